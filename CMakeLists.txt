@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.22)
+project(stint VERSION 0.1.0 DESCRIPTION "A workflow runner for Slurm" LANGUAGES C CXX)
+
+option(STINT_TESTS "Build the unit tests and the simulation" OFF)
+option(STINT_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Part.cmake)
+
+# Each part links only to parts before it. docs/architecture.md is the map.
+foreach(part base expr shell data workflow graph sizing protocol controller store job slurm local runner report cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
+    add_subdirectory(src/${part})
+  endif()
+endforeach()
+
+if(STINT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stint/base/units.hpp"
+
+namespace stint {
+
+/// What one job asks the scheduler for. What is unset or empty is left to the site's default.
+struct Request {
+  std::optional<Mebibytes> mem;  ///< For each node.
+  std::optional<std::chrono::minutes> time;
+  std::optional<int> cpus;  ///< For each of `ntasks`.
+  std::optional<int> nodes;
+  std::optional<int> ntasks;
+  std::optional<int> ntasks_per_node;
+  int gpus = 0;  ///< For each node.
+  std::string gpu_type;
+  std::string gres;  ///< In addition to `gpus`.
+  std::string partition;
+  std::string account;
+  std::string qos;
+  std::string constraint;
+  std::vector<std::string> sbatch_args;
+
+  auto operator<=>(const Request&) const = default;
+
+  int node_count() const { return nodes.value_or(1); }
+  int total_cpus() const {
+    return cpus.value_or(1) * ntasks.value_or(ntasks_per_node.value_or(1) * node_count());
+  }
+  /// The CPUs needed on the fullest node, when the job is spread evenly.
+  int cpus_per_node() const { return (total_cpus() + node_count() - 1) / node_count(); }
+};
+
+/// For people: `801M, 3 CPUs, 1 GPU, 2h00m, partition gpu`. Empty if nothing is set.
+std::string describe(const Request& request);
+
+}  // namespace stint

@@ -1,0 +1,157 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "stint/base/files.hpp"
+#include "stint/base/host.hpp"
+#include "stint/base/units.hpp"
+
+// What the controller and its jobs say to each other, through files on a shared filesystem.
+// A submission is one or more jobs (an array); a job is one or more members (a pack).
+namespace stint::protocol {
+
+/// Names one submission. It is random, and part of the Slurm job's name.
+struct Token {
+  std::uint64_t bits = 0;
+
+  /// Sixteen hex digits.
+  std::string text() const;
+  static std::optional<Token> parse(std::string_view text);
+  auto operator<=>(const Token&) const = default;
+};
+
+struct JobKey {
+  Token token;
+  int element = 0;  ///< The array index; 0 for a lone job.
+
+  auto operator<=>(const JobKey&) const = default;
+};
+
+/// Paths in this file are relative to Manifest::folder, or absolute.
+struct OutputSpec {
+  std::string path;
+  /// stint made what is there, or `--force` was given. Otherwise a file that is there stops the task.
+  bool replace = false;
+};
+
+/// A file to wait for, up to `file_wait`, because it may reach this node late.
+struct InputSpec {
+  std::string path;
+  /// If set, the file counts as there once it has this stamp or a later time.
+  std::optional<FileStamp> stamp;
+  /// A declared input: the task fails if it does not exist. Otherwise the script starts anyway.
+  bool required = true;
+};
+
+/// One attempt of one task.
+struct TaskSpec {
+  std::string id;
+  std::string script;
+  std::vector<std::pair<std::string, std::string>> env;  ///< Added to the job's own; later ones win.
+  std::vector<InputSpec> inputs;
+  std::vector<OutputSpec> outputs;
+  /// Becomes `$STINT_RESULT`, made absolute. Its bytes go into the record. Unless it is also one of
+  /// `outputs`, it is stint's own file: optional, and removed before and after the script.
+  std::string result_path;
+  bool keep_outputs = false;           ///< A resumed attempt: outputs stay as they are.
+  std::optional<Duration> time_limit;  ///< Enforced by the job itself, for members of shared jobs.
+  std::vector<std::string> modules;
+  std::string conda;
+  std::string container;
+};
+
+struct JobSettings {
+  std::string folder;  ///< Where scripts run. Absolute.
+  Duration file_wait{90};
+  /// The job's whole time limit. No member after the first starts unless its `time_limit` still fits.
+  std::optional<Duration> time_limit;
+  /// How long a job whose last member ended `ok` waits to be handed another submission.
+  Duration linger{0};
+};
+
+struct Manifest {
+  Token token;
+  JobSettings settings;
+  std::vector<std::vector<TaskSpec>> jobs;  ///< The members of each element.
+};
+
+/// Who holds the right to run a job.
+struct Claim {
+  std::string job_id;  ///< `812`, `812_3`, or empty for a local job.
+  ProcessIdentity process;
+};
+
+struct Measurement {
+  double started_at = 0;  ///< By the node's wall clock.
+  Duration wall{0};
+  Duration cpu{0};
+  /// Of the task's own processes. Nothing if it ran parts that the job cannot see, as with srun.
+  std::optional<std::int64_t> peak_bytes;
+};
+
+struct MadeFile {
+  std::string path;
+  FileStamp stamp;
+};
+
+/// A member's script is running. Members that end quickly send none to the inbox.
+struct Started {
+  JobKey job;
+  int member = 0;
+  std::string job_id;
+  std::string host;
+  double started_at = 0;
+  std::int64_t log_begin = 0;
+};
+
+/// A member is over.
+struct Ended {
+  enum class Kind {
+    ok,
+    error,
+    out_of_memory,  ///< The job's cgroup killed a process, whatever the script's status.
+    timeout,        ///< It passed TaskSpec::time_limit.
+    interrupted,    ///< The job got SIGTERM or was revoked. Only the scheduler knows why.
+    not_started,    ///< The job gave it back untouched.
+  };
+
+  JobKey job;
+  int member = 0;
+  Kind kind = Kind::ok;
+  std::optional<int> exit_status;  ///< 128+N for signal N. Nothing if the script never ran.
+  std::string cause;               ///< Unless ok: "exited with status 3", "did not make its output `a.png`".
+  std::string job_id;
+  std::string host;
+  Measurement measurement;
+  std::optional<std::string> result;  ///< The result file's bytes, if it is ok and there is one.
+  /// The outputs that exist now and are this task's, whatever `kind` is. Never a file that stopped it.
+  std::vector<MadeFile> outputs;
+  std::int64_t log_begin = 0;  ///< This member's bytes in the job's log.
+  std::int64_t log_end = 0;
+  bool awaits_next = false;  ///< The job lingers now; see Spool::hand_over.
+};
+
+/// From `stint cancel`. No selectors means every task.
+struct CancelRequest {
+  std::vector<std::string> selectors;
+};
+
+/// From `stint limit`.
+struct LimitRequest {
+  std::string name;
+  std::int64_t amount = 0;
+};
+
+using Report = std::variant<Started, Ended>;
+using Message = std::variant<Started, Ended, CancelRequest, LimitRequest>;
+
+/// A result file may be this large. A larger one fails the task that wrote it.
+inline constexpr std::size_t largest_result = std::size_t{64} << 20U;
+
+}  // namespace stint::protocol

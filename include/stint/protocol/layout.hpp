@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+
+#include "stint/protocol/job.hpp"
+
+namespace stint::protocol {
+
+/// Where things are in one workflow's state folder.
+class Layout {
+ public:
+  /// `root` is absolute.
+  explicit Layout(std::string root) : root_(std::move(root)) {}
+
+  const std::string& root() const { return root_; }
+  /// Opened by the holder of the lock alone.
+  std::string database() const { return root_ + "/state.db"; }
+  /// The copy of the database that other commands read.
+  std::string snapshot() const { return root_ + "/snapshot.db"; }
+  std::string lock() const { return root_ + "/lock"; }
+  std::string inbox() const { return root_ + "/inbox"; }
+  /// Copies of stint for jobs to run, and the batch script that starts them.
+  std::string programs() const { return root_ + "/bin"; }
+  /// stint's own result files, while their tasks run.
+  std::string results() const { return root_ + "/results"; }
+  /// What json_file() and list_file() wrote.
+  std::string values() const { return root_ + "/values"; }
+  std::string controller_log() const { return root_ + "/controller.log"; }
+
+  std::string submissions() const { return root_ + "/jobs"; }
+  std::string submission(Token token) const { return submissions() + "/" + token.text(); }
+  std::string logs() const { return root_ + "/logs"; }
+  /// Spread over 256 folders, so that none grows too large.
+  std::string logs(Token token) const {
+    const std::string name = token.text();
+    return logs() + "/" + name.substr(0, 2) + "/" + name;
+  }
+  std::string log(JobKey job) const { return logs(job.token) + "/" + std::to_string(job.element) + ".log"; }
+
+ private:
+  std::string root_;
+};
+
+}  // namespace stint::protocol

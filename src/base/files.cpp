@@ -1,0 +1,166 @@
+#include "stint/base/files.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+
+#include "stint/base/error.hpp"
+#include "stint/base/hash.hpp"
+#include "stint/base/host.hpp"
+#include "stint/base/units.hpp"
+
+namespace stint {
+namespace {
+
+struct CloseFolder {
+  void operator()(DIR* folder) const { ::closedir(folder); }
+};
+using OpenFolder = std::unique_ptr<DIR, CloseFolder>;
+
+bool is_absent(int code) { return code == ENOENT || code == ENOTDIR || code == ESTALE; }
+
+Descriptor open_if_present(const std::string& path) {
+  // Without O_NONBLOCK, opening a named pipe would hang.
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file && !is_absent(errno)) throw_system_error("read", path);
+  if (file) ::fcntl(file.get(), F_SETFL, 0);
+  return file;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+Descriptor open_file(const std::string& path, int flags, unsigned mode) {
+  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, mode));
+  if (!file) throw_system_error((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path);
+  return file;
+}
+
+void write_all(const Descriptor& file, std::string_view bytes, std::string_view path) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) throw_system_error("write", path);
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+std::optional<FileStamp> stamp_of(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  // Unsigned, since a file dated past 2262 overflows.
+  const auto modified = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000U +
+                        static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+  return FileStamp{status.st_size, static_cast<std::int64_t>(modified), S_ISDIR(status.st_mode)};
+}
+
+std::optional<FileStamp> fresh_stamp_of(const std::string& path) {
+  if (auto stamp = stamp_of(path)) return stamp;
+  const std::string parent(parent_of(path));
+  if (parent == path || !fresh_stamp_of(parent)) return std::nullopt;
+  // Opening a folder revalidates it, so there is no need to read a huge one to its end.
+  if (const OpenFolder folder(::opendir(parent.c_str())); folder) ::readdir(folder.get());
+  return stamp_of(path);
+}
+
+std::optional<std::string> read_file(const std::string& path, std::size_t limit) {
+  const Descriptor file = open_if_present(path);
+  if (!file) return std::nullopt;
+  const auto refuse_past_limit = [&](std::size_t size) {
+    if (size <= limit) return;
+    throw Error(
+        fmt::format("`{}` is larger than the limit of {}", path, format_size(static_cast<double>(limit))));
+  };
+  std::string bytes;
+  if (struct stat status{}; ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode)) {
+    refuse_past_limit(static_cast<std::size_t>(status.st_size));
+    bytes.reserve(static_cast<std::size_t>(status.st_size));
+  }
+  std::array<char, 65536> buffer;
+  while (const ssize_t count = ::read(file.get(), buffer.data(), buffer.size())) {
+    if (count < 0 && errno != EINTR) throw_system_error("read", path);
+    if (count > 0) bytes.append(buffer.data(), static_cast<std::size_t>(count));
+    refuse_past_limit(bytes.size());
+  }
+  return bytes;
+}
+
+std::string read_range(const std::string& path, std::int64_t offset, std::size_t length) {
+  const Descriptor file = open_if_present(path);
+  if (!file) return {};
+  std::string bytes(length, '\0');
+  const ssize_t count = ::pread(file.get(), bytes.data(), length, offset);
+  if (count < 0) throw_system_error("read", path);
+  bytes.resize(static_cast<std::size_t>(count));
+  return bytes;
+}
+
+void publish_file(const std::string& path, std::string_view bytes, Durability durability, unsigned mode) {
+  const std::string draft = join_path(parent_of(path), "." + to_hex(random_bits()));
+  try {
+    const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    if (!file) throw_system_error("write", path);
+    write_all(file, bytes, path);
+    if (durability == Durability::synced && ::fdatasync(file.get()) != 0) throw_system_error("write", path);
+    if (::rename(draft.c_str(), path.c_str()) != 0) throw_system_error("write", path);
+  } catch (const SystemError&) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+}
+
+void make_folders(const std::string& path) {
+  if (::mkdir(path.c_str(), 0777) == 0) return;
+  if (errno == ENOENT && parent_of(path) != path) {
+    make_folders(std::string(parent_of(path)));
+    if (::mkdir(path.c_str(), 0777) == 0) return;
+  }
+  const int code = errno;
+  if (const auto stamp = stamp_of(path); !stamp || !stamp->is_folder) {
+    throw SystemError("create the folder", path, code);
+  }
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  const OpenFolder folder(::opendir(path.c_str()));
+  if (!folder && is_absent(errno)) return {};
+  if (!folder) throw_system_error("list", path);
+  std::vector<std::string> names;
+  while (const dirent* entry = ::readdir(folder.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+void remove_tree(const std::string& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0) {
+    if (is_absent(errno)) return;
+    throw_system_error("remove", path);
+  }
+  if (S_ISDIR(status.st_mode)) {
+    for (const std::string& name : list_folder(path)) remove_tree(join_path(path, name));
+  }
+  if (std::remove(path.c_str()) != 0 && !is_absent(errno)) throw_system_error("remove", path);
+}
+
+bool try_remove_tree(const std::string& path) noexcept {
+  try {
+    remove_tree(path);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace stint

@@ -1,0 +1,1 @@
+stint_part(expr SOURCES value.cpp USES base)
