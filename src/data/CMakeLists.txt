@@ -1,0 +1,1 @@
+stint_part(data SOURCES read.cpp USES expr)

@@ -1,0 +1,1 @@
+#include "stint/data/read.hpp"

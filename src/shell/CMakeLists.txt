@@ -1,0 +1,1 @@
+stint_part(shell SOURCES script.cpp USES expr)

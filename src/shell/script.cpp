@@ -1,0 +1,1 @@
+#include "stint/shell/script.hpp"
