@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stint/base/units.hpp"
+
+namespace stint::slurm {
+
+/// A flat folder that all of one user's controllers share, on whatever host they run.
+/// Any method may throw Error, upon which an executor goes on with a private board.
+class Board {
+ public:
+  virtual ~Board() = default;
+
+  /// Makes an empty file. False if it exists: of several callers, at most one succeeds.
+  virtual bool create(const std::string& name) = 0;
+  /// Makes or replaces a file, such that a reader sees all of it or none.
+  virtual void publish(const std::string& name, std::string_view bytes) = 0;
+  virtual std::optional<std::string> read(const std::string& name) = 0;
+  /// The names as they are now, not as this host has cached them. In no order.
+  virtual std::vector<std::string> list() = 0;
+  /// Sets a file's age to zero. Here and in `remove`, a missing file is fine.
+  virtual void touch(const std::string& name) = 0;
+  virtual void remove(const std::string& name) = 0;
+  /// The time since a file was last made, published or touched, by the file server's clock alone.
+  /// It may err on the young side. Nothing if there is no such file.
+  virtual std::optional<Duration> age(const std::string& name) = 0;
+};
+
+/// The board of this user and cluster, under `$XDG_CACHE_HOME/stint`. Making it touches no Slurm daemon,
+/// creates nothing and never throws.
+std::unique_ptr<Board> make_board();
+/// The board in `folder`, which is created on first use.
+std::unique_ptr<Board> make_folder_board(std::string folder);
+/// A board in this process's memory, whose files age by `clock`.
+std::unique_ptr<Board> make_memory_board(std::function<Instant()> clock);
+
+}  // namespace stint::slurm

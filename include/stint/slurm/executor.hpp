@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stint/protocol/executor.hpp"
+#include "stint/protocol/layout.hpp"
+#include "stint/slurm/board.hpp"
+#include "stint/slurm/commands.hpp"
+
+namespace stint::slurm {
+
+struct Options {
+  Duration queue_check_interval{30};
+  double submit_rate = 2;  ///< sbatch calls a second, after a first burst.
+  Duration command_timeout{150};
+  bool use_mem_per_cpu = false;
+  protocol::Layout layout{""};
+  std::string batch_script;  ///< Absolute. Its arguments are `binary`, the state folder and the token.
+  std::string binary;
+  std::string folder;  ///< The workflow's folder, where jobs start. Absolute.
+  std::uint64_t seed = 0;
+};
+
+/// It touches no clock, process or file except through `commands` and `board`, which must outlive it.
+std::unique_ptr<protocol::Executor> make_executor(Options options, Commands& commands, Board& board);
+
+/// What sbatch is given for a request, such as `--mem=801M`, with the request's `sbatch_args` last.
+std::vector<std::string> resource_arguments(const Request& request, bool use_mem_per_cpu);
+
+/// Why this may not be an entry of `sbatch_args`. Nothing if it may.
+std::optional<std::string> refuse_sbatch_argument(std::string_view argument);
+
+}  // namespace stint::slurm
