@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stint/expr/value.hpp"
+
+// Memory sizing, tried on the trace of a past run.
+namespace stint::sizing {
+
+/// A task that succeeded. Amounts are bytes or seconds.
+struct TraceRow {
+  std::string step;
+  double input = 0;
+  double peak = 0;
+  double seconds = 0;
+  double requested = 0;  ///< 0 if the trace does not say.
+};
+
+/// `rows` is what data::parse gives for a CSV trace or a Nextflow trace file. Nextflow's failed and
+/// unmeasured tasks are left out. Throws Error, which shows `name`.
+std::vector<TraceRow> read_trace(const expr::Value& rows, std::string_view name);
+
+/// Each row's first request in whole bytes, before the ladder, from earlier rows of its step only.
+/// The guess is the row's own request, or `default_guess` where it has none.
+std::vector<double> first_requests(const std::vector<TraceRow>& rows);
+inline constexpr double default_guess = 4.0 * 1024 * 1024 * 1024;
+
+/// What a way of sizing costs, in byte-seconds. A request below the peak is killed after half the
+/// run time, wastes all that it held, and is doubled.
+struct Cost {
+  double requested = 0;  ///< `used` + `wasted`.
+  double used = 0;
+  double wasted = 0;
+  std::size_t killed = 0;  ///< Tasks killed at least once.
+
+  double efficiency() const { return requested > 0 ? used / requested : 1; }
+};
+
+struct StepSummary {
+  std::string step;
+  std::size_t tasks = 0;
+  Cost authors;
+  Cost learned;
+};
+
+struct ReplaySummary {
+  std::vector<StepSummary> steps;  ///< The largest saving first.
+  StepSummary total;
+  std::size_t unrequested = 0;  ///< Rows with no request, for which `default_guess` stands in.
+};
+
+/// `requests` has one for each row, as from first_requests().
+ReplaySummary summarize(const std::vector<TraceRow>& rows, const std::vector<double>& requests);
+
+}  // namespace stint::sizing
