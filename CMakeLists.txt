@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(stint VERSION 0.1.0 DESCRIPTION "A workflow runner for Slurm" LANGUAGES C CXX)
 
 option(STINT_TESTS "Build the unit tests and the simulation" OFF)
+option(STINT_FUZZ "Build the libFuzzer targets; the `fuzz` preset sets the flags that they need" OFF)
 option(STINT_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Compiler.cmake)
@@ -19,3 +20,9 @@ if(STINT_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+if(STINT_TESTS OR STINT_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
+
+include(GNUInstallDirs)
+install(FILES share/stint-controller.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/stint)

@@ -19,3 +19,13 @@ foreach(part ${folders})
     add_test(NAME ${part} COMMAND ${part}_test WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   endif()
 endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS simulation/*.cpp)
+if(sources)
+  add_executable(simulation_test ${sources})
+  # Thousands of seeds repay a little optimisation.
+  target_compile_options(simulation_test PRIVATE -O1)
+  target_include_directories(simulation_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(simulation_test PRIVATE stint_runner doctest_main)
+  add_test(NAME simulation COMMAND simulation_test WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endif()

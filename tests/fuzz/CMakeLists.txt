@@ -1,0 +1,21 @@
+# PART_fuzz.cpp, or PART_TOPIC_fuzz.cpp, is a libFuzzer target for that part.
+file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  string(REGEX MATCH "^[^_]+" part ${name})
+  if(STINT_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  else()
+    # Never built, but listed in compile_commands.json for clang-tidy.
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
+  endif()
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PRIVATE stint_${part})
+  list(APPEND fuzzers ${name})
+endforeach()
+
+if(STINT_FUZZ)
+  add_custom_target(fuzzers DEPENDS ${fuzzers})
+endif()
