@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "stint/base/host.hpp"
+#include "stint/protocol/layout.hpp"
+
+namespace stint::protocol {
+
+/// The right to be a state folder's one controller. It needs no file locks from the filesystem.
+/// A thread keeps it alive, so take it after any fork that detaches the process.
+class Lock {
+ public:
+  using KeepWaiting = std::function<bool(const ProcessIdentity& holder)>;
+
+  /// Nothing if the holder is alive on this host, or as soon as one elsewhere shows a sign of life.
+  /// A silent holder elsewhere is watched for `stale_after` and then replaced. Meanwhile
+  /// `keep_waiting` is called a few times a second, and false gives up.
+  static std::optional<Lock> try_acquire(const Layout& layout, Duration stale_after,
+                                         const KeepWaiting& keep_waiting);
+  /// Who holds it and is not provably dead. Changes nothing.
+  static std::optional<ProcessIdentity> holder(const Layout& layout);
+
+  Lock(Lock&& other) noexcept;
+  Lock& operator=(Lock&& other) noexcept;
+  ~Lock();
+
+  /// Throws Error if another controller has taken over. Call it before each commit and submission.
+  void verify() const;
+
+ private:
+  class Held;
+  explicit Lock(std::unique_ptr<Held> held);
+
+  std::unique_ptr<Held> held_;
+};
+
+}  // namespace stint::protocol

@@ -1,0 +1,1 @@
+stint_part(protocol SOURCES environment.cpp token.cpp USES base)

@@ -1,0 +1,48 @@
+#include "stint/protocol/environment.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "stint/base/host.hpp"
+
+namespace stint::protocol {
+namespace {
+
+bool is_user_configuration(std::string_view name) {
+  constexpr std::array<std::string_view, 9> names = {
+      "SLURM_CONF",     "SLURM_CONF_SERVER", "SLURM_JWT",         "SLURM_QUEUE_CHECK_INTERVAL",
+      "SLURM_CLUSTERS", "SLURM_MPI_TYPE",    "SLURM_TIME_FORMAT", "SLURM_ROOT",
+      "SLURM_HOME"};
+  return std::find(names.begin(), names.end(), name) != names.end() || name.starts_with("PMIX_MCA_");
+}
+
+bool describes_a_job(std::string_view name) {
+  return name.starts_with("SLURM_") || name.starts_with("SLURMD_") || name.starts_with("SRUN_") ||
+         name.starts_with("PMI_") || name.starts_with("PMI2_") || name.starts_with("PMIX_");
+}
+
+/// Slurm sets these in a job, but outside one they are the user's.
+bool describes_a_node(std::string_view name) {
+  return name == "TMPDIR" || name.ends_with("_VISIBLE_DEVICES") || name == "GPU_DEVICE_ORDINAL" ||
+         name == "ZE_AFFINITY_MASK";
+}
+
+}  // namespace
+
+std::vector<std::string> task_environment() {
+  const bool inside_job = environment_variable("SLURM_JOB_ID") || environment_variable("SLURM_JOBID");
+  std::vector<std::string> entries;
+  for (char** next = environ; *next != nullptr; ++next) {
+    const std::string_view entry = *next;
+    const std::string_view name = entry.substr(0, entry.find('='));
+    if (describes_a_job(name) && !is_user_configuration(name)) continue;
+    if (inside_job && describes_a_node(name)) continue;
+    entries.emplace_back(entry);
+  }
+  return entries;
+}
+
+}  // namespace stint::protocol
