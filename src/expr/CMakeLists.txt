@@ -1,1 +1,3 @@
-stint_part(expr SOURCES value.cpp USES base)
+stint_part(expr
+  SOURCES evaluate.cpp functions.cpp lexer.cpp operators.cpp parser.cpp units.cpp value.cpp
+  USES base)

@@ -1,0 +1,311 @@
+#include "stint/expr/evaluate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "operators.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::expr {
+namespace {
+
+using Kind = Node::Kind;
+
+/// Nodes evaluated and list items made, for one expression.
+constexpr std::size_t most_work = 100'000'000;
+
+bool is_path(const Node& node) {
+  return node.kind == Kind::name || node.kind == Kind::select ||
+         ((node.kind == Kind::field || node.kind == Kind::index) && is_path(node.children[0]));
+}
+
+double whole_number(const Value& value, Span span) {
+  const auto number = as_quantity(value);
+  if (number && number->is(Value::Kind::number) && number->amount() == std::floor(number->amount()))
+    return number->amount();
+  throw ExprError(span, fmt::format("a position must be a whole number, but this is {}", describe(value)));
+}
+
+class Evaluator {
+ public:
+  explicit Evaluator(Scope& scope) : scope_(scope) {}
+
+  Value value(const Node& node) {
+    Value result = compute(node);
+    if (is_path(node)) scope_.note(node, result);
+    return result;
+  }
+
+  Value present(const Node& node) {
+    Value result = value(node);
+    require_present(result, node.span);
+    return result;
+  }
+
+  bool truth(const Node& node) { return truth_of(value(node), node.span); }
+
+ private:
+  Value compute(const Node& node) {
+    spend(1, node);
+    const std::vector<Node>& parts = node.children;
+    switch (node.kind) {
+      case Kind::literal: return node.value;
+      case Kind::name: return scope_.lookup(node);
+      case Kind::local: return locals_.at(node.binding.index);
+      case Kind::list: return Value::list(present_all(parts));
+      case Kind::table: return table(node);
+      case Kind::field: return counted(field_of(compute(parts[0]), node.name, node.span), node);
+      case Kind::index: return index(node);
+      case Kind::slice: return counted(slice(node), node);
+      case Kind::select: return scope_.select(node, present_all(parts));
+      case Kind::call: return counted(call(node), node);
+      case Kind::negate: return apply(Operator::subtract, Value::number(0), present(parts[0]), node.span);
+      case Kind::logical_not: return Value::boolean(!truth(parts[0]));
+      case Kind::binary: {
+        const Value left = present(parts[0]);
+        return counted(apply(node.op, left, present(parts[1]), node.span), node);
+      }
+      case Kind::logical_and:
+      case Kind::logical_or: {
+        Value left = value(parts[0]);
+        return truth_of(left, parts[0].span) == (node.kind == Kind::logical_or) ? left : value(parts[1]);
+      }
+      case Kind::coalesce: return coalesce(node);
+      case Kind::conditional: return value(parts[truth(parts[0]) ? 1 : 2]);
+      case Kind::comprehension: break;
+    }
+    return comprehension(node);
+  }
+
+  void spend(std::size_t work, const Node& node) {
+    if ((work_ += work) <= most_work) return;
+    throw ExprError(node.span, fmt::format("this expression takes more than {} steps", most_work),
+                    "do this work in a step, and read its result");
+  }
+
+  Value counted(Value result, const Node& node) {
+    if (result.is(Value::Kind::list) && node.kind != Kind::field) spend(result.as_list().size(), node);
+    return result;
+  }
+
+  List present_all(const std::vector<Node>& nodes) {
+    List values;
+    values.reserve(nodes.size());
+    for (const Node& node : nodes) values.push_back(present(node));
+    return values;
+  }
+
+  Value table(const Node& node) {
+    Table fields;
+    for (std::size_t i = 0; i < node.keys.size(); ++i) fields.set(node.keys[i], present(node.children[i]));
+    return Value::table(std::move(fields));
+  }
+
+  Value index(const Node& node) {
+    Value target = compute(node.children[0]);
+    if (target.is(Value::Kind::missing)) return target;
+    const Value key = present(node.children[1]);
+    const auto number = as_quantity(key);
+    if (!target.is(Value::Kind::list) || !number) {
+      const auto name = scalar_text(key);
+      if (!name)
+        throw ExprError(node.children[1].span, fmt::format("{} cannot name a field", describe(key.kind())));
+      return field_of(target, *name, node.span);
+    }
+    const List& items = target.as_list();
+    const auto count = static_cast<double>(items.size());
+    const double position = whole_number(key, node.children[1].span);
+    if (position < -count || position >= count) {
+      return Value::missing(
+          fmt::format("a list of {} has no item {}", count_of(items.size(), "item"), describe(key)),
+          "positions count from 0");
+    }
+    return items[static_cast<std::size_t>(position < 0 ? position + count : position)];
+  }
+
+  Value slice(const Node& node) {
+    const Value target = present(node.children[0]);
+    const bool is_text = target.is(Value::Kind::text);
+    if (!is_text && !target.is(Value::Kind::list)) {
+      throw ExprError(node.span,
+                      fmt::format("only a list or text can be sliced, but this is {}", describe(target)));
+    }
+    const auto count = static_cast<double>(is_text ? target.as_text().size() : target.as_list().size());
+    const auto bound = [&](const Node& part, double unbounded) {
+      const Value given = present(part);
+      const double position = given.is(Value::Kind::boolean) ? unbounded : whole_number(given, part.span);
+      return static_cast<std::ptrdiff_t>(std::clamp(position < 0 ? position + count : position, 0.0, count));
+    };
+    const std::ptrdiff_t first = bound(node.children[1], 0);
+    const std::ptrdiff_t last = std::max(first, bound(node.children[2], count));
+    if (is_text) return Value::text({target.as_text().begin() + first, target.as_text().begin() + last});
+    return Value::list({target.as_list().begin() + first, target.as_list().begin() + last});
+  }
+
+  Value call(const Node& node) {
+    const List values = present_all(node.children);
+    const Arguments arguments(node, values);
+    return node.function->apply != nullptr ? node.function->apply(arguments)
+                                           : scope_.call(node.function->host, arguments);
+  }
+
+  Value coalesce(const Node& node) {
+    const std::size_t depth = locals_.size();
+    try {
+      Value left = value(node.children[0]);
+      if (!left.is(Value::Kind::missing)) return left;
+    } catch (const ExprError& error) {
+      if (!error.is_missing) throw;
+    } catch (const Skipped&) {
+    }
+    locals_.resize(depth);
+    return value(node.children[1]);
+  }
+
+  Value comprehension(const Node& node) {
+    const Value source = present(node.children[0]);
+    if (!source.is(Value::Kind::list)) {
+      throw ExprError(node.children[0].span,
+                      fmt::format("`for` needs a list, but this is {}", describe(source)));
+    }
+    const std::size_t depth = locals_.size();
+    List items;
+    bool pending = false;
+    for (const Value& element : source.as_list()) {
+      locals_.push_back(element);
+      try {
+        if (truth(node.children[1])) append(items, present(node.children[2]), node);
+      } catch (const Pending&) {
+        pending = true;  // Go on, so that the scope learns all that it must wait for in one pass.
+      }
+      locals_.resize(depth);
+    }
+    if (pending) throw Pending{};
+    return Value::list(std::move(items));
+  }
+
+  static void append(List& items, Value item, const Node& loop) {
+    if (loop.op == Operator::add) {
+      items.insert(items.end(), item.as_list().begin(), item.as_list().end());
+    } else {
+      items.push_back(std::move(item));
+    }
+    if (items.size() > longest_list) refuse_length(loop.span);
+  }
+
+  Scope& scope_;
+  List locals_;
+  std::size_t work_ = 0;
+};
+
+std::string text_of(const Value& value, Span span) {
+  require_present(value, span);
+  if (auto text = scalar_text(value)) return std::move(*text);
+  throw ExprError(span,
+                  fmt::format("{} cannot be written as text: {}", describe(value.kind()), describe(value)),
+                  value.is(Value::Kind::list) ? "write `join(list, \",\")`"
+                                              : "name one of its fields, or pass it as `json_file(value)`");
+}
+
+}  // namespace
+
+void require_present(const Value& value, Span span) {
+  if (!value.is(Value::Kind::missing)) return;
+  const std::string_view why = value.why_missing();
+  const std::string_view hint = value.hint_for_missing();
+  ExprError error(span, std::string(why.empty() ? "this value is missing or null" : why),
+                  std::string(hint.empty() ? "if it may be missing, give a fallback with `??`" : hint));
+  error.is_missing = true;
+  throw error;
+}
+
+Value field_of(const Value& target, std::string_view name, Span span) {
+  if (target.is(Value::Kind::missing)) return target;
+  if (target.is(Value::Kind::object)) return target.as_object().field(name);
+  if (target.is(Value::Kind::table)) {
+    if (const Value* found = target.as_table().find(name)) return *found;
+    return Value::missing(fmt::format("there is no field `{}` in {}", printable(name), describe(target)),
+                          suggest(name, target.as_table().names(), "its fields are"));
+  }
+  if (!target.is(Value::Kind::list)) {
+    throw ExprError(span, fmt::format("{} is {}, so it has no field `{}`", describe(target),
+                                      describe(target.kind()), printable(name)));
+  }
+  List fields;
+  fields.reserve(target.as_list().size());
+  for (const Value& item : target.as_list()) fields.push_back(field_of(item, name, span));
+  return Value::list(std::move(fields));
+}
+
+void append_texts(const Value& value, Span span, std::vector<std::string>& texts) {
+  if (!value.is(Value::Kind::list)) {
+    if (texts.size() >= longest_list) refuse_length(span);
+    texts.push_back(text_of(value, span));
+    return;
+  }
+  for (const Value& item : value.as_list()) append_texts(item, span, texts);
+}
+
+Value evaluate(const Node& expression, Scope& scope) { return Evaluator(scope).value(expression); }
+Value evaluate_present(const Node& expression, Scope& scope) { return Evaluator(scope).present(expression); }
+bool evaluate_truth(const Node& expression, Scope& scope) { return Evaluator(scope).truth(expression); }
+
+std::string render(const Template& text, Scope& scope) {
+  std::string result = text.literals.front();
+  for (std::size_t i = 0; i < text.holes.size(); ++i) {
+    result += text_of(evaluate(text.holes[i], scope), text.holes[i].span);
+    result += text.literals[i + 1];
+  }
+  return result;
+}
+
+Value render_items(const Template& text, Scope& scope) {
+  if (text.holes.size() != 1 || !text.literals[0].empty() || !text.literals[1].empty()) {
+    return Value::text(render(text, scope));
+  }
+  const Node& hole = text.holes.front();
+  const Value value = evaluate(hole, scope);
+  if (!value.is(Value::Kind::list)) return Value::text(text_of(value, hole.span));
+  std::vector<std::string> texts;
+  append_texts(value, hole.span, texts);
+  List items;
+  items.reserve(texts.size());
+  for (std::string& item : texts) items.push_back(Value::text(std::move(item)));
+  return Value::list(std::move(items));
+}
+
+const List& Arguments::list(std::size_t position) const {
+  if (!values_[position].is(Value::Kind::list)) refuse(position, "a list");
+  return values_[position].as_list();
+}
+
+std::string Arguments::text(std::size_t position) const {
+  return text_of(values_[position], node(position).span);
+}
+
+Value Arguments::quantity(std::size_t position) const {
+  auto result = as_quantity(values_[position]);
+  if (!result) refuse(position, "a number");
+  return *result;
+}
+
+double Arguments::number(std::size_t position) const {
+  const Value result = quantity(position);
+  if (!result.is(Value::Kind::number)) refuse(position, "a number with no unit");
+  return result.amount();
+}
+
+std::vector<std::string> Arguments::texts(std::size_t position) const {
+  std::vector<std::string> result;
+  append_texts(values_[position], node(position).span, result);
+  return result;
+}
+
+void Arguments::refuse(std::size_t position, std::string_view wanted) const {
+  throw ExprError(node(position).span, fmt::format("`{}` needs {}, but got {}", call_.function->name, wanted,
+                                                   describe(values_[position])));
+}
+
+}  // namespace stint::expr
