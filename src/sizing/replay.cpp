@@ -1,0 +1,61 @@
+#include "stint/sizing/replay.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+#include <map>
+
+#include "stint/sizing/model.hpp"
+
+namespace stint::sizing {
+namespace {
+
+double guess_of(const TraceRow& row) { return row.requested >= 1 ? row.requested : default_guess; }
+
+void charge(Cost& cost, const TraceRow& row, double request) {
+  if (request < row.peak) ++cost.killed;
+  for (request = std::max(request, 1.0); request < row.peak; request *= 2) {
+    cost.wasted += request * row.seconds / 2;
+  }
+  cost.wasted += (request - row.peak) * row.seconds;
+  cost.used += row.peak * row.seconds;
+  cost.requested = cost.used + cost.wasted;
+}
+
+}  // namespace
+
+std::vector<double> first_requests(const std::vector<TraceRow>& rows) {
+  std::map<std::string_view, Model> models;
+  std::vector<double> requests;
+  for (const TraceRow& row : rows) {
+    Model& model = models.try_emplace(row.step, Resource::memory, Digest{}).first->second;
+    const Observation outcome{.features = {row.input}, .amount = row.peak, .seconds = row.seconds};
+    requests.push_back(std::ceil(model.estimate(guess_of(row), outcome.features).amount));
+    model.observe(outcome);
+  }
+  return requests;
+}
+
+ReplaySummary summarize(const std::vector<TraceRow>& rows, const std::vector<double>& requests) {
+  assert(rows.size() == requests.size());
+  ReplaySummary summary;
+  std::map<std::string_view, StepSummary> steps;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const TraceRow& row = rows[i];
+    StepSummary& step = steps.try_emplace(row.step, StepSummary{.step = row.step}).first->second;
+    for (StepSummary* sum : {&step, &summary.total}) {
+      ++sum->tasks;
+      charge(sum->authors, row, guess_of(row));
+      charge(sum->learned, row, requests[i]);
+    }
+    if (row.requested < 1) ++summary.unrequested;
+  }
+  for (auto& entry : steps) summary.steps.push_back(std::move(entry.second));
+  std::stable_sort(summary.steps.begin(), summary.steps.end(),
+                   [](const StepSummary& a, const StepSummary& b) {
+                     return a.authors.wasted - a.learned.wasted > b.authors.wasted - b.learned.wasted;
+                   });
+  return summary;
+}
+
+}  // namespace stint::sizing
