@@ -1,0 +1,123 @@
+#include "accounting.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "replies.hpp"
+#include "stint/base/hash.hpp"
+#include "words.hpp"
+
+namespace stint::slurm {
+namespace {
+
+/// How long a view of the queue is held back for sacct.
+constexpr Duration patience{10};
+constexpr Duration look_pause{0.25};
+/// Keeps `--jobs` well within the 128 KiB that Linux allows for one argument.
+constexpr std::size_t most_job_ids = 5000;
+
+// The first line of an answer is one of these, or else the ids that were asked for. The rows follow.
+constexpr std::string_view off = "off";
+constexpr std::string_view failed = "failed";
+
+std::string list_of(const std::set<std::string>& ids) { return join({ids.begin(), ids.end()}, ","); }
+
+/// A date that begins before `time` in every time zone, also if clocks disagree by hours.
+std::string day_before(double time) {
+  using namespace std::chrono;
+  const sys_days day = sys_days(floor<days>(Duration(std::clamp(time, 2.0 * 86400, 1e11)))) - days(1);
+  const year_month_day date(day);
+  return fmt::format("{}-{:02}-{:02}", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
+                     static_cast<unsigned>(date.day()));
+}
+
+std::vector<std::string> sacct_command(const Question& question, const std::string& cluster) {
+  std::vector<std::string> argv = {"sacct",
+                                   "--noheader",
+                                   "--parsable2",
+                                   "--allocations",
+                                   fmt::format("--user={}", ::getuid()),
+                                   "--starttime=" + day_before(question.since),
+                                   "--jobs=" + list_of(question.job_ids),
+                                   fmt::format("--format={}", sacct_columns)};
+  if (!cluster.empty()) argv.push_back("--clusters=" + cluster);
+  return argv;
+}
+
+}  // namespace
+
+Accounting::Accounting(Context& context, std::string cluster)
+    : context_(context), cluster_(std::move(cluster)), names_(cluster_) {}
+
+void Accounting::ask(std::uint64_t turn, Question question) {
+  passed_over_ = false;
+  if (is_off_ || call_) return;
+  turn_ = turn;
+  question_ = std::move(question);
+  while (question_.job_ids.size() > most_job_ids) question_.job_ids.erase(std::prev(question_.job_ids.end()));
+  awaited_until_ = context_.now() + patience;
+  next_look_at_ = context_.now();
+  if (context_.board().create(names_.file("sacct", turn))) {
+    add_others_questions(question_);
+    call_ = context_.start(sacct_command(question_, cluster_));
+  } else {
+    const Options& options = context_.options();
+    const Digest asker = Hasher().add(options.layout.root()).add(options.seed).digest();
+    context_.board().publish(names_.file("question", asker),
+                             fmt::format("{:.0f} {}", question_.since, list_of(question_.job_ids)));
+  }
+}
+
+void Accounting::add_others_questions(Question& question) {
+  Board& board = context_.board();
+  for (const std::string& file : board.list()) {
+    if (!names_.number("question", file)) continue;
+    const std::string text = board.read(file).value_or("");
+    board.remove(file);
+    question.since = std::min(question.since, parse_number(before(text, ' ')).value_or(question.since));
+    for (const std::string_view id : split(after(text, ' '), ',')) {
+      if (is_digits(id) && question.job_ids.size() < most_job_ids) question.job_ids.emplace(id);
+    }
+  }
+}
+
+std::vector<JobRow> Accounting::advance() {
+  if (const auto result = context_.finish(call_)) return finish_own_call(*result);
+  if (call_ || !awaited() || context_.now() < next_look_at_) return {};
+  next_look_at_ = context_.now() + look_pause;
+  const auto files = context_.board().list();
+  const std::string file = names_.file("records", turn_);
+  if (std::find(files.begin(), files.end(), file) == files.end()) return {};
+  return receive(context_.board().read(file).value_or(std::string(failed)));
+}
+
+std::vector<JobRow> Accounting::finish_own_call(const CommandResult& result) {
+  std::string answer;
+  if (says_accounting_is_off(result)) {
+    answer = off;
+  } else if (const auto failure = listing_failure(result)) {
+    answer = failed;
+    if (!failure_reported_) {
+      context_.notice(fmt::format("sacct failed, so why some jobs ended may stay unknown: {}", *failure));
+    }
+  } else {
+    answer = fmt::format("{}\n{}", list_of(question_.job_ids), own_lines(result.out));
+  }
+  failure_reported_ = answer == failed;
+  context_.board().publish(names_.file("records", turn_), answer);
+  return receive(answer);
+}
+
+std::vector<JobRow> Accounting::receive(std::string_view answer) {
+  awaited_until_ = Instant::min();
+  const std::string_view header = before(answer, '\n');
+  is_off_ = header == off;
+  if (is_off_ || header == failed) return {};
+  const auto pieces = split(header, ',');
+  const std::set<std::string_view> asked(pieces.begin(), pieces.end());
+  passed_over_ = std::any_of(question_.job_ids.begin(), question_.job_ids.end(),
+                             [&](const std::string& id) { return !asked.contains(id); });
+  return parse_job_rows(after(answer, '\n'));
+}
+
+}  // namespace stint::slurm

@@ -1,0 +1,181 @@
+#include "arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "job_rows.hpp"
+#include "words.hpp"
+
+namespace stint::slurm {
+namespace {
+
+struct ReservedOption {
+  std::string_view name;
+  char letter;
+  std::string_view why;
+};
+
+constexpr std::string_view no_job_id = "stint needs the job's id from sbatch";
+constexpr std::string_view own_logs = "stint keeps each job's log itself; see `stint logs`";
+constexpr std::string_view own_environment = "tasks inherit the environment; add to it with `env`";
+constexpr std::array<ReservedOption, 17> reserved_options = {{
+    {"job-name", 'J', "stint finds its jobs by their names"},
+    {"array", 'a', "stint makes arrays itself; use `foreach`"},
+    {"output", 'o', own_logs},
+    {"error", 'e', own_logs},
+    {"open-mode", 0, own_logs},
+    {"requeue", 0, "stint retries tasks itself; use `retries`"},
+    {"wait", 'W', "sbatch must return at once"},
+    {"wrap", 0, "the script is the step's `run`"},
+    {"chdir", 'D', "tasks run in the workflow's folder"},
+    {"export", 0, own_environment},
+    {"export-file", 0, own_environment},
+    {"test-only", 0, "it submits nothing; use `stint plan`"},
+    {"parsable", 0, "stint passes it already"},
+    {"quiet", 'Q', no_job_id},
+    {"help", 'h', no_job_id},
+    {"usage", 0, no_job_id},
+    {"version", 'V', no_job_id},
+}};
+
+/// Given without `=`, each of these would take the batch script as its value.
+constexpr std::string_view options_with_values =
+    "account acctg-freq batch bb bbf begin cluster-constraint clusters comment constraint container "
+    "core-spec cores-per-socket cpu-freq cpus-per-gpu cpus-per-task deadline delay-boot dependency "
+    "distribution exclude extra extra-node-info gid gpu-bind gpu-freq gpus gpus-per-node gpus-per-socket "
+    "gpus-per-task gres gres-flags hint input licenses mail-type mail-user mcs-label mem mem-bind "
+    "mem-per-cpu mem-per-gpu mincpus network nodefile nodelist nodes ntasks ntasks-per-core ntasks-per-gpu "
+    "ntasks-per-node ntasks-per-socket partition power prefer priority profile qos reservation segment "
+    "signal sockets-per-node switches thread-spec threads-per-core time time-min tmp tres-bind "
+    "tres-per-task uid wait-all-nodes wckey";
+constexpr std::string_view letters_with_values = "AbBcCdFGiLmMnNpqStwx";
+constexpr std::string_view one_word_advice = "write an option and its value as one word, as in `--qos=high`";
+
+std::string refusal(const ReservedOption& option) {
+  return fmt::format("`--{}` cannot be used: {}", option.name, option.why);
+}
+
+std::optional<std::string> refuse_long_option(std::string_view option) {
+  const std::string_view name = before(option, '=');
+  if (name.empty() || contains(name, " ")) return std::string(one_word_advice);
+  // sbatch takes any unambiguous start of a name, and itself refuses an ambiguous one.
+  for (const ReservedOption& reserved : reserved_options) {
+    if (reserved.name.starts_with(name)) return refusal(reserved);
+  }
+  if (contains(option, "=")) return std::nullopt;
+  for (const std::string_view known : split(options_with_values, ' ')) {
+    if (known.starts_with(name)) return fmt::format("`--{}` needs a value: {}", name, one_word_advice);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> refuse_short_options(std::string_view letters) {
+  for (std::size_t i = 0; i < letters.size(); ++i) {
+    for (const ReservedOption& reserved : reserved_options) {
+      if (reserved.letter != 0 && reserved.letter == letters[i]) return refusal(reserved);
+    }
+    if (letters[i] == 'k') break;  // Its value is optional.
+    if (!contains(letters_with_values, letters.substr(i, 1))) continue;
+    if (i + 1 == letters.size() || letters[i + 1] == ' ') {
+      return fmt::format("`-{}` needs a value: {}", letters[i], one_word_advice);
+    }
+    break;
+  }
+  return std::nullopt;
+}
+
+std::string log_pattern(const protocol::Submission& submission, const protocol::Layout& layout) {
+  const char special = allows_array_logs(layout) ? '%' : '\\';
+  std::string pattern;
+  for (const char c : layout.logs(submission.token)) pattern.append(c == special ? 2 : 1, c);
+  return pattern + (submission.jobs > 1 ? "/%a.log" : "/0.log");
+}
+
+/// A tenth of the limit, within what a checkpoint needs and what is worth giving up.
+std::int64_t warning_seconds(const Request& request) {
+  const std::chrono::seconds limit = request.time.value_or(std::chrono::minutes(20));
+  return std::clamp<std::int64_t>(limit.count() / 10, 10, 300);
+}
+
+}  // namespace
+
+std::vector<std::string> resource_arguments(const Request& request, bool use_mem_per_cpu) {
+  std::vector<std::string> arguments;
+  const auto add_text = [&](std::string_view name, std::string_view value) {
+    if (!value.empty()) arguments.push_back(fmt::format("--{}={}", name, value));
+  };
+  const auto add_count = [&](std::string_view name, std::optional<int> count) {
+    if (count) add_text(name, std::to_string(*count));
+  };
+  if (request.mem) {
+    const std::int64_t shares = use_mem_per_cpu ? std::max(1, request.cpus_per_node()) : 1;
+    add_text(use_mem_per_cpu ? "mem-per-cpu" : "mem",
+             fmt::format("{}M", (request.mem->count() + shares - 1) / shares));
+  }
+  add_count("cpus-per-task", request.cpus);
+  std::vector<std::string> gres;
+  if (request.gpus > 0) {
+    gres.push_back(
+        fmt::format("gpu:{}{}{}", request.gpu_type, request.gpu_type.empty() ? "" : ":", request.gpus));
+  }
+  if (!request.gres.empty()) gres.push_back(request.gres);
+  add_text("gres", join(gres, ","));
+  if (request.time) add_text("time", std::to_string(request.time->count()));
+  add_count("nodes", request.nodes);
+  add_count("ntasks", request.ntasks);
+  add_count("ntasks-per-node", request.ntasks_per_node);
+  add_text("partition", request.partition);
+  add_text("account", request.account);
+  add_text("qos", request.qos);
+  add_text("constraint", request.constraint);
+  for (const std::string& argument : request.sbatch_args) {
+    if (!argument.empty()) arguments.push_back(argument);
+  }
+  return arguments;
+}
+
+std::optional<std::string> refuse_sbatch_argument(std::string_view argument) {
+  if (argument.empty()) return std::nullopt;  // A template that gives nothing is not passed.
+  if (argument.starts_with("--")) return refuse_long_option(argument.substr(2));
+  if (argument.size() > 1 && argument.front() == '-') return refuse_short_options(argument.substr(1));
+  return fmt::format("`{}` is not an option: {}", printable(argument, 60), one_word_advice);
+}
+
+std::vector<std::string> sbatch_command(const protocol::Submission& submission, const Options& options) {
+  std::vector<std::string> argv = {"sbatch",
+                                   "--parsable",
+                                   "--job-name=" + job_name(submission.step, submission.token),
+                                   "--output=" + log_pattern(submission, options.layout),
+                                   "--open-mode=append",
+                                   "--no-requeue",
+                                   "--export=ALL"};
+  if (!options.folder.empty()) argv.push_back("--chdir=" + options.folder);
+  if (submission.jobs > 1) {
+    argv.push_back(fmt::format("--array=0-{}", submission.jobs - 1));
+    if (submission.throttle > 0 && submission.throttle < submission.jobs) {
+      argv.back() += fmt::format("%{}", submission.throttle);
+    }
+  }
+  if (submission.warn_before_timeout) {
+    argv.push_back(fmt::format("--signal=B:USR1@{}", warning_seconds(submission.request)));
+  }
+  const auto resources = resource_arguments(submission.request, options.use_mem_per_cpu);
+  argv.insert(argv.end(), resources.begin(), resources.end());
+  argv.insert(argv.end(),
+              {options.batch_script, options.binary, options.layout.root(), submission.token.text()});
+  return argv;
+}
+
+bool allows_array_logs(const protocol::Layout& layout) { return !contains(layout.root(), "\\"); }
+
+std::string requested_cluster(const Request& request) {
+  std::string_view cluster;
+  for (const std::string_view argument : request.sbatch_args) {
+    if (argument.starts_with("-M")) cluster = argument.substr(2);
+    if (is_one_of(before(argument, '='), {"--cluster", "--clusters"})) cluster = after(argument, '=');
+  }
+  return contains(cluster, ",") || cluster == "all" ? std::string() : std::string(cluster);
+}
+
+}  // namespace stint::slurm

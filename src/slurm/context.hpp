@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stint/slurm/executor.hpp"
+
+namespace stint::slurm {
+
+/// What the pieces of one executor share: the time, the commands under way, the board and the events.
+class Context {
+ public:
+  Context(Options options, Commands& commands, Board& board);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  const Options& options() const { return options_; }
+  Instant now() const { return now_; }
+  void set_time(Instant now) { now_ = now; }
+
+  /// It never throws: when the shared board fails, a private one takes its place.
+  Board& board() { return *board_; }
+
+  CommandId start(const std::vector<std::string>& argv);
+  /// Gathers the commands that have ended, and kills those that have passed the time-out.
+  void collect();
+  /// If `call` has ended, clears it and gives its result.
+  std::optional<CommandResult> finish(std::optional<CommandId>& call);
+  bool busy() const { return !deadlines_.empty() || !results_.empty() || !events_.empty(); }
+
+  void emit(protocol::ExecutorEvent event) { events_.push_back(std::move(event)); }
+  void notice(std::string text) { emit(protocol::Notice{std::move(text)}); }
+  std::vector<protocol::ExecutorEvent> take_events() { return std::exchange(events_, {}); }
+  protocol::CallCounts take_call_counts() { return std::exchange(counts_, {}); }
+
+  /// The pause after this many failures in a row. It doubles up to a ceiling, with jitter.
+  Duration backoff(int failures);
+
+ private:
+  struct Deadline {
+    Instant time;
+    std::string program;
+  };
+
+  Options options_;
+  Commands& commands_;
+  Instant now_;
+  std::unique_ptr<Board> board_;
+  std::map<CommandId, Deadline> deadlines_;
+  std::map<CommandId, CommandResult> results_;
+  std::vector<protocol::ExecutorEvent> events_;
+  protocol::CallCounts counts_;
+  std::uint64_t draws_ = 0;
+};
+
+}  // namespace stint::slurm

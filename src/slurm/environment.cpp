@@ -1,0 +1,71 @@
+#include "environment.hpp"
+
+#include "stint/base/error.hpp"
+#include "stint/base/files.hpp"
+#include "stint/base/host.hpp"
+#include "stint/protocol/environment.hpp"
+#include "words.hpp"
+
+namespace stint::slurm {
+namespace {
+
+constexpr std::size_t largest_config = std::size_t{16} << 20U;
+
+bool steers_a_command(std::string_view name) {
+  // These choose where work is booked, and no key of a step stands for them.
+  if (is_one_of(name, {"SBATCH_RESERVATION", "SBATCH_WCKEY"})) return false;
+  return is_one_of(before(name, '_'),
+                   {"SBATCH", "SQUEUE", "SACCT", "SACCTMGR", "SINFO", "SCANCEL", "SCONTROL"}) ||
+         is_one_of(name, {"SLURM_CLUSTERS", "SLURM_TIME_FORMAT", "SLURM_BITSTR_LEN"});
+}
+
+/// The settings that tell clusters apart. Empty if the file has none or cannot be read.
+std::string identifying_settings(const std::string& path) {
+  std::string config;
+  try {
+    config = to_lower(read_file(path, largest_config).value_or(""));
+  } catch (const Error&) {
+    return {};
+  }
+  std::string settings;
+  for (const std::string_view line : split(config, '\n')) {
+    const std::string_view setting = trim(before(line, '#'));
+    if (is_one_of(trim(before(setting, '=')),
+                  {"clustername", "slurmctldhost", "controlmachine", "slurmctldport"})) {
+      settings.append(setting).append("\n");
+    }
+  }
+  return settings;
+}
+
+}  // namespace
+
+std::vector<std::string> command_environment(const std::string& program) {
+  std::vector<std::string> entries = protocol::task_environment();
+  std::erase_if(entries, [](const std::string& entry) { return steers_a_command(before(entry, '=')); });
+  // Without this, ranges of array elements are cut short. sbatch would pass it on to the tasks.
+  if (program != "sbatch") entries.emplace_back("SLURM_BITSTR_LEN=0");
+  return entries;
+}
+
+Digest cluster_identity() {
+  const auto chosen = environment_variable("SLURM_CONF");
+  const auto server = environment_variable("SLURM_CONF_SERVER");
+  std::vector<std::string> paths;
+  if (chosen) paths = {*chosen};
+  if (!chosen && !server) {
+    paths = {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/usr/local/etc/slurm.conf",
+             "/run/slurm/conf/slurm.conf"};
+    if (const auto sbatch = find_program("sbatch")) {
+      paths.push_back(join_path(parent_of(parent_of(*sbatch)), "etc/slurm.conf"));
+    }
+  }
+  // The path is left out, since a job's SLURM_CONF often names a node's own copy of the same file.
+  for (const std::string& path : paths) {
+    if (const std::string settings = identifying_settings(path); !settings.empty())
+      return digest_of(settings);
+  }
+  return Hasher().add(host_name()).add(chosen.value_or("")).add(server.value_or("")).digest();
+}
+
+}  // namespace stint::slurm

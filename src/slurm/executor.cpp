@@ -1,0 +1,109 @@
+#include "stint/slurm/executor.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "canceller.hpp"
+#include "context.hpp"
+#include "job_rows.hpp"
+#include "poller.hpp"
+#include "replies.hpp"
+#include "site.hpp"
+#include "submitter.hpp"
+
+namespace stint::slurm {
+namespace {
+
+class SlurmExecutor final : public protocol::Executor {
+ public:
+  SlurmExecutor(Options options, Commands& commands, Board& board)
+      : context_(std::move(options), commands, board) {}
+
+  bool ready(Instant now) override {
+    context_.set_time(now);
+    return site_.want_facts() && submitter_.ready();
+  }
+
+  int largest_submission() const override {
+    return std::min(site_.facts().largest_array, submitter_.largest_array());
+  }
+
+  void submit(const protocol::Submission& submission, Instant now) override {
+    context_.set_time(now);
+    canceller_.set_name(submission.token, job_name(submission.step, submission.token));
+    submitter_.submit(submission);
+  }
+
+  void cancel(std::vector<protocol::Cancellation> jobs, Instant now) override {
+    context_.set_time(now);
+    for (const protocol::Cancellation& job : jobs) poller_of(job.cluster);
+    canceller_.cancel(std::move(jobs));
+    canceller_.advance();
+  }
+
+  void watch(std::vector<protocol::Watch> submissions, bool urgent, Instant now) override {
+    context_.set_time(now);
+    std::map<std::string, std::vector<protocol::Watch>> by_cluster;
+    for (protocol::Watch& watch : submissions) {
+      poller_of(watch.cluster);
+      by_cluster[watch.cluster].push_back(std::move(watch));
+    }
+    for (auto& [name, poller] : pollers_) poller.watch(std::move(by_cluster[name]), urgent);
+  }
+
+  std::vector<protocol::ExecutorEvent> advance(Instant now) override {
+    context_.set_time(now);
+    context_.collect();
+    site_.advance();
+    if (auto reply = submitter_.advance()) pass_on(std::move(*reply));
+    for (auto& [name, poller] : pollers_) {
+      poller.set_searching(canceller_.is_searching(name));
+      if (auto view = poller.advance()) {
+        canceller_.search(*view);
+        context_.emit(std::move(*view));
+      }
+    }
+    canceller_.advance();
+    return context_.take_events();
+  }
+
+  bool busy() const override { return context_.busy(); }
+
+  const Cluster* cluster(Instant now) override {
+    context_.set_time(now);
+    return site_.want_cluster();
+  }
+
+  bool blames_memory(std::string_view log_tail) const override { return log_blames_memory(log_tail); }
+  protocol::CallCounts take_call_counts() override { return context_.take_call_counts(); }
+
+ private:
+  Poller& poller_of(const std::string& name) {
+    // The site's facts are those of the default cluster.
+    return pollers_.try_emplace(name, context_, name.empty() ? site_.facts() : unknown_facts_, name)
+        .first->second;
+  }
+
+  void pass_on(protocol::Reply reply) {
+    using Kind = protocol::Reply::Kind;
+    if (reply.kind != Kind::ambiguous) canceller_.set_name(reply.token, "");
+    if (reply.kind == Kind::accepted)
+      poller_of(reply.cluster).submitted(reply.token, submitter_.started_at());
+    context_.emit(std::move(reply));
+  }
+
+  Context context_;
+  Site site_{context_};
+  const SiteFacts unknown_facts_;
+  Submitter submitter_{context_};
+  Canceller canceller_{context_};
+  std::map<std::string, Poller> pollers_;  ///< By cluster.
+};
+
+}  // namespace
+
+std::unique_ptr<protocol::Executor> make_executor(Options options, Commands& commands, Board& board) {
+  return std::make_unique<SlurmExecutor>(std::move(options), commands, board);
+}
+
+}  // namespace stint::slurm

@@ -1,0 +1,153 @@
+#include "job_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <utility>
+
+#include "ranges.hpp"
+#include "words.hpp"
+
+namespace stint::slurm {
+namespace {
+
+using protocol::Sighting;
+using Phase = Sighting::Phase;
+
+/// Far more than Slurm holds for one user. It bounds what a damaged range can expand to.
+constexpr std::size_t most_rows = 1'000'000;
+constexpr std::size_t longest_word = 200;
+
+struct Columns {
+  std::string_view id, state, exit_code, nodes, reason;
+  protocol::Token token;
+};
+
+std::optional<Columns> own_columns(std::string_view line) {
+  const std::string_view name = trim(line.substr(line.rfind('|') + 1));
+  if (!name.starts_with("stint:")) return std::nullopt;
+  const auto token = protocol::Token::parse(name.substr(name.rfind(':') + 1));
+  const auto fields = split(line, '|');
+  if (!token || fields.size() < 6) return std::nullopt;
+  return Columns{trim(fields[0]), trim(fields[1]), trim(fields[2]), trim(fields[3]), trim(fields[4]), *token};
+}
+
+std::optional<Outcome> outcome_of(std::string_view state) {
+  constexpr std::array<std::pair<std::string_view, Outcome>, 9> outcomes = {{
+      {"COMPLETED", Outcome::ok},
+      {"FAILED", Outcome::error},
+      {"CANCELLED", Outcome::cancelled},
+      {"DEADLINE", Outcome::cancelled},  // More time, the cure for a time-out, would not help.
+      {"TIMEOUT", Outcome::timeout},
+      {"OUT_OF_MEMORY", Outcome::out_of_memory},
+      {"NODE_FAIL", Outcome::node_failure},
+      {"BOOT_FAIL", Outcome::node_failure},
+      {"PREEMPTED", Outcome::preempted},
+  }};
+  for (const auto& [name, outcome] : outcomes) {
+    if (name == state) return outcome;
+  }
+  return std::nullopt;
+}
+
+Phase phase_of_pending(std::string_view reason) {
+  if (is_one_of(reason, {"PartitionTimeLimit", "PartitionNodeLimit"})) return Phase::hopeless;
+  // Limits on one job stay however long it waits, unlike limits on a user's total.
+  const bool passes_a_limit = contains_any(reason, {"PerJob", "PerNode", "QOSMin"});
+  const bool needs_someone =
+      contains_any(reason, {"Held", "held", "Hold", "Invalid", "NotAllowed", "not permitted",
+                            "NeverSatisfied", "PartitionConfig", "PartitionDown", "PartitionInactive",
+                            "ReservationDeleted", "MaxMemPerLimit"});
+  return passes_a_limit || needs_someone ? Phase::held : Phase::pending;
+}
+
+/// squeue gives a wait status or one of Slurm's error numbers, and sacct gives `STATUS:SIGNAL`.
+std::string describe_failure(std::string_view exit_code) {
+  constexpr int highest_signal = 64;
+  int status = parse_digits(before(exit_code, ':')).value_or(0);
+  int signal = parse_digits(after(exit_code, ':')).value_or(0);
+  if (!contains(exit_code, ":")) {
+    signal = status % 128;
+    status /= 256;
+  }
+  // Error 4021, a log that cannot be opened, reads as signal 53 in both.
+  if (signal == 4021 % 128) return "FAILED: the job could not open its log";
+  if (signal > highest_signal || (signal != 0 && status != 0)) {
+    return fmt::format("FAILED with code {}", printable(exit_code, longest_word));
+  }
+  if (signal != 0) return fmt::format("FAILED: killed by signal {}", signal);
+  return status == 0 ? "FAILED" : fmt::format("FAILED with exit status {}", status);
+}
+
+JobRow interpret(const Columns& columns) {
+  JobRow row;
+  Sighting& job = row.sighting;
+  job.job.token = columns.token;
+  const std::string_view state = before(columns.state, ' ');  // As in `CANCELLED by 1000`.
+  const std::string reason = columns.reason == "None" ? "" : printable(columns.reason, longest_word);
+  job.words = printable(columns.state, longest_word);
+  if (const auto outcome = outcome_of(state)) {
+    job.phase = Phase::ended;
+    job.outcome = *outcome;
+    row.looks_refused = state == "FAILED" && is_one_of(columns.nodes, {"", "None assigned", "(null)"});
+    if (state == "FAILED" && !row.looks_refused) job.words = describe_failure(columns.exit_code);
+    if (row.looks_refused && !reason.empty()) job.words += fmt::format(" ({})", reason);
+  } else if (state == "PENDING") {
+    job.phase = phase_of_pending(columns.reason);
+    job.words = reason;
+  } else if (is_one_of(state, {"REQUEUED", "REQUEUE_FED", "EXPEDITING"})) {
+    job.phase = Phase::pending;
+  } else if (is_one_of(state, {"RUNNING", "COMPLETING", "CONFIGURING", "SUSPENDED", "STAGE_OUT", "RESIZING",
+                               "SIGNALING", "REVOKED"})) {
+    job.phase = Phase::running;  // REVOKED: another cluster of the federation runs it.
+  } else {
+    job.phase = Phase::held;
+    if (!reason.empty()) job.words += fmt::format(" ({})", reason);
+  }
+  return row;
+}
+
+/// `index` is `4` or `[1-5,7%2]`. Of a range that Slurm cut short, the whole parts count.
+std::vector<int> elements_of(std::string_view index, std::size_t most) {
+  if (index.starts_with('[')) {
+    const bool is_cut = !index.ends_with(']') || contains(index, "...");
+    index = is_cut ? after(index.substr(0, index.rfind(',')), '[') : before(after(index, '['), ']');
+  }
+  return parse_elements(index, most).value_or(std::vector<int>());
+}
+
+}  // namespace
+
+std::string job_name(std::string_view step, protocol::Token token) {
+  // Accounting keeps 255 bytes of a name, and the token must be among them.
+  return fmt::format("stint:{}:{}", step.substr(0, longest_word), token.text());
+}
+
+std::string own_lines(std::string_view output) {
+  std::string lines;
+  for (const std::string_view line : split(output, '\n')) {
+    if (own_columns(line)) lines.append(line).append("\n");
+  }
+  return lines;
+}
+
+std::vector<JobRow> parse_job_rows(std::string_view output) {
+  std::vector<JobRow> rows;
+  for (const std::string_view line : split(output, '\n')) {
+    const auto columns = own_columns(line);
+    if (!columns) continue;
+    const std::string_view id = columns->id.substr(0, columns->id.find_first_of("_+"));
+    if (!parse_digits<std::uint64_t>(id) || rows.size() >= most_rows) continue;
+    JobRow row = interpret(*columns);
+    row.sighting.job_id = id;
+    row.is_element = contains(columns->id, "_");
+    const std::string_view index = row.is_element ? after(columns->id, '_') : "0";
+    for (const int element : elements_of(index, most_rows - rows.size())) {
+      row.sighting.job.element = element;
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
+}  // namespace stint::slurm

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stint/protocol/executor.hpp"
+
+// The jobs that squeue and sacct list. Both are asked for the same columns, with the name last.
+namespace stint::slurm {
+
+inline constexpr std::string_view squeue_columns =
+    "JobArrayID:|,State:|,exit_code:|,NodeList:|,Reason:|,Name:";
+inline constexpr std::string_view sacct_columns = "JobID,State,ExitCode,NodeList,Reason,JobName";
+
+struct JobRow {
+  protocol::Sighting sighting;
+  bool is_element = false;  ///< The id has an array index.
+  /// It failed without getting a node, which is how a submission that sbatch refused is listed.
+  bool looks_refused = false;
+};
+
+/// `stint:STEP:TOKEN`.
+std::string job_name(std::string_view step, protocol::Token token);
+/// The lines that list jobs of stint's, without other jobs and without a site's notices.
+std::string own_lines(std::string_view output);
+/// One row for each of stint's jobs and array elements.
+std::vector<JobRow> parse_job_rows(std::string_view output);
+
+}  // namespace stint::slurm

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "stint/protocol/executor.hpp"
+#include "stint/slurm/commands.hpp"
+
+// What a command's exit status and messages mean.
+namespace stint::slurm {
+
+struct SbatchVerdict {
+  protocol::Reply reply;
+  bool array_too_large = false;
+};
+
+SbatchVerdict judge_sbatch(const CommandResult& result, const protocol::Submission& submission,
+                           bool use_mem_per_cpu);
+/// Why the output of a command that lists things cannot be trusted to be whole. Nothing if it can.
+std::optional<std::string> listing_failure(const CommandResult& result);
+/// Why jobs may be left. Nothing if all are cancelled or had ended already.
+std::optional<std::string> scancel_failure(const CommandResult& result);
+bool says_accounting_is_off(const CommandResult& result);
+bool log_blames_memory(std::string_view log_tail);
+
+}  // namespace stint::slurm

@@ -1,0 +1,189 @@
+#include "site_text.hpp"
+
+#include <limits>
+#include <unordered_map>
+
+#include "ranges.hpp"
+#include "words.hpp"
+
+namespace stint::slurm {
+namespace {
+
+/// Nodes, counted once for each of their partitions. It bounds what a damaged list can expand to.
+constexpr std::size_t most_node_entries = 1'000'000;
+/// GPU types or features kept for one node.
+constexpr std::size_t most_traits = 64;
+
+using Names = std::vector<std::string>;
+
+bool has(const Names& names, std::string_view name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+/// The value in the first `KEY=VALUE` among `items` that has this key.
+std::string_view value_of(const std::vector<std::string_view>& items, std::string_view key) {
+  for (const std::string_view item : items) {
+    if (trim(before(item, '=')) == key) return trim(after(item, '='));
+  }
+  return {};
+}
+
+Names parse_names(std::string_view text) {
+  if (is_one_of(text, {"", "ALL", "(null)"})) return {};
+  const auto names = split(text, ',');
+  return {names.begin(), names.end()};
+}
+
+std::optional<std::chrono::minutes> parse_limit(std::string_view text) {
+  const auto duration = parse_duration(text);
+  if (!duration || !(duration->count() < 1e12)) return std::nullopt;
+  return minutes_at_least(*duration);
+}
+
+struct Association {
+  std::string account;
+  std::string partition;  ///< Empty for all.
+};
+
+struct User {
+  std::string name;
+  Names groups;
+  std::vector<Association> associations;
+  std::string default_account;
+};
+
+User parse_user(const ClusterTexts& texts, const SiteFacts& facts) {
+  User user{.name = parse_user_name(texts.identity)};
+  const auto pieces = split(texts.identity, '(');
+  for (std::size_t i = 2; i < pieces.size(); ++i) user.groups.emplace_back(before(pieces[i], ')'));
+  for (const std::string_view line : split(texts.associations, '\n')) {
+    const auto fields = split(line, '|');
+    if (fields.size() != 4 || (!facts.cluster_name.empty() && fields[1] != facts.cluster_name)) continue;
+    user.default_account = fields[0];
+    user.associations.push_back({std::string(fields[2]), std::string(fields[3])});
+  }
+  return user;
+}
+
+bool admits_group(const Names& allowed, const User& user) {
+  const auto is_allowed = [&](const std::string& group) { return has(allowed, group); };
+  return allowed.empty() || user.groups.empty() || user.name == "root" ||
+         std::any_of(user.groups.begin(), user.groups.end(), is_allowed);
+}
+
+bool admits_account(const Partition& partition, const User& user, const SiteFacts& facts) {
+  const auto is_admitted = [&](const Association& association) {
+    if (!association.partition.empty() && association.partition != partition.name) return false;
+    return partition.allowed_accounts.empty() ? !has(partition.denied_accounts, association.account)
+                                              : has(partition.allowed_accounts, association.account);
+  };
+  return !facts.enforces_associations || user.associations.empty() ||
+         std::any_of(user.associations.begin(), user.associations.end(), is_admitted);
+}
+
+Partition parse_partition(std::string_view line, const User& user, const SiteFacts& facts) {
+  const auto items = split(line, ' ');
+  const auto value = [&](std::string_view key) { return value_of(items, key); };
+  Partition partition;
+  partition.name = value("PartitionName");
+  partition.is_default = value("Default") == "YES";
+  partition.max_time = parse_limit(value("MaxTime"));
+  partition.default_time = parse_limit(value("DefaultTime"));
+  if (const auto mem = parse_digits(value("MaxMemPerNode")); mem > 0)
+    partition.max_mem_per_node = Mebibytes(*mem);
+  partition.max_cpus_per_node = parse_digits(value("MaxCPUsPerNode"));
+  partition.max_nodes = parse_digits(value("MaxNodes"));
+  partition.allowed_accounts = parse_names(value("AllowAccounts"));
+  partition.denied_accounts = parse_names(value("DenyAccounts"));
+  partition.allowed_qos = parse_names(value("AllowQos"));
+  partition.denied_qos = parse_names(value("DenyQos"));
+  partition.usable = value("State") == "UP" && (value("RootOnly") != "YES" || user.name == "root") &&
+                     admits_group(parse_names(value("AllowGroups")), user) &&
+                     admits_account(partition, user, facts);
+  return partition;
+}
+
+/// From `gpu:a100:2(S:0-1),gpu:4,scratch:100`.
+std::vector<GpuSet> parse_gpus(std::string_view gres) {
+  std::vector<GpuSet> gpus;
+  for (const std::string_view item : split_list(gres)) {
+    auto parts = split(before(item, '('), ':');
+    if (parts.front() != "gpu" || gpus.size() == most_traits) continue;
+    std::erase(parts, "no_consume");
+    const auto count = parse_digits(parts.back());
+    const bool has_type = parts.size() > (count ? 2U : 1U);
+    if (count != 0) gpus.push_back({has_type ? std::string(parts[1]) : "", count.value_or(1)});
+  }
+  return gpus;
+}
+
+/// A node like those on one line of sinfo, without its name.
+Node parse_node_kind(const std::vector<std::string_view>& fields) {
+  Node node;
+  node.up = !contains_any(fields[1], {"down", "drain", "fail", "future", "inval", "unknown", "*"});
+  node.cpus = parse_digits(before(fields[2], '+')).value_or(0);
+  node.mem = Mebibytes(parse_digits(before(fields[3], '+')).value_or(0));
+  node.gpus = parse_gpus(fields[4]);
+  node.features = parse_names(fields[6]);
+  node.features.resize(std::min(node.features.size(), most_traits));
+  return node;
+}
+
+void add_nodes(std::string_view output, Cluster& cluster) {
+  std::unordered_map<std::string_view, std::uint32_t> partitions;
+  for (std::uint32_t i = 0; i < cluster.partitions.size(); ++i) partitions[cluster.partitions[i].name] = i;
+  std::unordered_map<std::string, std::size_t> positions;
+  std::size_t room = most_node_entries;
+  for (const std::string_view line : split(output, '\n')) {
+    const auto fields = split(line, '|');
+    const auto partition = partitions.find(fields[0]);
+    if (fields.size() != 7 || partition == partitions.end()) continue;
+    const Node kind = parse_node_kind(fields);
+    for (const std::string& name : parse_hostlist(fields[5], room).value_or(Names())) {
+      --room;
+      const auto [position, is_new] = positions.try_emplace(name, cluster.nodes.size());
+      if (is_new) cluster.nodes.emplace_back(kind).name = name;
+      cluster.nodes[position->second].partitions.push_back(partition->second);
+    }
+  }
+  // sinfo groups nodes by their state, so its order changes from call to call.
+  std::sort(cluster.nodes.begin(), cluster.nodes.end(),
+            [](const Node& a, const Node& b) { return a.name < b.name; });
+}
+
+}  // namespace
+
+std::optional<SiteFacts> parse_config(std::string_view output) {
+  const auto lines = split(output, '\n');
+  const auto array_size = parse_digits(value_of(lines, "MaxArraySize"));
+  if (!array_size) return std::nullopt;
+  SiteFacts facts;
+  facts.cluster_name = value_of(lines, "ClusterName");
+  const auto array_tasks =
+      parse_digits(value_of(split(value_of(lines, "SchedulerParameters"), ','), "max_array_tasks"));
+  facts.largest_array = std::max(1, std::min(*array_size, array_tasks.value_or(*array_size)));
+  facts.has_accounting =
+      !is_one_of(value_of(lines, "AccountingStorageType"), {"accounting_storage/none", "(null)"});
+  facts.enforces_associations = contains(value_of(lines, "AccountingStorageEnforce"), "associations");
+  if (const auto age = parse_digits(before(value_of(lines, "MinJobAge"), ' '))) {
+    facts.ended_jobs_stay = Duration(*age == 0 ? std::numeric_limits<double>::infinity() : *age);
+  }
+  return facts;
+}
+
+Cluster parse_cluster(const ClusterTexts& texts, const SiteFacts& facts) {
+  const User user = parse_user(texts, facts);
+  Cluster cluster;
+  cluster.default_account = user.default_account;
+  for (const std::string_view line : split(texts.partitions, '\n')) {
+    if (line.starts_with("PartitionName=")) cluster.partitions.push_back(parse_partition(line, user, facts));
+  }
+  add_nodes(texts.nodes, cluster);
+  return cluster;
+}
+
+std::string parse_user_name(std::string_view identity) {
+  return std::string(before(after(before(identity, ' '), '('), ')'));
+}
+
+}  // namespace stint::slurm

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "context.hpp"
+
+namespace stint::slurm {
+
+/// The names of one cluster's files on the board.
+class BoardNames {
+ public:
+  explicit BoardNames(const std::string& cluster);
+
+  /// What the names of all files of one kind start with.
+  std::string prefix(std::string_view kind) const;
+  std::string file(std::string_view kind, std::uint64_t number) const;
+  /// Nothing if the file is of another kind or cluster.
+  std::optional<std::uint64_t> number(std::string_view kind, std::string_view name) const;
+
+ private:
+  std::string cluster_;
+};
+
+/// The lines of one successful squeue call that are about stint's jobs.
+struct Snapshot {
+  std::uint64_t turn = 0;
+  Instant not_before;  ///< The call began after this.
+  std::string lines;
+};
+
+/// One cluster's squeue calls, which all controllers on a board make by turns.
+///
+/// Whoever creates `turn.N` makes call N, touches that file while the call lasts, and publishes the answer
+/// as `queue.N`. Turn N+1 may be taken an interval after that, or after the touching stopped.
+class Turns {
+ public:
+  Turns(Context& context, std::string cluster);
+
+  /// This controller takes no turn before `time`, though it uses those of others.
+  void abstain_until(Instant time);
+  /// Without `wanted`, it only sees a call of its own to the end.
+  std::optional<Snapshot> advance(bool wanted);
+
+ private:
+  std::optional<Snapshot> look();
+  std::uint64_t latest_turn(const std::vector<std::string>& files) const;
+  Duration time_to_next_turn();
+  void take_next_turn();
+  std::optional<Snapshot> finish_own_call(const CommandResult& result);
+  std::optional<Snapshot> receive(std::string_view answer);
+
+  Context& context_;
+  std::string cluster_;
+  BoardNames names_;
+
+  std::uint64_t turn_ = 0;             ///< The latest that we know of.
+  std::optional<Instant> not_before_;  ///< When we last saw that it had not begun.
+  bool answered_ = false;              ///< We have read its answer.
+  Instant changed_at_;                 ///< When we learnt of it, or of its answer.
+  Duration gap_;                       ///< The interval, or more while Slurm struggles.
+  int failures_ = 0;                   ///< Failed polls in a row, whoever made them.
+  bool failure_reported_ = false;
+
+  std::optional<Instant> looked_at_;
+  Instant next_look_at_ = Instant::min();
+  Instant abstain_until_ = Instant::min();
+  Instant rested_at_ = Instant::min();  ///< An interval after our own last call, in case the board is lost.
+
+  std::optional<CommandId> call_;
+  Instant touched_at_;
+};
+
+}  // namespace stint::slurm
