@@ -1,1 +1,4 @@
-stint_part(protocol SOURCES environment.cpp token.cpp USES base)
+stint_part(protocol
+  SOURCES codec.cpp environment.cpp file_spool.cpp job_files.cpp lock.cpp outbox.cpp shared_files.cpp token.cpp
+  USES base
+  LIBRARIES nlohmann_json::nlohmann_json Threads::Threads)

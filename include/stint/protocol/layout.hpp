@@ -19,6 +19,8 @@ class Layout {
   std::string snapshot() const { return root_ + "/snapshot.db"; }
   std::string lock() const { return root_ + "/lock"; }
   std::string inbox() const { return root_ + "/inbox"; }
+  /// Letters from the inbox that could not be read.
+  std::string unreadable() const { return root_ + "/unreadable"; }
   /// Copies of stint for jobs to run, and the batch script that starts them.
   std::string programs() const { return root_ + "/bin"; }
   /// stint's own result files, while their tasks run.

@@ -1,0 +1,65 @@
+#include "stint/job/install.hpp"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include "stint/base/error.hpp"
+#include "stint/base/hash.hpp"
+
+namespace stint::job {
+namespace {
+
+constexpr std::string_view batch_script = R"sh(#!/bin/sh
+# Starts a job of stint's. Arguments: BINARY STATE_ROOT TOKEN
+trap '' USR1 USR2
+binary=$1
+machine=$(uname -m)
+case ${binary##*/} in
+  stint-*."$machine") ;;
+  stint-*.*)
+    binary=$(printenv "STINT_JOB_BINARY_$machine")
+    if [ -z "$binary" ]; then
+      echo "stint: error: this node is $machine, and stint was built for ${1##*.}" >&2
+      echo "hint: set STINT_JOB_BINARY_$machine to the path of a build for it" >&2
+      exit 126
+    fi
+    ;;
+esac
+# On a shared filesystem a new file can show up late, and sooner if its folder is listed.
+waited=0
+until [ -e "$binary" ]; do
+  if [ "$waited" -gt 60 ]; then
+    printf 'stint: error: node %s cannot see `%s`\n' "$(uname -n)" "$binary" >&2
+    echo "hint: the state folder must be on a filesystem that the nodes share; see --state-dir" >&2
+    exit 127
+  fi
+  [ "$waited" -eq 0 ] || sleep 1
+  ls "${binary%/*}" >/dev/null 2>&1
+  waited=$((waited + 1))
+done
+exec "$binary" __job "$2" "$3" "${SLURM_ARRAY_TASK_ID:-0}"
+)sh";
+
+/// The name holds the digest, so a file that is there is the right one.
+std::string place(const protocol::Layout& layout, std::string_view stem, std::string_view ending,
+                  std::string_view bytes) {
+  std::string path = fmt::format("{}/{}-{}.{}", layout.programs(), stem, to_hex(digest_of(bytes)), ending);
+  if (stamp_of(path).value_or(FileStamp{}).size != static_cast<std::int64_t>(bytes.size())) {
+    make_folders(layout.programs());
+    publish_file(path, bytes, Durability::synced, 0777);
+  }
+  return path;
+}
+
+}  // namespace
+
+Program install(const protocol::Layout& layout) {
+  // This stays readable after an upgrade has replaced the program's own path.
+  const auto self = read_file("/proc/self/exe");
+  if (!self) throw Error("cannot read `/proc/self/exe`, which jobs run a copy of", "mount /proc");
+  utsname system{};
+  ::uname(&system);
+  return {place(layout, "stint", system.machine, *self), place(layout, "job", "sh", batch_script)};
+}
+
+}  // namespace stint::job

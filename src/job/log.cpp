@@ -1,0 +1,53 @@
+#include "log.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "stint/base/error.hpp"
+
+namespace stint::job {
+
+Log::Log(const std::string& path) {
+  make_folders(std::string(parent_of(path)));
+  file_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("make a pipe for", path);
+  our_end_ = Descriptor(ends[0]);
+  script_end_ = Descriptor(ends[1]);
+  ::fcntl(our_end_.get(), F_SETFL, O_NONBLOCK);
+}
+
+void Log::relay() {
+  constexpr int most_reads = 64;
+  std::array<char, 65536> buffer;
+  for (int reads = 0; reads < most_reads; ++reads) {
+    const ssize_t count = ::read(our_end_.get(), buffer.data(), buffer.size());
+    if (count <= 0) return;
+    append({buffer.data(), static_cast<std::size_t>(count)});
+  }
+}
+
+void Log::say(std::string_view words) {
+  relay();
+  append(fmt::format("stint: {}\n", words));
+}
+
+std::int64_t Log::size() const {
+  struct stat status {};
+  ::fstat(file_.get(), &status);
+  return status.st_size;
+}
+
+void Log::append(std::string_view bytes) {
+  try {
+    write_all(file_, bytes, "the log");
+  } catch (const SystemError&) {
+    // A gap in the log is better than lost work.
+  }
+}
+
+}  // namespace stint::job

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "stint/base/files.hpp"
+
+namespace stint::job {
+
+/// A job's log. Scripts reach it through a pipe: given the file itself, `echo >/dev/stderr` would
+/// open it afresh and erase what they and earlier members had written.
+class Log {
+ public:
+  explicit Log(const std::string& path);
+
+  int script_end() const { return script_end_.get(); }
+  int our_end() const { return our_end_.get(); }
+  /// Moves what is in the pipe to the file, but returns in time even if a script never pauses.
+  void relay();
+  /// Adds a line of stint's own.
+  void say(std::string_view words);
+  std::int64_t size() const;
+
+ private:
+  void append(std::string_view bytes);
+
+  Descriptor file_;
+  Descriptor script_end_;
+  Descriptor our_end_;
+};
+
+}  // namespace stint::job

@@ -1,0 +1,126 @@
+#include "member.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "script.hpp"
+#include "stint/base/error.hpp"
+#include "stint/job/cgroup.hpp"
+#include "task_files.hpp"
+
+namespace stint::job {
+namespace {
+
+using protocol::Ended;
+
+constexpr Duration sigterm_wait{1};
+
+Ended blank_record(Shift& shift, int member) {
+  const std::int64_t offset = shift.log().size();
+  return {.job = shift.key(),
+          .member = member,
+          .job_id = shift.job_id(),
+          .host = host_name(),
+          .measurement = {.started_at = wall_now()},
+          .log_begin = offset,
+          .log_end = offset};
+}
+
+void conclude(Ended& record, Ended::Kind kind, std::string cause) {
+  record.kind = kind;
+  record.cause = std::move(cause);
+  record.result.reset();
+}
+
+std::int64_t oom_kills(const Shift& shift) {
+  if (!shift.under_slurm()) return 0;
+  static const Cgroups cgroups = Cgroups::current();
+  return cgroups.batch_job_oom_kills();
+}
+
+bool spans_nodes() { return environment_variable("SLURM_JOB_NUM_NODES").value_or("1") != "1"; }
+
+std::string describe_failure(const ScriptEnd& end) {
+  if (end.signal == 0) return fmt::format("exited with status {}", end.exit_status);
+  return fmt::format("was killed by signal {} ({})", end.signal, ::strsignal(end.signal));
+}
+
+/// Throws Error for a failure that is not the script's own.
+void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, Place place, TaskFiles& files,
+             Ended& record) {
+  const std::string& folder = shift.settings().folder;
+  if (::chdir(folder.c_str()) != 0) throw_system_error("enter the workflow's folder", folder);
+  files.await_inputs();
+  if (shift.must_stop()) return;
+  const Command command = launcher.prepare(task, folder, files.result_path());
+  files.clear_the_way();
+
+  const std::int64_t kills_before = oom_kills(shift);
+  shift.report(
+      protocol::Started{record.job, record.member, record.job_id, record.host, wall_now(), record.log_begin});
+  const ScriptEnd end = run_script(shift, command, task.time_limit);
+  record.exit_status = end.exit_status;
+  record.measurement = end.measurement;
+  if (spans_nodes()) record.measurement.peak_bytes.reset();
+
+  if (oom_kills(shift) > kills_before)
+    return conclude(record, Ended::Kind::out_of_memory, "ran out of memory");
+  if (end.timed_out) {
+    return conclude(record, Ended::Kind::timeout,
+                    fmt::format("passed its time limit of {}", format_duration(*task.time_limit)));
+  }
+  if (end.exit_status != 0) {
+    const auto complaint = launcher.take_complaint();
+    if (!complaint) return conclude(record, Ended::Kind::error, describe_failure(end));
+    record.exit_status.reset();
+    throw Error(*complaint);
+  }
+  if (shift.must_stop()) return;
+  files.require_outputs(spans_nodes());
+  if (place.is_alone() || end.measurement.wall >= quick_member) files.sync_outputs();
+  record.result = files.read_result();
+}
+
+/// Slurm signals a job's processes one by one, so a script can die of a cancel before the job hears.
+void await_late_sigterm(Shift& shift, const Ended& record, Place place) {
+  shift.signals().wait(Duration(0));
+  if (!shift.under_slurm()) return;
+  // Inside a pack, plain failures go without: the SIGCONT would have come by now, and they add up.
+  const int status = record.exit_status.value_or(0);
+  if (!shift.signals().continued() && status <= (place.is_last ? 0 : 128)) return;
+  const Instant deadline = steady_now() + sigterm_wait;
+  while (!shift.must_stop() && steady_now() < deadline) shift.wait(deadline - steady_now());
+  shift.signals().forget_continue();
+}
+
+}  // namespace
+
+Ended run_member(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, Place place) {
+  Ended record = blank_record(shift, place.member);
+  TaskFiles files(shift, task);
+  try {
+    attempt(shift, launcher, task, place, files, record);
+  } catch (const Error& error) {
+    conclude(record, Ended::Kind::error, error.what());
+  }
+  files.remove_own_result();
+  if (place.is_last) launcher.tidy();
+  await_late_sigterm(shift, record, place);
+  // Slurm may end a job because of a memory kill, which then is the better explanation.
+  if (shift.must_stop() && record.kind != Ended::Kind::out_of_memory) {
+    conclude(record, Ended::Kind::interrupted, shift.why_stopped());
+  }
+  record.outputs = files.made();
+  record.log_end = shift.log().size();
+  return record;
+}
+
+Ended give_back(Shift& shift, int member, std::string cause) {
+  Ended record = blank_record(shift, member);
+  conclude(record, Ended::Kind::not_started, std::move(cause));
+  return record;
+}
+
+}  // namespace stint::job

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "stint/base/units.hpp"
+#include "stint/job/process.hpp"
+
+namespace stint::job {
+
+/// One script and all that it starts. The job is a subreaper and runs one script at a time, so
+/// these are exactly the job's descendants.
+class ProcessTree {
+ public:
+  ProcessTree(const Command& command, int output);
+  ProcessTree(const ProcessTree&) = delete;
+  ProcessTree& operator=(const ProcessTree&) = delete;
+
+  /// Collects the processes that have ended.
+  void reap();
+  /// The script's status as `wait` gives it, once it has been reaped.
+  std::optional<int> script_status() const { return script_status_; }
+  /// As of the last `reap`.
+  bool is_empty() const { return is_empty_; }
+
+  /// Lists the processes, and counts their memory towards the peak.
+  std::vector<ProcessStatus> sample();
+  void signal_all(int number);
+  /// Passes a warning on to each process that handles it. Any other would die of it.
+  void warn(int number);
+
+  Duration cpu() const { return cpu_; }
+  /// Nothing if part of the work ran outside the tree.
+  std::optional<std::int64_t> peak_bytes() const;
+
+ private:
+  int script_;
+  std::optional<int> script_status_;
+  bool is_empty_ = false;
+  bool saw_srun_ = false;
+  Duration cpu_{0};
+  std::int64_t peak_bytes_ = 0;
+  /// Processes that are older than the job, and so need no second look.
+  std::set<int> elders_;
+};
+
+/// A child's recorded peak starts at its parent's. This keeps the job's past out of the next script's.
+void forget_own_peak();
+
+}  // namespace stint::job

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "shift.hpp"
+#include "stint/job/process.hpp"
+
+namespace stint::job {
+
+struct ScriptEnd {
+  int exit_status = 0;  ///< 128+N for signal N.
+  int signal = 0;       ///< That killed the script itself, or zero.
+  bool timed_out = false;
+  protocol::Measurement measurement;
+};
+
+/// Runs a script until it ends, passes its limit or the shift must stop. Leaves no process behind.
+ScriptEnd run_script(Shift& shift, const Command& command, std::optional<Duration> time_limit);
+
+}  // namespace stint::job

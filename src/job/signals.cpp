@@ -1,0 +1,43 @@
+#include "signals.hpp"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <csignal>
+
+#include "stint/base/error.hpp"
+
+namespace stint::job {
+
+Signals::Signals() {
+  // SIGPIPE and SIGXFSZ are here so that a failed write is an error and not a death.
+  constexpr std::array numbers = {SIGCHLD, SIGTERM, SIGINT,  SIGHUP, SIGCONT,
+                                  SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ};
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : numbers) sigaddset(&set, number);
+  ::sigprocmask(SIG_BLOCK, &set, nullptr);
+  // If SIGCHLD came to us ignored, children would vanish without a status.
+  ::signal(SIGCHLD, SIG_DFL);
+  source_ = Descriptor(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!source_) throw_system_error("watch signals with", "signalfd");
+}
+
+void Signals::wait(Duration longest, int also) {
+  std::array<pollfd, 2> sources = {{{source_.get(), POLLIN, 0}, {also, POLLIN, 0}}};
+  const double milliseconds = std::ceil(std::clamp(longest.count(), 0.0, 3600.0) * 1000);
+  ::poll(sources.data(), sources.size(), static_cast<int>(milliseconds));
+  signalfd_siginfo signal{};
+  while (::read(source_.get(), &signal, sizeof signal) == sizeof signal) {
+    const auto number = static_cast<int>(signal.ssi_signo);
+    if (number == SIGTERM || number == SIGINT || number == SIGHUP) stop_ = number;
+    if (number == SIGCONT) continued_ = true;
+    if (number == SIGUSR1 || number == SIGUSR2) warnings_.push_back(number);
+  }
+}
+
+}  // namespace stint::job

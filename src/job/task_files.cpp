@@ -1,0 +1,148 @@
+#include "task_files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "stint/base/error.hpp"
+#include "stint/base/text.hpp"
+#include "stint/protocol/shared_files.hpp"
+
+namespace stint::job {
+namespace {
+
+using protocol::InputSpec;
+using protocol::OutputSpec;
+
+constexpr Duration file_poll{0.1};
+
+bool is_current(const FileStamp& seen, const std::optional<FileStamp>& expected) {
+  if (!expected || seen.modified_ns > expected->modified_ns) return true;
+  // Hosts may disagree on the size of a folder.
+  return seen.modified_ns == expected->modified_ns && (seen.is_folder || seen.size == expected->size);
+}
+
+/// Opening a file makes NFS fetch its attributes, and listing its folder finds a replacement.
+void revalidate_file(const std::string& path) {
+  protocol::revalidate_folder(std::string(parent_of(path)));
+  const Descriptor opened(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+}  // namespace
+
+TaskFiles::TaskFiles(Shift& shift, const protocol::TaskSpec& task)
+    : shift_(shift), task_(task), result_path_(task.result_path.empty() ? "" : locate(task.result_path)) {
+  result_is_own_ = !result_path_.empty() &&
+                   std::none_of(task.outputs.begin(), task.outputs.end(), [&](const OutputSpec& output) {
+                     return normal_path(locate(output.path)) == normal_path(result_path_);
+                   });
+}
+
+std::string TaskFiles::locate(std::string_view path) const {
+  // With a trailing slash, a link would stand for the folder that it points to.
+  while (path.size() > 1 && (path.ends_with('/') || path.ends_with("/."))) path.remove_suffix(1);
+  return join_path(shift_.settings().folder, path);
+}
+
+template <class Condition>
+bool TaskFiles::await(Instant deadline, Condition holds) {
+  while (!holds()) {
+    if (shift_.must_stop() || steady_now() >= deadline) return false;
+    shift_.wait(std::max(file_poll, (steady_now() - shift_.began()) / 10));
+  }
+  return true;
+}
+
+void TaskFiles::await_inputs() {
+  // Every input was made before the job was submitted, so all members share one wait.
+  const Instant deadline = shift_.began() + shift_.settings().file_wait;
+  for (const InputSpec& input : task_.inputs) {
+    const std::string path = locate(input.path);
+    std::optional<FileStamp> seen;
+    await(deadline, [&] {
+      seen = fresh_stamp_of(path);
+      if (seen && !is_current(*seen, input.stamp)) revalidate_file(path);
+      return seen && is_current(*seen, input.stamp);
+    });
+    if (shift_.must_stop()) return;
+    if (!seen && input.required) throw Error(fmt::format("cannot find its input `{}`", input.path));
+  }
+}
+
+void TaskFiles::clear_the_way() {
+  // Everything is checked before anything is removed.
+  for (const OutputSpec& output : task_.outputs) {
+    const std::string path = locate(output.path);
+    if (is_within(normal_path(shift_.settings().folder), normal_path(path))) {
+      throw Error(fmt::format("has the output `{}`, which holds the workflow's folder", output.path));
+    }
+    protocol::revalidate_folder(std::string(parent_of(path)));
+    if (task_.keep_outputs || output.replace || protocol::is_gone(path)) continue;
+    make_folders(std::string(parent_of(path)));  // Gives the true cause if the path is out of reach.
+    throw Error(
+        fmt::format("would overwrite `{0}`, which stint has no record of making: run with "
+                    "`--force {1}` to overwrite it, or `--accept {1}` to keep it",
+                    output.path, shell_quote(task_.id)));
+  }
+  for (const OutputSpec& output : task_.outputs) {
+    if (output.replace && !task_.keep_outputs) remove_tree(locate(output.path));
+  }
+  for (const OutputSpec& output : task_.outputs) make_folders(std::string(parent_of(locate(output.path))));
+  if (result_is_own_) {
+    remove_tree(result_path_);
+    make_folders(std::string(parent_of(result_path_)));
+  }
+  way_is_clear_ = true;
+}
+
+void TaskFiles::require_outputs(bool made_elsewhere) {
+  const Instant deadline = steady_now() + (made_elsewhere ? shift_.settings().file_wait : Duration(0));
+  for (const OutputSpec& output : task_.outputs) {
+    if (!await(deadline, [&] { return fresh_stamp_of(locate(output.path)).has_value(); })) {
+      throw Error(fmt::format("did not make its output `{}`", output.path));
+    }
+  }
+}
+
+void TaskFiles::sync_outputs() const {
+  for (const OutputSpec& output : task_.outputs) {
+    const Descriptor file(::open(locate(output.path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    // A network filesystem may tell of a failed write only now. Other errors mean that it cannot sync.
+    if (file && ::fsync(file.get()) != 0 && (errno == EIO || errno == ENOSPC || errno == EDQUOT)) {
+      throw_system_error("write", output.path);
+    }
+  }
+}
+
+std::optional<std::string> TaskFiles::read_result() const {
+  if (result_path_.empty()) return std::nullopt;
+  const auto stamp = stamp_of(result_path_);
+  if (!stamp) return std::nullopt;
+  if (stamp->size > static_cast<std::int64_t>(protocol::largest_result)) {
+    throw Error(fmt::format("wrote a result of {}, and the limit is {}: make it an output instead",
+                            format_size(static_cast<double>(stamp->size)),
+                            format_size(static_cast<double>(protocol::largest_result))));
+  }
+  return read_file(result_path_, protocol::largest_result);
+}
+
+std::vector<protocol::MadeFile> TaskFiles::made() const {
+  std::vector<protocol::MadeFile> files;
+  for (const OutputSpec& output : task_.outputs) {
+    if (!way_is_clear_ && !output.replace) continue;
+    const std::string path = locate(output.path);
+    const auto stamp = stamp_of(path);
+    // A broken link has no stamp, but the next attempt must know that it may remove it.
+    if (stamp || !protocol::is_gone(path)) files.push_back({output.path, stamp.value_or(FileStamp{})});
+  }
+  return files;
+}
+
+void TaskFiles::remove_own_result() const {
+  if (result_is_own_) try_remove_tree(result_path_);
+}
+
+}  // namespace stint::job

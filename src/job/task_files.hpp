@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shift.hpp"
+
+namespace stint::job {
+
+/// The inputs, outputs and result of one attempt. Failures are thrown as Error, whose message is
+/// the task's cause.
+class TaskFiles {
+ public:
+  TaskFiles(Shift& shift, const protocol::TaskSpec& task);
+
+  /// Absolute. Empty if the task has none.
+  const std::string& result_path() const { return result_path_; }
+
+  /// Returns early if the shift must stop.
+  void await_inputs();
+  /// Removes what earlier attempts left, and makes the parent folders.
+  void clear_the_way();
+  /// With `made_elsewhere`, other nodes may have written them, so they are waited for.
+  void require_outputs(bool made_elsewhere);
+  void sync_outputs() const;
+  std::optional<std::string> read_result() const;
+  /// The outputs that exist and are this task's.
+  std::vector<protocol::MadeFile> made() const;
+  void remove_own_result() const;
+
+ private:
+  std::string locate(std::string_view path) const;
+  /// Whether it came true before the deadline.
+  template <class Condition>
+  bool await(Instant deadline, Condition holds);
+
+  Shift& shift_;
+  const protocol::TaskSpec& task_;
+  std::string result_path_;
+  bool result_is_own_;
+  bool way_is_clear_ = false;
+};
+
+}  // namespace stint::job

@@ -1,0 +1,1 @@
+stint_part(local SOURCES executor.cpp machine.cpp USES job)

@@ -1,0 +1,269 @@
+#include "codec.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <type_traits>
+
+#include "stint/base/text.hpp"
+
+namespace stint::protocol {
+namespace {
+
+using Json = nlohmann::json;
+
+// Each record lists its fields once, for both directions.
+
+void fields(auto& field, JobSettings& settings) {
+  field("folder", settings.folder);
+  field("file_wait", settings.file_wait);
+  field("time_limit", settings.time_limit);
+  field("linger", settings.linger);
+}
+
+void fields(auto& field, ManifestHead& head) {
+  fields(field, head.settings);
+  field("ends", head.ends);
+}
+
+void fields(auto& field, TaskSpec& task) {
+  field("id", task.id);
+  field("script", task.script);
+  field("env", task.env);
+  field("inputs", task.inputs);
+  field("outputs", task.outputs);
+  field("result_path", task.result_path);
+  field("keep_outputs", task.keep_outputs);
+  field("time_limit", task.time_limit);
+  field("modules", task.modules);
+  field("conda", task.conda);
+  field("container", task.container);
+}
+
+void fields(auto& field, Started& started) {
+  field("token", started.job.token);
+  field("element", started.job.element);
+  field("member", started.member);
+  field("job_id", started.job_id);
+  field("host", started.host);
+  field("started_at", started.started_at);
+  field("log_begin", started.log_begin);
+}
+
+void fields(auto& field, Ended& ended) {
+  field("token", ended.job.token);
+  field("element", ended.job.element);
+  field("member", ended.member);
+  field("kind", ended.kind);
+  field("exit_status", ended.exit_status);
+  field("cause", ended.cause);
+  field("job_id", ended.job_id);
+  field("host", ended.host);
+  field("started_at", ended.measurement.started_at);
+  field("wall", ended.measurement.wall);
+  field("cpu", ended.measurement.cpu);
+  field("peak_bytes", ended.measurement.peak_bytes);
+  field("result", ended.result);
+  field("outputs", ended.outputs);
+  field("log_begin", ended.log_begin);
+  field("log_end", ended.log_end);
+  field("awaits_next", ended.awaits_next);
+}
+
+void fields(auto& field, CancelRequest& request) { field("selectors", request.selectors); }
+
+void fields(auto& field, LimitRequest& request) {
+  field("name", request.name);
+  field("amount", request.amount);
+}
+
+// Small values are rows without names, since one task may have 100,000 of them.
+
+auto row(FileStamp& stamp) { return std::tie(stamp.size, stamp.modified_ns, stamp.is_folder); }
+auto row(InputSpec& input) { return std::tie(input.path, input.required, input.stamp); }
+auto row(OutputSpec& output) { return std::tie(output.path, output.replace); }
+auto row(MadeFile& file) { return std::tie(file.path, file.stamp); }
+auto row(std::pair<std::string, std::string>& pair) { return std::tie(pair.first, pair.second); }
+
+// In the order of Ended::Kind and of Message.
+constexpr std::array<std::string_view, 6> kind_names = {"ok",      "error",       "out_of_memory",
+                                                        "timeout", "interrupted", "not_started"};
+constexpr std::array<std::string_view, 4> message_names = {"started", "ended", "cancel", "limit"};
+
+template <std::size_t Count>
+std::size_t position_of(const Json& name, const std::array<std::string_view, Count>& names) {
+  const auto& text = name.get_ref<const std::string&>();
+  const auto found = std::find(names.begin(), names.end(), text);
+  if (found == names.end()) throw std::invalid_argument(fmt::format("`{}` is unknown", printable(text)));
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+bool is_utf8(const std::string& text) {
+  if (std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; })) return true;
+  try {
+    return !Json(text).dump().empty();
+  } catch (const Json::type_error&) {
+    return false;
+  }
+}
+
+/// JSON strings must be UTF-8, so other bytes are written as `{"hex": "ff00"}`.
+Json pack_bytes(const std::string& bytes) {
+  if (is_utf8(bytes)) return bytes;
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex;
+  for (const unsigned char byte : bytes) hex += {digits[byte >> 4U], digits[byte & 15U]};
+  return Json::object({{"hex", std::move(hex)}});
+}
+
+std::string unpack_bytes(const Json& json) {
+  if (!json.is_object()) return json.get<std::string>();
+  const auto& hex = json.at("hex").get_ref<const std::string&>();
+  std::string bytes;
+  for (std::size_t i = 0; i + 1 < hex.size(); i += 2) {
+    bytes += static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16));
+  }
+  return bytes;
+}
+
+template <class T>
+concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
+template <class T>
+concept List = std::is_same_v<T, std::vector<typename T::value_type>>;
+
+template <class T>
+Json pack(T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return value;
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return pack_bytes(value);
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    return value.count();
+  } else if constexpr (std::is_same_v<T, Token>) {
+    return value.text();
+  } else if constexpr (std::is_same_v<T, Ended::Kind>) {
+    return kind_names.at(static_cast<std::size_t>(value));
+  } else if constexpr (Optional<T>) {
+    return value ? pack(*value) : Json();
+  } else {
+    Json items = Json::array();
+    if constexpr (List<T>) {
+      for (auto& item : value) items.push_back(pack(item));
+    } else {
+      std::apply([&](auto&... cells) { (items.push_back(pack(cells)), ...); }, row(value));
+    }
+    return items;
+  }
+}
+
+template <class T>
+void unpack(const Json& json, T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    value = json.get<T>();
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = unpack_bytes(json);
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    value = Duration(json.get<double>());
+  } else if constexpr (std::is_same_v<T, Token>) {
+    const auto token = Token::parse(json.get<std::string>());
+    if (!token) throw std::invalid_argument("its token is malformed");
+    value = *token;
+  } else if constexpr (std::is_same_v<T, Ended::Kind>) {
+    value = static_cast<Ended::Kind>(position_of(json, kind_names));
+  } else if constexpr (Optional<T>) {
+    if (!json.is_null()) unpack(json, value.emplace());
+  } else if constexpr (List<T>) {
+    for (const Json& item : json.get_ref<const Json::array_t&>()) unpack(item, value.emplace_back());
+  } else {
+    std::size_t next = 0;
+    std::apply([&](auto&... cells) { (unpack(json.at(next++), cells), ...); }, row(value));
+  }
+}
+
+template <class Record>
+std::string line_of(const Record& record, Json object = Json::object()) {
+  auto write = [&](const char* name, auto& value) { object[name] = pack(value); };
+  fields(write, const_cast<Record&>(record));  // Writing changes nothing.
+  return object.dump() + '\n';
+}
+
+template <class Record>
+Record record_of(const Json& object) {
+  Record record;
+  auto read = [&](const char* name, auto& value) { unpack(object.at(name), value); };
+  fields(read, record);
+  return record;
+}
+
+void check_version(const Json& object, std::string_view source) {
+  const auto version = object.at("version").get<std::int64_t>();
+  if (version <= format_version) return;
+  throw NewerFormat(fmt::format("`{}` has format version {}, and this stint reads up to version {}", source,
+                                version, format_version),
+                    "use the newer stint that wrote it");
+}
+
+void for_each_line(std::string_view lines, std::string_view source, const auto& use) {
+  const auto damaged = [&](std::string_view why) {
+    return Error(fmt::format("`{}` is damaged: {}", source, printable(why)));
+  };
+  if (!lines.ends_with('\n')) throw damaged("it is cut short");
+  lines.remove_suffix(1);
+  try {
+    for (const std::string_view line : split(lines, '\n')) use(Json::parse(line));
+  } catch (const Json::exception& error) {
+    throw damaged(error.what());
+  } catch (const std::invalid_argument& error) {
+    throw damaged(error.what());
+  }
+}
+
+}  // namespace
+
+std::string encode(const Manifest& manifest) {
+  ManifestHead head{manifest.settings, {}};
+  std::string body;
+  for (const auto& members : manifest.jobs) {
+    for (const TaskSpec& member : members) body += line_of(member);
+    head.ends.push_back(static_cast<std::int64_t>(body.size()));
+  }
+  return line_of(head, Json::object({{"version", format_version}})) + body;
+}
+
+ManifestHead decode_head(std::string_view line, std::string_view source) {
+  ManifestHead head;
+  for_each_line(line, source, [&](const Json& object) {
+    check_version(object, source);
+    head = record_of<ManifestHead>(object);
+  });
+  return head;
+}
+
+std::vector<TaskSpec> decode_members(std::string_view lines, std::string_view source) {
+  std::vector<TaskSpec> members;
+  for_each_line(lines, source, [&](const Json& object) { members.push_back(record_of<TaskSpec>(object)); });
+  return members;
+}
+
+std::string encode(const Message& message) {
+  const Json label = Json::object({{"version", format_version}, {"type", message_names.at(message.index())}});
+  return std::visit([&](const auto& record) { return line_of(record, label); }, message);
+}
+
+std::vector<Message> decode_messages(std::string_view lines, std::string_view source) {
+  std::vector<Message> messages;
+  for_each_line(lines, source, [&](const Json& object) {
+    check_version(object, source);
+    switch (position_of(object.at("type"), message_names)) {
+      case 0: messages.emplace_back(record_of<Started>(object)); break;
+      case 1: messages.emplace_back(record_of<Ended>(object)); break;
+      case 2: messages.emplace_back(record_of<CancelRequest>(object)); break;
+      default: messages.emplace_back(record_of<LimitRequest>(object));
+    }
+  });
+  return messages;
+}
+
+}  // namespace stint::protocol

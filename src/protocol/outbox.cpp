@@ -1,0 +1,49 @@
+#include "stint/protocol/outbox.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "codec.hpp"
+#include "stint/protocol/job_files.hpp"
+
+namespace stint::protocol {
+
+Outbox::Outbox(const Layout& layout, JobKey job, bool keep_progress)
+    : stem_(fmt::format("{}/{}.{}", layout.inbox(), job.token.text(), job.element)) {
+  if (!keep_progress) return;
+  const std::string path = JobFiles(layout, job).progress_path();
+  progress_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+}
+
+void Outbox::note(const Message& report) {
+  if (progress_) append_progress(encode(report));
+}
+
+void Outbox::add_noted(const Message& report) { unsent_ += encode(report); }
+
+void Outbox::add(const Message& report) {
+  const std::string line = encode(report);
+  if (progress_) append_progress(line);
+  unsent_ += line;
+}
+
+void Outbox::append_progress(const std::string& line) {
+  try {
+    write_all(progress_, line, "the progress file");
+  } catch (const SystemError&) {
+    // The letters say the same. Stopping here keeps the file free of gaps.
+    progress_ = Descriptor();
+  }
+}
+
+void Outbox::send() {
+  if (unsent_.empty()) return;
+  if (progress_) ::fdatasync(progress_.get());
+  publish_file(fmt::format("{}-{:08}", stem_, letters_sent_), unsent_, Durability::synced);
+  ++letters_sent_;
+  unsent_ = std::string();
+  unsent_.shrink_to_fit();
+}
+
+}  // namespace stint::protocol
