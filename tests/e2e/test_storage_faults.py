@@ -1,0 +1,93 @@
+"""Trouble with the disk is survived or explained, and finished work is kept."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+CHAIN = """
+    [steps.first]
+    run = "note first"
+
+    [steps.second]
+    after = "first"
+    run = "note second; hold"
+
+    [steps.third]
+    after = "second"
+    run = "note third"
+"""
+
+
+def test_a_full_disk_is_named_and_loses_nothing_finished(local, faulty_filesystem):
+    local.workflow(CHAIN)
+    run = local.start(env=faulty_filesystem("full"))
+    local.wait_for_note("second")
+    full = local.write("../full", "")
+    local.release()
+    run.wait_to_mention("No space left")
+    full.unlink()
+    run.wait((0, 1, 2))
+    local.run()
+    assert set(local.states().values()) == {"done"}
+    assert (local.notes().count("first"), local.notes().count("third")) == (1, 1)
+
+
+def test_a_read_only_state_folder_is_named_and_can_still_be_read(unprivileged):
+    project = unprivileged(CHAIN)
+    project.run("first")
+    subprocess.run(["chmod", "-R", "a-w", project.state], check=True)
+    project.run(status=2).mentions(".stint", "Permission denied")
+    assert project.states()["first"] == "done"
+
+    subprocess.run(["chmod", "-R", "u+w", project.state], check=True)
+    project.release()
+    assert project.rerun() == ["second", "third"]
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"rubbish " * 1000, lambda data: data[:5000]], ids=["junk", "cut"])
+def test_a_damaged_database_is_named_or_recovered_and_nothing_reruns(local, damage):
+    local.workflow(CHAIN)
+    local.run("first")
+    database = local.state / "state.db"
+    database.write_bytes(damage(database.read_bytes()))
+    local.run("first", status=(0, 2)).mentions("state.db")
+    assert local.notes() == ["first"]
+
+
+def test_a_damaged_snapshot_and_litter_in_the_inbox_are_survived(local):
+    local.workflow(CHAIN)
+    local.run("first")
+    (local.state / "snapshot.db").write_text("rubbish")
+    (local.state / "inbox/.nfs000042").write_text("rubbish")
+    local.stint("status", status=2).mentions("snapshot.db")
+    local.release()
+    assert local.rerun() == ["second", "third"]
+    assert set(local.states().values()) == {"done"}
+
+
+def test_state_from_a_newer_stint_is_refused_and_left_alone(local):
+    local.workflow(CHAIN)
+    local.run("first")
+    for name in ("state.db", "snapshot.db"):
+        with closing(sqlite3.connect(local.state / name)) as database:
+            database.execute("PRAGMA user_version = 9999")
+    before = (local.state / "state.db").read_bytes()
+    for command in ("run", "status"):
+        local.stint(command, status=2).mentions("newer", ".stint")
+    assert (local.state / "state.db").read_bytes() == before
+
+
+def test_an_output_that_is_hidden_until_its_folder_is_listed_is_found(local, faulty_filesystem):
+    local.workflow("""
+        [steps.make]
+        outputs = { file = "late/data.late" }
+        run = "echo four > {{ outputs.file }}"
+
+        [steps.use]
+        inputs = "{{ make.file }}"
+        run = "note {{ size(make.file) / 1B }}"
+    """)
+    assert local.rerun(env=faulty_filesystem("late")) == ["5"]
+    assert local.rerun(env=faulty_filesystem("late")) == []
