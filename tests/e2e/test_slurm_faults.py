@@ -93,9 +93,9 @@ def test_a_refusal_is_not_retried_in_a_tight_loop(slurm):
 def test_a_submit_limit_makes_stint_submit_less(private_slurm):
     project = private_slurm("AccountingStorageEnforce=limits", accounting=True)
     cluster = project.cluster
-    user = cluster.command("id", "-un").strip()
-    cluster.command("sacctmgr", "-i", "add", "user", user, "account=root", check=False)
     cluster.command("sacctmgr", "-i", "modify", "qos", "normal", "set", "MaxSubmitJobsPerUser=8")
+    # slurmctld lists a user's limits only once that user has had a job.
+    cluster.command("sbatch", "-o", "/dev/null", "--wrap", "true")
     project.wait_until(lambda: "MaxSubmitJobsPU=8" in cluster.command("scontrol", "show", "assoc_mgr", "flags=qos"))
     project.workflow('[steps.work]\nforeach = "i in range(30)"\nrun = "note {{ i }}"')
     project.run()
