@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What is known about a script before its values are.
+namespace stint::shell {
+
+/// Stands for a hole in a script's text, where a NUL can have no other meaning.
+inline constexpr char hole_mark = '\0';
+
+enum class Quoting { bare, double_quotes, single_quotes, ansi_quotes, here_document, comment };
+
+/// What bash does with a value, and so which values are safe.
+enum class Use {
+  text,
+  integer,    ///< It is evaluated as arithmetic.
+  counted,    ///< It is assigned to a variable that arithmetic mentions.
+  name,       ///< It is all or part of a variable's name.
+  range_end,  ///< It stands in `{1..9}`, which is expanded before variables are.
+  plain,      ///< It may be parsed again, depending on options that are too many to know.
+};
+
+enum class ListForm { refused, words, joined, one_item };
+
+/// Where one hole stands.
+struct Place {
+  Quoting quoting = Quoting::bare;
+  Use use = Use::text;
+  ListForm lists = ListForm::refused;
+  bool can_paste = false;      ///< Harmless text means the same here as a variable does.
+  bool follows_digit = false;  ///< As in `10#{{ n }}`, where leading zeros must stay.
+  bool blanks_ignored = false;
+  std::string array;    ///< The array of which it is a subscript.
+  std::string refusal;  ///< Why no value may stand here.
+  std::string hint;
+};
+
+struct Word {
+  std::string text;                ///< Without its quotes, and without the inside of any `$( )`.
+  std::vector<std::size_t> holes;  ///< One for each mark in `text`.
+  bool is_array = false;           ///< `name=(...)`
+};
+
+struct Command {
+  std::vector<Word> assignments;
+  std::vector<Word> words;
+  std::vector<std::size_t> inputs;        ///< Positions in Syntax::inputs.
+  std::optional<std::size_t> piped_from;  ///< A position in Syntax::commands.
+};
+
+struct Syntax {
+  /// The script, with quoted here-documents that hold a hole changed into unquoted ones.
+  std::string text;
+  std::vector<Place> places;
+  std::vector<Command> commands;
+  std::vector<Word> inputs;  ///< Here-documents and here-strings.
+  std::string arithmetic;    ///< All the text that is evaluated as arithmetic.
+};
+
+/// Follows bash's quoting and grammar. It takes broken scripts too, and leaves bash to report them.
+Syntax lex(std::string_view marked_text);
+/// Tightens each place by what its command does with it.
+void apply_commands(Syntax& syntax);
+
+inline bool is_name_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::find(choices.begin(), choices.end(), word) != choices.end();
+}
+
+}  // namespace stint::shell
