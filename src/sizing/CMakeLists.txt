@@ -1,6 +1,6 @@
 stint_part(sizing
-  SOURCES constraint.cpp inventory.cpp ladder.cpp model.cpp offers.cpp probes.cpp replay.cpp shortfall.cpp
-          trace.cpp trend.cpp
+  SOURCES axis.cpp constraint.cpp forecast.cpp inventory.cpp ladder.cpp model.cpp offers.cpp probes.cpp
+          replay.cpp shortfall.cpp trace.cpp trend.cpp
   USES base expr
   LIBRARIES Eigen3::Eigen)
 

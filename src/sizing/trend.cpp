@@ -1,6 +1,7 @@
 #include "trend.hpp"
 
 #include <Eigen/QR>
+#include <cmath>
 #include <numeric>
 
 namespace stint::sizing {
@@ -30,10 +31,14 @@ Trend fit_trend(const std::vector<Point>& points) {
     means(j) = weights.dot(x.col(j));
     x.col(j) = (x.col(j).array() - means(j)) * weights.array().sqrt();
     const double spread = x.col(j).norm();
-    scales(j) = spread > 1e-9 * std::abs(means(j)) ? 1 / spread : 0;
+    scales(j) = spread > 1e-9 * std::abs(means(j)) + 1e-100 ? 1 / spread : 0;
     x.col(j) *= scales(j);
   }
-  if (scales.isZero(0)) return trend;
+  // A slight ridge keeps the rank full, and shares a slope among features that move together.
+  constexpr double ridge = 0.01;
+  x.conservativeResizeLike(Eigen::MatrixXd::Zero(rows + columns, columns));
+  y.conservativeResizeLike(Eigen::VectorXd::Zero(rows + columns));
+  for (Eigen::Index j = 0; j < columns; ++j) x(rows + j, j) = ridge;
   const Eigen::VectorXd solution = x.colPivHouseholderQr().solve(y);
   for (Eigen::Index j = 0; j < columns; ++j) {
     trend.slopes[j] = solution(j) * scales(j);

@@ -19,7 +19,7 @@ struct Point {
   double weight = 1;
 };
 
-/// Weighted least squares. Features that add nothing get a slope of 0. Needs at least one point.
+/// Weighted least squares. A feature that never varies gets a slope of 0. Needs at least one point.
 Trend fit_trend(const std::vector<Point>& points);
 
 }  // namespace stint::sizing

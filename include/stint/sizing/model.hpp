@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -31,6 +32,9 @@ struct Estimate {
 /// How many recent observations of a step are worth storing.
 inline constexpr std::size_t remembered = 512;
 
+/// Probes that tell a line from a curve. Each costs a whole guess, so more rarely pay.
+inline constexpr std::size_t probes_wanted = 3;
+
 /// One step's need of one resource. Not for several threads at once, since estimates are cached.
 class Model {
  public:
@@ -46,15 +50,15 @@ class Model {
   std::string explain(double guess, std::span<const double> features) const;
 
  private:
-  struct Fit;
+  class Fit;
   const Fit& fit_for(std::size_t feature_count) const;
 
   Resource resource_;
   Digest script_;
   std::deque<Observation> history_;
   std::size_t completed_ = 0;  ///< Attempts of the current script that were not killed.
-  mutable std::shared_ptr<const Fit> fit_;
-  mutable std::size_t unfitted_ = 0;  ///< Observations since `fit_` was made.
+  std::size_t unfitted_ = 0;   ///< Observations that `fits_` may not know of.
+  mutable std::map<std::size_t, std::shared_ptr<const Fit>> fits_;  ///< By number of features.
 };
 
 /// The positions of up to `count` tasks that span the features, the most telling first.
