@@ -1,1 +1,5 @@
-stint_part(data SOURCES read.cpp USES expr)
+stint_part(data
+  SOURCES encoding.cpp formats.cpp json.cpp numbers.cpp pairs.cpp read.cpp rows.cpp sheet.cpp toml.cpp
+          toml_text.cpp write.cpp
+  USES expr
+  LIBRARIES nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

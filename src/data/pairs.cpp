@@ -1,0 +1,144 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "formats.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::data {
+namespace {
+
+using expr::Value;
+
+bool is_key_character(unsigned char c) {
+  return std::isalnum(c) != 0 || c >= 0x80 || c == '_' || c == '.' || c == '-' || c == ' ';
+}
+
+std::string_view before_comment(std::string_view text) {
+  return strip(text.substr(0, std::min(text.find(" #"), text.find("\t#"))));
+}
+
+/// Whether the line is like `width=9000 height=7000`.
+bool has_several_pairs(std::string_view line) {
+  const auto words = split(line, ' ');
+  return words.size() > 1 && line.find_first_of("\"'") == std::string_view::npos &&
+         std::all_of(words.begin(), words.end(), [](std::string_view word) {
+           return word.empty() || (contains(word, "=") && is_identifier(word.substr(0, word.find('='))));
+         });
+}
+
+/// The text within quotes, if they enclose all of the value.
+std::optional<std::string> unquote(std::string_view written) {
+  if (!written.starts_with('"') && !written.starts_with('\'')) return std::nullopt;
+  const char quote = written[0];
+  std::string text;
+  for (std::size_t i = 1; i < written.size(); ++i) {
+    if (written[i] == quote) {
+      const std::string_view rest = strip(written.substr(i + 1));
+      return rest.empty() || rest.starts_with('#') ? std::optional(text) : std::nullopt;
+    }
+    const std::size_t escape = quote == '"' && written[i] == '\\' && i + 1 < written.size()
+                                   ? std::string_view("\"\\$nt").find(written[i + 1])
+                                   : std::string_view::npos;
+    text += escape == std::string_view::npos ? written[i] : "\"\\$\n\t"[escape];
+    i += escape == std::string_view::npos ? 0 : 1;
+  }
+  return std::nullopt;
+}
+
+class PairReader {
+ public:
+  explicit PairReader(const SourceFile& source) : source_(source) {}
+
+  Value read() {
+    for (std::string_view rest = source_.text; !rest.empty();) {
+      const std::string_view line = take_line(rest);
+      if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
+      if (const auto name = section_of(line)) {
+        close_section();
+        section_name_ = *name;
+      } else if (!key_of(line)) {
+        fail(source_, line, "this line is not `key=value`",
+             "start a comment with `#`, and send a program's other output to standard error");
+      } else if (has_several_pairs(before_comment(line))) {
+        for (const std::string_view pair : split(before_comment(line), ' ')) {
+          if (!pair.empty()) read_pair(pair);
+        }
+      } else {
+        read_pair(line);
+      }
+    }
+    close_section();
+    return Value::table(std::move(root_));
+  }
+
+ private:
+  void read_pair(std::string_view pair) {
+    const std::string_view key = *key_of(pair);
+    set(section_name_.empty() ? root_ : section_, key, read_value(key, pair.substr(pair.find('=') + 1)));
+  }
+
+  Value read_value(std::string_view key, std::string_view after_sign) const {
+    const std::string_view written = strip(after_sign);
+    if (auto text = unquote(written)) return Value::cell(std::move(*text));
+    if (written.starts_with('[') || written.starts_with('{')) {
+      const auto begin = static_cast<std::size_t>(written.data() - source_.text.data());
+      return read_json(source_, {begin, begin + written.size()});
+    }
+    if (written.starts_with('"') && std::count(written.begin(), written.end(), '"') % 2 == 1) {
+      fail(source_, written, "this quote is not closed on its line");
+    }
+    const std::string_view text = before_comment(after_sign);
+    if (text.empty())
+      return Value::missing(fmt::format("`{}` is empty in `{}`", printable(key), source_.name));
+    return Value::cell(std::string(text));
+  }
+
+  void close_section() {
+    if (!section_name_.empty()) set(root_, section_name_, Value::table(std::exchange(section_, {})));
+  }
+
+  void set(expr::Table& table, std::string_view key, Value value) const {
+    const Value* earlier = table.find(key);
+    if (earlier != nullptr && digest_of(*earlier) != digest_of(value)) {
+      fail(source_, key,
+           fmt::format("`{}` is given twice, and was {} before", printable(key), describe(*earlier)),
+           "keep one of them, or write a JSON list");
+    }
+    table.set(std::string(key), std::move(value));
+  }
+
+  const SourceFile& source_;
+  expr::Table root_;
+  expr::Table section_;
+  std::string_view section_name_;
+};
+
+}  // namespace
+
+std::optional<std::string_view> key_of(std::string_view line) {
+  const std::size_t sign = line.find('=');
+  if (sign == std::string_view::npos) return std::nullopt;
+  std::string_view key = strip(line.substr(0, sign));
+  if (key.starts_with("export ")) key = strip(key.substr(key.find(' ')));
+  if (key.empty() || key.starts_with('-') || !std::all_of(key.begin(), key.end(), is_key_character)) {
+    return std::nullopt;
+  }
+  return key;
+}
+
+std::optional<std::string_view> section_of(std::string_view line) {
+  line = before_comment(line);
+  if (!line.starts_with('[') || !line.ends_with(']')) return std::nullopt;
+  const std::size_t brackets = line.starts_with("[[") && line.ends_with("]]") ? 2 : 1;
+  const std::string_view name = strip(line.substr(brackets, line.size() - 2 * brackets));
+  const bool fits =
+      std::all_of(name.begin(), name.end(), [](char c) { return is_key_character(c) || c == '"'; });
+  return fits && !name.empty() ? std::optional(name) : std::nullopt;
+}
+
+Value read_pairs(const SourceFile& source) { return PairReader(source).read(); }
+
+}  // namespace stint::data

@@ -1,0 +1,140 @@
+#include "stint/data/toml.hpp"
+
+// Some malformed input, such as `[=a]`, trips an assertion just before toml++ would report it.
+#define TOML_ASSERT(condition) static_cast<void>(0)
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "formats.hpp"
+#include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
+#include "toml_text.hpp"
+
+namespace stint::data {
+namespace {
+
+using expr::Value;
+
+/// Turns toml++'s lines and columns, which count characters, into byte offsets.
+class Offsets {
+ public:
+  explicit Offsets(std::string_view text) : size_(text.size()) {
+    std::size_t characters = 0;
+    for (const char c : text) {
+      if ((static_cast<unsigned char>(c) & 0xC0U) == 0x80U) {
+        extra_bytes_.push_back(characters);
+        continue;
+      }
+      ++characters;
+      if (c == '\n') line_starts_.push_back(characters);
+    }
+  }
+
+  std::size_t of(toml::source_position position) const {
+    if (!position) return 0;
+    if (position.line > line_starts_.size()) return size_;
+    const std::size_t character = line_starts_[position.line - 1] + position.column - 1;
+    const auto extra =
+        std::upper_bound(extra_bytes_.begin(), extra_bytes_.end(), character) - extra_bytes_.begin();
+    return std::min(size_, character + static_cast<std::size_t>(extra));
+  }
+
+  Span of(const toml::source_region& region) const {
+    return {of(region.begin), std::max(of(region.begin), of(region.end))};
+  }
+
+ private:
+  std::size_t size_;
+  std::vector<std::size_t> line_starts_{0};  ///< In characters.
+  /// For each byte that continues a character, how many characters have begun before it.
+  std::vector<std::size_t> extra_bytes_;
+};
+
+class Converter {
+ public:
+  Converter(const SourceFile& source, const Offsets& offsets) : source_(source), offsets_(offsets) {}
+
+  TomlNode convert(const toml::node& from, std::size_t depth) const {
+    TomlNode node{.kind = TomlNode::Kind::scalar, .span = offsets_.of(from.source())};
+    if (depth > deepest_nesting) fail_too_deep(source_, text_of(node.span));
+    if (const auto* table = from.as_table()) {
+      node.kind = TomlNode::Kind::table;
+      for (const auto& [key, value] : *table) {
+        TomlNode& child = node.children.emplace_back(convert(value, depth + 1));
+        child.key = key.str();
+        child.key_span = key_span(offsets_.of(key.source().begin), child.key);
+      }
+      std::stable_sort(node.children.begin(), node.children.end(), [](const TomlNode& a, const TomlNode& b) {
+        return a.key_span.begin < b.key_span.begin;
+      });
+    } else if (const auto* array = from.as_array()) {
+      node.kind = TomlNode::Kind::array;
+      for (const toml::node& item : *array) node.children.push_back(convert(item, depth + 1));
+    } else {
+      if (from.is_string()) node.span.end = end_of_string(source_.text, node.span.begin);
+      node.scalar = scalar(from, node.span);
+    }
+    return node;
+  }
+
+ private:
+  std::string_view text_of(Span span) const {
+    return std::string_view(source_.text).substr(span.begin, span.end - span.begin);
+  }
+
+  Span key_span(std::size_t begin, std::string_view key) const {
+    const bool is_quoted = source_.text[begin] == '"' || source_.text[begin] == '\'';
+    return {begin, is_quoted ? end_of_string(source_.text, begin)
+                             : std::min(begin + key.size(), source_.text.size())};
+  }
+
+  Value scalar(const toml::node& from, Span span) const {
+    if (const auto* text = from.as_string()) return Value::text(text->get());
+    if (const auto* whole = from.as_integer()) return whole_number(std::to_string(whole->get()));
+    if (const auto* number = from.as_floating_point()) return Value::number(number->get());
+    if (const auto* truth = from.as_boolean()) return Value::boolean(truth->get());
+    const std::string_view rest = std::string_view(source_.text).substr(span.begin);
+    return Value::text(std::string(trim(rest.substr(0, rest.find_first_of(",]}#\n")))));
+  }
+
+  const SourceFile& source_;
+  const Offsets& offsets_;
+};
+
+}  // namespace
+
+const TomlNode* TomlNode::find(std::string_view name) const {
+  if (kind != Kind::table) return nullptr;
+  const auto found = std::find_if(children.begin(), children.end(),
+                                  [name](const TomlNode& child) { return child.key == name; });
+  return found == children.end() ? nullptr : &*found;
+}
+
+Value TomlNode::to_value() const {
+  if (kind == Kind::scalar) return scalar;
+  if (kind == Kind::array) {
+    expr::List items;
+    for (const TomlNode& child : children) items.push_back(child.to_value());
+    return Value::list(std::move(items));
+  }
+  expr::Table fields;
+  for (const TomlNode& child : children) fields.set(child.key, child.to_value());
+  return Value::table(std::move(fields));
+}
+
+TomlNode parse_toml(const SourceFile& source) {
+  std::string text = source.text;
+  blank_code_fence(text);
+  screen_toml(source, text);
+  // Without a final line end, toml++ gives the last value's end one column early.
+  text += '\n';
+  const Offsets offsets(source.text);
+  try {
+    return Converter(source, offsets).convert(toml::parse(text), 0);
+  } catch (const toml::parse_error& error) {
+    throw DiagnosticError(explain_toml_error(source, offsets.of(error.source().begin), error.description()));
+  }
+}
+
+}  // namespace stint::data

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "stint/base/diagnostic.hpp"
+
+// What needs TOML's text but not its parser.
+namespace stint::data {
+
+/// Just past the closing quote of the string that opens at `begin`, or where that quote is missing.
+std::size_t end_of_string(std::string_view text, std::size_t begin);
+/// Refuses text that toml++ cannot safely be given. `text` has the same positions as the source.
+void screen_toml(const SourceFile& source, std::string_view text);
+/// The parser's complaint, put in the user's terms if it is one of the usual mistakes.
+Diagnostic explain_toml_error(const SourceFile& source, std::size_t offset, std::string_view complaint);
+
+}  // namespace stint::data
