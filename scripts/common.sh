@@ -12,9 +12,9 @@ debian_lint=(clang-format clang-tidy git mypy shellcheck)
 debian_daemons=(mariadb-server munge slurmctld slurmd slurmdbd)
 
 # An older spdlog there carries its own fmt, which clashes with the one that stint uses.
-conda_build=(c-compiler cxx-compiler cmake ninja pkg-config python cli11 eigen fmt libboost-devel libsqlite
-  nlohmann_json 'spdlog>=1.12' tomlplusplus xxhash)
-conda_test=(doctest pytest pytest-xdist)
+conda_build=(c-compiler cxx-compiler cmake ninja pkg-config python cli11 doctest eigen fmt libboost-devel
+  libsqlite nlohmann_json 'spdlog>=1.12' tomlplusplus xxhash)
+conda_test=(pytest pytest-xdist)
 # Pinned, since each release formats a little differently.
 conda_ruff=ruff=0.16
 
