@@ -58,6 +58,7 @@ void Canceller::add(Order& order, const protocol::Cancellation& job) {
 void Canceller::cancel(std::vector<protocol::Cancellation> jobs) {
   Order& order = orders_.emplace_back(Order{.placed_at = context_.now()});
   for (protocol::Cancellation& job : jobs) {
+    if (lone_.contains(job.token)) job.elements.clear();
     const auto name = names_.find(job.token);
     if (!job.job_id.empty()) {
       add(order, job);

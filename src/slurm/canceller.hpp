@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ class Canceller {
 
   /// Lets a submission whose id is unknown be cancelled by its name. An empty name is forgotten.
   void set_name(protocol::Token token, std::string name);
+  /// Notes that a submission is no array, since scancel finds no element 0 in such a job.
+  void set_lone(protocol::Token token) { lone_.insert(token); }
   void cancel(std::vector<protocol::Cancellation> jobs);
   /// Whether jobs with neither id nor name must be found on this cluster before they can be cancelled.
   bool is_searching(const std::string& cluster) const;
@@ -49,6 +52,7 @@ class Canceller {
 
   Context& context_;
   std::map<protocol::Token, std::string> names_;
+  std::set<protocol::Token> lone_;
   std::list<Order> orders_;
   std::optional<CommandId> call_;
   Batch batch_;             ///< What `call_` cancels,

@@ -31,6 +31,7 @@ class SlurmExecutor final : public protocol::Executor {
   void submit(const protocol::Submission& submission, Instant now) override {
     context_.set_time(now);
     canceller_.set_name(submission.token, job_name(submission.step, submission.token));
+    if (submission.jobs == 1) canceller_.set_lone(submission.token);
     submitter_.submit(submission);
   }
 
@@ -46,6 +47,7 @@ class SlurmExecutor final : public protocol::Executor {
     std::map<std::string, std::vector<protocol::Watch>> by_cluster;
     for (protocol::Watch& watch : submissions) {
       poller_of(watch.cluster);
+      if (watch.jobs == 1) canceller_.set_lone(watch.token);
       by_cluster[watch.cluster].push_back(std::move(watch));
     }
     for (auto& [name, poller] : pollers_) poller.watch(std::move(by_cluster[name]), urgent);
