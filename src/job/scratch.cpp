@@ -1,14 +1,18 @@
 #include "scratch.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <cstdlib>
 
 #include "stint/base/error.hpp"
 #include "stint/base/files.hpp"
+#include "stint/base/hash.hpp"
 #include "stint/base/host.hpp"
+#include "stint/base/text.hpp"
 
 namespace stint::job {
 namespace {
@@ -31,13 +35,44 @@ void discard(const std::string& path) {
   remove_tree(path);
 }
 
+/// Says who made a folder, even where many hosts share one $TMPDIR. It is short, since programs
+/// make sockets there, whose paths may have 108 bytes.
+std::string name_prefix(const ProcessIdentity& maker) {
+  return fmt::format("stint-{}-{}-{}-", to_hex(digest_of(maker.host + maker.boot)).substr(0, 8), maker.pid,
+                     maker.started);
+}
+
+/// A job that is killed, as for its memory, cannot clean up. The next one on the node does.
+void remove_abandoned(const std::string& place, ProcessIdentity maker) {
+  try {
+    for (const std::string& name : list_folder(place)) {
+      const auto parts = split(name, '-');
+      if (parts.size() != 5) continue;
+      std::from_chars(parts[2].data(), parts[2].data() + parts[2].size(), maker.pid);
+      std::from_chars(parts[3].data(), parts[3].data() + parts[3].size(), maker.started);
+      const std::string path = join_path(place, name);
+      struct stat status {};
+      if (name.starts_with(name_prefix(maker)) && ::lstat(path.c_str(), &status) == 0 &&
+          status.st_uid == ::geteuid() && maker.liveness() == ProcessIdentity::Liveness::dead) {
+        discard(path);
+      }
+    }
+  } catch (const Error&) {
+    // Another job may be at the same work.
+  }
+}
+
 }  // namespace
 
 Scratch::Scratch(const std::string& last_resort) {
+  const ProcessIdentity self = ProcessIdentity::current();
   const std::string inherited = environment_variable("TMPDIR").value_or("");
   for (const std::string& place : {inherited, std::string("/tmp"), std::string("/var/tmp"), last_resort}) {
-    folder_ = join_path(place, "stint-XXXXXX");
-    if (place.starts_with('/') && ::mkdtemp(folder_.data()) != nullptr) return;
+    folder_ = join_path(place, name_prefix(self) + "XXXXXX");
+    if (place.starts_with('/') && ::mkdtemp(folder_.data()) != nullptr) {
+      remove_abandoned(place, self);
+      return;
+    }
   }
   throw_system_error("create a temporary folder in", last_resort);
 }

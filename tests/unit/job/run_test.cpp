@@ -75,6 +75,21 @@ TEST_CASE_FIXTURE(JobSite, "a script starts clean") {
   CHECK(list_folder(layout.logs(record.job.token)).empty());
 }
 
+TEST_CASE_FIXTURE(JobSite, "a killed job's temporary folder is removed by the next job") {
+  std::erase_if(environment, [](const std::string& entry) { return entry.starts_with("TMPDIR="); });
+  environment.push_back("TMPDIR=" + path("tmp"));
+  write("tmp/stint-00000000-1-1-others", "");
+  const int pid = start(open({task("echo $$ >pid; exec sleep 600")}));
+  const int script = number_in("pid");
+  run(task("true"));
+  CHECK(list_folder(path("tmp")).size() == 2);
+  ::kill(pid, SIGKILL);
+  finish(pid);
+  wait_until([&] { return !is_running(script); });
+  run(task("true"));
+  CHECK(list_folder(path("tmp")).size() == 1);
+}
+
 TEST_CASE_FIXTURE(JobSite, "only a task's own outputs are removed") {
   write("data/precious", "1");
   write("old", "half");
