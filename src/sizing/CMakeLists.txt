@@ -1,7 +1,7 @@
 stint_part(sizing
   SOURCES axis.cpp constraint.cpp forecast.cpp inventory.cpp ladder.cpp model.cpp offers.cpp probes.cpp
           replay.cpp shortfall.cpp trace.cpp trend.cpp
-  USES base expr
+  USES base expr data
   LIBRARIES Eigen3::Eigen)
 
 add_executable(bench_offers EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/offers.cpp)

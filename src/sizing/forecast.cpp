@@ -141,6 +141,7 @@ Forecast::Forecast(const std::vector<Sample>& samples, double position, double u
   // Needs often level off, so only a task beyond all that were seen is expected to set a record.
   const double ceiling = highest + std::max(line.slope, 0.0) * std::max(position - farthest, 0.0);
   typical_ = std::min(line.at(position), ceiling);
+  slope_ = line.slope;
 
   std::vector<Vote> votes;
   const double even = even_share / static_cast<double>(samples.size());

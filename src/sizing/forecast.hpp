@@ -23,6 +23,7 @@ class Forecast {
   Forecast(const std::vector<Sample>& samples, double position, double usual_slope, double doubt);
 
   double typical() const { return typical_; }
+  double slope() const { return slope_; }
   double seconds() const { return seconds_; }
   /// More than this is a surprise.
   double plausible() const { return typical_ + votes_.back().excess + 2 * spread_; }
@@ -42,6 +43,7 @@ class Forecast {
 
   std::vector<Vote> votes_;  ///< From the lowest.
   double typical_ = 0;
+  double slope_ = 0;
   double spread_ = 0;
   double seconds_ = 0;
 };

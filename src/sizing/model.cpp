@@ -22,7 +22,7 @@ constexpr double usual_power = 0.1;  // Most programs' needs barely follow their
 constexpr double need_after_kill = 1.4;
 constexpr double doubt_of_old_script = 0.03;
 constexpr double doubt_per_novelty = 0.15;
-constexpr double cache_steps = 128;  // In each unit of position.
+constexpr double cache_step = 1.0 / 32;
 
 /// What a kill costs beyond the memory it wastes, as a multiple of what the task uses. Another wait
 /// in the queue is as bad for a small task as for a large one, so small ones get wide margins.
@@ -59,6 +59,7 @@ class Model::Fit {
     double typical = 0;
     double request = 0;
     double plausible = 0;
+    double slope = 0;
   };
 
   Fit(const Model& model, std::size_t feature_count) : resource_(model.resource_) {
@@ -79,14 +80,15 @@ class Model::Fit {
 
   /// Needs a finished attempt.
   Answer answer(std::span<const double> features) const {
-    const std::pair key(std::lround(axis_->position(features) * cache_steps),
-                        std::lround(axis_->novelty(features) * cache_steps / 8));
-    const auto [entry, is_new] = answers_.try_emplace(key);
-    if (is_new) {
-      entry->second = work_out(static_cast<double>(key.first) / cache_steps,
-                               static_cast<double>(key.second) * 8 / cache_steps);
-    }
-    return entry->second;
+    // Answers are worked out at steps along the axis, and follow the local slope in between.
+    const double position = axis_->position(features);
+    const double step = std::round(position / cache_step) * cache_step;
+    const double novelty = std::round(axis_->novelty(features) / cache_step) * cache_step;
+    const auto [entry, is_new] = answers_.try_emplace({step, novelty});
+    if (is_new) entry->second = work_out(step, novelty);
+    const Answer& near = entry->second;
+    const double factor = std::exp(near.slope * (position - step));
+    return {near.typical * factor, near.request * factor, near.plausible * factor, near.slope};
   }
 
   std::size_t finished = 0;
@@ -119,13 +121,14 @@ class Model::Fit {
     const double typical = amount(forecast.typical());
     const double price =
         resource_ == Resource::memory ? memory_kill_price(typical * forecast.seconds()) : time_kill_price;
-    return {typical, amount(forecast.cheapest_request(price)), amount(forecast.plausible())};
+    return {typical, amount(forecast.cheapest_request(price)), amount(forecast.plausible()),
+            forecast.slope()};
   }
 
   Resource resource_;
   std::optional<Axis> axis_;
   std::vector<Sample> samples_;
-  mutable std::map<std::pair<long, long>, Answer> answers_;
+  mutable std::map<std::pair<double, double>, Answer> answers_;
 };
 
 void Model::observe(const Observation& observation) {
@@ -136,7 +139,7 @@ void Model::observe(const Observation& observation) {
   if (history_.size() > remembered) history_.pop_front();
 
   // The more is known, the less one more task changes. A kill is news, so it counts for many.
-  const std::size_t patience = std::min<std::size_t>(completed_ / 256, 64);
+  const std::size_t patience = std::min<std::size_t>(completed_ / 256, 96);
   unfitted_ += observation.lower_bound ? 64 : 1;
   if (unfitted_ < patience * patience) return;
   fits_.clear();
