@@ -75,10 +75,13 @@ Axis::Axis(std::vector<Point> points) : least_amount_(points.front().amount) {
     mean_log += log.amount / static_cast<double>(points.size());
     least_amount_ = std::min(least_amount_, point.amount);
   }
+  const double variation = squared_error({mean_log}, logs);
+  if (variation < 1e-9) return;
   const Trend linear = fit_trend(points);
   const Trend power = fit_trend(logs);
   const double error = squared_error(linear, points);
-  is_linear_ = error < squared_error(power, logs) / 4 && error < squared_error({mean_log}, logs) / 10;
+  const double unexplained = error / variation;
+  is_linear_ = unexplained < 0.002 || (unexplained < 0.1 && error < squared_error(power, logs) / 4);
   trend_ = is_linear_ ? linear : as_mean(power);
 }
 

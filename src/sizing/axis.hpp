@@ -8,7 +8,7 @@
 namespace stint::sizing {
 
 /// Puts tasks in a row by their features, so that tasks close together have similar needs.
-/// A position is a logarithm: of a linear trend where one fits much the best, and otherwise of a
+/// A position is a logarithm: of a linear trend where one fits closely, or much the best, and otherwise of a
 /// weighted geometric mean of the features.
 class Axis {
  public:

@@ -106,6 +106,9 @@ Line fit_upper_line(const std::vector<Sample>& samples, std::vector<double> weig
   for (std::size_t i = 0; i < samples.size(); ++i) {
     if (samples[i].is_guessed) weights[i] = 0;
   }
+  // The nearest counts in full, or else a task far from them all would be left with the prior slope.
+  const double scale = std::min(*std::max_element(weights.begin(), weights.end()), 1.0);
+  for (double& weight : weights) weight /= scale;
   const double count = sum_of(weights);
   const Line first = fit_line(samples, weights, usual_slope);
   std::vector<double> upper = weights;
@@ -118,6 +121,7 @@ Line fit_upper_line(const std::vector<Sample>& samples, std::vector<double> weig
     above += weights[i] * square(std::max(line.error_of(samples[i]), 0.0));
   }
   line.noise_variance = (line.noise_variance + noise_variance(2 * above, count)) / 2;
+  line.slope_variance /= scale;  // Yet a distant trend is less sure to hold.
   return line;
 }
 

@@ -83,7 +83,6 @@ TEST_CASE("a few probes size a whole fan-out whose memory is linear in a feature
     }
     CHECK(score.killed == 0);
     CHECK(score.efficiency() > least_efficiency);
-    MESSAGE(score.efficiency());
   }
 }
 
