@@ -57,7 +57,8 @@ struct Column {
   bool fits_comma = true;
   bool has_comma = false;
   bool has_point = false;
-  bool may_be_lists = true;  ///< Like `100,200`, which is as likely two numbers as one.
+  bool may_be_lists = true;   ///< Like `100,200`, which is as likely two numbers as one.
+  bool has_fraction = false;  ///< Some cell, such as `0,25` or `1.234,5`, shows that commas make no lists.
   const Row* first_with_point = nullptr;
 
   void add(const Row& row, std::string_view cell) {
@@ -67,6 +68,8 @@ struct Column {
     }
     fits_point = fits_point && respell(cell, '.');
     fits_comma = fits_comma && respell(cell, ',');
+    has_fraction = has_fraction || (cell.starts_with("0,") && cell.size() > 3) ||
+                   cell.find_first_of(".\u00a0\u202f") != std::string_view::npos;
     if (contains(cell, ",")) {
       has_comma = true;
       may_be_lists = may_be_lists && cell.find(',') == 3 && !contains(cell, ".");
@@ -88,29 +91,36 @@ void standardise_numbers(const SourceFile& source, std::span<Row> rows, char sep
     if (columns.size() < row.cells.size()) columns.resize(row.cells.size());
     for (std::size_t i = 0; i < row.cells.size(); ++i) columns[i].add(row, row.cells[i]);
   }
-  const bool shows_points = std::any_of(columns.begin(), columns.end(), [](const Column& column) {
-    return column.fits_point && !column.fits_comma;
-  });
-  // Elsewhere, `1,2` is more often a list. A sheet of one column has no separator to tell by.
-  const bool expects_commas = separator == ';' || separator == '\n';
-  const auto has_decimal_commas = [&](const Column& column) {
-    return expects_commas && column.has_comma && column.fits_comma && !(column.fits_point && shows_points);
+  // Without semicolons, `1,2` is more often a list. A sheet of one column has no separator to tell by.
+  const auto needs_commas = [separator](const Column& column) {
+    return column.has_comma && column.fits_comma && !column.fits_point &&
+           (separator == ';' || separator == '\n' || column.has_fraction);
+  };
+  const auto needs_points = [](const Column& column) { return column.fits_point && !column.fits_comma; };
+  const bool some_need_commas = std::any_of(columns.begin(), columns.end(), needs_commas);
+  const bool shows_points = !some_need_commas && std::any_of(columns.begin(), columns.end(), needs_points);
+  const bool expects_commas = some_need_commas || (separator == ';' && !shows_points);
+  const auto has_decimal_commas = [expects_commas](const Column& column) {
+    return expects_commas && column.has_comma && column.fits_comma;
   };
   const bool shows_commas = std::any_of(columns.begin(), columns.end(), has_decimal_commas);
+  const auto has_thousands_commas = [&](const Column& column) {
+    return shows_points && !column.may_be_lists && (separator != ';' || !column.fits_comma);
+  };
 
   std::vector<char> marks(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const Column& column = columns[i];
     if (has_decimal_commas(column) || (shows_commas && column.fits_comma && !column.fits_point)) {
       marks[i] = ',';
-    } else if (shows_commas && !shows_points && column.fits_comma && column.has_point) {
+    } else if (shows_commas && column.fits_comma && column.has_point) {
       const Row& row = *column.first_with_point;
       fail(source, row.written,
            fmt::format(
                "`{}` may have a decimal point or a thousands mark, since other cells have decimal commas",
                row.cells[i]),
            "save the sheet without thousands marks, and with one kind of decimal mark");
-    } else if (column.fits_point && (!column.has_comma || (shows_points && !column.may_be_lists))) {
+    } else if (column.fits_point && (!column.has_comma || has_thousands_commas(column))) {
       marks[i] = '.';
     }
   }

@@ -76,7 +76,8 @@ class Rules {
 
   void apply() {
     for (const Command& command : syntax_.commands) {
-      for (const Word& word : command.assignments) assignments_.push_back(&word);
+      for (const Word& word : command.assignments)
+        assignments_.push_back({leading_name(word.text), {&word, 1}});
       apply_to(command);
     }
     for (Place& place : syntax_.places) {
@@ -88,10 +89,9 @@ class Rules {
       counters.insert(name);
       rest.remove_prefix(std::max<std::size_t>(name.size(), 1));
     }
-    for (const Word* word : assignments_) {
-      const std::string_view name = leading_name(word->text);
-      if (integers_.contains(name)) require({word, 1}, Use::integer);
-      if (!name.empty() && counters.contains(name)) require({word, 1}, Use::counted);
+    for (const auto& [name, words] : assignments_) {
+      if (integers_.contains(name)) require(words, Use::integer);
+      if (!name.empty() && counters.contains(name)) require(words, Use::counted);
     }
   }
 
@@ -109,7 +109,7 @@ class Rules {
     for (std::size_t i = 0; i < words.size() && !only_mentions; ++i) {
       const std::string_view program = name_of(words[i].text);
       const bool runs = i == 0 || launches;
-      if (is_shell(program)) {
+      if (runs ? is_shell(program) : program == "bash" || program == "sh") {
         apply_shell(command, program, words.subspan(i + 1), runs);
       } else if (runs && takes_code(program)) {
         apply_program(command, program, words.subspan(i + 1), i == 0);
@@ -135,6 +135,7 @@ class Rules {
       require(value_of(arguments.first(std::min<std::size_t>(2, arguments.size())), {"-v"}), Use::name);
     } else if (name == "for" || name == "select") {
       require(first_of(arguments), Use::name);
+      if (!arguments.empty()) assignments_.push_back({arguments[0].text, rest_of(arguments)});
     } else if (is_one_of(name, {"declare", "typeset", "local", "export", "readonly"})) {
       apply_declaration(name, arguments);
     }
@@ -156,7 +157,7 @@ class Rules {
       const std::string_view name = leading_name(word.text);
       if (has('A') && !name.empty()) associative_.insert(name);
       if (has('i') && !name.empty()) integers_.insert(name);
-      assignments_.push_back(&word);
+      assignments_.push_back({name, {&word, 1}});
       // `export` takes no subscripts, so a whole `NAME=value` may come from a value.
       if (builtin == "export" && options.empty()) continue;
       const std::string_view target = std::string_view(word.text).substr(0, word.text.find('='));
@@ -246,10 +247,15 @@ class Rules {
     if (place.use == Use::text) place.use = use;
   }
 
+  struct Assignment {
+    std::string_view name;
+    Words words;
+  };
+
   Syntax& syntax_;
-  std::vector<const Word*> assignments_;
+  std::vector<Assignment> assignments_;
   std::set<std::string_view> associative_;
-  std::set<std::string_view> integers_;
+  std::set<std::string_view> integers_{"RANDOM", "SRANDOM", "SECONDS", "OPTIND", "HISTCMD"};
 };
 
 }  // namespace

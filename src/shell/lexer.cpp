@@ -155,8 +155,11 @@ void Lexer::read_redirection(Command& command) {
     const std::size_t begin = at_;
     const std::size_t first_hole = syntax_.places.size();
     const std::size_t edit_count = edits_.size();
+    const std::size_t pending_count = pending_.size();
     Word delimiter = read_word(Role::pattern);
+    // Bash expands nothing in a delimiter, so whatever seemed to begin there did not.
     edits_.resize(edit_count);
+    pending_.resize(pending_count);
     for (std::size_t hole = first_hole; hole < syntax_.places.size(); ++hole) {
       syntax_.places[hole].refusal = "a value cannot be the delimiter of a here-document";
       syntax_.places[hole].hint = "use a fixed word such as `EOF`, or `<<<` to send the value as input";
@@ -231,7 +234,11 @@ void Lexer::unquote_here_document(const HereDocument& document, std::size_t body
   if (!is_identifier(delimiter)) {
     for (int number = 0; contains(body, delimiter = fmt::format("END{}", number));) ++number;
   }
-  edits_.push_back({document.delimiter_begin, document.delimiter_end, delimiter});
+  std::string opening = delimiter;
+  for (std::size_t i = document.delimiter_begin; i < document.delimiter_end; ++i) {
+    if (text_[i] == '\n') opening += "\\\n";
+  }
+  edits_.push_back({document.delimiter_begin, document.delimiter_end, opening});
   edits_.push_back({body_begin, at_, last_line < text_.size() ? body + delimiter : body});
 }
 

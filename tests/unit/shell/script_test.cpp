@@ -156,6 +156,9 @@ TEST_CASE("any text reaches the program byte for byte, wherever it stands") {
       {"show \"$(case a in b|c) ;; a) show '§';; esac)\" '§'", "<<§>><§>"},
       {"[[ § == § && ( a§ =~ ^a§$ ) && xy§ != § ]] && show '§'", "<§>"},
       {"for x in § '§'; do show \"$x\"; done", "<§><§>"},
+      {"x=a§; cat <<E\n${x%§} ${u:-§} ${u:-'§'} `show '§'`\nE", "a § '§' <§>\n"},
+      {"cat <<E | cat - <(show \"\n§\")\n'§\nE", "'§\n<\n§>"},
+      {"x=§; show ${x+--x=§} \"${u:-$'a§'}\" a\\\n§", "<--x=§><a§><a§>"},
       {"show §>file; cat file", "<§>"},
       {"show $((1 << 2)) $(( $(show § | wc -l) * 0 )) '§'; ((1 << 2)); ( (show '§') )", "<4><0><§><§>"},
       {"declare -A m=([k§]=1); m[j§]=2; show ${m[k§]} \"${m[\"j§\"]}\"", "<1><2>"},
@@ -270,7 +273,8 @@ TEST_CASE("second parses are refused before any value is known") {
   for (const std::string script :
        {"bash § §", "bash tool.sh -c §", "bash tool.sh <<E\n§\nE", "bash -s § <<E\nls\nE", "ssh -i § § ls",
         "rsync -e ssh § §", "echo eval bash -c §", "python3 -c \"print('§')\"", "# eval §", "trap 'a' §",
-        "cat § | bash", "./tool eval §", "apptainer exec image tool eval §", "parallel -j § gzip ::: §"}) {
+        "cat § | bash", "./tool eval §", "./tool --species fish -c §", "apptainer exec image tool eval §",
+        "parallel -j § gzip ::: §"}) {
     INFO(script);
     CHECK_NOTHROW(script_of(script));
   }
@@ -295,6 +299,8 @@ TEST_CASE("values that do not fit their place are refused") {
                                    ": $((${u:-§}))",
                                    "cat <<E\n$((§))\nE",
                                    "n=§; : $((n + 1))",
+                                   "for n in §; do : $((n)); done",
+                                   "RANDOM=§",
                                    "read -r §",
                                    "printf -v § a",
                                    "unset §",
