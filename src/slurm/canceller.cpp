@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "job_rows.hpp"
 #include "ranges.hpp"
 #include "replies.hpp"
 #include "stint/base/text.hpp"
@@ -36,14 +37,6 @@ std::vector<std::string> targets_of(const protocol::Cancellation& job) {
 
 }  // namespace
 
-void Canceller::set_name(protocol::Token token, std::string name) {
-  if (name.empty()) {
-    names_.erase(token);
-  } else {
-    names_[token] = std::move(name);
-  }
-}
-
 void Canceller::add(Order& order, const protocol::Cancellation& job) {
   for (std::string& target : targets_of(job)) {
     const auto has_room = [&](const Batch& batch) {
@@ -59,11 +52,11 @@ void Canceller::cancel(std::vector<protocol::Cancellation> jobs) {
   Order& order = orders_.emplace_back(Order{.placed_at = context_.now()});
   for (protocol::Cancellation& job : jobs) {
     if (lone_.contains(job.token)) job.elements.clear();
-    const auto name = names_.find(job.token);
+
     if (!job.job_id.empty()) {
       add(order, job);
-    } else if (name != names_.end() && job.elements.empty()) {
-      order.batches.push_back({job.cluster, {name->second}, true});
+    } else if (!job.step.empty() && job.elements.empty()) {
+      order.batches.push_back({job.cluster, {job_name(job.step, job.token)}, true});
     } else {
       order.unidentified.push_back(std::move(job));
     }

@@ -17,8 +17,6 @@ class Canceller {
  public:
   explicit Canceller(Context& context) : context_(context) {}
 
-  /// Lets a submission whose id is unknown be cancelled by its name. An empty name is forgotten.
-  void set_name(protocol::Token token, std::string name);
   /// Notes that a submission is no array, since scancel finds no element 0 in such a job.
   void set_lone(protocol::Token token) { lone_.insert(token); }
   void cancel(std::vector<protocol::Cancellation> jobs);
@@ -51,7 +49,7 @@ class Canceller {
   static void give_up_search(Order& order);
 
   Context& context_;
-  std::map<protocol::Token, std::string> names_;
+
   std::set<protocol::Token> lone_;
   std::list<Order> orders_;
   std::optional<CommandId> call_;

@@ -30,7 +30,7 @@ class SlurmExecutor final : public protocol::Executor {
 
   void submit(const protocol::Submission& submission, Instant now) override {
     context_.set_time(now);
-    canceller_.set_name(submission.token, job_name(submission.step, submission.token));
+
     if (submission.jobs == 1) canceller_.set_lone(submission.token);
     submitter_.submit(submission);
   }
@@ -88,7 +88,7 @@ class SlurmExecutor final : public protocol::Executor {
 
   void pass_on(protocol::Reply reply) {
     using Kind = protocol::Reply::Kind;
-    if (reply.kind != Kind::ambiguous) canceller_.set_name(reply.token, "");
+
     if (reply.kind == Kind::accepted)
       poller_of(reply.cluster).submitted(reply.token, submitter_.started_at());
     context_.emit(std::move(reply));

@@ -41,6 +41,7 @@ struct Cancellation {
   std::string job_id;  ///< Of the whole submission. If empty, the executor finds it by the token.
   std::string cluster;
   std::vector<int> elements;  ///< Empty for the whole submission.
+  std::string step;
 };
 
 /// The answer to Executor::submit.

@@ -58,7 +58,7 @@ TEST_CASE("a hung sbatch is ambiguous, and its job can be cancelled by name") {
   const Reply reply = submit(bench, seat, {{5}, "train", {.sbatch_args = {"-Mfar"}}});
   CHECK(reply.kind == Reply::Kind::ambiguous);
   CHECK(reply.words == "sbatch gave no answer in 7s");
-  seat.executor->cancel({{{5}, "", reply.cluster}}, bench.now);
+  seat.executor->cancel({{{5}, "", reply.cluster, {}, "train"}}, bench.now);
   bench.run(1);
   CHECK(bench.calls["scancel"].at(0).line.starts_with("scancel --clusters=far "));
   CHECK(bench.calls["scancel"].at(0).line.ends_with("--name=stint:train:0000000000000005"));

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "stint/controller/records.hpp"
+#include "stint/protocol/executor.hpp"
+#include "stint/sizing/model.hpp"
+#include "stint/workflow/settings.hpp"
+
+namespace stint::controller {
+
+struct TaskRow {
+  std::string_view id;
+  TaskState state;
+  std::string_view reason;
+  std::string_view detail;
+};
+
+/// Outputs that a job has reported, and that this host has not seen yet.
+struct UnseenOutputs {
+  std::string task;
+  std::vector<protocol::MadeFile> files;
+};
+
+/// The controller's memory. Reads see all earlier writes, and `commit` makes those last.
+class Journal : public graph::History {
+ public:
+  virtual void commit() = 0;
+  virtual bool has_changes() const = 0;
+
+  virtual void put_task(const TaskRow& row) = 0;
+
+  virtual void put_batch(const Batch& batch) = 0;
+  virtual void close_batch(protocol::Token token) = 0;
+  /// With their attempts that have no outcome.
+  virtual std::vector<std::pair<Batch, std::vector<Attempt>>> open_batches() = 0;
+
+  virtual void add_attempt(Attempt& attempt) = 0;
+  virtual void update_attempt(const Attempt& attempt) = 0;
+  /// For one that never started.
+  virtual void drop_attempt(const Attempt& attempt) = 0;
+  /// The task's ended attempts that count, oldest first.
+  virtual std::vector<Attempt> failed_attempts(std::string_view task) = 0;
+
+  /// Also ends the count of the task's attempts.
+  virtual void complete(std::string_view task, const graph::Completion& completion,
+                        const std::optional<std::string>& result) = 0;
+  virtual void spoil(std::string_view task, std::string_view why) = 0;
+  /// As `spoil`, but from the next run on.
+  virtual void redo_next_run(std::string_view task, std::string_view why) = 0;
+
+  /// If another task made this file before, that task's completion is spoiled.
+  virtual void record_file(std::string_view key, std::string_view task, const FileStamp& stamp) = 0;
+  /// `size` is what `size()` gave for it, and goes on giving.
+  virtual void record_deletion(std::string_view key, std::int64_t size) = 0;
+  /// With no files, they have all been seen.
+  virtual void put_unseen(const UnseenOutputs& outputs) = 0;
+  virtual std::vector<UnseenOutputs> unseen() = 0;
+
+  virtual void observe(std::string_view step, sizing::Resource resource,
+                       const sizing::Observation& observation) = 0;
+  /// The most recent, oldest first.
+  virtual std::vector<sizing::Observation> observations(std::string_view step, sizing::Resource resource) = 0;
+
+  /// From `stint limit`. They last until the run finishes.
+  virtual void put_limit(std::string_view name, std::int64_t amount) = 0;
+  virtual workflow::Limits changed_limits() = 0;
+  virtual void add_calls(const protocol::CallCounts& calls) = 0;
+  /// Tells `stint cancel` that its request has been carried out, and what went wrong, if anything.
+  virtual void answer_cancel(std::string_view trouble) = 0;
+};
+
+}  // namespace stint::controller

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "stint/base/outcome.hpp"
+#include "stint/base/request.hpp"
+#include "stint/graph/ports.hpp"
+#include "stint/protocol/job.hpp"
+#include "stint/protocol/layout.hpp"
+#include "stint/workflow/workflow.hpp"
+
+namespace stint::graph {
+
+using workflow::StepIndex;
+using TaskIndex = std::uint32_t;
+
+inline constexpr std::size_t most_tasks = 5'000'000;
+
+struct Options {
+  protocol::Layout layout{"/nonexistent"};
+  // Each of these holds selectors.
+  std::vector<std::string> targets;  ///< Empty means every task.
+  std::vector<std::string> force;
+  std::vector<std::string> accept;
+  /// For `check`, which has no history to tell stint's files from the user's.
+  bool ignore_existing_outputs = false;
+  /// Why the scheduler must not be given this entry of `sbatch_args`, if it must not.
+  std::function<std::optional<std::string>(std::string_view)> refuse_argument;
+};
+
+/// Answers `learn(guess, features...)`.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+  /// `guess` and the answer are both sizes or both durations.
+  virtual expr::Value learn(const expr::Value& guess, std::span<const double> features) = 0;
+};
+
+/// What one attempt of a task needs, as the workflow says it.
+struct Ask {
+  Request request;
+  std::optional<Mebibytes> gpu_mem;
+  std::optional<Mebibytes> max_mem;
+  std::optional<std::chrono::minutes> max_time;
+  std::vector<std::pair<std::string, std::int64_t>> uses;
+};
+
+/// One attempt, ready for a manifest.
+struct Work {
+  protocol::TaskSpec spec;
+  Fingerprint fingerprint;
+  bool is_remake = false;  ///< Only its deleted `temp` outputs are wanted, so its version stays.
+};
+
+/// Why a task failed.
+struct Failure {
+  std::string cause;   ///< One line.
+  std::string detail;  ///< What to show below it, if anything.
+};
+
+using StateCounts = std::array<std::size_t, 7>;  ///< By TaskState.
+
+struct StepCounts {
+  StateCounts tasks{};
+  std::size_t open_loops = 0;  ///< Loops whose lists are not known yet.
+  std::size_t tolerated = 0;   ///< Failures within `max_failures`.
+};
+
+/// What a task that has not run in this graph would do. For `stint plan`.
+enum class Forecast { up_to_date, will_run, may_run, skipped, will_fail };
+
+struct Engine;
+
+/// Expands loops as their values arrive, matches tasks, and knows which are ready or stale.
+class Graph {
+ public:
+  /// Throws DiagnosticError for mistakes in expressions that need no task to be evaluated.
+  Graph(const workflow::Workflow& workflow, Files& files, History& history, Options options);
+  ~Graph();
+
+  /// Examines every task that can move on.
+  void advance();
+  bool is_idle() const;
+  /// Throws for what the first `advance` found wrong with the workflow or the command line itself.
+  void refuse_mistakes() const;
+  /// Evaluates all that can be for every task, and throws DiagnosticError for whatever fails.
+  void check_every_task();
+  /// Fails the tasks that wait for one another.
+  void fail_deadlocked();
+  /// Selectors of the options that no task has matched.
+  std::vector<std::string> unmatched_selectors() const;
+
+  /// Tasks that must run and now can. Each is the caller's until it calls `finish`, `fail` or `cancel`,
+  /// or until a method that evaluates returns nothing: then the task has failed, is skipped, or waits again.
+  std::vector<TaskIndex> take_ready();
+  std::optional<Ask> size(TaskIndex task, int attempt, Learner& learner);
+  /// The expressions of the last `size`, with their values filled in.
+  std::string last_sizing() const;
+  std::optional<Fingerprint> fingerprint(TaskIndex task);
+  std::optional<Work> prepare(TaskIndex task, const Request& granted, int attempt);
+  /// The step's `max_parallel`. It must have one.
+  std::optional<std::int64_t> max_parallel(TaskIndex task);
+  std::optional<std::int64_t> peek_max_parallel(StepIndex step);
+  bool is_accepted(TaskIndex task) const;
+  /// For `--accept`: what would be recorded had the task just run.
+  std::optional<std::pair<Fingerprint, protocol::Ended>> as_it_stands(TaskIndex task);
+
+  void set_state(TaskIndex task, TaskState state);
+  /// Its completion and result must be in the history already.
+  void finish(TaskIndex task, Digest version);
+  void fail(TaskIndex task, Failure failure);
+  /// Takes a ready task back, since the history has changed.
+  void reexamine(TaskIndex task);
+  /// Cancels a task in any state but a final one.
+  void cancel(TaskIndex task);
+
+  /// An attempt from an earlier controller is in flight, so the task is left alone until `release`.
+  void adopt(const std::string& id, TaskState state);
+  void release(const std::string& id);
+
+  bool needs_cluster() const;
+  /// What `cluster` stands for.
+  void set_cluster(expr::Value cluster);
+
+  /// Tasks whose state or reason has changed since the last call.
+  std::vector<TaskIndex> take_changed();
+  /// `temp` outputs that no task needs any more, as path keys.
+  std::vector<std::string> take_spent_files();
+  /// Finished tasks whose result could not be read, with why.
+  std::vector<std::pair<std::string, std::string>> take_bad_results();
+
+  const workflow::Workflow& workflow() const;
+  const std::string& id(TaskIndex task) const;
+  StepIndex step(TaskIndex task) const;
+  TaskState state(TaskIndex task) const;
+  /// Why it is in its state. Empty if there is nothing to say.
+  std::string reason(TaskIndex task) const;
+  /// Why a task that was ready has to run.
+  std::string why_it_runs(TaskIndex task) const;
+  const Failure* failure(TaskIndex task) const;
+  const StepCounts& counts(StepIndex step) const;
+  /// The step's tasks in the order found, and the loops that failed, were skipped, or are not known yet.
+  std::vector<TaskIndex> members(StepIndex step) const;
+  bool is_open_loop(TaskIndex task) const;
+  bool is_ready(TaskIndex task) const;
+  /// It failed, but within `max_failures`.
+  bool is_tolerated(TaskIndex task) const;
+  /// Whether `status` shows it: a task, or a loop that failed or was skipped.
+  bool is_listed(TaskIndex task) const;
+
+  /// Call it for the steps in Workflow::order.
+  std::pair<Forecast, std::string> forecast(TaskIndex task);
+  /// As `size`, but it changes nothing, and gives nothing unless every value is known.
+  std::optional<Ask> peek(TaskIndex task, Learner& learner);
+  /// Likewise for `prepare`.
+  std::optional<Work> peek_work(TaskIndex task, const Request& granted);
+
+ private:
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace stint::graph

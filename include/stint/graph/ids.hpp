@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stint::graph {
+
+/// One part of a task's id. `/`, `%`, blanks and control characters are percent-encoded.
+std::string encode_label(std::string_view label);
+std::string decode_label(std::string_view encoded);
+
+/// A task or prefix as the user typed it, in the form that ids have.
+std::string normal_selector(std::string_view typed);
+/// Whether `selector` is `id`, or a prefix of whole parts of it.
+bool selects(std::string_view selector, std::string_view id);
+bool selects_any(const std::vector<std::string>& selectors, std::string_view id);
+std::string_view step_of(std::string_view id);
+
+/// The one name under which a file is remembered: relative if it is in `folder`, which may move.
+std::string path_key(std::string_view folder, std::string_view path);
+
+}  // namespace stint::graph

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "stint/store/store.hpp"
+
+namespace stint::store {
+
+struct TaskRecord {
+  std::string id;
+  TaskState state = TaskState::waiting;
+  std::string reason;
+  std::string detail;
+  std::vector<controller::Attempt> attempts;  ///< Of every run, oldest first. Their `job_id`s are filled in.
+  std::vector<double> submitted_at;           ///< For each attempt.
+};
+
+struct StepRecord {
+  std::string name;
+  graph::StepCounts counts;
+  std::string pending_reason;
+  std::optional<Duration> typical_time;
+};
+
+/// Memory over time, in byte-seconds, for the attempts of the latest run that asked for some and were
+/// measured.
+struct MemoryUse {
+  std::string step;
+  double requested = 0;
+  double used = 0;
+  double seconds = 0;
+  std::int64_t largest_peak = 0;
+};
+
+/// What the commands that only look ask of a store.
+class Archive {
+ public:
+  explicit Archive(Store& store) : database_(store.database()) {}
+
+  /// In the workflow's order.
+  std::vector<StepRecord> steps();
+  /// Visits listed tasks by step, in the order found. An empty selector means all.
+  void for_each_task(std::string_view selector, std::optional<TaskState> state,
+                     const std::function<void(const TaskRecord&)>& visit);
+  std::vector<std::string> task_ids(std::string_view selector, std::size_t limit);
+  /// The tasks that a Slurm job, or an array's element, has run.
+  std::vector<std::string> tasks_of_job(std::string_view job_id);
+  /// Those of the latest run, or of all. sbatch, squeue and sacct are always there.
+  protocol::CallCounts calls(bool of_all_runs = false);
+  std::vector<MemoryUse> memory_use();
+  /// The submissions whose logs some attempt refers to.
+  std::vector<protocol::Token> tokens();
+
+ private:
+  Database& database_;
+};
+
+}  // namespace stint::store

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "stint/controller/journal.hpp"
+#include "stint/graph/graph.hpp"
+#include "stint/protocol/layout.hpp"
+
+namespace stint::store {
+
+class Database;
+
+/// `PRAGMA user_version`. Raise it only with a migration, and a test that opens the older form.
+inline constexpr int schema_version = 1;
+
+/// A run lasts until a controller sees it end, however many controllers that takes.
+struct Run {
+  std::int64_t number = 0;  ///< 0 if there has been none.
+  bool has_ended = true;
+  bool has_succeeded = true;
+  double started_at = 0;
+
+  std::string executor;
+  std::string workflow;  ///< Its path.
+  std::int64_t cancels_answered = 0;
+  std::string cancel_trouble;  ///< Of the last one. Empty if all went well.
+  std::vector<workflow::Override> overrides;
+};
+
+/// A workflow's state, in SQLite.
+class Store final : public controller::Journal {
+ public:
+  /// For the holder of the lock. `before_commit` may throw to prevent a commit.
+  static std::unique_ptr<Store> open(const protocol::Layout& layout, std::function<void()> before_commit);
+  /// The published copy, for reading. Null if there is none.
+  static std::unique_ptr<Store> open_snapshot(const protocol::Layout& layout);
+  static std::unique_ptr<Store> in_memory(std::function<void()> before_commit);
+  ~Store() override;
+
+  /// Copies what is committed to where other commands read it. There must be no changes since.
+  void publish(const protocol::Layout& layout);
+  /// Forgets what is not committed, as a crash does.
+  void roll_back();
+  std::uint64_t commits() const { return commits_; }
+
+  Run run();
+  /// Starts a run, or resumes the one that has not ended. Unless it `continues` that one, failed tasks
+  /// get another chance. Returns whether it does continue one.
+  bool begin_run(const Run& given, bool continues);
+  void end_run(bool has_succeeded);
+  /// Takes the tasks that this controller has not put off the list that `status` shows.
+  void unlist_other_tasks();
+  void put_step(std::size_t position, std::string_view name, const graph::StepCounts& counts);
+  void keep_steps(std::size_t count);
+  /// Removes the records of superseded attempts and of tasks that are no longer listed; with
+  /// `everything`, of all tasks. What was learned, and which files stint made, is kept.
+  void clean(bool everything);
+
+  /// For Archive, which holds the queries of the other commands.
+  Database& database() { return *database_; }
+
+  std::optional<graph::Completion> completion(std::string_view task) override;
+  std::optional<std::string> result(std::string_view task) override;
+  std::optional<graph::MadeFile> made(std::string_view key) override;
+
+  void commit() override;
+  bool has_changes() const override;
+  void put_task(const controller::TaskRow& row) override;
+  void put_batch(const controller::Batch& batch) override;
+  void close_batch(protocol::Token token) override;
+  std::vector<std::pair<controller::Batch, std::vector<controller::Attempt>>> open_batches() override;
+  void add_attempt(controller::Attempt& attempt) override;
+  void update_attempt(const controller::Attempt& attempt) override;
+  void drop_attempt(const controller::Attempt& attempt) override;
+  std::vector<controller::Attempt> failed_attempts(std::string_view task) override;
+  void complete(std::string_view task, const graph::Completion& completion,
+                const std::optional<std::string>& result) override;
+  void spoil(std::string_view task, std::string_view why) override;
+  void redo_next_run(std::string_view task, std::string_view why) override;
+  void record_file(std::string_view key, std::string_view task, const FileStamp& stamp) override;
+  void record_deletion(std::string_view key, std::int64_t size) override;
+  void put_unseen(const controller::UnseenOutputs& outputs) override;
+  std::vector<controller::UnseenOutputs> unseen() override;
+  void observe(std::string_view step, sizing::Resource resource,
+               const sizing::Observation& observation) override;
+  std::vector<sizing::Observation> observations(std::string_view step, sizing::Resource resource) override;
+  void put_limit(std::string_view name, std::int64_t amount) override;
+  workflow::Limits changed_limits() override;
+  void add_calls(const protocol::CallCounts& calls) override;
+  void answer_cancel(std::string_view trouble) override;
+
+ private:
+  Store(std::unique_ptr<Database> database, std::function<void()> before_commit);
+
+  std::unique_ptr<Database> database_;
+  std::function<void()> before_commit_;
+  std::uint64_t commits_ = 0;
+  std::int64_t run_number_ = 0;
+  bool continues_run_ = false;
+  bool is_snapshot_ = false;
+  std::optional<std::vector<Digest>> tasks_put_;  ///< From `begin_run` until `unlist_other_tasks`.
+};
+
+}  // namespace stint::store

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "stint/base/units.hpp"
+#include "stint/workflow/sources.hpp"
+
+namespace stint::workflow {
+
+/// Caps on what is in flight, by name: `jobs`, `cpus`, `mem` (in MiB), `gpus`, or a pool.
+using Limits = std::map<std::string, std::int64_t, std::less<>>;
+
+struct Settings {
+  Duration queue_check_interval{};
+  Duration min_queue_check_interval{};
+  double submit_rate = 0;
+  Duration command_timeout{};
+  Duration file_wait{};
+  bool use_mem_per_cpu = false;
+  std::vector<std::string> partitions;
+  std::map<std::string, Mebibytes> gpu_memory;
+  std::string executor;  ///< `slurm`, `local`, or `auto`.
+  bool fail_fast = false;
+  std::string on_exit;
+  /// `account`, `partition` and `qos` from flags or the environment, which outrank every [defaults].
+  std::map<std::string, std::string> step_defaults;
+  Limits limits;
+
+  /// For `stint config`.
+  struct Entry {
+    std::string section;
+    std::string key;
+    expr::Value value;
+    std::string origin;
+  };
+  std::vector<Entry> entries;
+};
+
+/// A setting that has a flag, `--key` with dashes, and a variable.
+struct SettingInfo {
+  std::string_view section;
+  std::string_view key;
+  std::string_view placeholder;  ///< Empty for a switch.
+  std::string_view help;
+};
+std::vector<SettingInfo> settings_with_flags();
+/// The keys that a section of a configuration file takes.
+std::vector<std::string> setting_keys(std::string_view section);
+std::string flag_of(std::string_view key);
+
+/// Values given on the command line, by key.
+using Flags = std::map<std::string, std::string>;
+
+/// The files that hold settings, the strongest first. `site` is also the last of `files`, or null.
+struct SettingFiles {
+  std::vector<const Document*> files;
+  const Document* site = nullptr;
+};
+
+/// Reads `--config FILE` (unless empty), the user's file and the site's, after `workflow` (unless null).
+SettingFiles find_setting_files(Sources& sources, const Document* workflow, const std::string& config_file,
+                                Findings& findings);
+Settings resolve_settings(const Flags& flags, const SettingFiles& files, Findings& findings);
+
+bool is_built_in_limit(std::string_view name);
+/// A limit as typed, such as `8` or, for `mem`, `64G`. Throws Error.
+std::int64_t parse_limit(std::string_view name, std::string_view text);
+
+}  // namespace stint::workflow

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stint/base/diagnostic.hpp"
+#include "stint/data/toml.hpp"
+#include "stint/expr/syntax.hpp"
+
+namespace stint::workflow {
+
+inline constexpr std::size_t largest_workflow = std::size_t{16} << 20U;
+
+/// A TOML file. Its nodes' spans are in its own text; adding `base` makes them spans of Sources.
+struct Document {
+  SourceFile source;
+  data::TomlNode root;
+  std::size_t base = 0;
+
+  Span place(Span own) const { return {base + own.begin, base + own.end}; }
+  /// Turns offsets in a string's value into places.
+  expr::Locator locator(const data::TomlNode& string) const;
+};
+
+/// The files that a workflow was put together from, laid end to end so that one Span names a place in any.
+class Sources {
+ public:
+  /// Throws DiagnosticError if it is not TOML.
+  const Document& add(std::string name, std::string_view bytes);
+  /// Nothing if there is no such file.
+  const Document* add_file(const std::string& path);
+
+  /// An empty span at 0 is no place, as for a value that came from a flag.
+  Diagnostic diagnose(Span place, std::string message, std::string hint = {}) const;
+  std::string_view text(Span place) const;
+
+ private:
+  const Document* document_at(Span place) const;
+
+  std::deque<Document> documents_;
+};
+
+/// Gathers mistakes, so that all of them can be reported at once.
+class Findings {
+ public:
+  explicit Findings(const Sources& sources) : sources_(sources) {}
+
+  void add(Diagnostic diagnostic);
+  void error(Span place, std::string message, std::string hint = {});
+  void warn(Span place, std::string message, std::string hint = {});
+  /// Reports the keys of `table` that are not `known`. `where` is as in "step `a`".
+  void refuse_unknown_keys(const Document& document, const data::TomlNode& table,
+                           const std::vector<std::string>& known, std::string_view where);
+  /// The table under `key`, or null. Anything else there is reported.
+  const data::TomlNode* table(const Document& document, const data::TomlNode& parent, std::string_view key);
+
+  /// How many calls have reported something, repeats included.
+  std::size_t reported() const { return reported_; }
+  /// Throws DiagnosticError if there is an error.
+  void stop_on_errors() const;
+  std::vector<Diagnostic> warnings() const;
+
+ private:
+  const Sources& sources_;
+  std::vector<Diagnostic> found_;
+  std::size_t reported_ = 0;
+};
+
+}  // namespace stint::workflow

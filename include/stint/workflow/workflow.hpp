@@ -1,0 +1,199 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stint/expr/syntax.hpp"
+#include "stint/shell/script.hpp"
+#include "stint/workflow/settings.hpp"
+
+// A workflow file, parsed and checked, with every name tied to what it stands for.
+namespace stint::workflow {
+
+using StepIndex = std::uint32_t;
+
+/// What expr::Binding::kind holds. Its index is a position in the list named here.
+enum class Meaning : std::uint32_t {
+  unbound,
+  params,
+  task,
+  inputs,
+  outputs,
+  cluster,
+  variable,    ///< Step::loops
+  step_let,    ///< Step::lets
+  global_let,  ///< Workflow::lets
+  reference,   ///< Workflow::references
+};
+
+inline Meaning meaning_of(const expr::Node& name) { return static_cast<Meaning>(name.binding.kind); }
+
+struct Let {
+  std::string name;
+  Span name_span;
+  expr::Node expression;
+};
+
+/// A loop variable of some step, or a field within it.
+struct VariablePath {
+  std::uint32_t variable = 0;
+  std::vector<std::string> fields;
+
+  auto operator<=>(const VariablePath&) const = default;
+};
+
+/// One place where a step is named.
+struct Reference {
+  StepIndex target = 0;
+  const expr::Node* node = nullptr;
+  /// What is compared, on the target's side: a selector's keys, or else the shared loop variables.
+  std::vector<VariablePath> keys;
+  /// For each key, the naming step's side, where that is just a loop variable or a field of one.
+  std::vector<std::optional<VariablePath>> own;
+  /// Its selector uses a comprehension's variable, so only evaluating tells which tasks it means.
+  bool is_dynamic = false;
+
+  bool is_selector() const { return node->kind == expr::Node::Kind::select; }
+};
+
+/// A step's dependence on a Reference, directly or through `let`s.
+struct Dependency {
+  std::uint32_t reference = 0;
+  bool is_global = false;  ///< It stands in [let], where no loop variable is seen.
+  bool in_loop = false;    ///< `foreach` needs it.
+  bool in_task = false;    ///< Some other key needs it.
+  bool in_let = false;     ///< A `let` of the step needs it, so later steps may reach it too.
+  bool in_after = false;
+  bool causes_rerun = false;  ///< `run`, `inputs`, `env` or `after` needs it.
+};
+
+/// `inputs` or `outputs`.
+struct Paths {
+  struct Entry {
+    std::string name;  ///< Empty unless the key is a table.
+    Span name_span;
+    std::vector<expr::Template> templates;
+    bool is_list = false;
+    bool is_temp = false;
+  };
+  std::vector<Entry> entries;
+};
+
+/// The keys that take an amount, in the order in which they are worked out.
+enum class Amount : std::uint8_t {
+  cpus,
+  gpus,
+  nodes,
+  ntasks,
+  ntasks_per_node,
+  mem,
+  time,
+  gpu_mem,
+  max_mem,
+  max_time
+};
+inline constexpr std::array<std::string_view, 10> amount_keys{
+    "cpus", "gpus", "nodes", "ntasks", "ntasks_per_node", "mem", "time", "gpu_mem", "max_mem", "max_time"};
+/// A size, a duration or a number.
+expr::Value::Kind kind_of(Amount amount);
+
+/// The keys that take one piece of text for the scheduler.
+enum class Choice : std::uint8_t { gres, gpu_type, partition, account, qos, constraint };
+inline constexpr std::array<std::string_view, 6> choice_keys{"gres",    "gpu_type", "partition",
+                                                             "account", "qos",      "constraint"};
+
+struct Step {
+  static constexpr int automatic_pack = 0;
+
+  std::string name;
+  Span name_span;
+
+  std::optional<expr::Template> run;
+  std::optional<shell::Script> script;  ///< `run`, lexed.
+  std::vector<expr::Loop> loops;
+  std::vector<Let> lets;
+  std::optional<expr::Node> when;
+  std::vector<expr::Node> after;
+  Paths inputs;
+  Paths outputs;
+  std::optional<expr::Template> result;
+  std::vector<std::pair<std::string, expr::Template>> env;
+  std::vector<expr::Template> modules;
+  expr::Template conda;
+  expr::Template container;
+
+  std::array<std::optional<expr::Node>, amount_keys.size()> amounts;
+  std::array<expr::Template, choice_keys.size()> choices;
+  std::vector<expr::Template> sbatch_args;
+  std::optional<expr::Node> max_parallel;
+  std::vector<Let> uses;
+
+  int retries = 0;
+  int max_failures = 0;
+  int resume = 0;
+  int pack = 1;
+  bool reuse = false;
+  bool local = false;
+
+  std::vector<Dependency> dependencies;
+  bool has_temp = false;
+
+  const std::optional<expr::Node>& amount(Amount key) const { return amounts[static_cast<std::size_t>(key)]; }
+  const expr::Template& choice(Choice key) const { return choices[static_cast<std::size_t>(key)]; }
+  /// The fields that later steps see without reading a result.
+  std::vector<std::string> own_fields() const;
+};
+
+/// `--set` or `--params`, as given, so that an unfinished run can resume with it.
+struct Override {
+  std::string file;  ///< Empty for `--set`.
+  std::string text;  ///< `KEY=VALUE`, or the file's bytes.
+
+  bool operator==(const Override&) const = default;
+};
+
+/// It holds pointers into itself, so it stays where it was made.
+struct Workflow {
+  Workflow() = default;
+  Workflow(const Workflow&) = delete;
+  Workflow& operator=(const Workflow&) = delete;
+
+  std::string folder;  ///< Absolute.
+  Sources sources;
+  Settings settings;
+  expr::Value params;
+  std::vector<Let> lets;
+  std::vector<Step> steps;
+  std::vector<StepIndex> order;  ///< Each step after those that it names.
+  std::vector<Reference> references;
+  std::vector<Diagnostic> warnings;
+
+  std::optional<StepIndex> find_step(std::string_view name) const;
+  std::vector<std::string> step_names() const;
+};
+
+struct LoadOptions {
+  std::string path;
+  std::optional<std::string> text;  ///< Stands in for the file's bytes, and for every configuration file.
+  std::string config_file;
+  Flags flags;
+  std::vector<Override> overrides;
+};
+
+/// Throws DiagnosticError, with every mistake that can be seen without evaluating anything.
+std::unique_ptr<const Workflow> load(const LoadOptions& options);
+/// The settings alone. The workflow file need not exist.
+Settings load_settings(const LoadOptions& options);
+
+std::vector<std::string> step_keys();
+
+/// Reads an amount that stands alone as sbatch would, and more kindly: `4000` is MiB or minutes.
+std::optional<expr::Value> read_literal(const expr::Value& value, expr::Value::Kind wanted);
+/// Whether the expression only names a value, or picks among such, so that it is read as a literal.
+bool is_bare(const expr::Node& expression, const Workflow& workflow, const Step& step);
+
+}  // namespace stint::workflow

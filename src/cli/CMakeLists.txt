@@ -1,0 +1,11 @@
+stint_part(cli
+  SOURCES cancel.cpp check.cpp clean.cpp command.cpp config.cpp console.cpp detach.cpp dispatch.cpp explain.cpp
+          failures.cpp limit.cpp logs.cpp offers.cpp plan.cpp progress.cpp project.cpp replay.cpp reporter.cpp request.cpp
+          run.cpp status.cpp summary.cpp task_json.cpp terminal.cpp
+  USES runner
+  LIBRARIES CLI11::CLI11 spdlog::spdlog)
+set_property(SOURCE dispatch.cpp PROPERTY COMPILE_DEFINITIONS STINT_VERSION="${PROJECT_VERSION}")
+
+add_executable(stint ../main.cpp)
+target_link_libraries(stint PRIVATE stint_cli)
+set_target_properties(stint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "progress.hpp"
+#include "request.hpp"
+#include "stint/base/text.hpp"
+#include "stint/graph/ids.hpp"
+#include "stint/runner/run.hpp"
+
+namespace stint::cli {
+namespace {
+
+/// How long running jobs get to say that they have stopped, before we return without that.
+constexpr Duration wait_for_jobs{10};
+
+std::size_t count_selected(store::Store& snapshot, std::vector<std::string> selectors,
+                           std::initializer_list<TaskState> states) {
+  if (selectors.empty()) selectors.emplace_back();
+  std::size_t count = 0;
+  for (const std::string& selector : selectors) {
+    for (const TaskState state : states)
+      store::Archive(snapshot).for_each_task(selector, state, [&](const store::TaskRecord&) { ++count; });
+  }
+  return count;
+}
+
+std::vector<std::string> selectors_of(const Invocation& invocation, const Project& project,
+                                      store::Store& snapshot) {
+  std::vector<std::string> selectors;
+  const std::vector<store::StepRecord> steps = store::Archive(snapshot).steps();
+  for (const std::string& typed : invocation.arguments) {
+    const std::string selector = graph::normal_selector(typed);
+    const bool may_appear = std::any_of(steps.begin(), steps.end(), [&](const store::StepRecord& step) {
+      return step.name == selector || (step.name == graph::step_of(selector) && step.counts.open_loops > 0);
+    });
+    if (may_appear || !store::Archive(snapshot).task_ids(selector, 1).empty()) {
+      selectors.push_back(selector);
+    } else {
+      project.for_each_task(snapshot, typed,
+                            [&](const store::TaskRecord& task) { selectors.push_back(task.id); });
+    }
+  }
+  return selectors;
+}
+
+/// Waits until the controller has published how its scancel went, and returns what went wrong.
+std::string await_answer(const Project& project, std::int64_t answered_before,
+                         const std::vector<std::string>& selectors) {
+  for (Instant deadline = steady_now() + wait_for_jobs;; std::this_thread::sleep_for(Duration(0.1))) {
+    const bool has_controller = protocol::Lock::holder(project.layout()).has_value();
+    const auto snapshot = project.snapshot();
+    const store::Run run = snapshot ? snapshot->run() : store::Run();
+    if (run.cancels_answered <= answered_before) {
+      if (!has_controller) return "the controller stopped before it had cancelled the jobs; try again";
+      deadline = steady_now() + wait_for_jobs;
+    } else if (!has_controller || steady_now() > deadline ||
+               (!selectors.empty() &&
+                count_selected(*snapshot, selectors, {TaskState::queued, TaskState::running}) == 0)) {
+      return run.cancel_trouble;
+    }
+  }
+}
+
+int cancel(const Invocation& invocation) {
+  const Project project(invocation);
+  if (!stamp_of(project.layout().database()) && stamp_of(project.workflow_path()) &&
+      invocation.arguments.empty()) {
+    print("Nothing to cancel: this workflow has not been run.\n");
+    return exit_done;
+  }
+  // A controller that was killed early may have jobs, and no published state.
+  const auto before = invocation.arguments.empty() && stamp_of(project.layout().database())
+                          ? project.snapshot()
+                          : project.require_snapshot();
+  const std::vector<std::string> selectors =
+      invocation.arguments.empty() ? std::vector<std::string>() : selectors_of(invocation, project, *before);
+  const std::size_t cancelled_before =
+      before ? count_selected(*before, selectors, {TaskState::cancelled}) : 0;
+  const workflow::Settings settings = project.settings_despite_mistakes();
+
+  std::string trouble;
+  if (const auto session = deliver_or_take_over(project, settings, protocol::CancelRequest{selectors})) {
+    runner::Sleeper sleeper;
+    trouble = runner::cancel(*session, {project.folder(), settings.file_wait, false}, selectors, sleeper);
+  } else {
+    trouble = await_answer(project, before ? before->run().cancels_answered : 0, selectors);
+  }
+  if (!trouble.empty()) {
+    print_error(Error(trouble).render() + "\n");
+    return exit_failed;
+  }
+  const auto after = project.require_snapshot();
+  const std::size_t cancelled =
+      std::max(cancelled_before, count_selected(*after, selectors, {TaskState::cancelled})) -
+      cancelled_before;
+  const std::size_t stopping = count_selected(*after, selectors, {TaskState::queued, TaskState::running});
+  if (!invocation.has("--quiet")) {
+    print(cancelled + stopping == 0
+              ? "Nothing was in flight.\n"
+              : fmt::format("Cancelled {}{}.\n", count_of(cancelled + stopping, "task"),
+                            stopping > 0 ? fmt::format("; {} still stopping", stopping) : ""));
+  }
+  return exit_done;
+}
+
+}  // namespace
+
+Command cancel_command() {
+  return {"cancel", "Cancel this workflow's jobs",
+          cancel,   {"[TASK...]", "Only these tasks, prefixes or Slurm job ids", 0, -1},
+          {},       {"slurm"}};
+}
+
+}  // namespace stint::cli

@@ -1,0 +1,70 @@
+#include <fmt/core.h>
+
+#include "progress.hpp"
+#include "project.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::cli {
+namespace {
+
+expr::Value as_json(const std::vector<Diagnostic>& diagnostics) {
+  expr::List items;
+  for (const Diagnostic& found : diagnostics) {
+    items.push_back(object({{"file", text_or_null(found.file)},
+                            {"line", number(found.line)},
+                            {"column", number(found.column)},
+                            {"message", text_or_null(found.message)},
+                            {"hint", text_or_null(found.hint)}}));
+  }
+  return expr::Value::list(std::move(items));
+}
+
+int check_workflow(const Invocation& invocation) {
+  const Project project(invocation);
+  const auto workflow = project.load(project.snapshot().get());
+  graph::Disk disk(graph::Disk::Access::read_only);
+  graph::NoHistory history;
+  graph::Options options = project.graph_options();
+  options.ignore_existing_outputs = true;
+  graph::Graph graph(*workflow, disk, history, std::move(options));
+  graph.check_every_task();
+
+  std::size_t tasks = 0;
+  bool has_open_loops = false;
+  for (graph::StepIndex step = 0; step < workflow->steps.size(); ++step) {
+    if (workflow->steps[step].run) tasks += count_in(graph.counts(step), TaskState::waiting);
+    has_open_loops |= graph.counts(step).open_loops > 0;
+  }
+  if (invocation.has("--json")) {
+    print_json(object(
+        {{"errors", as_json({})}, {"warnings", as_json(workflow->warnings)}, {"tasks", number(tasks)}}));
+  } else if (!invocation.has("--quiet")) {
+    print(fmt::format("{} is fine: {}, {}{}.\n", display_path(project.workflow_path()),
+                      count_of(workflow->steps.size(), "step"), count_of(tasks, "task"),
+                      has_open_loops ? ", and more that depend on results" : ""));
+  }
+  return exit_done;
+}
+
+int check(const Invocation& invocation) {
+  try {
+    return check_workflow(invocation);
+  } catch (const DiagnosticError& error) {
+    if (invocation.has("--json"))
+      print_json(object({{"errors", as_json(error.diagnostics())}, {"warnings", as_json({})}}));
+    throw;
+  }
+}
+
+}  // namespace
+
+Command check_command() {
+  return {"check",
+          "Find every mistake that can be found without running",
+          check,
+          {},
+          with_parameter_options({json_option()}),
+          every_setting_section()};
+}
+
+}  // namespace stint::cli

@@ -1,0 +1,65 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "project.hpp"
+#include "stint/base/text.hpp"
+#include "terminal.hpp"
+
+namespace stint::cli {
+namespace {
+
+void remove_unused_logs(const protocol::Layout& layout, store::Store& store) {
+  std::set<std::string> used;
+  for (const protocol::Token token : store::Archive(store).tokens()) used.insert(layout.logs(token));
+  for (const std::string& name : list_folder(layout.logs())) {
+    const std::string shard = join_path(layout.logs(), name);
+    for (const std::string& submission : list_folder(shard)) {
+      if (!used.contains(join_path(shard, submission))) remove_tree(join_path(shard, submission));
+    }
+    if (list_folder(shard).empty()) remove_tree(shard);
+  }
+}
+
+int clean(const Invocation& invocation) {
+  const Project project(invocation);
+  const protocol::Layout& layout = project.layout();
+  if (!stamp_of(layout.database())) {
+    print("There is no state to clean.\n");
+    return exit_done;
+  }
+  graph::Disk disk(graph::Disk::Access::read_only);
+  const std::int64_t before = disk.total_size(layout.root()).value_or(0);
+  const auto session = project.try_session(project.settings_despite_mistakes());
+  if (!session) project.refuse_second_controller();
+  if (!session->store().open_batches().empty()) {
+    throw Error("jobs of this workflow may still be in flight",
+                fmt::format("collect them with `{}`, or end them with `{}`", project.command_line("run"),
+                            project.command_line("cancel")));
+  }
+  session->store().clean(invocation.has("--all"));
+  session->publish();
+  remove_unused_logs(layout, session->store());
+  // The next run writes whatever it needs of these again.
+  for (const std::string& folder :
+       {layout.programs(), layout.values(), layout.results(), layout.unreadable()})
+    remove_tree(folder);
+  if (!invocation.has("--quiet")) {
+    const std::int64_t freed = std::max<std::int64_t>(0, before - disk.total_size(layout.root()).value_or(0));
+    print(fmt::format("Freed {} in {}. Outputs, and what `learn` has learned, are kept.\n",
+                      format_size(static_cast<double>(freed)), display_path(layout.root())));
+  }
+  return exit_done;
+}
+
+}  // namespace
+
+Command clean_command() {
+  return {"clean",
+          "Remove old logs and records, and never outputs",
+          clean,
+          {},
+          {{"--all", "", "", "Also forget which tasks are done, so that all run again"}}};
+}
+
+}  // namespace stint::cli

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "stint/expr/value.hpp"
+#include "stint/workflow/settings.hpp"
+
+// How a command describes itself. Help, completions and the parser are all made from this.
+namespace stint::cli {
+
+enum ExitStatus : int {
+  exit_done = 0,
+  exit_failed = 1,
+  exit_usage = 2,
+  exit_work_remains = 75,
+  exit_signal_base = 128
+};
+
+struct Option {
+  std::string flag;         ///< `--set`
+  std::string short_flag;   ///< `-n`, or empty.
+  std::string placeholder;  ///< Empty for a switch.
+  std::string help;
+  bool repeats = false;
+};
+
+struct Positional {
+  std::string placeholder;  ///< Empty if the command takes none.
+  std::string help;
+  int fewest = 0;
+  int most = 0;  ///< Negative for any number.
+};
+
+/// A parsed command line.
+struct Invocation {
+  std::map<std::string, std::vector<std::string>, std::less<>> options;  ///< By their long flags.
+  std::vector<std::string> arguments;
+  workflow::Flags settings;
+
+  bool has(std::string_view flag) const { return options.contains(flag); }
+  /// The last one given, or empty.
+  std::string value(std::string_view flag) const;
+  std::vector<std::string> values(std::string_view flag) const;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  int (*run)(const Invocation&);
+  Positional positional;
+  std::vector<Option> options;
+  /// The sections of settings that it has flags for.
+  std::vector<std::string> setting_sections;
+};
+
+/// In the order of `stint --help`.
+std::vector<Command> all_commands();
+/// Those that every command takes, before or after its name.
+std::vector<Option> global_options();
+/// A command's own options, and those of its settings.
+std::vector<Option> options_of(const Command& command);
+
+Option json_option();
+/// `--set` and `--params`, then `more`.
+std::vector<Option> with_parameter_options(std::vector<Option> more);
+std::vector<std::string> every_setting_section();
+
+Command cancel_command();
+Command check_command();
+Command clean_command();
+Command config_command();
+Command explain_command();
+Command limit_command();
+Command logs_command();
+Command offers_command();
+Command plan_command();
+Command replay_command();
+Command run_command();
+Command status_command();
+
+}  // namespace stint::cli

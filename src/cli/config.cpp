@@ -1,0 +1,43 @@
+#include <fmt/core.h>
+
+#include "project.hpp"
+#include "stint/base/text.hpp"
+#include "terminal.hpp"
+
+namespace stint::cli {
+namespace {
+
+std::string shown_value(const workflow::Settings::Entry& entry) {
+  if (entry.value.is(expr::Value::Kind::missing)) return "-";
+  const bool is_time =
+      entry.key.ends_with("interval") || entry.key == "command_timeout" || entry.key == "file_wait";
+  const std::string_view unit = is_time ? "s" : entry.section == "limits" && entry.key == "mem" ? "M" : "";
+  return printable(expr::scalar_text(entry.value).value_or(expr::describe(entry.value)), 60) +
+         std::string(unit);
+}
+
+int config(const Invocation& invocation) {
+  const workflow::Settings settings = Project(invocation).settings();
+  std::vector<std::vector<std::string>> rows{{"SETTING", "VALUE", "FROM"}};
+  expr::Table fields;
+  for (const std::string& section : every_setting_section()) {
+    for (const workflow::Settings::Entry& entry : settings.entries) {
+      if (entry.section != section) continue;
+      const std::string name = fmt::format("{}.{}", entry.section, printable(entry.key));
+      rows.push_back({name, shown_value(entry), entry.origin});
+      fields.set(name, object({{"value", entry.value}, {"source", expr::Value::text(entry.origin)}}));
+    }
+  }
+  invocation.has("--json") ? print_json(expr::Value::table(std::move(fields))) : print(tabulate(rows));
+  return exit_done;
+}
+
+}  // namespace
+
+Command config_command() {
+  return {"config",        "Show each setting, and where it came from",
+          config,          {},
+          {json_option()}, every_setting_section()};
+}
+
+}  // namespace stint::cli

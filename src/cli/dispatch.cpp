@@ -1,0 +1,162 @@
+// The one file that talks to CLI11, and the one place where errors become an exit status.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+
+#include "command.hpp"
+#include "stint/base/files.hpp"
+#include "stint/base/text.hpp"
+#include "stint/base/units.hpp"
+#include "stint/cli/main.hpp"
+#include "stint/job/run.hpp"
+#include "terminal.hpp"
+
+namespace stint::cli {
+namespace {
+
+/// `stint __job STATE_ROOT TOKEN ELEMENT`, which a batch script runs on a node.
+int run_job(int argc, char** argv) {
+  const auto token = argc == 5 ? protocol::Token::parse(argv[3]) : std::nullopt;
+  const double element = token ? parse_number(argv[4]).value_or(-1) : -1;
+  if (element < 0 || element > 1e9) throw Error("`__job` is for stint's own batch script");
+  return job::run(argv[2], {*token, static_cast<int>(element)});
+}
+
+using Declared = std::vector<std::pair<std::string, CLI::Option*>>;
+
+void declare(CLI::App& app, const std::vector<Option>& options, Declared& declared) {
+  for (const Option& option : options) {
+    const std::string names = option.short_flag.empty() ? option.flag : option.short_flag + "," + option.flag;
+    CLI::Option* added =
+        option.placeholder.empty()
+            ? app.add_flag(names)->description(option.help)
+            : app.add_option(names)->description(option.help)->type_name(option.placeholder)->expected(1);
+    // A vector option would otherwise swallow the task after it.
+    added->allow_extra_args(false)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    declared.emplace_back(option.flag, added);
+  }
+}
+
+[[noreturn]] void refuse_unknown(const std::string& word, const Command* command,
+                                 const std::vector<Command>& commands) {
+  std::vector<std::string> known;
+  if (command == nullptr && !word.starts_with('-')) {
+    for (const Command& other : commands) known.push_back(other.name);
+    throw Error(fmt::format("there is no command `{}`", printable(word)),
+                suggest(word, known, "the commands include"));
+  }
+  for (const Option& option : command == nullptr ? global_options() : options_of(*command))
+    known.push_back(option.flag);
+  const std::string name = command == nullptr ? "stint" : "stint " + command->name;
+  const std::string guess = nearest(word.substr(0, word.find('=')), known);
+  throw Error(
+      fmt::format("`{}` does not take `{}`", name, printable(word)),
+      guess.empty() ? fmt::format("see `{} --help`", name) : fmt::format("did you mean `{}`?", guess));
+}
+
+Invocation invocation_of(const Command& command, const Declared& declared,
+                         std::vector<std::string> arguments) {
+  Invocation invocation{.arguments = std::move(arguments)};
+  for (const auto& [flag, option] : declared) {
+    if (option->count() > 0) invocation.options[flag] = option->results();
+  }
+  for (const workflow::SettingInfo& setting : workflow::settings_with_flags()) {
+    const std::vector<std::string>& sections = command.setting_sections;
+    const std::string flag = workflow::flag_of(setting.key);
+    if (!invocation.has(flag) ||
+        std::find(sections.begin(), sections.end(), setting.section) == sections.end())
+      continue;
+    const std::string given = invocation.value(flag);
+    invocation.settings[std::string(setting.key)] =
+        given.empty() && setting.placeholder.empty() ? "true" : given;
+  }
+  const auto count = static_cast<int>(invocation.arguments.size());
+  if (count < command.positional.fewest ||
+      (command.positional.most >= 0 && count > command.positional.most)) {
+    throw Error(fmt::format("usage: stint {} {}", command.name, command.positional.placeholder),
+                fmt::format("see `stint {} --help`", command.name));
+  }
+  return invocation;
+}
+
+/// The words of the command line, last first, as CLI11 takes them. After `logs`, people type `-f` to follow,
+/// so there it names a workflow file only if one comes next.
+std::vector<std::string> words_of(int argc, char** argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  for (auto word = std::find(words.begin(), words.end(), "logs"); word != words.end(); ++word) {
+    const std::string next = word + 1 == words.end() ? "" : *(word + 1);
+    const bool has_task_besides =
+        std::count_if(std::find(words.begin(), words.end(), "logs") + 1, words.end(),
+                      [](const std::string& other) { return !other.starts_with('-'); }) > 1;
+    const bool names_file =
+        next.ends_with(".toml") ||
+        (!next.empty() && !stamp_of(next).value_or(FileStamp{.is_folder = true}).is_folder);
+    if (*word == "-f" && !(names_file && has_task_besides)) *word = "--follow";
+  }
+  std::reverse(words.begin(), words.end());
+  return words;
+}
+
+int parse_and_run(int argc, char** argv) {
+  CLI::App app("A workflow runner for Slurm that sizes each job from earlier results.", "stint");
+  app.set_version_flag("--version", "stint " STINT_VERSION);
+  app.get_formatter()->column_width(34);
+  app.allow_extras()->fallthrough()->require_subcommand(0, 1);
+  Declared globals;
+  declare(app, global_options(), globals);
+
+  const std::vector<Command> commands = all_commands();
+  std::vector<Declared> declared(commands.size(), globals);
+  std::vector<std::string> arguments;
+  for (std::size_t i = 0; i < commands.size(); ++i) {
+    CLI::App* subcommand = app.add_subcommand(commands[i].name, commands[i].summary);
+    subcommand->footer("Also takes -f, -C, --state-dir, --config, -q and -v; see `stint --help`.");
+    declare(*subcommand, options_of(commands[i]), declared[i]);
+    const Positional& positional = commands[i].positional;
+    if (!positional.placeholder.empty())
+      subcommand->add_option("arguments", arguments, positional.help)->type_name(positional.placeholder);
+  }
+  try {
+    app.parse(words_of(argc, argv));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw Error(error.what(), "see `stint --help`");
+  }
+
+  const auto chosen = std::find_if(commands.begin(), commands.end(),
+                                   [&](const Command& command) { return app.got_subcommand(command.name); });
+  for (const std::string& extra : app.remaining(true)) {
+    if (extra != "--") refuse_unknown(extra, chosen == commands.end() ? nullptr : &*chosen, commands);
+  }
+  if (chosen == commands.end()) {
+    print_error(app.help());
+    return exit_usage;
+  }
+  const Invocation invocation = invocation_of(
+      *chosen, declared[static_cast<std::size_t>(chosen - commands.begin())], std::move(arguments));
+  if (const std::string folder = invocation.value("--directory");
+      !folder.empty() && ::chdir(folder.c_str()) != 0) {
+    throw_system_error("change to the folder", folder);
+  }
+  return chosen->run(invocation);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return argc > 1 && std::string_view(argv[1]) == "__job" ? run_job(argc, argv) : parse_and_run(argc, argv);
+  } catch (const Error& error) {
+    print_error(error.render() + "\n");
+  } catch (const std::bad_alloc&) {
+    print_error("stint: error: out of memory\n");
+  } catch (const std::exception& error) {
+    print_error(fmt::format("stint: error: {}\nhint: this is a fault in stint; finished work is kept\n",
+                            error.what()));
+  }
+  return exit_usage;
+}
+
+}  // namespace stint::cli

@@ -1,0 +1,171 @@
+#include "project.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
+#include "stint/graph/ids.hpp"
+#include "stint/slurm/executor.hpp"
+#include "terminal.hpp"
+
+namespace stint::cli {
+namespace {
+
+std::string state_root(const Invocation& invocation, std::string_view workflow_path) {
+  std::string_view name = name_of(workflow_path);
+  if (name.ends_with(".toml") && name.size() > 5) name.remove_suffix(5);
+  const std::string given = invocation.has("--state-dir")
+                                ? invocation.value("--state-dir")
+                                : environment_variable("STINT_STATE_DIR").value_or("");
+  return join_path(given.empty() ? join_path(parent_of(workflow_path), ".stint") : absolute_path(given),
+                   name);
+}
+
+}  // namespace
+
+Project::Project(const Invocation& invocation)
+    : invocation_(invocation),
+      path_(absolute_path(invocation.has("--file") ? invocation.value("--file") : "stint.toml")),
+      layout_(state_root(invocation, path_)) {}
+
+std::string Project::command_line(std::string_view name) const {
+  std::string line = "stint";
+  for (const auto& [flag, written] :
+       {std::pair{"--directory", "-C"}, {"--file", "-f"}, {"--state-dir", "--state-dir"}}) {
+    if (invocation_.has(flag)) line += fmt::format(" {} {}", written, shell_quote(invocation_.value(flag)));
+  }
+  return fmt::format("{} {}", line, name);
+}
+
+std::unique_ptr<store::Store> Project::require_snapshot() const {
+  if (auto found = snapshot()) return found;
+  if (!stamp_of(path_))
+    throw Error(fmt::format("there is no workflow file `{}`", display_path(path_)),
+                "name one with `-f FILE`");
+  throw Error(fmt::format("`{}` has not been run yet", display_path(path_)),
+              fmt::format("start it with `{}`", command_line("run")));
+}
+
+std::vector<workflow::Override> Project::overrides(const store::Run& last) const {
+  if (!has_own_overrides()) return last.has_succeeded ? std::vector<workflow::Override>() : last.overrides;
+  std::vector<workflow::Override> given;
+  for (const std::string& file : invocation_.values("--params")) {
+    auto bytes = read_file(file == "-" ? "/dev/stdin" : file, data::largest_file);
+    if (!bytes) throw Error(fmt::format("the parameter file `{}` does not exist", printable(file)));
+    given.push_back({file, std::move(*bytes)});
+  }
+  for (const std::string& setting : invocation_.values("--set")) given.push_back({"", setting});
+  return given;
+}
+
+workflow::LoadOptions Project::load_options() const {
+  return {.path = path_, .config_file = invocation_.value("--config"), .flags = invocation_.settings};
+}
+
+std::unique_ptr<const workflow::Workflow> Project::load(std::vector<workflow::Override> overrides) const {
+  workflow::LoadOptions options = load_options();
+  options.overrides = std::move(overrides);
+  auto workflow = workflow::load(options);
+  for (const Diagnostic& warning : workflow->warnings) {
+    if (!invocation_.has("--quiet")) print_error(warning.render() + "\n");
+  }
+  return workflow;
+}
+
+std::unique_ptr<const workflow::Workflow> Project::load(store::Store* snapshot) const {
+  return load(overrides(snapshot == nullptr ? store::Run() : snapshot->run()));
+}
+
+workflow::Settings Project::settings() const { return workflow::load_settings(load_options()); }
+
+workflow::Settings Project::settings_despite_mistakes() const {
+  try {
+    return settings();
+  } catch (const DiagnosticError&) {
+    workflow::LoadOptions without_workflow = load_options();
+    without_workflow.path = "/dev/null";
+    return workflow::load_settings(without_workflow);
+  }
+}
+
+graph::Options Project::graph_options() const {
+  return {.layout = layout_,
+          .targets = invocation_.arguments,
+          .force = invocation_.values("--force"),
+          .accept = invocation_.values("--accept"),
+          .refuse_argument = slurm::refuse_sbatch_argument};
+}
+
+std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& settings,
+                                                      const std::function<bool()>& keep_waiting) const {
+  const Instant began = steady_now();
+  bool has_said = false;
+  auto session = runner::Session::open(layout_, folder(), settings, [&](const ProcessIdentity& holder) {
+    if (steady_now() - began > Duration(2) && !std::exchange(has_said, true)) {
+      print_error(
+          fmt::format("stint: process {} on {} holds the lock but is silent; taking over after {} of that\n",
+                      holder.pid, holder.host, format_duration(runner::Session::longest_silence(settings))));
+    }
+    return !keep_waiting || keep_waiting();
+  });
+  // A folder of state that several projects share would mix up their tasks and files.
+  const std::string owner = session ? session->store().run().workflow : "";
+  if (!owner.empty() && owner != path_ && !is_within(layout_.root(), folder()) && stamp_of(owner) &&
+      stamp_of(owner) != stamp_of(path_)) {
+    throw Error(fmt::format("the state folder `{}` belongs to `{}`", display_path(layout_.root()), owner),
+                "give this workflow another `--state-dir`");
+  }
+  return session;
+}
+
+void Project::refuse_second_controller() const {
+  const auto holder = protocol::Lock::holder(layout_);
+  throw Error(fmt::format("this workflow has a controller already{}",
+                          holder ? fmt::format(": process {} on {}", holder->pid, holder->host) : ""),
+              fmt::format("watch it with `{}`, or stop it and its jobs with `{}`",
+                          command_line("status --watch"), command_line("cancel")));
+}
+
+void Project::for_each_task(store::Store& snapshot, const std::string& typed,
+                            const std::function<void(const store::TaskRecord&)>& visit) const {
+  store::Archive archive(snapshot);
+  const std::string selector = graph::normal_selector(typed);
+  if (!selector.empty() && !archive.task_ids(selector, 1).empty())
+    return archive.for_each_task(selector, std::nullopt, visit);
+  const std::vector<std::string> of_job = archive.tasks_of_job(typed);
+  for (const std::string& id : of_job) archive.for_each_task(id, std::nullopt, visit);
+  if (!of_job.empty()) return;
+
+  constexpr std::size_t most_compared = 10'000;
+  std::vector<std::string> known = archive.task_ids(graph::step_of(selector), most_compared);
+  if (known.empty()) {
+    for (const store::StepRecord& step : archive.steps()) known.push_back(step.name);
+  }
+  if (std::find(known.begin(), known.end(), selector) != known.end())
+    throw Error(fmt::format("step `{}` has no tasks so far", selector));
+  throw Error(fmt::format("there is no task `{}`", printable(typed)), suggest(selector, known, "there are"));
+}
+
+std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings) {
+  if (settings.executor == "local") return {false, "as asked"};
+  const bool has_sbatch = find_program("sbatch").has_value();
+  if (!has_sbatch && settings.executor == "slurm") {
+    throw Error("the executor is `slurm`, but there is no sbatch on PATH",
+                "run this on a login node, or use `--executor local`");
+  }
+  return {has_sbatch, has_sbatch ? "" : "there is no sbatch on PATH"};
+}
+
+std::string describe(const std::vector<workflow::Override>& overrides) {
+  std::vector<std::string> words;
+  for (const workflow::Override& given : overrides) {
+    words.push_back(given.file.empty() ? "--set " + printable(shell_quote(given.text), 80)
+                                       : "--params " + shell_quote(given.file));
+  }
+  return join(words, " ");
+}
+
+}  // namespace stint::cli

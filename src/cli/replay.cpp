@@ -1,0 +1,97 @@
+#include "stint/sizing/replay.hpp"
+
+#include <fmt/core.h>
+
+#include "command.hpp"
+#include "stint/base/files.hpp"
+#include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
+#include "terminal.hpp"
+
+namespace stint::cli {
+namespace {
+
+using expr::Value;
+
+double gib_hours(double byte_seconds) { return byte_seconds / (1024 * bytes_per_mib) / 3600; }
+
+Value as_json(const sizing::Cost& cost) {
+  return object({{"requested_gib_h", number(gib_hours(cost.requested))},
+                 {"used_gib_h", number(gib_hours(cost.used))},
+                 {"wasted_gib_h", number(gib_hours(cost.wasted))},
+                 {"efficiency", number(cost.efficiency())},
+                 {"killed", number(cost.killed)}});
+}
+
+Value as_json(const sizing::StepSummary& step) {
+  return object({{"step", text_or_null(step.step)},
+                 {"tasks", number(step.tasks)},
+                 {"authors", as_json(step.authors)},
+                 {"learned", as_json(step.learned)}});
+}
+
+std::vector<std::string> row_of(const sizing::StepSummary& step, std::string_view name) {
+  const auto percent = [](const sizing::Cost& cost) {
+    return fmt::format("{:.0f}%", 100 * cost.efficiency());
+  };
+  return {printable(name),
+          std::to_string(step.tasks),
+          fmt::format("{:.1f}", gib_hours(step.authors.wasted)),
+          percent(step.authors),
+          fmt::format("{:.1f}", gib_hours(step.learned.wasted)),
+          percent(step.learned),
+          std::to_string(step.learned.killed)};
+}
+
+void print_table(const sizing::ReplaySummary& summary, std::size_t most_steps) {
+  std::vector<std::vector<std::string>> rows{{"", "", "as run", "", "learned", "", ""},
+                                             {"STEP", "TASKS", "WASTED", "USED", "WASTED", "USED", "KILLED"}};
+  for (std::size_t i = 0; i < std::min(most_steps, summary.steps.size()); ++i) {
+    const std::string_view name = summary.steps[i].step;
+    rows.push_back(row_of(summary.steps[i], name.substr(name.rfind(':') + 1)));
+  }
+  if (summary.steps.size() > most_steps)
+    rows.push_back({fmt::format("({} more; see -v)", summary.steps.size() - most_steps)});
+  rows.push_back(row_of(summary.total, "all"));
+  print(tabulate(rows, {1, 2, 3, 4, 5, 6}) +
+        "Waste is in GiB-hours, and includes what killed attempts held.\n");
+  if (summary.unrequested > 0)
+    print(fmt::format("{} had no request, so {} stands in.\n", count_of(summary.unrequested, "task"),
+                      format_size(sizing::default_guess)));
+}
+
+int replay(const Invocation& invocation) {
+  constexpr std::size_t steps_shown = 15;
+  const std::string& path = invocation.arguments.front();
+  const auto bytes = read_file(path, data::largest_file);
+  if (!bytes) throw Error(fmt::format("the trace `{}` does not exist", printable(path)));
+  const std::vector<sizing::TraceRow> rows = sizing::read_trace(data::parse(*bytes, path), path);
+  const std::vector<double> requests = sizing::first_requests(rows);
+  if (invocation.has("--requests")) {
+    std::string lines;
+    for (const double request : requests) lines += format_number(request) + "\n";
+    print(lines);
+    return exit_done;
+  }
+  const sizing::ReplaySummary summary = sizing::summarize(rows, requests);
+  expr::List steps;
+  for (const sizing::StepSummary& step : summary.steps) steps.push_back(as_json(step));
+  if (invocation.has("--json")) {
+    print_json(object({{"total", as_json(summary.total)}, {"steps", Value::list(std::move(steps))}}));
+  } else {
+    print_table(summary, invocation.has("--verbose") ? summary.steps.size() : steps_shown);
+  }
+  return exit_done;
+}
+
+}  // namespace
+
+Command replay_command() {
+  return {"replay",
+          "Try stint's memory sizing on the trace of a past run",
+          replay,
+          {"TRACE", "A CSV trace, or a Nextflow trace file", 1, 1},
+          {{"--requests", "", "", "Print each row's first request in bytes, one a line"}, json_option()}};
+}
+
+}  // namespace stint::cli

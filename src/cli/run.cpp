@@ -1,0 +1,183 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "detach.hpp"
+#include "reporter.hpp"
+#include "stint/base/text.hpp"
+#include "stint/local/executor.hpp"
+#include "summary.hpp"
+
+namespace stint::cli {
+namespace {
+
+using Level = Console::Level;
+using runner::Ending;
+
+int exit_status_of(const RunReport& report) {
+  switch (report.ending) {
+    case Ending::succeeded: return exit_done;
+    case Ending::failed: return exit_failed;
+    case Ending::work_remains: return exit_work_remains;
+    case Ending::stopped_by_signal: break;
+  }
+  return exit_signal_base + report.signal;
+}
+
+std::string first_line(const Project& project, const workflow::Settings& settings) {
+  const auto [is_slurm, why] = uses_slurm(settings);
+  const std::string file = display_path(project.workflow_path());
+  if (is_slurm)
+    return fmt::format("running {} on Slurm, polling every {}", file,
+                       format_duration(settings.queue_check_interval));
+  const local::Machine machine = local::this_machine();
+  return fmt::format("running {} on the local executor, with {} ({})", file,
+                     describe(Request{.mem = machine.mem, .cpus = machine.cpus}), why);
+}
+
+/// The last run, as far as it can be read without the lock.
+store::Run published_run(const Project& project) {
+  try {
+    const auto snapshot = project.snapshot();
+    return snapshot ? snapshot->run() : store::Run();
+  } catch (const Error&) {
+    return {};  // It is only a copy, and the database itself is checked next.
+  }
+}
+
+class RunCommand {
+ public:
+  explicit RunCommand(const Invocation& invocation)
+      : invocation_(invocation),
+        project_(invocation),
+        console_(invocation.has("--quiet")     ? Level::failure
+                 : invocation.has("--verbose") ? Level::detail
+                                               : Level::news),
+        overrides_(project_.overrides(published_run(project_))),
+        workflow_(project_.load(overrides_)) {}
+
+  int run() {
+    const std::string greeting = first_line(project_, workflow_->settings);
+    if (invocation_.has("--detach")) {
+      if (const auto status = detacher_.fork()) return *status;
+    }
+    const auto session = project_.try_session(workflow_->settings);
+    if (!session && invocation_.has("--once")) {
+      console_.say(Level::news, "this workflow has a controller already, so the work is left to it");
+      return exit_work_remains;
+    }
+    if (!session) project_.refuse_second_controller();
+    console_.keep_in(project_.layout().controller_log());
+    console_.say(Level::news, greeting);
+
+    runner::Sleeper sleeper;
+    try {
+      return conclude(*session, control(*session, sleeper));
+    } catch (const Error& error) {
+      console_.say(Level::detail, error.what());
+      if (has_started_) tell_of_exit(error.render() + "\n", exit_usage);
+      throw;
+    }
+  }
+
+ private:
+  RunReport control(runner::Session& session, runner::Sleeper& sleeper) {
+    const Instant began = steady_now();
+    store::Store& store = session.store();
+    // The published copy can lag behind a controller that was killed.
+    if (const store::Run last = store.run();
+        !project_.has_own_overrides() && project_.overrides(last) != overrides_) {
+      workflow_ = project_.load(overrides_ = project_.overrides(last));
+    }
+    if (!project_.has_own_overrides() && !overrides_.empty()) {
+      console_.say(Level::warning, "resuming the unfinished run with the parameters that it began with: " +
+                                       describe(overrides_));
+    }
+    const bool is_slurm = uses_slurm(workflow_->settings).first;
+    const bool once = invocation_.has("--once");
+    const bool continues = store.begin_run({.started_at = wall_now(),
+                                            .executor = is_slurm ? "slurm" : "local",
+                                            .workflow = project_.workflow_path(),
+                                            .overrides = overrides_},
+                                           once || invocation_.has("--continue"));
+
+    graph_ = std::make_unique<graph::Graph>(*workflow_, session.files(), store, project_.graph_options());
+    Reporter reporter(console_, *graph_, session, [this] { start(); });
+    RunReport report{runner::run(session, *graph_, reporter, sleeper,
+                                 {.all_local = !is_slurm,
+                                  .continues_run = continues,
+                                  .once = once,
+                                  .is_partial = !invocation_.arguments.empty()})};
+    std::vector<store::StepRecord> steps;
+    for (graph::StepIndex step = 0; step < workflow_->steps.size(); ++step)
+      steps.push_back({.counts = graph_->counts(step)});
+    report.total = total_of(steps);
+    report.signal = sleeper.stop_signal();
+    report.tasks_run = reporter.tasks_run();
+    report.elapsed = steady_now() - began;
+    return report;
+  }
+
+  void start() {
+    has_started_ = true;
+    if (!invocation_.has("--detach")) return;
+    const std::string log = project_.layout().root() + "/detached.log";
+    print(fmt::format("The controller goes on as process {} on {}, and writes to {}.\nWatch it with `{}`.\n",
+                      ::getpid(), host_name(), display_path(log), project_.command_line("status --watch")));
+    detacher_.let_go(log);
+  }
+
+  int conclude(runner::Session& session, const RunReport& report) {
+    const int status = exit_status_of(report);
+    if (report.ending == Ending::failed) {
+      for (const std::string& selector : graph_->unmatched_selectors())
+        console_.say(Level::failure, fmt::format("no task `{}` has come to exist", selector));
+    }
+    const std::string summary = summarize(project_, session.store(), *workflow_, report);
+    const bool has_failures = report.ending == Ending::failed || report.total.tolerated > 0;
+    if (console_.shows(Level::news) || has_failures) print(summary);
+    // SIGUSR1 is how the wrapper job hands over to the next controller, so the run is not over.
+    if (report.ending != Ending::work_remains && report.signal != SIGUSR1) tell_of_exit(summary, status);
+    return status;
+  }
+
+  void tell_of_exit(const std::string& summary, int status) const {
+    if (workflow_->settings.on_exit.empty()) return;
+    notify(workflow_->settings.on_exit, workflow_->folder,
+           fmt::format("stint: {}\n{}", project_.workflow_path(), without_paint(summary)), status);
+  }
+
+  const Invocation& invocation_;
+  Project project_;
+  Console console_;
+  std::vector<workflow::Override> overrides_;
+  std::unique_ptr<const workflow::Workflow> workflow_;
+  std::unique_ptr<graph::Graph> graph_;
+  Detacher detacher_;
+  bool has_started_ = false;
+};
+
+int run(const Invocation& invocation) {
+  return invocation.has("--dry-run") ? plan_command().run(invocation) : RunCommand(invocation).run();
+}
+
+}  // namespace
+
+Command run_command() {
+  return {
+      "run",
+      "Run the workflow, or resume it",
+      run,
+      {"[TASK...]", "Run only these tasks or prefixes, and what they need", 0, -1},
+      with_parameter_options(
+          {{"--force", "", "TASK", "Run this task again, overwriting files that stint did not make", true},
+           {"--accept", "", "TASK", "Count this task done, with its outputs as they are", true},
+           {"--detach", "", "", "Go on in the background"},
+           {"--once", "", "", "Collect and submit what can be now, and exit 75 if work remains"},
+           {"--continue", "", "", "Carry on an unfinished run without trying its failed tasks again"},
+           {"--dry-run", "-n", "", "As `stint plan`"}}),
+      every_setting_section()};
+}
+
+}  // namespace stint::cli

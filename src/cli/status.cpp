@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <thread>
+#include <utility>
+
+#include "failures.hpp"
+#include "progress.hpp"
+#include "project.hpp"
+#include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
+#include "task_json.hpp"
+
+namespace stint::cli {
+namespace {
+
+using expr::Value;
+
+std::string_view state_of(const store::Run& run, bool has_controller) {
+  if (run.number == 0) return "not started";
+  if (!run.has_ended) return has_controller ? "running" : "interrupted";
+  return run.has_succeeded ? "succeeded" : "failed";
+}
+
+void for_each_chosen(const Invocation& invocation, const Project& project, store::Store& snapshot,
+                     const std::function<void(const store::TaskRecord&)>& visit) {
+  if (invocation.arguments.empty()) store::Archive(snapshot).for_each_task("", std::nullopt, visit);
+  for (const std::string& typed : invocation.arguments) project.for_each_task(snapshot, typed, visit);
+}
+
+Value as_json(const protocol::CallCounts& calls) {
+  expr::Table table;
+  for (const auto& [command, count] : calls) table.set(command, number(count));
+  return Value::table(std::move(table));
+}
+
+Value as_json(const std::vector<store::StepRecord>& steps) {
+  expr::List items;
+  for (const store::StepRecord& step : steps) {
+    expr::Table fields;
+    fields.set("name", Value::text(step.name));
+    for (std::size_t state = 0; state < step.counts.tasks.size(); ++state) {
+      fields.set(std::string(name_of(static_cast<TaskState>(state))), number(step.counts.tasks[state]));
+    }
+    fields.set("more_to_come", Value::boolean(step.counts.open_loops > 0));
+    fields.set("pending_reason", text_or_null(step.pending_reason));
+    items.push_back(Value::table(std::move(fields)));
+  }
+  return Value::list(std::move(items));
+}
+
+void print_as_json(const Invocation& invocation, const Project& project, store::Store& snapshot) {
+  constexpr std::size_t chunk = 1 << 16;
+  const auto json = [](const Value& value) { return std::string(trim(data::to_json(value))); };
+  store::Archive archive(snapshot);
+  const auto holder = protocol::Lock::holder(project.layout());
+  const store::Run run = snapshot.run();
+  // Written as it is read, since there may be a million tasks.
+  std::string text = fmt::format(
+      R"({{"state":{},"executor":{},"controller":{},"slurm_calls":{},"slurm_calls_of_all_runs":{},"steps":{},"tasks":[)",
+      json(Value::text(std::string(state_of(run, holder.has_value())))), json(text_or_null(run.executor)),
+      json(holder ? object({{"host", Value::text(holder->host)}, {"pid", number(holder->pid)}}) : Value()),
+      json(as_json(archive.calls())), json(as_json(archive.calls(true))), json(as_json(archive.steps())));
+  std::string_view separator = "\n";
+  for_each_chosen(invocation, project, snapshot, [&](const store::TaskRecord& task) {
+    (text += std::exchange(separator, ",\n")) += json(cli::as_json(task, project.layout()));
+    if (text.size() > chunk) print(std::exchange(text, {}));
+  });
+  print(text + "]}\n");
+}
+
+std::string list_tasks(const Invocation& invocation, const Project& project, store::Store& snapshot) {
+  std::vector<std::vector<std::string>> rows{{"TASK", "STATE", "JOB", "REQUEST", "PEAK", "TIME", ""}};
+  for_each_chosen(invocation, project, snapshot, [&](const store::TaskRecord& task) {
+    const controller::Attempt last = task.attempts.empty() || task.state == TaskState::waiting
+                                         ? controller::Attempt()
+                                         : task.attempts.back();
+    const protocol::Measurement& measured = last.measurement;
+    rows.push_back({task.id, std::string(name_of(task.state)), last.job_id, describe(last.request),
+                    measured.peak_bytes ? format_size(static_cast<double>(*measured.peak_bytes)) : "",
+                    measured.wall > Duration(0) ? format_duration(measured.wall) : "",
+                    printable(task.reason)});
+  });
+  return tabulate(rows, {4, 5});
+}
+
+std::string overview(const Project& project, store::Store& snapshot,
+                     const std::vector<store::StepRecord>& steps, std::size_t most_rows) {
+  store::Archive archive(snapshot);
+  const store::Run run = snapshot.run();
+  const auto holder = protocol::Lock::holder(project.layout());
+  std::string text =
+      fmt::format("{}: {}", display_path(project.workflow_path()), state_of(run, holder.has_value()));
+  if (!run.has_ended && holder) {
+    text += fmt::format(" for {}, as process {} on {}",
+                        format_duration(Duration(std::max(0.0, std::floor(wall_now() - run.started_at)))),
+                        holder->pid, holder->host);
+    if (const auto left = time_left(steps); left && *left > Duration(1))
+      text += fmt::format("; about {} left", format_duration(*left));
+  } else if (!run.has_ended) {
+    text += fmt::format("; this is as its controller last saw it, and `{}` resumes it",
+                        project.command_line("run"));
+  }
+  text += "\n" + draw_steps(steps, most_rows);
+  if (run.executor == "slurm") text += fmt::format("Slurm calls: {}.\n", describe(archive.calls()));
+  return text;
+}
+
+/// Returns once the run is no longer running.
+void watch(const Project& project) {
+  const bool is_live = is_live_terminal();
+  LiveBlock block;
+  std::string last;
+  for (Duration pause{0}; protocol::Lock::holder(project.layout()); std::this_thread::sleep_for(pause)) {
+    const Instant began = steady_now();
+    if (const auto snapshot = project.snapshot(); snapshot && is_live) {
+      block.draw(overview(project, *snapshot, store::Archive(*snapshot).steps(),
+                          std::max<std::size_t>(terminal_size().rows, 7) - 4));
+    } else if (snapshot) {
+      const std::string line = describe(total_of(store::Archive(*snapshot).steps())) + "\n";
+      if (std::exchange(last, line) != line) print(line);
+    }
+    pause = std::max(Duration(1), 10 * (steady_now() - began));
+  }
+  block.erase();
+}
+
+int status(const Invocation& invocation) {
+  const Project project(invocation);
+  if (invocation.has("--watch")) watch(project);
+  auto snapshot = stamp_of(project.workflow_path()) ? project.snapshot() : project.require_snapshot();
+  if (!snapshot) snapshot = store::Store::in_memory([] {});
+
+  if (invocation.has("--json")) {
+    print_as_json(invocation, project, *snapshot);
+  } else if (!invocation.arguments.empty()) {
+    print(list_tasks(invocation, project, *snapshot));
+  } else {
+    store::Archive archive(*snapshot);
+    const std::vector<store::StepRecord> steps = archive.steps();
+    const graph::StepCounts total = total_of(steps);
+    print(overview(project, *snapshot, steps, steps.size()));
+    if (invocation.has("--verbose")) print("\n" + list_tasks(invocation, project, *snapshot));
+    if (count_in(total, TaskState::failed) + count_in(total, TaskState::cancelled) > 0)
+      print(describe(group_failures(archive, project.layout()), project.layout()));
+  }
+  return exit_done;
+}
+
+}  // namespace
+
+Command status_command() {
+  return {"status",
+          "Show how the run stands, from any terminal; makes no Slurm call",
+          status,
+          {"[TASK...]", "List these tasks or prefixes", 0, -1},
+          {{"--watch", "-w", "", "Keep showing it until the controller stops"}, json_option()}};
+}
+
+}  // namespace stint::cli

@@ -1,0 +1,113 @@
+#include "summary.hpp"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <cstdio>
+#include <cstring>
+
+#include "failures.hpp"
+#include "progress.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::cli {
+namespace {
+
+using runner::Ending;
+
+std::string memory_hours(double byte_seconds) {
+  const double gib_hours = byte_seconds / (1024 * bytes_per_mib) / 3600;
+  if (gib_hours >= 1) return fmt::format("{:.1f} GiB-hours", gib_hours);
+  return fmt::format("{:.2f} GiB-seconds", gib_hours * 3600);
+}
+
+std::string describe_memory(store::Archive& archive, const workflow::Workflow& workflow) {
+  constexpr std::size_t most_advised = 3;
+  constexpr double worth_saving = 256 * bytes_per_mib;
+  const std::vector<store::MemoryUse> steps = archive.memory_use();
+  double requested = 0;
+  double used = 0;
+  std::vector<std::string> advice;
+  for (const store::MemoryUse& step : steps) {
+    requested += step.requested;
+    used += step.used;
+    const auto index = workflow.find_step(step.step);
+    if (!index || advice.size() == most_advised || 2 * step.used > step.requested ||
+        (step.requested - step.used) / step.seconds < worth_saving)
+      continue;
+    if (const auto& mem = workflow.steps[*index].amount(workflow::Amount::mem);
+        mem && contains(workflow.sources.text(mem->span), "learn("))
+      continue;
+    advice.push_back(fmt::format("`{}` (used {:.0f}%, at most {})", step.step,
+                                 100 * step.used / step.requested,
+                                 format_size(static_cast<double>(step.largest_peak))));
+  }
+  if (requested == 0) return {};
+  return fmt::format("Memory: {} requested, {} used ({:.0f}%).\n", memory_hours(requested),
+                     memory_hours(used), 100 * used / requested) +
+         (advice.empty()
+              ? ""
+              : fmt::format("  `mem = \"learn(...)\"` would save most in {}.\n", join(advice, ", ")));
+}
+
+std::string headline(const RunReport& report, const graph::StepCounts& total) {
+  const std::string elapsed = format_duration(report.elapsed);
+  const std::size_t earlier =
+      count_in(total, TaskState::done) - std::min(report.tasks_run, count_in(total, TaskState::done));
+  const std::string counts =
+      describe(total) +
+      (total.tolerated > 0 ? fmt::format(" ({} within `max_failures`)", total.tolerated) : "");
+  switch (report.ending) {
+    case Ending::succeeded:
+      if (report.tasks_run + total.tolerated == 0)
+        return fmt::format("{}: {}.\n", paint(Style::good, "Nothing to do"), counts);
+      return fmt::format("{} in {}: {}{}.\n", paint(Style::good, "Finished"), elapsed, counts,
+                         earlier > 0 ? fmt::format("; {} ran now", report.tasks_run) : "");
+    case Ending::failed:
+      return fmt::format("{} after {}: {}.\n", paint(Style::bad, "Not finished"), elapsed, counts);
+    case Ending::work_remains: return fmt::format("Work remains: {}.\n", counts);
+    case Ending::stopped_by_signal: break;
+  }
+  return fmt::format("{} by signal {} ({}): {}.\n", paint(Style::warning, "Stopped"), report.signal,
+                     ::strsignal(report.signal), counts);
+}
+
+}  // namespace
+
+std::string summarize(const Project& project, store::Store& store, const workflow::Workflow& workflow,
+                      const RunReport& report) {
+  store::Archive archive(store);
+  std::string text;
+  if (count_in(report.total, TaskState::failed) + count_in(report.total, TaskState::cancelled) > 0) {
+    text = describe(group_failures(archive, project.layout()), project.layout()) + "\n";
+  }
+  text += headline(report, report.total);
+  if (report.tasks_run > 0 && report.ending != Ending::work_remains)
+    text += describe_memory(archive, workflow);
+  if (store.run().executor == "slurm") text += fmt::format("Slurm calls: {}.\n", describe(archive.calls()));
+  if (report.ending == Ending::failed)
+    text += fmt::format("`{}` runs only what is left.\n", project.command_line("run"));
+  if (report.ending == Ending::stopped_by_signal) {
+    const bool has_jobs =
+        count_in(report.total, TaskState::queued) + count_in(report.total, TaskState::running) > 0;
+    text +=
+        fmt::format("{}Resume with `{}`, or cancel with `{}`.\n", has_jobs ? "Slurm jobs keep running. " : "",
+                    project.command_line("run"), project.command_line("cancel"));
+  }
+  return text;
+}
+
+void notify(const std::string& command, const std::string& folder, std::string_view summary,
+            int exit_status) {
+  const std::string script = fmt::format("cd {} && export STINT_EXIT_STATUS={} && exec bash -c {}",
+                                         shell_quote(folder), exit_status, shell_quote(command));
+  std::FILE* input = ::popen(script.c_str(), "we");
+  if (input != nullptr) std::fwrite(summary.data(), 1, summary.size(), input);
+  const int status = input == nullptr ? -1 : ::pclose(input);
+  if (status != 0) {
+    print_error(fmt::format("stint: warning: the `on_exit` command failed{}\n",
+                            WIFEXITED(status) ? fmt::format(" with status {}", WEXITSTATUS(status)) : ""));
+  }
+}
+
+}  // namespace stint::cli

@@ -1,0 +1,114 @@
+#include "terminal.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "stint/base/host.hpp"
+#include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
+
+namespace stint::cli {
+namespace {
+
+void write_to(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor, text.data(), text.size());
+    if (written < 0 && errno != EINTR) return;
+    if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+std::size_t width_of(std::string_view painted) {
+  const std::string text = without_paint(painted);
+  return static_cast<std::size_t>(
+      std::count_if(text.begin(), text.end(), [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; }));
+}
+
+}  // namespace
+
+void print(std::string_view text) { write_to(STDOUT_FILENO, text); }
+void print_error(std::string_view text) { write_to(STDERR_FILENO, text); }
+void print_json(const expr::Value& value) { print(std::string(trim(data::to_json(value))) + "\n"); }
+
+bool is_live_terminal() {
+  return ::isatty(STDOUT_FILENO) != 0 && environment_variable("TERM").value_or("dumb") != "dumb";
+}
+
+TerminalSize terminal_size() {
+  winsize size{};
+  if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) return {};
+  return {size.ws_col, size.ws_row};
+}
+
+std::string paint(Style style, std::string_view text) {
+  static constexpr std::array<std::string_view, 7> codes{"", "1", "2", "32", "31", "33", "36"};
+  if (style == Style::plain || text.empty() || environment_variable("NO_COLOR") || !is_live_terminal())
+    return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(style)), text);
+}
+
+std::string without_paint(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\x1b') {
+      i = std::min(text.find('m', i), text.size());
+    } else {
+      plain += text[i];
+    }
+  }
+  return plain;
+}
+
+std::string tabulate(const std::vector<std::vector<std::string>>& rows,
+                     std::initializer_list<std::size_t> right) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - width_of(row[i]), ' ');
+      line +=
+          (std::find(right.begin(), right.end(), i) == right.end() ? row[i] + padding : padding + row[i]) +
+          "  ";
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return text;
+}
+
+std::string indent(std::string_view lines, std::string_view prefix) {
+  if (lines.ends_with('\n')) lines.remove_suffix(1);
+  std::string text;
+  if (lines.empty()) return text;
+  for (const std::string_view line : split(lines, '\n')) text += fmt::format("{}{}\n", prefix, line);
+  return text;
+}
+
+expr::Value object(std::initializer_list<expr::Table::Field> fields) {
+  expr::Table table;
+  for (const auto& [name, value] : fields) table.set(name, value);
+  return expr::Value::table(std::move(table));
+}
+
+expr::Value text_or_null(std::string text) {
+  return text.empty() ? expr::Value() : expr::Value::text(std::move(text));
+}
+
+void LiveBlock::draw(const std::string& lines) {
+  if (height_ == 0 && lines.empty()) return;
+  // With wrapping off, a line that is too long cannot throw the count of rows out.
+  print(fmt::format("{}\r\x1b[J\x1b[?7l{}\x1b[?7h", height_ == 0 ? "" : fmt::format("\x1b[{}A", height_),
+                    lines));
+  height_ = static_cast<std::size_t>(std::count(lines.begin(), lines.end(), '\n'));
+}
+
+}  // namespace stint::cli

@@ -1,0 +1,358 @@
+#include "stint/controller/controller.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "dispatcher.hpp"
+#include "stint/base/text.hpp"
+#include "stint/graph/ids.hpp"
+
+namespace stint::controller {
+namespace {
+
+using graph::TaskIndex;
+using Change = Tracker::Change;
+
+constexpr Duration commit_interval{0.5};
+constexpr Duration look_interval{0.25};
+constexpr int launch_failures_to_stop = 3;
+
+workflow::Limits limits_of(const workflow::Workflow& workflow, const Options& options, Journal& journal) {
+  workflow::Limits limits = journal.changed_limits();
+  limits.insert(workflow.settings.limits.begin(), workflow.settings.limits.end());
+  limits[Budget::machine_cpus] = options.machine_cpus;
+  limits[Budget::machine_mem] = options.machine_mem.count();
+  return limits;
+}
+
+}  // namespace
+
+class Controller::Parts {
+ public:
+  Parts(graph::Graph& tasks, Ports given, Observer& listener, Options chosen, Instant now)
+      : graph(tasks),
+        workflow(tasks.workflow()),
+        ports(std::move(given)),
+        observer(listener),
+        options(std::move(chosen)),
+        tracker(ports, {workflow.folder, workflow.settings.file_wait, !options.continues_run}),
+        budget(tracker, limits_of(workflow, options, ports.journal)),
+        sizer(graph, ports, budget, observer, options),
+        dispatcher(graph, ports, tracker, budget, sizer, options),
+        launch_failures(workflow.steps.size()),
+        committed_at(now) {
+    for (UnseenOutputs& outputs : ports.journal.unseen()) {
+      graph.adopt(outputs.task, TaskState::running);
+      unseen.push_back({std::move(outputs), std::nullopt, 0, now + workflow.settings.file_wait});
+    }
+    tracker.adopt(now);
+    tracker.listen(now, true);
+    hear(now);
+    look_for_outputs(now);
+    graph.advance();
+    graph.refuse_mistakes();
+    for (graph::StepIndex step = 0; step < workflow.steps.size(); ++step) {
+      const std::string name = limit_of_step(workflow.steps[step].name);
+      if (const auto most = graph.peek_max_parallel(step); most && !budget.limit(name))
+        budget.set(name, *most);
+    }
+    for (const std::string& name : budget.exceeded()) rebalance(name, now);
+    for (const TaskIndex task : graph.take_ready()) admit(task, true);
+    note_changed_tasks(now);
+  }
+
+  bool turn(Instant now, bool read_inbox) {
+    tracker.listen(now, read_inbox);
+    bool eventful = false;
+    for (bool again = true; again; eventful |= again) {
+      again = hear(now);
+      again |= look_for_outputs(now);
+      if (graph.needs_cluster()) sizer.knows_cluster(now);
+      graph.advance();
+      for (const TaskIndex task : graph.take_ready()) {
+        admit(task, true);
+        again = true;
+      }
+      note_changed_tasks(now);
+      if (again) continue;
+      if (is_stopping) {
+        while (!tracker.lingerers().empty()) tracker.dismiss(tracker.lingerers().back());
+      } else {
+        again = dispatcher.reuse_jobs(now);
+        again = again || dispatcher.dispatch(now);
+      }
+    }
+    if (is_finished()) {
+      graph.fail_deadlocked();
+      commit(now);
+    } else if (must_commit || now - committed_at >= commit_interval) {
+      commit(now);
+    }
+    return eventful;
+  }
+
+  void commit(Instant now) {
+    note_changed_tasks(now);
+    for (const auto& [task, why] : graph.take_bad_results()) ports.journal.redo_next_run(task, why);
+    if (tracker.needs_commit()) {
+      tracker.commit(now);
+      committed_at = now;
+    }
+    must_commit = false;
+    // Only now are their users done for good.
+    for (const std::string& key : graph.take_spent_files()) delete_temp(key);
+    if (ports.journal.has_changes()) tracker.commit(now);
+  }
+
+  bool is_finished() const {
+    return tracker.is_empty() && unseen.empty() &&
+           (is_stopping || (dispatcher.is_empty() && !graph.needs_cluster() && graph.is_idle()));
+  }
+
+  void stop_submitting(Instant now) {
+    if (std::exchange(is_stopping, true)) return;
+    tracker.recall([](const Batch&, int) { return true; }, now);
+  }
+
+  struct Unseen {
+    UnseenOutputs outputs;
+    std::optional<TaskIndex> task;
+    Digest version;
+    Instant deadline;
+  };
+
+  graph::Graph& graph;
+  const workflow::Workflow& workflow;
+  Ports ports;
+  Observer& observer;
+  Options options;
+  Tracker tracker;
+  Budget budget;
+  Sizer sizer;
+  Dispatcher dispatcher;
+  std::vector<int> launch_failures;
+  std::vector<Unseen> unseen;
+  std::vector<std::string> cancelled;  ///< Selectors.
+  Instant committed_at;
+  Instant looked_at;
+  bool is_stopping = false;
+  bool cancels_all = false;
+  bool owes_answer = false;  ///< To `stint cancel`.
+  std::string cancel_trouble;
+  bool must_commit = false;
+
+ private:
+  bool hear(Instant now) {
+    Tracker::News news = tracker.take_news();
+    for (const std::string& text : news.notices) observer.notice(text);
+    if (news.refused_at) budget.note_refusal(*news.refused_at, now);
+    for (const auto& [batch, submission] : news.accepted) {
+      if (!batch.is_local) budget.note_acceptance(now);
+      must_commit |= !batch.is_local;  // With its id saved, a job keeps its place in the queue after a crash.
+      observer.submitted(batch, submission);
+    }
+    for (const Tracker::Observed& observed : news.observations) {
+      if (const auto step = workflow.find_step(observed.step))
+        sizer.observe(*step, observed.resource, observed.observation);
+    }
+    for (Change& change : news.changes) apply(change, now);
+    for (const protocol::LimitRequest& request : news.limit_requests) change_limit(request, now);
+    for (const protocol::CancelRequest& request : news.cancel_requests) cancel(request.selectors, now);
+    for (const protocol::Cancelled& answer : news.cancellations) {
+      if (!answer.left.empty()) observer.notice(cancel_trouble = describe_uncancelled(answer));
+    }
+    if (owes_answer && !tracker.awaits_answer()) {
+      ports.journal.answer_cancel(cancel_trouble);
+      owes_answer = false;
+      must_commit = true;
+    }
+    const bool has_requests = !news.limit_requests.empty() || !news.cancel_requests.empty();
+    must_commit |= has_requests;
+    return has_requests || !news.changes.empty() || !news.accepted.empty();
+  }
+
+  void apply(Change& change, Instant now) {
+    const Attempt& attempt = change.attempt;
+    switch (change.kind) {
+      case Change::Kind::queued:
+      case Change::Kind::running: {
+        const TaskState state = change.kind == Change::Kind::queued ? TaskState::queued : TaskState::running;
+        return change.task ? graph.set_state(*change.task, state) : graph.adopt(attempt.task, state);
+      }
+      case Change::Kind::succeeded_late: return dispatcher.note_late_success(attempt.task);
+      case Change::Kind::returned: break;
+      case Change::Kind::ended:
+        observer.attempt_ended(attempt);
+        count_launch_failures(change, now);
+        if (attempt.outcome == Outcome::ok) {
+          return succeed({{attempt.task, std::move(change.outputs)},
+                          change.task,
+                          change.version,
+                          now + workflow.settings.file_wait});
+        }
+    }
+    change.task ? admit(*change.task, false) : graph.release(attempt.task);
+  }
+
+  void count_launch_failures(const Change& change, Instant now) {
+    const auto step = workflow.find_step(graph::step_of(change.attempt.task));
+    if (!step) return;
+    launch_failures[*step] = change.failed_to_launch ? launch_failures[*step] + 1 : 0;
+    if (launch_failures[*step] != launch_failures_to_stop) return;
+    dispatcher.abandon(*step, fmt::format("{} jobs of its step in a row could not start; of the last, {}",
+                                          launch_failures_to_stop, change.attempt.cause));
+    tracker.recall([&](const Batch& batch, int) { return batch.step == workflow.steps[*step].name; }, now);
+  }
+
+  /// Leaves in `files` those that this host cannot see yet.
+  void drop_visible(std::vector<protocol::MadeFile>& files) {
+    std::erase_if(files, [&](const protocol::MadeFile& file) {
+      const auto stamp = ports.files.stamp(join_path(workflow.folder, file.path));
+      return stamp &&
+             (stamp->is_folder || *stamp == file.stamp || stamp->modified_ns > file.stamp.modified_ns);
+    });
+  }
+
+  /// Later tasks look at a task's outputs from here, so it is done only once they show here.
+  void succeed(Unseen success) {
+    drop_visible(success.outputs.files);
+    if (success.outputs.files.empty()) return finish(success);
+    ports.journal.put_unseen(success.outputs);
+    unseen.push_back(std::move(success));
+  }
+
+  void finish(const Unseen& success) {
+    if (!success.task) return graph.release(success.outputs.task);
+    dispatcher.take_last_attempt(*success.task);
+    graph.finish(*success.task, success.version);
+  }
+
+  bool look_for_outputs(Instant now) {
+    if (unseen.empty() || (now - looked_at < look_interval && now >= looked_at)) return false;
+    looked_at = now;
+    for (Unseen& success : unseen) {
+      std::vector<protocol::MadeFile>& files = success.outputs.files;
+      drop_visible(files);
+      if (!files.empty() && now < success.deadline) continue;
+      if (!files.empty()) {
+        observer.notice(fmt::format("`{}` made `{}`, but it does not show on this host; going on",
+                                    success.outputs.task, printable(files.front().path)));
+      }
+      files.clear();
+      ports.journal.put_unseen(success.outputs);
+      finish(success);
+    }
+    return std::erase_if(unseen, [](const Unseen& success) { return success.outputs.files.empty(); }) > 0;
+  }
+
+  void admit(TaskIndex task, bool is_new) {
+    if (cancels_all || graph::selects_any(cancelled, graph.id(task))) return graph.cancel(task);
+    if (!graph.is_accepted(task)) return dispatcher.admit(task, is_new);
+    const auto found = graph.as_it_stands(task);
+    if (!found) return;
+    const std::string& id = graph.id(task);
+    for (const protocol::MadeFile& file : found->second.outputs)
+      ports.journal.record_file(graph::path_key(workflow.folder, file.path), id, file.stamp);
+    // Accepting a task's own outputs says that they are as good as before, so what used them stays done.
+    const auto before = ports.journal.completion(id);
+    const Digest version = before && before->spoiled.empty() ? before->version : ports.random();
+    ports.journal.complete(id, {found->first, version}, found->second.result);
+    graph.finish(task, version);
+  }
+
+  void cancel(const std::vector<std::string>& selectors, Instant now) {
+    observer.notice(selectors.empty() ? "cancelling the run"
+                                      : "cancelling " + printable(join(selectors, ", ")));
+    owes_answer = true;
+    cancel_trouble.clear();
+    cancels_all |= selectors.empty();
+    cancelled.insert(cancelled.end(), selectors.begin(), selectors.end());
+    tracker.cancel(selectors, now);
+    for (graph::StepIndex step = 0; step < workflow.steps.size(); ++step) {
+      for (const TaskIndex task : graph.members(step)) {
+        const bool is_meant =
+            selectors.empty() ? graph.is_ready(task) : graph::selects_any(selectors, graph.id(task));
+        if (is_meant && graph.state(task) == TaskState::waiting) graph.cancel(task);
+      }
+    }
+    dispatcher.forget_sizes();
+    is_stopping |= cancels_all;
+  }
+
+  void change_limit(const protocol::LimitRequest& request, Instant now) {
+    observer.notice(fmt::format("the limit `{}` is now {}{}", printable(request.name), request.amount,
+                                request.name == "mem" ? "M" : ""));
+    ports.journal.put_limit(request.name, request.amount);
+    budget.set(request.name, request.amount);
+    dispatcher.forget_sizes();
+    rebalance(request.name, now);
+  }
+
+  /// A throttle cannot be changed safely, so the jobs that have not started go out again.
+  void rebalance(const std::string& limit, Instant now) {
+    const bool is_exceeded = tracker.usage(limit) > budget.limit(limit);
+    tracker.recall(
+        [&](const Batch& batch, int unfinished) {
+          const bool is_throttled = batch.throttle > 0 && unfinished > batch.throttle && limit != "jobs";
+          return amount_in(batch.demand, limit) > 0 && (is_exceeded || is_throttled);
+        },
+        now);
+  }
+
+  void note_changed_tasks(Instant now) {
+    for (const TaskIndex task : graph.take_changed()) {
+      if (!graph.is_listed(task)) continue;
+      const graph::Failure* failure = graph.failure(task);
+      ports.journal.put_task({graph.id(task), graph.state(task), graph.reason(task),
+                              failure == nullptr ? "" : std::string_view(failure->detail)});
+      if (failure == nullptr && graph.state(task) != TaskState::cancelled) continue;
+      const std::optional<Attempt> last = dispatcher.take_last_attempt(task);
+      observer.task_failed(task, last ? &*last : nullptr);
+      if (workflow.settings.fail_fast && !graph.is_tolerated(task)) stop_submitting(now);
+    }
+  }
+
+  void delete_temp(const std::string& key) {
+    const auto made = ports.journal.made(key);
+    if (!made || made->deleted) return;
+    try {
+      const std::string path = join_path(workflow.folder, key);
+      const std::int64_t size = ports.files.total_size(path).value_or(made->size);
+      ports.files.remove(path);
+      ports.journal.record_deletion(key, size);
+    } catch (const SystemError& error) {
+      observer.notice(error.what());
+    }
+  }
+};
+
+Controller::Controller(graph::Graph& graph, const Ports& ports, Observer& observer, Options options,
+                       Instant now)
+    : parts_(std::make_unique<Parts>(graph, ports, observer, std::move(options), now)) {}
+Controller::~Controller() = default;
+
+bool Controller::turn(Instant now, bool read_inbox) { return parts_->turn(now, read_inbox); }
+void Controller::commit(Instant now) { parts_->commit(now); }
+bool Controller::is_finished() const { return parts_->is_finished(); }
+const Tracker& Controller::tracker() const { return parts_->tracker; }
+
+void Controller::wind_down(Instant now) {
+  parts_->is_stopping = true;
+  parts_->tracker.stop_local_jobs(now);
+}
+
+bool Controller::has_work_in_hand() const {
+  return parts_->tracker.is_deciding() || !parts_->unseen.empty() ||
+         (!parts_->is_stopping && (parts_->dispatcher.is_delaying() || parts_->graph.needs_cluster()));
+}
+
+bool Controller::expects_hand_over() const {
+  const std::vector<workflow::Step>& steps = parts_->workflow.steps;
+  return std::any_of(steps.begin(), steps.end(), [&](const workflow::Step& step) {
+    return step.reuse && parts_->tracker.jobs_of(step.name) > 0;
+  });
+}
+
+}  // namespace stint::controller

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+
+#include "stint/controller/journal.hpp"
+#include "stint/graph/graph.hpp"
+
+namespace stint::controller {
+
+/// What one step's past tasks have used. It answers that step's `learn`.
+class Evidence final : public graph::Learner {
+ public:
+  /// What `learn` was asked for one resource since `begin_task`.
+  struct Question {
+    bool was_asked = false;
+    double guess = 0;
+    std::vector<double> features;
+  };
+
+  /// `journal` may be null.
+  Evidence(const workflow::Workflow& workflow, const workflow::Step& step, Journal* journal);
+
+  Digest script() const { return script_; }
+  void observe(sizing::Resource resource, const sizing::Observation& observation);
+  /// Goes up with each observation that `learn` could use.
+  std::size_t revision() const { return revision_; }
+
+  void begin_task() { questions_ = {}; }
+  expr::Value learn(const expr::Value& guess, std::span<const double> features) override;
+  const Question& question(sizing::Resource resource) const {
+    return questions_.at(static_cast<std::size_t>(resource));
+  }
+  /// A line for each resource that was asked about.
+  std::string explain() const;
+
+  bool learns() const { return learns_[0] || learns_[1]; }
+  bool wants_probes() const;
+  /// The mean run time of the latest tasks of the current script.
+  std::optional<Duration> typical_time() const;
+
+ private:
+  Digest script_;
+  std::array<sizing::Model, 2> models_;
+  std::array<Question, 2> questions_;
+  std::array<bool, 2> learns_{};
+  std::deque<double> recent_seconds_;
+  std::size_t revision_ = 0;
+};
+
+}  // namespace stint::controller

@@ -1,0 +1,135 @@
+#include "retry.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "stint/base/text.hpp"
+
+namespace stint::controller {
+namespace {
+
+using std::chrono::minutes;
+
+constexpr int checkpoint_status = 75;
+/// Where growth starts for a step that left `mem` to the site, whose default we do not know.
+constexpr Mebibytes assumed_default_mem{1024};
+
+int count(std::span<const Attempt> past, Outcome outcome) {
+  return static_cast<int>(std::count_if(past.begin(), past.end(),
+                                        [&](const Attempt& attempt) { return attempt.outcome == outcome; }));
+}
+
+bool asked_to_resume(const workflow::Step& step, const Attempt& attempt) {
+  return step.resume > 0 && attempt.outcome == Outcome::error && attempt.exit_status == checkpoint_status;
+}
+
+/// Exits with 75, and the time-outs before the last attempt that no growth followed.
+int resumes_used(const workflow::Step& step, std::span<const Attempt> past) {
+  int used = 0;
+  for (std::size_t i = 0; i + 1 < past.size(); ++i) {
+    const bool was_stuck =
+        past[i].outcome == Outcome::timeout && past[i + 1].request.time <= past[i].request.time;
+    used += was_stuck || asked_to_resume(step, past[i]) ? 1 : 0;
+  }
+  return used;
+}
+
+void grow_memory(Request& request, std::span<const Attempt> past, const Ceilings& ceilings, Growth& growth) {
+  std::optional<Mebibytes> killed_at;
+  for (const Attempt& attempt : past) {
+    if (attempt.outcome == Outcome::out_of_memory)
+      killed_at = std::max(killed_at, std::optional(attempt.request.mem.value_or(assumed_default_mem)));
+  }
+  if (!killed_at) return;
+  const Mebibytes doubled(2 * killed_at->count());
+  request.mem =
+      std::max(request.mem.value_or(Mebibytes()), std::min(doubled, ceilings.mem.value_or(doubled)));
+  growth.explanation +=
+      fmt::format("mem grew to {}M, since {}M was too little\n", request.mem->count(), killed_at->count());
+  if (past.back().outcome != Outcome::out_of_memory || request.mem > killed_at) return;
+  growth.dead_end = fmt::format("it ran out of memory with {}, and cannot grow past {}",
+                                format_size(killed_at->bytes()), ceilings.mem_source);
+}
+
+void grow_time(Request& request, const workflow::Step& step, std::span<const Attempt> past,
+               const Ceilings& ceilings, Growth& growth) {
+  std::optional<minutes> killed_at;
+  for (const Attempt& attempt : past) {
+    // A job that it shared may have run out of the site's default time through no fault of this task.
+    if (attempt.outcome != Outcome::timeout || (attempt.shares_job && !attempt.request.time)) continue;
+    killed_at = std::max(
+        killed_at,
+        std::optional(attempt.request.time.value_or(std::chrono::floor<minutes>(attempt.measurement.wall))));
+  }
+  if (!killed_at) return;
+  const minutes doubled = 2 * *killed_at;
+  const minutes grown =
+      std::max(request.time.value_or(minutes(0)), std::min(doubled, ceilings.time.value_or(doubled)));
+  if (grown > minutes(0)) request.time = grown;
+  if (grown > *killed_at) {
+    growth.explanation += fmt::format("time grew to {}, since {} was too little\n", format_duration(grown),
+                                      format_duration(*killed_at));
+  } else if (past.back().outcome == Outcome::timeout && resumes_used(step, past) >= step.resume) {
+    growth.dead_end = grown == minutes(0)
+                          ? "it ran out of the site's default time; set `time`"
+                          : fmt::format("it ran out of time after {}, and cannot grow past {}",
+                                        format_duration(*killed_at), ceilings.time_source);
+  }
+}
+
+}  // namespace
+
+std::string why_give_up(const workflow::Step& step, std::span<const Attempt> past) {
+  if (past.empty()) return {};
+  const Attempt& last = past.back();
+  int so_far = count(past, *last.outcome);
+  int allowed = 0;
+  switch (*last.outcome) {
+    case Outcome::ok:
+    case Outcome::cancelled:
+    case Outcome::rejected: break;
+    case Outcome::error:
+      if (asked_to_resume(step, last)) {
+        return resumes_used(step, past) < step.resume
+                   ? ""
+                   : fmt::format("{}, and `resume` is used up", last.cause);
+      }
+      so_far -= static_cast<int>(std::count_if(
+          past.begin(), past.end(), [&](const Attempt& attempt) { return asked_to_resume(step, attempt); }));
+      allowed = step.retries;
+      break;
+    case Outcome::out_of_memory: allowed = most_growths; break;
+    case Outcome::timeout: allowed = most_growths + step.resume; break;
+    case Outcome::node_failure: allowed = most_node_failures; break;
+    case Outcome::preempted: allowed = most_preemptions; break;
+    case Outcome::lost: allowed = most_losses; break;
+  }
+  if (so_far <= allowed) return {};
+  return past.size() == 1
+             ? last.cause
+             : fmt::format("{}, on the last of {}", last.cause, count_of(past.size(), "attempt"));
+}
+
+int attempt_number(std::span<const Attempt> past) {
+  return 1 + count(past, Outcome::error) + count(past, Outcome::out_of_memory) +
+         count(past, Outcome::timeout);
+}
+
+bool keeps_outputs(const workflow::Step& step, std::span<const Attempt> past) {
+  if (step.resume == 0) return false;
+  // What an attempt that never started finds there is an earlier run's.
+  const auto last_run = std::find_if(
+      past.rbegin(), past.rend(), [](const Attempt& attempt) { return attempt.measurement.started_at > 0; });
+  return last_run != past.rend() && (last_run->outcome != Outcome::error || asked_to_resume(step, *last_run));
+}
+
+Growth grow(Request& request, const workflow::Step& step, std::span<const Attempt> past,
+            const Ceilings& ceilings) {
+  Growth growth;
+  grow_memory(request, past, ceilings, growth);
+  grow_time(request, step, past, ceilings, growth);
+  return growth;
+}
+
+}  // namespace stint::controller

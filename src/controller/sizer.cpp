@@ -1,0 +1,216 @@
+#include "sizer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cluster_value.hpp"
+#include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
+
+namespace stint::controller {
+namespace {
+
+constexpr std::string_view automatic = "auto";
+
+bool was_killed_for_size(const Attempt& attempt) {
+  return attempt.outcome == Outcome::out_of_memory || attempt.outcome == Outcome::timeout;
+}
+
+template <class Amount>
+void lower(std::optional<Amount>& ceiling, std::string& source, std::optional<Amount> other,
+           const std::string& name) {
+  if (!other || (ceiling && *ceiling <= *other)) return;
+  ceiling = other;
+  source = name;
+}
+
+}  // namespace
+
+Evidence& Sizer::evidence(graph::StepIndex step) {
+  return evidence_.try_emplace(step, graph_.workflow(), graph_.workflow().steps[step], &ports_.journal)
+      .first->second;
+}
+
+void Sizer::observe(graph::StepIndex step, sizing::Resource resource,
+                    const sizing::Observation& observation) {
+  if (const auto found = evidence_.find(step); found != evidence_.end())
+    found->second.observe(resource, observation);
+}
+
+bool Sizer::knows_cluster(Instant now) {
+  if (market_) return true;
+  const Cluster* cluster = ports_.executor(options_.all_local).cluster(now);
+  if (cluster == nullptr) return false;
+  const workflow::Settings& settings = graph_.workflow().settings;
+  market_.emplace(*cluster, options_.all_local ? std::vector<std::string>() : settings.partitions,
+                  settings.gpu_memory);
+  for (const Partition& partition : cluster->partitions) {
+    if (partition.is_default) default_partition_ = partition.name;
+  }
+  graph_.set_cluster(cluster_ = cluster_value(*cluster));
+  return true;
+}
+
+const std::string& Sizer::cluster_file() {
+  if (!std::exchange(has_written_cluster_file_, true))
+    ports_.files.write(options_.cluster_file, data::to_json(cluster_));
+  return options_.cluster_file;
+}
+
+bool Sizer::reads_cluster_file(graph::StepIndex step) {
+  constexpr std::string_view variable = "STINT_CLUSTER";
+  constexpr std::int64_t largest_script = 1 << 20;
+  const auto [known, is_new] = reads_cluster_file_.try_emplace(step, false);
+  if (!is_new) return known->second;
+  std::string script = join(graph_.workflow().steps[step].run->literals, " ");
+  if (contains(script, variable)) return known->second = true;
+  std::replace(script.begin(), script.end(), '\n', ' ');
+  for (const std::string_view word : split(script, ' ')) {
+    if (word.starts_with('/') || word.find_first_of("./") == std::string_view::npos) continue;
+    const std::string path = join_path(graph_.workflow().folder, word);
+    try {
+      const auto stamp = ports_.files.exists(path) ? ports_.files.stamp(path) : std::nullopt;
+      if (!stamp || stamp->is_folder || stamp->size == 0 || stamp->size > largest_script) continue;
+      if (contains(ports_.files.read(path, largest_script).value_or(""), variable))
+        return known->second = true;
+    } catch (const Error&) {
+      // It is the script's business whether the file can be read.
+    }
+  }
+  return false;
+}
+
+Demand Sizer::demand_of(const workflow::Step& step, const Request& request, const Demand& uses) const {
+  const std::int64_t mem = request.mem.value_or(Mebibytes()).count();
+  Demand demand = uses;
+  demand.insert(demand.end(), {{limit_of_step(step.name), 1},
+                               {"cpus", request.total_cpus()},
+                               {"mem", mem * request.node_count()},
+                               {"gpus", std::int64_t{request.gpus} * request.node_count()}});
+  if (options_.all_local || !step.local) demand.emplace_back("jobs", 1);
+  if (is_local(step)) {
+    demand.emplace_back(Budget::machine_cpus, std::min(request.total_cpus(), options_.machine_cpus));
+    demand.emplace_back(Budget::machine_mem, mem);
+  }
+  std::erase_if(demand, [](const auto& entry) { return entry.second <= 0; });
+  return demand;
+}
+
+sizing::Need Sizer::need_of(const graph::Ask& ask) const {
+  sizing::Need need{ask.request, ask.gpu_mem};
+  if (need.request.partition == automatic) {
+    need.request.partition.clear();
+  } else if (need.request.partition.empty()) {
+    need.request.partition = default_partition_;
+  }
+  return need;
+}
+
+Ceilings Sizer::ceilings_of(const graph::Ask& ask, bool is_placed) const {
+  Ceilings ceilings;
+  const auto lower_mem = [&](std::optional<Mebibytes> most, std::string_view name) {
+    if (most)
+      lower(ceilings.mem, ceilings.mem_source, most,
+            fmt::format("{} ({})", name, format_size(most->bytes())));
+  };
+  const auto lower_time = [&](std::optional<std::chrono::minutes> most, std::string_view name) {
+    if (most)
+      lower(ceilings.time, ceilings.time_source, most, fmt::format("{} ({})", name, format_duration(*most)));
+  };
+  lower_mem(ask.max_mem, "`max_mem`");
+  lower_time(ask.max_time, "`max_time`");
+  if (const auto limit = budget_.limit("mem"))
+    lower_mem(Mebibytes(*limit / ask.request.node_count()), "the run's `mem` limit");
+  if (!is_placed) return ceilings;
+  const sizing::Need need = need_of(ask);
+  const std::string where = need.request.partition.empty()
+                                ? "any usable partition"
+                                : fmt::format("partition `{}`", need.request.partition);
+  lower_mem(market_->most_memory(need), "the largest node of " + where);
+  lower_time(market_->most_time(need), "the time limit of " + where);
+  return ceilings;
+}
+
+void Sizer::fit_to_machine(const workflow::Step& step, Request& request) {
+  const Request wanted = request;
+  if (request.cpus) request.cpus = std::min(*request.cpus, options_.machine_cpus);
+  if (request.mem) request.mem = std::min(*request.mem, options_.machine_mem);
+  if (request != wanted && steps_cut_to_fit_.insert(step.name).second) {
+    observer_.notice(fmt::format("step `{}` asks for {}, which is more than this machine has; it gets {}",
+                                 step.name, describe({.mem = wanted.mem, .cpus = wanted.cpus}),
+                                 describe({.mem = request.mem, .cpus = request.cpus})));
+  }
+  request.partition.clear();
+}
+
+std::string Sizer::place(graph::Ask& ask, Sized& sized) const {
+  const sizing::Need need = need_of(ask);
+  const std::vector<sizing::Offer> offers = market_->offers(need, 1);
+  if (offers.empty()) return market_->why_nothing_fits(need);
+  const sizing::Offer& best = offers.front();
+  if (ask.request.partition == automatic) {
+    ask.request.partition = best.partition;
+    sized.sizing += fmt::format("partition = auto = {}, whose nodes have {} and {} CPUs\n", best.partition,
+                                format_size(best.mem.bytes()), best.cpus);
+  }
+  if (ask.gpu_mem) {
+    ask.request.gpu_type = best.gpu_type;
+    sized.sizing += fmt::format("gpu_type = {}, the smallest with {}\n", best.gpu_type,
+                                format_size(ask.gpu_mem->bytes()));
+  }
+  return {};
+}
+
+Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, Instant now) {
+  const workflow::Step& step = graph_.workflow().steps[graph_.step(task)];
+  Evidence& learner = evidence(graph_.step(task));
+  Sized sized{.task = task,
+              .number = attempt_number(past),
+              .keeps_outputs = keeps_outputs(step, past),
+              .runs_alone = std::any_of(past.begin(), past.end(), was_killed_for_size)};
+  learner.begin_task();
+  std::optional<graph::Ask> ask = graph_.size(task, sized.number, learner);
+  if (!ask) return Withdrawn{};
+  Request& request = ask->request;
+  const Evidence::Question& mem = learner.question(sizing::Resource::memory);
+  const Evidence::Question& time = learner.question(sizing::Resource::time);
+  sized.sizing = graph_.last_sizing() + learner.explain();
+  sized.mem_features = mem.features;
+  sized.time_features = time.features;
+  sized.may_grow = mem.was_asked && !ask->max_mem;
+
+  const bool chooses = request.partition == automatic || ask->gpu_mem;
+  const bool stretches_time = request.time && (step.pack != 1 || step.reuse);
+  const bool is_placed =
+      !is_local(step) && (chooses || stretches_time || sized.runs_alone || mem.was_asked || time.was_asked);
+  if ((is_placed || reads_cluster_file(graph_.step(task))) && !knows_cluster(now)) return NeedsCluster{};
+
+  if (sized.runs_alone || mem.was_asked || time.was_asked) {
+    // Without the amounts themselves, which may be just what does not fit.
+    graph::Ask bare = *ask;
+    if (mem.was_asked) bare.request.mem.reset();
+    if (time.was_asked) bare.request.time.reset();
+    const Ceilings ceilings = ceilings_of(bare, is_placed);
+    // A margin must not push a learned request past what exists.
+    if (mem.was_asked && request.mem && ceilings.mem) request.mem = std::min(request.mem, ceilings.mem);
+    if (time.was_asked && request.time && ceilings.time) request.time = std::min(request.time, ceilings.time);
+    Growth growth = grow(request, step, past, ceilings);
+    if (!growth.dead_end.empty()) return Refusal{std::move(growth.dead_end)};
+    sized.sizing += growth.explanation;
+  }
+  if (is_local(step)) {
+    fit_to_machine(step, request);
+  } else if (chooses) {
+    if (std::string why = place(*ask, sized); !why.empty()) return Refusal{std::move(why)};
+  }
+  if (is_placed && stretches_time) sized.longest_job = market_->most_time(need_of(*ask));
+  if (std::string why = budget_.why_never(demand_of(step, request, ask->uses)); !why.empty())
+    return Refusal{std::move(why)};
+  sized.request = std::move(request);
+  sized.uses = std::move(ask->uses);
+  return sized;
+}
+
+}  // namespace stint::controller

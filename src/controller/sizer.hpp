@@ -1,0 +1,78 @@
+#pragma once
+
+#include <variant>
+
+#include "budget.hpp"
+#include "evidence.hpp"
+#include "retry.hpp"
+#include "stint/controller/controller.hpp"
+#include "stint/sizing/offers.hpp"
+
+namespace stint::controller {
+
+/// A ready task with its request.
+struct Sized {
+  graph::TaskIndex task = 0;
+  Request request;
+  Demand uses;
+  int number = 1;
+  bool keeps_outputs = false;
+  bool runs_alone = false;  ///< A kill in a shared job is retried in a job of its own.
+  bool may_grow = false;    ///< Its `mem` was learned, so it may be rounded up to share an array.
+  /// The longest job that its partition allows, if that matters and is limited.
+  std::optional<std::chrono::minutes> longest_job;
+  std::string sizing;
+  std::vector<double> mem_features;
+  std::vector<double> time_features;
+};
+
+/// Turns what the workflow asks for into what a job asks for: learned, grown, and placed.
+class Sizer {
+ public:
+  struct NeedsCluster {};
+  struct Withdrawn {};  ///< The graph has taken the task back.
+  struct Refusal {
+    std::string cause;
+  };
+  using Answer = std::variant<Sized, NeedsCluster, Withdrawn, Refusal>;
+
+  Sizer(graph::Graph& graph, const Ports& ports, const Budget& budget, Observer& observer,
+        const Options& options)
+      : graph_(graph), ports_(ports), budget_(budget), observer_(observer), options_(options) {}
+
+  Answer size(graph::TaskIndex task, std::span<const Attempt> past, Instant now);
+  Evidence& evidence(graph::StepIndex step);
+  /// Ignored for a step whose evidence has not been read yet, since the journal has it.
+  void observe(graph::StepIndex step, sizing::Resource resource, const sizing::Observation& observation);
+
+  bool is_local(const workflow::Step& step) const { return options_.all_local || step.local; }
+  Demand demand_of(const workflow::Step& step, const Request& request, const Demand& uses) const;
+  /// Starts to read the cluster if need be. False until that is done.
+  bool knows_cluster(Instant now);
+  /// Writes `$STINT_CLUSTER` the first time. The cluster must be known.
+  const std::string& cluster_file();
+  /// Whether the step's script, or a program beside the workflow that it names, reads that file.
+  bool reads_cluster_file(graph::StepIndex step);
+
+ private:
+  sizing::Need need_of(const graph::Ask& ask) const;
+  Ceilings ceilings_of(const graph::Ask& ask, bool is_placed) const;
+  void fit_to_machine(const workflow::Step& step, Request& request);
+  /// Picks the partition and the GPU type. Returns why nothing fits, if so.
+  std::string place(graph::Ask& ask, Sized& sized) const;
+
+  graph::Graph& graph_;
+  const Ports& ports_;
+  const Budget& budget_;
+  Observer& observer_;
+  const Options& options_;
+  std::map<graph::StepIndex, Evidence> evidence_;
+  std::map<graph::StepIndex, bool> reads_cluster_file_;
+  std::optional<sizing::Market> market_;
+  expr::Value cluster_;
+  std::string default_partition_;
+  bool has_written_cluster_file_ = false;
+  std::set<std::string> steps_cut_to_fit_;
+};
+
+}  // namespace stint::controller

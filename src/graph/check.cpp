@@ -1,0 +1,139 @@
+// Finding mistakes before anything runs.
+#include <fmt/core.h>
+
+#include "scope.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::graph {
+namespace {
+
+using workflow::Amount;
+
+class Guesser final : public Learner {
+ public:
+  expr::Value learn(const expr::Value& guess, std::span<const double>) override { return guess; }
+};
+
+/// Evaluates each key of a task by itself, as far as it is known.
+class Prober {
+ public:
+  Prober(Engine& engine, workflow::Findings& findings) : engine_(engine), findings_(findings) {}
+
+  /// False if it could not be evaluated.
+  bool attempt(const std::function<void()>& evaluate) {
+    try {
+      evaluate();
+      return true;
+    } catch (const expr::ExprError& error) {
+      Diagnostic diagnostic = engine_.workflow.sources.diagnose(error.span, error.what(), error.hint());
+      if (!engine_.trace.is_probe)
+        diagnostic.notes.push_back(fmt::format("in task `{}`", engine_.tasks[task_].id));
+      findings_.add(std::move(diagnostic));
+    } catch (const DiagnosticError& error) {
+      findings_.add(error.diagnostics().front());
+    } catch (const expr::Pending&) {
+    } catch (const expr::Skipped&) {
+    }
+    return false;
+  }
+
+  void probe(TaskIndex task) {
+    task_ = task;
+    const workflow::Step& step = engine_.step_of(task);
+    bool is_skipped = false;
+    TaskScope plain(engine_, task);
+    const bool knows_condition =
+        attempt([&] { is_skipped = step.when && !expr::evaluate_truth(*step.when, plain); });
+    // Under a condition that is not known, a missing value may be just what it guards against.
+    if (is_skipped || !knows_condition) return;
+
+    Guesser guesser;
+    Ask ask;
+    bool knows_request = true;
+    for (std::size_t key = 0; key < workflow::amount_keys.size() && step.run; ++key) {
+      knows_request &=
+          attempt([&] { evaluate_amount(engine_, task, static_cast<Amount>(key), 1, guesser, ask); });
+    }
+    engine_.last_sizing.clear();
+    if (step.max_parallel) attempt([&] { max_parallel_of(engine_, engine_.tasks[task].step); });
+    if (!step.run) return;
+    probe_templates(step, ask.request, knows_request);
+    if (knows_request) attempt([&] { size_task(engine_, task, 1, guesser); });
+    if (engine_.trace.is_probe) return;
+    attempt([&] { refuse_inputs_among_outputs(engine_, task, inputs_of(engine_, task)); });
+    if (knows_request && engine_.tasks[task].handed_out)
+      attempt([&] { prepare_work(engine_, task, ask.request, 1); });
+  }
+
+ private:
+  void probe_templates(const workflow::Step& step, Request request, bool knows_request) {
+    if (!knows_request)
+      request = {.mem = Mebibytes(1024), .time = std::chrono::hours(1), .cpus = 8, .gpus = 1};
+    TaskScope scope(engine_, task_, {.request = &request});
+    const auto holes = [&](const expr::Template& text) {
+      for (const expr::Node& hole : text.holes) attempt([&] { expr::evaluate_present(hole, scope); });
+    };
+    holes(*step.run);
+    for (const auto& variable : step.env) holes(variable.second);
+    for (const workflow::Paths* key : {&step.inputs, &step.outputs}) {
+      for (const workflow::Paths::Entry& entry : key->entries) {
+        for (const expr::Template& text : entry.templates) holes(text);
+      }
+    }
+    for (const expr::Template& text : step.choices) holes(text);
+    for (const expr::Template& text : step.sbatch_args) {
+      const auto why = text.holes.empty() && engine_.options.refuse_argument
+                           ? engine_.options.refuse_argument(text.literals[0])
+                           : std::nullopt;
+      if (why && !text.empty())
+        findings_.error(text.span, fmt::format("`sbatch_args` cannot hold `{}`", printable(text.literals[0])),
+                        *why);
+    }
+  }
+
+  Engine& engine_;
+  workflow::Findings& findings_;
+  TaskIndex task_ = nobody;
+};
+
+/// False if the step is known to have no tasks.
+bool probe_loops(Engine& engine, Prober& prober, TaskIndex root) {
+  double tasks = 1;
+  for (const expr::Loop& loop : engine.step_of(root).loops) {
+    prober.attempt([&] {
+      TaskScope scope(engine, root);
+      const expr::Value items = expr::evaluate_present(loop.items, scope);
+      if (items.is(expr::Value::Kind::list)) tasks *= static_cast<double>(items.as_list().size());
+      if (tasks > most_tasks) refuse_too_many_tasks(loop);
+    });
+    if (tasks == 0 || tasks > most_tasks) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void check_constants(Engine& engine) {
+  workflow::Findings findings(engine.workflow.sources);
+  Prober prober(engine, findings);
+  engine.trace = {.is_probe = true};
+  for (TaskIndex root = 0; root < engine.workflow.steps.size(); ++root) {
+    if (probe_loops(engine, prober, root)) prober.probe(root);
+  }
+  engine.trace = {};
+  findings.stop_on_errors();
+}
+
+void check_every_task(Engine& engine) {
+  workflow::Findings findings(engine.workflow.sources);
+  for (Diagnostic& diagnostic : engine.diagnostics) findings.add(std::move(diagnostic));
+  Prober prober(engine, findings);
+  engine.trace = {};
+  for (TaskIndex task = 0; task < engine.tasks.size(); ++task) {
+    if (engine.tasks[task].kind == Task::Kind::task && engine.tasks[task].state == TaskState::waiting)
+      prober.probe(task);
+  }
+  findings.stop_on_errors();
+}
+
+}  // namespace stint::graph

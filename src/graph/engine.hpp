@@ -1,0 +1,167 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "stint/expr/evaluate.hpp"
+#include "tasks.hpp"
+
+namespace stint::graph {
+
+/// What one evaluation has come across.
+struct Trace {
+  TaskIndex waiter = nobody;  ///< Who waits for what is not known yet, if anyone.
+  /// No task is meant, so whatever depends on one counts as not known yet.
+  bool is_probe = false;
+  bool used_upstream = false;
+  std::size_t depth = 0;               ///< Of `let`s within `let`s.
+  Digest dynamic_versions = 0;         ///< Of the tasks that dynamic selectors found.
+  std::vector<TaskIndex> temp_makers;  ///< Tasks whose `temp` outputs were named.
+  // For messages, since the last expression began.
+  std::vector<std::pair<const expr::Node*, expr::Value>> values;
+  std::vector<TaskIndex> results_read;
+  std::vector<TaskIndex> results_absent;
+
+  void begin_expression();
+};
+
+/// A task's result file cannot be parsed.
+struct BadResult {
+  TaskIndex writer;
+  Diagnostic diagnostic;
+};
+
+/// A mistake that no run can get past, if the workflow alone has caused it.
+struct Clash : expr::ExprError {
+  using ExprError::ExprError;
+};
+
+struct OutputOwner {
+  TaskIndex task = nobody;
+  bool is_temp = false;
+};
+
+/// The state behind Graph, which the files of this folder share.
+struct Engine {
+  Engine(const workflow::Workflow& model, Files& disk, History& past, Options given);
+
+  const workflow::Workflow& workflow;
+  Files& files;
+  History& history;
+  Options options;
+  Tasks tasks;
+  Trace trace;
+
+  std::vector<TaskIndex> ready;
+  std::unordered_map<TaskIndex, std::string> reasons;  ///< Why it runs, or why it was skipped.
+  std::unordered_map<TaskIndex, Failure> failures;
+  std::vector<Diagnostic> diagnostics;  ///< Of the first few failures.
+  std::vector<Diagnostic> clashes;
+
+  std::map<std::string, bool> selector_matched;
+
+  struct Adopted {
+    TaskState state;
+    TaskIndex task = nobody;
+  };
+  std::unordered_map<std::string, Adopted> adopted;
+
+  std::vector<std::optional<expr::Value>> global_lets;
+  std::map<std::pair<TaskIndex, std::uint32_t>, expr::Value> recurrent_lets;
+  std::unordered_map<TaskIndex, expr::Value> results;
+  std::vector<std::pair<std::string, std::string>> bad_results;
+  std::unordered_set<StepIndex> searched_for_bad_results;
+  std::unordered_map<std::string, std::pair<FileStamp, expr::Value>> files_read;
+  std::unordered_map<std::string, std::pair<FileStamp, Digest>> contents_seen;
+  std::string last_sizing;
+
+  expr::Value cluster;
+  bool needs_cluster = false;
+  std::vector<TaskIndex> cluster_waiters;
+
+  // By the digest of a path's key.
+  std::unordered_map<Digest, OutputOwner> outputs;
+  std::unordered_map<Digest, TaskIndex> folders_of_outputs;
+  std::string state_key;
+
+  std::unordered_map<TaskIndex, std::vector<TaskIndex>> temps_held_by;
+  std::unordered_map<TaskIndex, std::uint32_t> holds_on;
+  std::vector<TaskIndex> spent;
+
+  const workflow::Step& step_of(TaskIndex task) const { return workflow.steps[tasks[task].step]; }
+  std::string absolute(std::string_view path) const { return join_path(workflow.folder, path); }
+};
+
+// examine.cpp
+void examine(Engine& engine, TaskIndex task);
+/// Runs `evaluate` on a task's behalf. False if that leaves the task failed, skipped or waiting.
+bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evaluate);
+void finish(Engine& engine, TaskIndex task, Digest version);
+void fail(Engine& engine, TaskIndex task, Failure failure);
+void cancel(Engine& engine, TaskIndex task);
+/// Waits for the tasks that this one names, and gives the sum of the versions that cause a rerun.
+Digest await_upstream(Engine& engine, TaskIndex task);
+
+// expand.cpp
+void plant_roots(Engine& engine);
+void expand(Engine& engine, TaskIndex branch);
+[[noreturn]] void refuse_too_many_tasks(const expr::Loop& loop);
+
+// fingerprint.cpp
+/// Leaves the `temp` outputs that the task names in the trace.
+Fingerprint fingerprint_of(Engine& engine, TaskIndex task);
+/// Why a task with this completion must run again. Empty if it need not.
+std::string why_stale(Engine& engine, TaskIndex task, const Completion& completion, const Fingerprint& now);
+
+// outputs.cpp
+struct DeclaredPath {
+  std::string path;
+  Span span;
+  bool is_temp = false;
+};
+std::vector<DeclaredPath> inputs_of(Engine& engine, TaskIndex task);
+/// With its `result`, if it names one.
+std::vector<DeclaredPath> outputs_of(Engine& engine, TaskIndex task);
+/// Throws Clash if an output is, or holds, something that is not this task's to replace.
+void claim_outputs(Engine& engine, TaskIndex task);
+OutputOwner owner_of(const Engine& engine, std::string_view path);
+void refuse_inputs_among_outputs(Engine& engine, TaskIndex task, const std::vector<DeclaredPath>& inputs);
+/// Throws for an input that does not exist, or that the task's own outputs would replace.
+void check_inputs(Engine& engine, TaskIndex task);
+/// Throws if a file that stint did not make is in the way.
+std::vector<protocol::OutputSpec> replaceable_outputs(Engine& engine, TaskIndex task);
+
+// resources.cpp
+Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner);
+/// Evaluates one amount, checks it, and puts it in `ask`.
+void evaluate_amount(Engine& engine, TaskIndex task, workflow::Amount key, int attempt, Learner& learner,
+                     Ask& ask);
+std::int64_t max_parallel_of(Engine& engine, StepIndex step);
+
+// results.cpp
+expr::Value task_value(Engine& engine, TaskIndex task);
+std::string result_path(Engine& engine, TaskIndex task);
+/// The path to show in a message. A result that is only in the history is written there first.
+std::string show_result(Engine& engine, TaskIndex task);
+/// Has the next run redo the tasks of this step whose results are malformed.
+void blame_malformed_results(Engine& engine, TaskIndex writer);
+
+// temp.cpp
+/// Keeps the `temp` outputs in the trace for `task`. Throws Pending if some must be remade first.
+void hold_temps(Engine& engine, TaskIndex task);
+/// Throws Pending after asking for a remake, unless `maker` has run already.
+void remake(Engine& engine, TaskIndex maker);
+/// Call it when a task has settled.
+void release_temps(Engine& engine, TaskIndex task);
+void sweep(Engine& engine, TaskIndex sweeper);
+
+// work.cpp
+Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int attempt);
+
+// check.cpp
+void check_constants(Engine& engine);
+void check_every_task(Engine& engine);
+
+}  // namespace stint::graph

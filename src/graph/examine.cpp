@@ -1,0 +1,205 @@
+// What becomes of a task once it has nothing left to wait for.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scope.hpp"
+#include "stint/base/text.hpp"
+#include "stint/graph/ids.hpp"
+
+namespace stint::graph {
+namespace {
+
+constexpr std::size_t most_diagnostics = 20;
+
+void skip(Engine& engine, TaskIndex task) {
+  engine.tasks.set_state(task, TaskState::skipped);
+  engine.tasks.settle(task);
+  release_temps(engine, task);
+}
+
+/// The values and result files behind the expression that failed.
+std::vector<std::string> notes_from(Engine& engine) {
+  constexpr std::size_t most_values = 6;
+  const Trace trace = engine.trace;
+  std::vector<std::string> notes;
+  const auto add = [&](std::string note) {
+    if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(std::move(note));
+  };
+  for (const auto& [node, value] : trace.values) {
+    if (notes.size() == most_values || value.is(expr::Value::Kind::missing)) continue;
+    add(fmt::format("`{}` is {}", printable(engine.workflow.sources.text(node->span)),
+                    expr::describe(value)));
+  }
+  for (const TaskIndex writer : trace.results_read) {
+    add(fmt::format("the result of `{}` is in {}", engine.tasks[writer].id, show_result(engine, writer)));
+  }
+  return notes;
+}
+
+void fail_with(Engine& engine, TaskIndex task, std::string cause, Diagnostic diagnostic) {
+  fail(engine, task, {std::move(cause), diagnostic.render()});
+  if (engine.diagnostics.size() == most_diagnostics) return;
+  diagnostic.notes.push_back(fmt::format("in task `{}`", engine.tasks[task].id));
+  engine.diagnostics.push_back(std::move(diagnostic));
+}
+
+void fail_with(Engine& engine, TaskIndex task, const expr::ExprError& error) {
+  if (error.is_missing) {
+    for (const TaskIndex writer : engine.trace.results_absent) {
+      engine.bad_results.emplace_back(engine.tasks[writer].id, "it wrote no result");
+    }
+  }
+  Diagnostic diagnostic = engine.workflow.sources.diagnose(error.span, error.what(), error.hint());
+  diagnostic.notes = notes_from(engine);
+  fail_with(engine, task, error.what(), std::move(diagnostic));
+}
+
+bool holds_condition(Engine& engine, TaskIndex task) {
+  const workflow::Step& step = engine.step_of(task);
+  TaskScope scope(engine, task);
+  return !step.when || expr::evaluate_truth(*step.when, scope);
+}
+
+void decide(Engine& engine, TaskIndex task) {
+  Task& self = engine.tasks[task];
+  if (!self.is_remake) {
+    if (!holds_condition(engine, task)) return skip(engine, task);
+    claim_outputs(engine, task);
+    const Digest upstream = await_upstream(engine, task);
+    if (self.pending > 0) return;
+    if (!engine.step_of(task).run) return finish(engine, task, upstream);
+  }
+
+  if (selects_any(engine.options.accept, self.id) && !self.is_remake) {
+    engine.reasons[task] = "--accept was given";
+  } else {
+    const Fingerprint fingerprint = fingerprint_of(engine, task);
+    const std::vector<TaskIndex> temp_makers = std::move(engine.trace.temp_makers);
+    const auto completion = self.is_remake ? std::nullopt : engine.history.completion(self.id);
+    if (completion) {
+      std::string why = why_stale(engine, task, *completion, fingerprint);
+      const bool is_forced = !completion->is_from_this_run && selects_any(engine.options.force, self.id);
+      if (why.empty() && !is_forced) return finish(engine, task, completion->version);
+      engine.reasons[task] = why.empty() ? "--force was given" : std::move(why);
+    }
+    engine.trace.temp_makers = temp_makers;
+    hold_temps(engine, task);
+    check_inputs(engine, task);
+    replaceable_outputs(engine, task);
+  }
+  self.handed_out = true;
+  engine.tasks.mark_changed(task);
+  engine.ready.push_back(task);
+}
+
+}  // namespace
+
+Digest await_upstream(Engine& engine, TaskIndex task) {
+  Digest versions = 0;
+  for (const workflow::Dependency& dependency : engine.step_of(task).dependencies) {
+    const workflow::Reference& reference = engine.workflow.references[dependency.reference];
+    if (!dependency.in_task || reference.is_dynamic) continue;
+    Match match;
+    try {
+      match = TaskScope(engine, dependency.is_global ? nobody : task).resolve(reference);
+    } catch (const expr::ExprError&) {
+      if (dependency.in_after) throw;  // Otherwise it may stand in a branch that is not taken.
+    } catch (const expr::Skipped&) {
+    }
+    if (!match.is_settled() && engine.trace.waiter != nobody)
+      engine.tasks.wait_for(engine.trace.waiter, match);
+    if (match.tasks == nullptr || !match.is_settled() || !dependency.causes_rerun) continue;
+    versions += match.tasks->versions;
+    // With these, there is no telling which of its outputs the script uses.
+    if ((dependency.in_after || dependency.is_global) && engine.workflow.steps[reference.target].has_temp) {
+      engine.trace.temp_makers.insert(engine.trace.temp_makers.end(), match.tasks->members.begin(),
+                                      match.tasks->members.end());
+    }
+  }
+  return versions;
+}
+
+bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evaluate) {
+  Trace& trace = engine.trace;
+  trace.begin_expression();
+  trace.temp_makers.clear();
+  trace.waiter = task;
+  trace.used_upstream = false;
+  try {
+    evaluate();
+    return true;
+  } catch (const expr::Pending&) {
+    engine.tasks[task].handed_out = false;
+  } catch (const expr::Skipped& skipped) {
+    engine.reasons[task] = fmt::format("it needs `{}`, which was skipped", skipped.task);
+    skip(engine, task);
+  } catch (const Clash& clash) {
+    if (!trace.used_upstream && engine.clashes.size() < most_diagnostics) {
+      engine.clashes.push_back(engine.workflow.sources.diagnose(clash.span, clash.what(), clash.hint()));
+    }
+    trace.begin_expression();
+    fail_with(engine, task, clash);
+  } catch (const expr::ExprError& error) {
+    fail_with(engine, task, error);
+  } catch (const BadResult& bad) {
+    show_result(engine, bad.writer);
+    blame_malformed_results(engine, bad.writer);
+    fail_with(engine, task,
+              fmt::format("the result of `{}` is malformed: {}", engine.tasks[bad.writer].id,
+                          bad.diagnostic.message),
+              bad.diagnostic);
+  } catch (const DiagnosticError& error) {
+    const Diagnostic& diagnostic = error.diagnostics().front();
+    if (!trace.used_upstream && engine.clashes.empty()) engine.clashes.push_back(diagnostic);
+    fail_with(engine, task, fmt::format("`{}` is malformed: {}", diagnostic.file, diagnostic.message),
+              diagnostic);
+  }
+  return false;
+}
+
+void examine(Engine& engine, TaskIndex task) {
+  Task& self = engine.tasks[task];
+  if (self.kind == Task::Kind::helper) return sweep(engine, task);
+  if (self.state != TaskState::waiting || self.handed_out || self.pending > 0) return;
+  self.blocker = nobody;
+  if (const auto adopted = engine.adopted.find(self.id);
+      adopted != engine.adopted.end() && self.kind == Task::Kind::task) {
+    adopted->second.task = task;
+    return engine.tasks.set_state(task, adopted->second.state);
+  }
+  guarded(engine, task,
+          [&] { self.kind == Task::Kind::branch ? expand(engine, task) : decide(engine, task); });
+}
+
+void finish(Engine& engine, TaskIndex task, Digest version) {
+  Task& self = engine.tasks[task];
+  self.version = version;
+  engine.reasons.erase(task);
+  engine.results.erase(task);
+  engine.tasks.set_state(task, TaskState::done);
+  engine.tasks.settle(task);
+  release_temps(engine, task);
+}
+
+void fail(Engine& engine, TaskIndex task, Failure failure) {
+  Task& self = engine.tasks[task];
+  engine.failures[task] = std::move(failure);
+  engine.tasks.set_state(task, TaskState::failed);
+  std::size_t& tolerated = engine.tasks.counts(self.step).tolerated;
+  if (self.settled || tolerated >= static_cast<std::size_t>(engine.step_of(task).max_failures)) {
+    self.doom = nobody;
+    return engine.tasks.spread_doom(task);
+  }
+  ++tolerated;
+  engine.tasks.settle(task);
+  release_temps(engine, task);
+}
+
+void cancel(Engine& engine, TaskIndex task) {
+  engine.tasks.set_state(task, TaskState::cancelled);
+  engine.tasks[task].doom = nobody;
+  engine.tasks.spread_doom(task);
+}
+
+}  // namespace stint::graph

@@ -1,0 +1,142 @@
+// How loops become tasks.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scope.hpp"
+#include "stint/base/text.hpp"
+#include "stint/graph/ids.hpp"
+
+namespace stint::graph {
+namespace {
+
+using expr::ExprError;
+using expr::Value;
+
+std::string default_label(const Value& value) {
+  constexpr std::size_t hash_digits = 12;
+  if (auto text = expr::scalar_text(value)) return std::move(*text);
+  if (value.is(Value::Kind::object)) return value.as_object().identity();
+  for (const char* name : {"name", "id"}) {
+    const Value* field = value.is(Value::Kind::table) ? value.as_table().find(name) : nullptr;
+    if (auto text = field == nullptr ? std::nullopt : expr::scalar_text(*field)) return std::move(*text);
+  }
+  return to_hex(expr::digest_of(value)).substr(0, hash_digits);
+}
+
+/// A branch's scope, with the next variable bound to an item that is no task yet.
+class LabelScope {
+ public:
+  LabelScope(Engine& engine, TaskIndex branch) : engine_(engine) {
+    const Task& parent = engine.tasks[branch];
+    stand_in_ = engine.tasks.add({.parent = branch,
+                                  .step = parent.step,
+                                  .depth = static_cast<std::uint8_t>(parent.depth + 1),
+                                  .kind = Task::Kind::helper});
+  }
+
+  std::string label(const expr::Node& expression, const Value& item) {
+    engine_.tasks[stand_in_].value = item;
+    engine_.tasks[stand_in_].identity = 0;
+    TaskScope scope(engine_, stand_in_);
+    const Value value = expr::evaluate_present(expression, scope);
+    std::vector<std::string> texts;
+    expr::append_texts(value, expression.span, texts);
+    return join(texts, "-");
+  }
+
+ private:
+  Engine& engine_;
+  TaskIndex stand_in_;
+};
+
+const expr::List& items_of(const Value& list, const expr::Loop& loop) {
+  if (list.is(Value::Kind::list)) return list.as_list();
+  std::string hint =
+      "for a single item, write `[item]`; with `--set`, a list is written as JSON: `--set 'xs=[1, 2]'`";
+  if (list.is(Value::Kind::table)) hint = "loop over `keys(table)` or `values(table)`";
+  if (list.is(Value::Kind::object))
+    hint = "name a field of its result; a result that is a list is under `.value`";
+  if (expr::as_quantity(list)) hint = "to count, write `range(n)`";
+  throw ExprError(loop.items.span,
+                  fmt::format("`foreach` needs a list, but this is {}", expr::describe(list)), hint);
+}
+
+void refuse_duplicates(const std::vector<std::string>& ids, const expr::List& items, const expr::Loop& loop) {
+  std::vector<std::pair<Digest, std::uint32_t>> order;
+  order.reserve(ids.size());
+  for (std::uint32_t i = 0; i < ids.size(); ++i) order.emplace_back(digest_of(ids[i]), i);
+  std::sort(order.begin(), order.end());
+  for (std::size_t i = 1; i < order.size(); ++i) {
+    const std::uint32_t first = order[i - 1].second;
+    const std::uint32_t second = order[i].second;
+    if (order[i - 1].first != order[i].first || ids[first] != ids[second]) continue;
+    throw Clash(
+        loop.label ? loop.label->span : loop.items.span,
+        fmt::format("two tasks have the id `{}`: item {}, {}, and item {}, {}", printable(ids[first]),
+                    first + 1, expr::describe(items[first]), second + 1, expr::describe(items[second])),
+        fmt::format("drop repeats with `unique(...)`, or tell them apart with `{} in ... by LABEL`",
+                    loop.variable));
+  }
+}
+
+void add_to_graph(Engine& engine, Task task) {
+  const workflow::Step& step = engine.workflow.steps[task.step];
+  task.kind = task.depth == step.loops.size() ? Task::Kind::task : Task::Kind::branch;
+  for (auto& [selector, matched] : engine.selector_matched) matched = matched || selects(selector, task.id);
+  const std::vector<std::string>& targets = engine.options.targets;
+  const bool is_wanted =
+      targets.empty() || std::any_of(targets.begin(), targets.end(), [&](const std::string& target) {
+        return selects(target, task.id) || (task.kind == Task::Kind::branch && selects(task.id, target));
+      });
+  const TaskIndex index = engine.tasks.add(std::move(task));
+  if (is_wanted) engine.tasks.want(index);
+}
+
+}  // namespace
+
+void refuse_too_many_tasks(const expr::Loop& loop) {
+  throw Clash(loop.items.span,
+              fmt::format("this loop takes the workflow past the limit of {} tasks", most_tasks),
+              "give each task several items, or run the workflow in parts");
+}
+
+void plant_roots(Engine& engine) {
+  // A step's root has the step's own index.
+  for (std::size_t step = 0; step < engine.workflow.steps.size(); ++step) {
+    add_to_graph(engine, {.id = engine.workflow.steps[step].name, .step = static_cast<std::uint16_t>(step)});
+  }
+}
+
+void expand(Engine& engine, TaskIndex branch) {
+  const Task& parent = engine.tasks[branch];
+  const expr::Loop& loop = engine.step_of(branch).loops[parent.depth];
+  TaskScope scope(engine, branch);
+  const Value list = expr::evaluate_present(loop.items, scope);
+  const expr::List& items = items_of(list, loop);
+  if (engine.tasks.size() + items.size() > most_tasks) refuse_too_many_tasks(loop);
+
+  std::optional<LabelScope> labels;
+  if (loop.label) labels.emplace(engine, branch);
+  std::vector<std::string> ids;
+  ids.reserve(items.size());
+  for (const Value& item : items) {
+    expr::require_present(item, loop.items.span);
+    ids.push_back(parent.id + "/" +
+                  encode_label(labels ? labels->label(*loop.label, item) : default_label(item)));
+  }
+  refuse_duplicates(ids, items, loop);
+
+  for (std::uint32_t i = 0; i < items.size(); ++i) {
+    add_to_graph(engine, {.id = std::move(ids[i]),
+                          .value = items[i],
+                          .parent = branch,
+                          .position = i,
+                          .step = parent.step,
+                          .depth = static_cast<std::uint8_t>(parent.depth + 1)});
+  }
+  engine.tasks.set_state(branch, TaskState::done);
+  engine.tasks.settle(branch);
+}
+
+}  // namespace stint::graph

@@ -1,0 +1,121 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scope.hpp"
+#include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
+#include "stint/graph/ids.hpp"
+
+namespace stint::graph {
+namespace {
+
+using expr::Arguments;
+using expr::ExprError;
+using expr::Value;
+
+constexpr std::size_t most_files_cached = 64;
+
+/// The record of a `temp` output that has been deleted, which still counts as there.
+std::optional<MadeFile> deleted_temp(Engine& engine, const std::string& path) {
+  if (!owner_of(engine, path).is_temp) return std::nullopt;
+  return engine.history.made(path_key(engine.workflow.folder, path));
+}
+
+std::string no_such_file(const std::string& path) {
+  return fmt::format("there is no file `{}`", printable(path));
+}
+constexpr const char* hint_for_absent_file =
+    "paths start from the workflow's folder; if a step makes it, name that step here or in `after`";
+
+std::int64_t size_of(Engine& engine, const std::string& path, Span span) {
+  if (const auto size = engine.files.total_size(engine.absolute(path))) return *size;
+  const auto made = deleted_temp(engine, path);
+  if (!made) expr::require_present(Value::missing(no_such_file(path), hint_for_absent_file), span);
+  return made->size;
+}
+
+Value read_data(Engine& engine, const std::string& path, Span span) {
+  const auto stamp = engine.files.stamp(engine.absolute(path));
+  if (!stamp) {
+    if (deleted_temp(engine, path)) remake(engine, owner_of(engine, path).task);
+    return Value::missing(no_such_file(path), hint_for_absent_file);
+  }
+  if (const auto seen = engine.files_read.find(path);
+      seen != engine.files_read.end() && seen->second.first == *stamp) {
+    return seen->second.second;
+  }
+  if (static_cast<std::size_t>(stamp->size) > data::largest_file) {
+    throw ExprError(span, fmt::format("`{}` is larger than the limit of {}", printable(path),
+                                      format_size(data::largest_file)));
+  }
+  Value value = data::parse(engine.files.read(engine.absolute(path), data::largest_file).value_or(""), path);
+  if (value.is(Value::Kind::missing)) return Value::missing(fmt::format("`{}` is empty", printable(path)));
+  if (engine.files_read.size() >= most_files_cached) engine.files_read.clear();
+  engine.files_read[path] = {*stamp, value};
+  return value;
+}
+
+Value glob(Engine& engine, const Arguments& arguments) {
+  expr::List matches;
+  for (const std::string& pattern : arguments.texts(0)) {
+    const std::string_view fixed = std::string_view(pattern).substr(0, pattern.find_first_of("*?["));
+    const std::string folder(fixed.substr(0, fixed.rfind('/')));
+    if (deleted_temp(engine, folder) && !engine.files.stamp(engine.absolute(folder))) {
+      remake(engine, owner_of(engine, folder).task);
+    }
+    for (std::string& path : engine.files.glob(engine.workflow.folder, pattern))
+      matches.push_back(Value::text(std::move(path)));
+  }
+  return Value::list(std::move(matches));
+}
+
+/// Named by its content, so that the same value is written once.
+Value value_file(Engine& engine, const std::string& bytes, std::string_view extension) {
+  const std::string name = to_hex(digest_of(bytes));
+  std::string path =
+      fmt::format("{}/{}/{}{}", engine.options.layout.values(), name.substr(0, 2), name, extension);
+  if (!engine.files.stamp(path)) engine.files.write(path, bytes);
+  return Value::text(std::move(path));
+}
+
+std::string lines_of(const Arguments& arguments) {
+  std::string lines;
+  for (const std::string& item : arguments.texts(0)) {
+    if (contains(item, "\n")) {
+      throw ExprError(arguments.node(0).span,
+                      fmt::format("`list_file` writes a line for each item, but \"{}\" holds a line break",
+                                  printable(item)),
+                      "use `json_file`");
+    }
+    (lines += item) += '\n';
+  }
+  return lines;
+}
+
+}  // namespace
+
+Value call_file_function(Engine& engine, expr::HostFunction function, const Arguments& arguments) {
+  const Span span = arguments.node(0).span;
+  if (function == expr::HostFunction::json_file)
+    return value_file(engine, data::to_json(arguments[0]), ".json");
+  if (function == expr::HostFunction::list_file) return value_file(engine, lines_of(arguments), ".txt");
+  if (function == expr::HostFunction::glob) return glob(engine, arguments);
+
+  const std::vector<std::string> paths = arguments.texts(0);
+  if (function == expr::HostFunction::exists) {
+    return Value::boolean(std::all_of(paths.begin(), paths.end(), [&](const std::string& path) {
+      return !path.empty() && (engine.files.stamp(engine.absolute(path)) || deleted_temp(engine, path));
+    }));
+  }
+  if (function == expr::HostFunction::size) {
+    double total = 0;
+    for (const std::string& path : paths) total += static_cast<double>(size_of(engine, path, span));
+    return Value::size(total);
+  }
+  expr::List contents;
+  for (const std::string& path : paths) contents.push_back(read_data(engine, path, span));
+  return arguments[0].is(Value::Kind::list) ? Value::list(std::move(contents)) : contents.front();
+}
+
+}  // namespace stint::graph

@@ -1,0 +1,203 @@
+// Whether a finished task must run again.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scope.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::graph {
+namespace {
+
+using expr::Node;
+using workflow::Meaning;
+
+constexpr std::int64_t largest_compared_by_content = 1 << 20;
+constexpr std::size_t most_inputs_marked = 64;
+constexpr std::size_t most_contents_cached = 4096;
+
+/// Digests templates with their values, except for what changes from one attempt to the next.
+class ScriptHasher {
+ public:
+  ScriptHasher(Engine& engine, TaskIndex task)
+      : engine_(engine), step_(engine.step_of(task)), scope_(engine, task) {}
+
+  void add(const expr::Template& text) {
+    for (const std::string& literal : text.literals) hasher.add(literal);
+    for (const Node& hole : text.holes) {
+      engine_.trace.begin_expression();
+      hasher.add(varies(hole, false) ? outline(hole) : expr::digest_of(expr::evaluate_present(hole, scope_)));
+    }
+  }
+
+  Hasher hasher;
+
+ private:
+  const Node* let_of(const Node& node) const {
+    if (node.kind != Node::Kind::name) return nullptr;
+    if (workflow::meaning_of(node) == Meaning::step_let) return &step_.lets[node.binding.index].expression;
+    return workflow::meaning_of(node) == Meaning::global_let
+               ? &engine_.workflow.lets[node.binding.index].expression
+               : nullptr;
+  }
+
+  /// Whether it uses `task`, `cluster`, a path in the state folder, or with `locals_vary`, a loop's variable.
+  bool varies(const Node& node, bool locals_vary) {
+    if (const Node* let = let_of(node)) {
+      if (!let_varies_.contains(let)) let_varies_[let] = varies(*let, false);
+      return let_varies_[let];
+    }
+    if (node.kind == Node::Kind::local) return locals_vary;
+    if (node.kind == Node::Kind::name) {
+      return workflow::meaning_of(node) == Meaning::task || workflow::meaning_of(node) == Meaning::cluster;
+    }
+    if (node.function != nullptr && node.function->host >= expr::HostFunction::json_file) return true;
+    return std::any_of(node.children.begin(), node.children.end(),
+                       [&](const Node& child) { return varies(child, locals_vary); });
+  }
+
+  /// The shape of an expression that varies, with the values of its parts that do not.
+  Digest outline(const Node& node) {
+    if (!varies(node, true)) return steady_part(node);
+    if (const Node* let = let_of(node)) {
+      if (!let_outlines_.contains(let)) let_outlines_[let] = outline(*let);
+      return let_outlines_[let];
+    }
+    Hasher shape;
+    shape.add(node.kind == Node::Kind::binary ? expr::symbol_of(node.op) : "").add(node.name);
+    shape.add(node.function == nullptr ? "" : node.function->name).add(join(node.keys, ","));
+    for (const Node& child : node.children) shape.add(outline(child));
+    return shape.digest();
+  }
+
+  Digest steady_part(const Node& node) {
+    try {
+      return deep_digest(expr::evaluate(node, scope_));
+    } catch (const expr::ExprError&) {
+      return 0;  // It may stand in a branch that is not taken. If not, rendering reports it.
+    } catch (const expr::Skipped&) {
+      return 0;
+    }
+  }
+
+  /// json_file() writes an object's contents, so those count and not just its name.
+  static Digest deep_digest(const expr::Value& value) {
+    if (value.is(expr::Value::Kind::object)) return deep_digest(value.as_object().contents());
+    if (!value.is(expr::Value::Kind::list)) return expr::digest_of(value);
+    Hasher items;
+    for (const expr::Value& item : value.as_list()) items.add(deep_digest(item));
+    return items.digest();
+  }
+
+  Engine& engine_;
+  const workflow::Step& step_;
+  TaskScope scope_;
+  std::map<const Node*, bool> let_varies_;
+  std::map<const Node*, Digest> let_outlines_;
+};
+
+Digest digest_of_file(Engine& engine, const std::string& path, const FileStamp& stamp) {
+  if (stamp.size > largest_compared_by_content) {
+    return Hasher()
+        .add(static_cast<std::uint64_t>(stamp.size))
+        .add(static_cast<std::uint64_t>(stamp.modified_ns))
+        .digest();
+  }
+  if (const auto seen = engine.contents_seen.find(path);
+      seen != engine.contents_seen.end() && seen->second.first == stamp) {
+    return seen->second.second;
+  }
+  // A device or a pipe has no size, and must not be read.
+  const Digest digest =
+      digest_of(stamp.size == 0 ? "" : engine.files.read(path, protocol::largest_result).value_or(""));
+  if (engine.contents_seen.size() >= most_contents_cached) engine.contents_seen.clear();
+  engine.contents_seen[path] = {stamp, digest};
+  return digest;
+}
+
+Digest digest_of_input(Engine& engine, const DeclaredPath& input) {
+  // What a remake would write anew is known by its maker's version, which a remake keeps.
+  const OutputOwner owner = owner_of(engine, input.path);
+  const bool can_be_remade =
+      owner.task != nobody && engine.tasks[owner.task].settled && engine.step_of(owner.task).has_temp;
+  if (can_be_remade && owner.is_temp) {
+    engine.trace.temp_makers.push_back(owner.task);
+    return engine.tasks[owner.task].version;
+  }
+  const std::string path = engine.absolute(input.path);
+  const auto stamp = engine.files.stamp(path);
+  if (!stamp) return 0;
+  if (can_be_remade) return engine.tasks[owner.task].version;
+  try {
+    if (!stamp->is_folder) return digest_of_file(engine, path, *stamp);
+    Hasher folder;
+    for (const auto& file : engine.files.walk(path)) {
+      folder.add(std::string_view(file.first).substr(path.size()))
+          .add(digest_of_file(engine, file.first, file.second));
+    }
+    return folder.digest();
+  } catch (const Error& error) {
+    throw expr::ExprError(input.span, error.what());
+  }
+}
+
+std::string name_changed_input(Engine& engine, TaskIndex task, const std::string& before,
+                               const std::string& now) {
+  if (before.size() != now.size()) return "its list of inputs changed";
+  const auto difference = std::mismatch(before.begin(), before.end(), now.begin()).first;
+  if (difference == before.end()) return "an input changed";
+  const auto position = static_cast<std::size_t>(difference - before.begin()) / 2;
+  return fmt::format("its input `{}` changed", printable(inputs_of(engine, task).at(position).path));
+}
+
+}  // namespace
+
+Fingerprint fingerprint_of(Engine& engine, TaskIndex task) {
+  const workflow::Step& step = engine.step_of(task);
+  engine.trace.temp_makers.clear();
+  Fingerprint result{.upstream = await_upstream(engine, task)};
+  engine.trace.dynamic_versions = 0;
+
+  ScriptHasher script(engine, task);
+  script.add(*step.run);
+  Digest environment = 0;  // A sum, since the order of `env` does not count.
+  for (const auto& variable : step.env) {
+    ScriptHasher one(engine, task);
+    one.add(variable.second);
+    environment += one.hasher.add(variable.first).digest();
+  }
+  script.hasher.add(environment);
+  for (const expr::Template& module : step.modules) script.add(module);
+  script.add(step.conda);
+  script.add(step.container);
+  Digest outputs = 0;
+  for (const DeclaredPath& output : outputs_of(engine, task)) outputs += digest_of(output.path);
+  result.script = script.hasher.add(outputs).digest();
+
+  const std::vector<DeclaredPath> inputs = inputs_of(engine, task);
+  for (const DeclaredPath& input : inputs) {
+    const Digest digest = Hasher().add(input.path).add(digest_of_input(engine, input)).digest();
+    result.inputs += digest;
+    if (inputs.size() <= most_inputs_marked)
+      result.input_marks += {static_cast<char>(digest), static_cast<char>(digest >> 8U)};
+  }
+  result.upstream += engine.trace.dynamic_versions;
+  return result;
+}
+
+std::string why_stale(Engine& engine, TaskIndex task, const Completion& completion, const Fingerprint& now) {
+  const Fingerprint& before = completion.fingerprint;
+  if (!completion.spoiled.empty()) return completion.spoiled;
+  if (before.upstream != now.upstream) return "a task that it uses ran again, or was added or removed";
+  if (before.script != now.script) return "its script, or a value in it, changed";
+  if (before.inputs != now.inputs)
+    return name_changed_input(engine, task, before.input_marks, now.input_marks);
+  for (const DeclaredPath& output : outputs_of(engine, task)) {
+    if (!output.is_temp && !engine.files.stamp(engine.absolute(output.path))) {
+      return fmt::format("its output `{}` is missing", printable(output.path));
+    }
+  }
+  return {};
+}
+
+}  // namespace stint::graph

@@ -1,0 +1,83 @@
+// How tasks are found by the values of their loop variables. An index files each task, and each branch
+// that has not expanded yet, under its depth and the part of the key that it has bound so far.
+#include <algorithm>
+
+#include "stint/graph/ids.hpp"
+#include "tasks.hpp"
+
+namespace stint::graph {
+
+Digest Tasks::key_value(TaskIndex index, const KeyPart& part) {
+  const TaskIndex bound = binder(index, part.path.variable);
+  const Task& task = all_[bound];
+  if (part.path.fields.empty()) {
+    const bool is_scalar = task.value.kind() < expr::Value::Kind::list;
+    if (is_scalar || !part.by_label) return identity(bound);
+    return digest_of(decode_label(std::string_view(task.id).substr(task.id.rfind('/') + 1)));
+  }
+  const expr::Value* value = &task.value;
+  for (const std::string& field : part.path.fields) {
+    value = value->is(expr::Value::Kind::table) ? value->as_table().find(field) : nullptr;
+    if (value == nullptr) return 0;
+  }
+  return expr::digest_of(*value);
+}
+
+Group& Tasks::group_of(Index& by, TaskIndex index) {
+  const std::size_t depth = all_[index].depth;
+  Hasher key;
+  key.add(depth);
+  for (const KeyPart& part : by.parts) {
+    if (part.path.variable < depth) key.add(key_value(index, part));
+  }
+  return by.groups[key.digest()];
+}
+
+void Tasks::count_settled(Group& group, const Task& task) {
+  if (task.counts_as_skipped()) {
+    ++group.skipped;
+  } else {
+    group.versions += Hasher().add(task.id).add(task.version).digest();
+  }
+}
+
+void Tasks::insert(Index& by, TaskIndex index) {
+  Group& group = group_of(by, index);
+  group.members.push_back(index);
+  if (all_[index].settled) return count_settled(group, all_[index]);
+  ++group.unsettled;
+  if (group.doom == nobody) group.doom = all_[index].doom;
+  if (group.wanted) want(index);
+}
+
+Match Tasks::match(StepIndex step, const std::vector<KeyPart>& parts, std::span<const Digest> values) {
+  StepTasks& tasks = steps_[step];
+  auto by = std::find_if(tasks.indexes.begin(), tasks.indexes.end(),
+                         [&](const auto& index) { return index->parts == parts; });
+  if (by == tasks.indexes.end()) {
+    by = tasks.indexes.insert(by, std::make_unique<Index>(Index{parts}));
+    for (const TaskIndex member : tasks.members) insert(**by, member);
+  }
+
+  Match result;
+  const std::size_t full_depth = workflow_.steps[step].loops.size();
+  for (std::size_t depth = 0; depth <= full_depth; ++depth) {
+    Hasher key;
+    key.add(depth);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (parts[i].path.variable < depth) key.add(values[i]);
+    }
+    const auto found = (*by)->groups.find(key.digest());
+    if (found == (*by)->groups.end()) continue;
+    Group& group = found->second;
+    if (depth == full_depth) {
+      result.tasks = &group;
+    } else {
+      if (group.unsettled > 0) result.open.push_back(&group);
+      result.has_skipped_branch |= group.skipped > 0;
+    }
+  }
+  return result;
+}
+
+}  // namespace stint::graph

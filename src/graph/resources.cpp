@@ -1,0 +1,169 @@
+// A step's resource keys, worked out for one task.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "scope.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::graph {
+namespace {
+
+using expr::ExprError;
+using expr::Value;
+using workflow::Amount;
+using workflow::Choice;
+
+double largest(Value::Kind kind) {
+  if (kind == Value::Kind::size) return 1e18;
+  return kind == Value::Kind::duration ? 1e10 : 1e9;
+}
+
+/// The amount that an expression asks for, in bytes, seconds or units.
+double amount_of(Engine& engine, TaskIndex task, const expr::Node& node, TaskScope& scope,
+                 std::string_view key, Value::Kind kind, bool may_be_zero) {
+  engine.trace.begin_expression();
+  const workflow::Step& step = engine.step_of(task);
+  const Value given = expr::evaluate_present(node, scope);
+  const auto refuse = [&](std::string_view trouble, std::string hint) {
+    throw ExprError(
+        node.span, fmt::format("`{}` of step `{}` is {}, {}", key, step.name, expr::describe(given), trouble),
+        std::move(hint));
+  };
+  const bool is_size = kind == Value::Kind::size;
+  const auto plain = workflow::read_literal(given, Value::Kind::number);
+  if (plain && kind != Value::Kind::number && !workflow::is_bare(node, engine.workflow, step) &&
+      plain->amount() > 0) {
+    refuse("a computed number with no unit",
+           fmt::format("multiply by {}, as in `... * {}`", expr::describe(kind), is_size ? "1M" : "1min"));
+  }
+  const auto value = workflow::read_literal(given, kind);
+  if (!value)
+    refuse(fmt::format("which is not {}", expr::describe(kind)), kind == Value::Kind::number ? ""
+                                                                 : is_size
+                                                                     ? "write it as in `4G`"
+                                                                     : "write it as in `90min` or `1:30:00`");
+  const double amount = value->amount();
+  if (std::isnan(amount)) refuse("which is not a number", "");
+  if (amount < 0 || (amount == 0 && !may_be_zero)) {
+    refuse(may_be_zero ? "but must not be negative" : "but must be more than zero",
+           kind == Value::Kind::number ? "set a floor with `max(..., 1)`"
+                                       : "set a floor with `max`; to Slurm, zero would mean no limit at all");
+  }
+  if (amount > largest(kind)) refuse("which is more than any machine has", "");
+  return amount;
+}
+
+/// `mem = 9000 * 7000 * 4B + 512M = 752M`, from the values in the trace.
+std::string filled_in(const Engine& engine, const expr::Node& node, std::string_view key,
+                      const std::string& result) {
+  const workflow::Sources& sources = engine.workflow.sources;
+  std::string filled;
+  std::size_t done = node.span.begin;
+  auto values = engine.trace.values;
+  std::stable_sort(values.begin(), values.end(),
+                   [](const auto& a, const auto& b) { return a.first->span.begin < b.first->span.begin; });
+  for (const auto& [path, value] : values) {
+    if (path->span.begin < done || path->span.end > node.span.end) continue;
+    filled += std::string(sources.text({done, path->span.begin})) + expr::describe(value);
+    done = path->span.end;
+  }
+  std::string line = fmt::format("{} = {}", key, printable(sources.text(node.span), 400));
+  if (!filled.empty()) filled += sources.text({done, node.span.end});
+  if (!filled.empty() && filled != result) line += " = " + printable(filled, 400);
+  return fmt::format("{} = {}\n", line, result);
+}
+
+std::string choice_of(Engine& engine, const expr::Template& text, TaskScope& scope) {
+  engine.trace.begin_expression();
+  std::string value = expr::render(text, scope);
+  if (value.find('\0') != std::string::npos) throw ExprError(text.span, "this holds a NUL byte");
+  return value;
+}
+
+}  // namespace
+
+void evaluate_amount(Engine& engine, TaskIndex task, Amount key, int attempt, Learner& learner, Ask& ask) {
+  const auto& node = engine.step_of(task).amount(key);
+  if (!node) return;
+  const auto position = static_cast<std::size_t>(key);
+  const bool learns = key == Amount::mem || key == Amount::time;
+  TaskScope scope(engine, task, {&ask.request, position, attempt, learns ? &learner : nullptr});
+  const Value::Kind kind = workflow::kind_of(key);
+  const std::string_view name = workflow::amount_keys[position];
+  const double amount = amount_of(engine, task, *node, scope, name, kind, key == Amount::gpus);
+
+  const Mebibytes size = Mebibytes::at_least(amount);
+  const std::chrono::minutes time = minutes_at_least(Duration(amount));
+  const int count = kind == Value::Kind::number ? static_cast<int>(round_up(amount)) : 0;
+  switch (key) {
+    case Amount::cpus: ask.request.cpus = count; break;
+    case Amount::gpus: ask.request.gpus = count; break;
+    case Amount::nodes: ask.request.nodes = count; break;
+    case Amount::ntasks: ask.request.ntasks = count; break;
+    case Amount::ntasks_per_node: ask.request.ntasks_per_node = count; break;
+    case Amount::mem: ask.request.mem = size; break;
+    case Amount::time: ask.request.time = time; break;
+    case Amount::gpu_mem: ask.gpu_mem = size; break;
+    case Amount::max_mem: ask.max_mem = size; break;
+    case Amount::max_time: ask.max_time = time; break;
+  }
+  if (node->kind == expr::Node::Kind::literal) return;
+  engine.last_sizing += filled_in(engine, *node, name,
+                                  kind == Value::Kind::size       ? fmt::format("{}M", size.count())
+                                  : kind == Value::Kind::duration ? format_duration(time)
+                                                                  : std::to_string(count));
+}
+
+Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner) {
+  const workflow::Step& step = engine.step_of(task);
+  engine.last_sizing.clear();
+  Ask ask;
+  for (std::size_t key = 0; key < workflow::amount_keys.size(); ++key) {
+    evaluate_amount(engine, task, static_cast<Amount>(key), attempt, learner, ask);
+  }
+  Request& request = ask.request;
+  TaskScope scope(engine, task, {.request = &request, .attempt = attempt});
+  const auto choose = [&](Choice key) {
+    return std::string(trim(choice_of(engine, step.choice(key), scope)));
+  };
+  request.gres = choose(Choice::gres);
+  request.gpu_type = choose(Choice::gpu_type);
+  request.partition = choose(Choice::partition);
+  request.account = choose(Choice::account);
+  request.qos = choose(Choice::qos);
+  request.constraint = choose(Choice::constraint);
+  if (!step.amount(Amount::gpus) && (ask.gpu_mem || !request.gpu_type.empty())) request.gpus = 1;
+  if (request.gpus == 0) {
+    request.gpu_type.clear();
+    ask.gpu_mem.reset();
+  }
+  for (const expr::Template& argument : step.sbatch_args) {
+    std::string text = choice_of(engine, argument, scope);
+    if (text.empty()) continue;
+    if (const auto why =
+            engine.options.refuse_argument ? engine.options.refuse_argument(text) : std::nullopt) {
+      throw ExprError(argument.span, fmt::format("`sbatch_args` cannot hold `{}`", printable(text)), *why);
+    }
+    request.sbatch_args.push_back(std::move(text));
+  }
+  for (const workflow::Let& use : step.uses) {
+    const double amount =
+        amount_of(engine, task, use.expression, scope, "uses." + use.name, Value::Kind::number, true);
+    if (amount > 0) ask.uses.emplace_back(use.name, static_cast<std::int64_t>(round_up(amount)));
+  }
+  return ask;
+}
+
+std::int64_t max_parallel_of(Engine& engine, StepIndex step) {
+  const auto& node = engine.workflow.steps[step].max_parallel;
+
+  const TaskIndex root = step;
+  TaskScope scope(engine, root);
+  return std::max<std::int64_t>(
+      1, static_cast<std::int64_t>(
+             amount_of(engine, root, *node, scope, "max_parallel", Value::Kind::number, false)));
+}
+
+}  // namespace stint::graph

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "engine.hpp"
+
+namespace stint::graph {
+
+/// What `task` stands for, and who answers `learn`.
+struct Grant {
+  const Request* request = nullptr;
+  /// The amounts before this one are in `request`.
+  std::size_t amounts_known = workflow::amount_keys.size();
+  int attempt = 1;
+  Learner* learner = nullptr;
+};
+
+/// The names that one task or branch sees. With `nobody`, those that [let] sees.
+class TaskScope final : public expr::Scope {
+ public:
+  TaskScope(Engine& engine, TaskIndex task, Grant grant = {}) : engine_(engine), task_(task), grant_(grant) {}
+
+  expr::Value lookup(const expr::Node& name) override;
+  expr::Value select(const expr::Node& selector, std::span<const expr::Value> values) override;
+  expr::Value call(expr::HostFunction function, const expr::Arguments& arguments) override;
+  void note(const expr::Node& path, const expr::Value& value) override;
+
+  /// The tasks that a reference stands for here, settled or not. Evaluates a selector's values.
+  Match resolve(const workflow::Reference& reference);
+  expr::Value let(std::uint32_t index, Span use);
+  /// One entry of `inputs` or `outputs`: a path, or a list of them.
+  expr::Value paths(const workflow::Paths::Entry& entry, Span use);
+
+ private:
+  std::size_t depth() const { return task_ == nobody ? 0 : engine_.tasks[task_].depth; }
+  Match match(const workflow::Reference& reference, std::span<const expr::Value> values);
+  expr::Value value_of(const workflow::Reference& reference, std::span<const expr::Value> values);
+  expr::Value no_such_task(const workflow::Reference& reference, std::span<const expr::Value> values);
+  expr::Value all_paths(const workflow::Paths& key, Span use);
+  expr::Value this_task(Span use);
+  expr::Value cluster();
+  /// Files are looked at only once the steps in `after` are done.
+  void await_after();
+  void require_task(const expr::Node& name, bool is_known) const;
+
+  Engine& engine_;
+  TaskIndex task_;
+  Grant grant_;
+  std::vector<std::optional<expr::Value>> lets_;
+};
+
+/// glob, size, exists, read, json_file and list_file.
+expr::Value call_file_function(Engine& engine, expr::HostFunction function, const expr::Arguments& arguments);
+
+/// Throws Pending, after making the trace's waiter wait, unless every task of the match has settled.
+void await(Engine& engine, const Match& match);
+
+}  // namespace stint::graph

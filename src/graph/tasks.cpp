@@ -1,0 +1,177 @@
+#include "tasks.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace stint::graph {
+
+TaskIndex Tasks::binder(TaskIndex index, std::uint32_t variable) const {
+  while (all_[index].depth > variable + 1) index = all_[index].parent;
+  return index;
+}
+
+bool Tasks::in_loop_order(TaskIndex a, TaskIndex b) const {
+  while (all_[a].parent != all_[b].parent) {
+    a = all_[a].parent;
+    b = all_[b].parent;
+  }
+  return all_[a].position < all_[b].position;
+}
+
+Digest Tasks::identity(TaskIndex index) {
+  Task& task = all_[index];
+  if (task.identity == 0) task.identity = expr::digest_of(task.value);
+  return task.identity;
+}
+
+TaskIndex Tasks::add(Task task) {
+  const auto index = static_cast<TaskIndex>(all_.size());
+  const Task& added = all_.emplace_back(std::move(task));
+  if (added.kind == Task::Kind::helper) return index;
+  StepTasks& step = steps_[added.step];
+  step.members.push_back(index);
+  for (const auto& by : step.indexes) insert(*by, index);
+  return index;
+}
+
+void Tasks::want(TaskIndex index) {
+  Task& task = all_[index];
+  if (task.wanted) return;
+  task.wanted = true;
+  count(task, +1);
+  mark_changed(index);
+  enqueue(index);
+}
+
+std::optional<TaskIndex> Tasks::next() {
+  if (queue_.empty()) return std::nullopt;
+  const TaskIndex index = queue_.front();
+  queue_.pop_front();
+  return index;
+}
+
+void Tasks::count(const Task& task, int change) {
+  if (!task.wanted || task.kind == Task::Kind::helper) return;
+  if (task.kind == Task::Kind::branch && task.state == TaskState::done) return;
+  StepCounts& counts = steps_[task.step].counts;
+  const bool is_open = task.kind == Task::Kind::branch && task.state == TaskState::waiting;
+  (is_open ? counts.open_loops : counts.tasks[static_cast<std::size_t>(task.state)]) +=
+      static_cast<std::size_t>(change);
+}
+
+void Tasks::set_state(TaskIndex index, TaskState state) {
+  Task& task = all_[index];
+  if (task.state == state) return;
+  count(task, -1);
+  task.state = state;
+  count(task, +1);
+  mark_changed(index);
+}
+
+void Tasks::mark_changed(TaskIndex index) {
+  Task& task = all_[index];
+  if (task.changed || task.kind == Task::Kind::helper) return;
+  task.changed = true;
+  changed_.push_back(index);
+}
+
+std::vector<TaskIndex> Tasks::take_changed() {
+  for (const TaskIndex index : changed_) all_[index].changed = false;
+  return std::exchange(changed_, {});
+}
+
+void Tasks::wake(std::vector<TaskIndex> waiters) {
+  for (const TaskIndex waiter : waiters) {
+    if (--all_[waiter].pending == 0) enqueue(waiter);
+  }
+}
+
+void Tasks::settle(TaskIndex index) {
+  Task& task = all_[index];
+  if (task.settled) {
+    if (auto waiters = remake_waiters_.extract(index)) wake(std::move(waiters.mapped()));
+    return;
+  }
+  task.settled = true;
+  StepTasks& step = steps_[task.step];
+  for (const auto& by : step.indexes) {
+    Group& group = group_of(*by, index);
+    count_settled(group, task);
+    if (--group.unsettled == 0) wake(std::move(group.waiters));
+  }
+}
+
+void Tasks::spread_doom(TaskIndex from) {
+  const TaskIndex cause = all_[from].doom == nobody ? from : all_[from].doom;
+  all_[from].doom = cause;
+  std::vector<TaskIndex> doomed{from};
+  const auto reach = [&](const std::vector<TaskIndex>& waiters) {
+    for (const TaskIndex waiter : waiters) {
+      if (all_[waiter].doom != nobody || all_[waiter].kind == Task::Kind::helper) continue;
+      all_[waiter].doom = cause;
+      mark_changed(waiter);
+      doomed.push_back(waiter);
+    }
+  };
+  while (!doomed.empty()) {
+    const TaskIndex index = doomed.back();
+    doomed.pop_back();
+    if (all_[index].settled) {
+      reach(remake_waiters_[index]);
+      continue;
+    }
+    for (const auto& by : steps_[all_[index].step].indexes) {
+      Group& group = group_of(*by, index);
+      if (group.doom != nobody) continue;
+      group.doom = cause;
+      reach(group.waiters);
+    }
+  }
+}
+
+void Tasks::note_blocker(TaskIndex waiter, TaskIndex blocker, bool is_one_of_many, TaskIndex doom) {
+  Task& task = all_[waiter];
+  task.blocked_by_many = is_one_of_many;
+  task.blocker = blocker;
+  ++task.pending;
+  mark_changed(waiter);
+  if (doom == nobody || task.doom != nobody || task.kind == Task::Kind::helper) return;
+  task.doom = doom;
+  spread_doom(waiter);
+}
+
+void Tasks::wait_for(TaskIndex waiter, Group& group) {
+  if (group.unsettled == 0) return;
+  group.waiters.push_back(waiter);
+  note_blocker(waiter, group.members.front(),
+               group.members.size() > 1 || all_[group.members.front()].kind == Task::Kind::branch,
+               group.doom);
+  if (group.wanted || all_[waiter].kind == Task::Kind::helper) return;
+  group.wanted = true;
+  for (const TaskIndex member : group.members) want(member);
+}
+
+void Tasks::wait_for(TaskIndex waiter, const Match& match) {
+  for (Group* branches : match.open) wait_for(waiter, *branches);
+  if (match.tasks != nullptr) wait_for(waiter, *match.tasks);
+}
+
+TaskIndex Tasks::unsettled_blocker(TaskIndex index) {
+  const Task& task = all_[index];
+  if (task.pending == 0 || task.blocker == nobody) return nobody;
+  if (!all_[task.blocker].settled) return task.blocker;
+  for (const auto& by : steps_[all_[task.blocker].step].indexes) {
+    const Group& group = group_of(*by, task.blocker);
+    if (std::find(group.waiters.begin(), group.waiters.end(), index) == group.waiters.end()) continue;
+    return *std::find_if(group.members.begin(), group.members.end(),
+                         [&](TaskIndex member) { return !all_[member].settled; });
+  }
+  return nobody;
+}
+
+void Tasks::wait_for_remake(TaskIndex waiter, TaskIndex remade) {
+  remake_waiters_[remade].push_back(waiter);
+  note_blocker(waiter, remade, false, all_[remade].doom);
+}
+
+}  // namespace stint::graph

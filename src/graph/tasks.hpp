@@ -1,0 +1,150 @@
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <unordered_map>
+
+#include "stint/graph/graph.hpp"
+
+namespace stint::graph {
+
+inline constexpr TaskIndex nobody = std::numeric_limits<TaskIndex>::max();
+
+/// A task, or a branch: a loop with some of its variables bound, which expands into more of either.
+/// There can be millions, so what few of them need is kept in maps beside them.
+struct Task {
+  enum class Kind : std::uint8_t {
+    task,
+    branch,
+    helper,  ///< Not listed anywhere. It binds a variable for `by`, or waits to delete `temp` outputs.
+  };
+
+  std::string id;
+  expr::Value value;    ///< Of the last variable bound.
+  Digest identity = 0;  ///< Of `value`, once it is needed.
+  Digest version = 0;
+  TaskIndex parent = nobody;
+  std::uint32_t position = 0;  ///< In its loop's list.
+  std::uint32_t pending = 0;   ///< How many things it waits for.
+  TaskIndex blocker = nobody;  ///< One of them.
+  TaskIndex doom = nobody;     ///< A failed or cancelled task that it can never get past.
+  std::uint16_t step = 0;
+  std::uint8_t depth = 0;  ///< Variables bound.
+  Kind kind = Kind::task;
+  TaskState state = TaskState::waiting;
+  bool wanted : 1 = false;
+  /// Others may go on from it: it is done, skipped or expanded, or its failure is tolerated.
+  bool settled : 1 = false;
+  bool changed : 1 = false;
+  bool handed_out : 1 = false;  ///< It is the controller's now.
+  bool blocked_by_many : 1 = false;
+  bool has_claimed_outputs : 1 = false;
+  bool is_remake : 1 = false;
+  bool will_run : 1 = false;  ///< By a forecast.
+
+  bool counts_as_skipped() const {
+    return settled && (state == TaskState::skipped || state == TaskState::failed);
+  }
+};
+
+/// The tasks or branches of one step that agree on some key.
+struct Group {
+  std::vector<TaskIndex> members;
+  std::vector<TaskIndex> waiters;
+  std::uint32_t unsettled = 0;
+  std::uint32_t skipped = 0;
+  TaskIndex doom = nobody;
+  bool wanted = false;
+  Digest versions = 0;  ///< A sum over the finished members, so that order does not count.
+  expr::Value list;     ///< The members as a value, once that is needed.
+};
+
+struct KeyPart {
+  workflow::VariablePath path;
+  /// The other side is a scalar, so a table is compared by its label.
+  bool by_label = false;
+
+  bool operator==(const KeyPart&) const = default;
+};
+
+/// What a key selects among one step's tasks.
+struct Match {
+  Group* tasks = nullptr;    ///< Null if there are none so far.
+  std::vector<Group*> open;  ///< Branches that may yet add to them.
+  bool has_skipped_branch = false;
+
+  bool is_settled() const { return open.empty() && (tasks == nullptr || tasks->unsettled == 0); }
+};
+
+/// Every task, its state, and who waits for whom.
+class Tasks {
+ public:
+  explicit Tasks(const workflow::Workflow& workflow) : workflow_(workflow), steps_(workflow.steps.size()) {}
+
+  Task& operator[](TaskIndex index) { return all_[index]; }
+  const Task& operator[](TaskIndex index) const { return all_[index]; }
+  std::size_t size() const { return all_.size(); }
+  /// The branch of `index`, or itself, that binds this loop variable.
+  TaskIndex binder(TaskIndex index, std::uint32_t variable) const;
+  bool in_loop_order(TaskIndex a, TaskIndex b) const;
+  Digest identity(TaskIndex index);
+
+  TaskIndex add(Task task);
+  /// Puts it in the queue, unless something has wanted it before.
+  void want(TaskIndex index);
+  void enqueue(TaskIndex index) { queue_.push_back(index); }
+  std::optional<TaskIndex> next();
+  bool has_queued() const { return !queue_.empty(); }
+
+  /// The one place where a state changes.
+  void set_state(TaskIndex index, TaskState state);
+  void mark_changed(TaskIndex index);
+  std::vector<TaskIndex> take_changed();
+  /// Lets those that wait for it go on.
+  void settle(TaskIndex index);
+  /// Tells all that wait for it, however indirectly, that they wait in vain.
+  void spread_doom(TaskIndex from);
+
+  /// Costs the same however many tasks the step has. The first use of some `parts` indexes them.
+  Match match(StepIndex step, const std::vector<KeyPart>& parts, std::span<const Digest> values);
+  void wait_for(TaskIndex waiter, const Match& match);
+  /// For a task that has settled before and runs again.
+  void wait_for_remake(TaskIndex waiter, TaskIndex remade);
+  /// Each has one thing less to wait for.
+  void wake(std::vector<TaskIndex> waiters);
+  /// A task that this one is waiting for now, or `nobody`.
+  TaskIndex unsettled_blocker(TaskIndex index);
+
+  StepCounts& counts(StepIndex step) { return steps_[step].counts; }
+  const std::vector<TaskIndex>& of_step(StepIndex step) const { return steps_[step].members; }
+
+ private:
+  struct Index {
+    std::vector<KeyPart> parts;
+    std::unordered_map<Digest, Group> groups;
+  };
+  struct StepTasks {
+    std::vector<TaskIndex> members;
+    std::vector<std::unique_ptr<Index>> indexes;
+    StepCounts counts;
+  };
+
+  Digest key_value(TaskIndex index, const KeyPart& part);
+  Group& group_of(Index& by, TaskIndex index);
+  void insert(Index& by, TaskIndex index);
+  void count_settled(Group& group, const Task& task);
+  void wait_for(TaskIndex waiter, Group& group);
+  void note_blocker(TaskIndex waiter, TaskIndex blocker, bool is_one_of_many, TaskIndex doom);
+
+  /// Adds `change` to the counts that this task is in.
+  void count(const Task& task, int change);
+
+  const workflow::Workflow& workflow_;
+  std::deque<Task> all_;
+  std::vector<StepTasks> steps_;
+  std::deque<TaskIndex> queue_;
+  std::vector<TaskIndex> changed_;
+  std::unordered_map<TaskIndex, std::vector<TaskIndex>> remake_waiters_;
+};
+
+}  // namespace stint::graph

@@ -1,0 +1,116 @@
+// `temp` outputs: deleted once their users are done, and remade for a user that must run again.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scope.hpp"
+
+namespace stint::graph {
+namespace {
+
+using workflow::Reference;
+
+bool has_deleted_temp(Engine& engine, TaskIndex maker) {
+  const std::vector<DeclaredPath> outputs = outputs_of(engine, maker);
+  return std::any_of(outputs.begin(), outputs.end(), [&](const DeclaredPath& output) {
+    return output.is_temp && !engine.files.stamp(engine.absolute(output.path));
+  });
+}
+
+/// False if there is nothing to wait for.
+bool await_remake(Engine& engine, TaskIndex maker) {
+  Task& task = engine.tasks[maker];
+  const TaskIndex user = engine.trace.waiter;
+  if (task.state == TaskState::done) {
+    if (task.is_remake || !has_deleted_temp(engine, maker)) return false;
+    if (user == nobody) return true;
+    task.is_remake = true;
+    task.handed_out = false;
+    engine.reasons[maker] = fmt::format("`{}` needs its deleted temp output", engine.tasks[user].id);
+    engine.tasks.set_state(maker, TaskState::waiting);
+    engine.tasks.enqueue(maker);
+  }
+  if (task.is_remake && user != nobody) engine.tasks.wait_for_remake(user, maker);
+  return task.is_remake;
+}
+
+void start_sweep(Engine& engine, TaskIndex maker) {
+  engine.tasks.enqueue(engine.tasks.add({.parent = maker, .kind = Task::Kind::helper}));
+}
+
+/// The tasks of `user` whose `reference` can mean `maker`: the matching, run backwards where it can be.
+Match users_of(Engine& engine, TaskIndex maker, StepIndex user, const Reference& reference) {
+  std::vector<KeyPart> parts;
+  std::vector<Digest> values;
+  for (std::size_t i = 0; i < reference.keys.size(); ++i) {
+    expr::Value value = engine.tasks[engine.tasks.binder(maker, reference.keys[i].variable)].value;
+    for (const std::string& field : reference.keys[i].fields) {
+      value = value.is(expr::Value::Kind::table) ? expr::field_of(value, field, {}) : expr::Value();
+    }
+    if (!reference.own[i] || (reference.is_selector() && value.kind() >= expr::Value::Kind::list)) continue;
+    parts.push_back({*reference.own[i], value.kind() < expr::Value::Kind::list});
+    values.push_back(expr::digest_of(value));
+  }
+  return engine.tasks.match(user, parts, values);
+}
+
+/// Waits for all of each step that names `source`, and for those that it passes values on to.
+void await_all_users(Engine& engine, TaskIndex sweeper, StepIndex source, std::vector<bool>& seen) {
+  if (seen[source]) return;
+  seen[source] = true;
+  for (StepIndex user = 0; user < engine.workflow.steps.size(); ++user) {
+    for (const workflow::Dependency& dependency : engine.workflow.steps[user].dependencies) {
+      if (engine.workflow.references[dependency.reference].target != source) continue;
+      engine.tasks.wait_for(sweeper, engine.tasks.match(user, {}, {}));
+      if (dependency.in_let || dependency.in_loop) await_all_users(engine, sweeper, user, seen);
+    }
+  }
+}
+
+}  // namespace
+
+void remake(Engine& engine, TaskIndex maker) {
+  if (await_remake(engine, maker)) throw expr::Pending{};
+}
+
+void hold_temps(Engine& engine, TaskIndex task) {
+  std::vector<TaskIndex> makers = std::move(engine.trace.temp_makers);
+  std::sort(makers.begin(), makers.end());
+  makers.erase(std::unique(makers.begin(), makers.end()), makers.end());
+  if (makers.empty()) return;
+  if (engine.temps_held_by.try_emplace(task, makers).second) {
+    for (const TaskIndex maker : makers) ++engine.holds_on[maker];
+  }
+  bool must_wait = false;
+  for (const TaskIndex maker : makers) must_wait |= await_remake(engine, maker);
+  if (must_wait) throw expr::Pending{};
+}
+
+void release_temps(Engine& engine, TaskIndex task) {
+  if (engine.tasks[task].state == TaskState::done && engine.step_of(task).has_temp) start_sweep(engine, task);
+  const auto held = engine.temps_held_by.extract(task);
+  if (!held) return;
+  for (const TaskIndex maker : held.mapped()) {
+    if (--engine.holds_on[maker] > 0) continue;
+    engine.holds_on.erase(maker);
+    start_sweep(engine, maker);
+  }
+}
+
+void sweep(Engine& engine, TaskIndex sweeper) {
+  const TaskIndex maker = engine.tasks[sweeper].parent;
+  std::vector<bool> seen(engine.workflow.steps.size());
+  for (StepIndex user = 0; user < engine.workflow.steps.size(); ++user) {
+    for (const workflow::Dependency& dependency : engine.workflow.steps[user].dependencies) {
+      const Reference& reference = engine.workflow.references[dependency.reference];
+      if (reference.target != engine.tasks[maker].step) continue;
+      const bool is_exact = !dependency.in_loop && !dependency.is_global;
+      engine.tasks.wait_for(
+          sweeper, is_exact ? users_of(engine, maker, user, reference) : engine.tasks.match(user, {}, {}));
+      if (dependency.in_let || dependency.in_loop) await_all_users(engine, sweeper, user, seen);
+    }
+  }
+  if (engine.tasks[sweeper].pending == 0) engine.spent.push_back(maker);
+}
+
+}  // namespace stint::graph

@@ -1,0 +1,70 @@
+// What a job is told to do for one attempt.
+#include <fmt/core.h>
+
+#include "scope.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::graph {
+namespace {
+
+using expr::ExprError;
+
+/// The kernel's limit for one variable, less room for its name.
+constexpr std::size_t longest_variable = 127 * 1024;
+
+std::string render_script(Engine& engine, const workflow::Step& step, TaskScope& scope) {
+  expr::List values;
+  for (const expr::Node& hole : step.run->holes) {
+    engine.trace.begin_expression();
+    values.push_back(expr::evaluate_present(hole, scope));
+    if (!values.back().is(expr::Value::Kind::list)) continue;
+    for (const expr::Value& item : values.back().as_list()) expr::require_present(item, hole.span);
+  }
+  try {
+    return step.script->render(values);
+  } catch (const shell::HoleError& error) {
+    const expr::Node& hole = step.run->holes.at(error.hole);
+    engine.trace.begin_expression();
+    expr::evaluate(hole, scope);  // Puts its values back in the trace, for the message.
+    throw ExprError(hole.span, error.what(), error.hint());
+  }
+}
+
+std::string render_plain(Engine& engine, const expr::Template& text, TaskScope& scope) {
+  engine.trace.begin_expression();
+  std::string value = expr::render(text, scope);
+  if (value.find('\0') != std::string::npos) throw ExprError(text.span, "this holds a NUL byte");
+  if (value.size() > longest_variable) {
+    throw ExprError(text.span,
+                    fmt::format("this is longer than the limit of {}", format_size(longest_variable)),
+                    "pass it as `list_file(...)` or `json_file(...)`");
+  }
+  return value;
+}
+
+}  // namespace
+
+Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int attempt) {
+  const workflow::Step& step = engine.step_of(task);
+  Work work{.fingerprint = fingerprint_of(engine, task), .is_remake = engine.tasks[task].is_remake};
+  protocol::TaskSpec& spec = work.spec;
+  spec.id = engine.tasks[task].id;
+  spec.result_path = result_path(engine, task);
+  spec.outputs = replaceable_outputs(engine, task);
+  for (DeclaredPath& input : inputs_of(engine, task)) spec.inputs.push_back({.path = std::move(input.path)});
+
+  TaskScope scope(engine, task, {.request = &granted, .attempt = attempt});
+  spec.script = render_script(engine, step, scope);
+  spec.env = {{"OMP_NUM_THREADS", std::to_string(granted.cpus.value_or(1))}};
+  for (const auto& variable : step.env)
+    spec.env.emplace_back(variable.first, render_plain(engine, variable.second, scope));
+  for (const expr::Template& module : step.modules) {
+    expr::append_texts(expr::render_items(module, scope), module.span, spec.modules);
+  }
+  std::erase(spec.modules, "");
+  spec.conda = render_plain(engine, step.conda, scope);
+  spec.container = render_plain(engine, step.container, scope);
+  return work;
+}
+
+}  // namespace stint::graph

@@ -1,0 +1,136 @@
+#include "stint/store/archive.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "schema.hpp"
+#include "stint/graph/ids.hpp"
+
+// The ids that a selector picks are itself and a range, since `0` is the character after `/`.
+#define STINT_SELECTED " (t.id = ?1 OR (t.id > ?1 || '/' AND t.id < ?1 || '0')) "
+// The job of an attempt that has not reported, worked out from its submission `b`.
+#define STINT_JOB_ID                                                                 \
+  " CASE WHEN b.is_local THEN '' WHEN a.job_id != '' OR b.job_id = '' THEN a.job_id" \
+  " WHEN b.host_jobs > 1 THEN b.job_id || '_' || b.host_element"                     \
+  " WHEN b.jobs > 1 THEN b.job_id || '_' || a.element ELSE b.job_id END "
+
+namespace stint::store {
+
+std::vector<StepRecord> Archive::steps() {
+  std::vector<StepRecord> all;
+  for (Query row = database_.query("SELECT name, open_loops, tolerated FROM steps ORDER BY position");
+       row.next();) {
+    all.push_back(
+        {row.text(), {{}, static_cast<std::size_t>(row.integer()), static_cast<std::size_t>(row.integer())}});
+  }
+  std::map<std::string_view, StepRecord*> by_name;
+  for (StepRecord& step : all) {
+    by_name[step.name] = &step;
+    Query time = database_.query(
+        "SELECT avg(amount) FROM (SELECT amount FROM observations WHERE step = ? AND resource = 'time' "
+        "ORDER BY number DESC LIMIT 64)",
+        step.name);
+    if (const double seconds = time.next() ? time.real() : 0; seconds > 0)
+      step.typical_time = Duration(seconds);
+  }
+  for (Query row = database_.query("SELECT id, state FROM tasks WHERE is_listed"); row.next();) {
+    const auto step = by_name.find(graph::step_of(row.text()));
+    const auto state = parse_task_state(row.text());
+    if (step != by_name.end() && state) ++step->second->counts.tasks.at(static_cast<std::size_t>(*state));
+  }
+  for (Query row =
+           database_.query("SELECT step, pending_reason FROM batches WHERE is_open AND pending_reason != ''");
+       row.next();) {
+    if (const auto step = by_name.find(row.text()); step != by_name.end())
+      step->second->pending_reason = row.text();
+  }
+  return all;
+}
+
+void Archive::for_each_task(std::string_view selector, std::optional<TaskState> state,
+                            const std::function<void(const TaskRecord&)>& visit) {
+  if (selector.empty()) {
+    std::vector<std::string> names;
+    for (Query row = database_.query("SELECT name FROM steps ORDER BY position"); row.next();)
+      names.push_back(row.text());
+    for (const std::string& name : names) for_each_task(name, state, visit);
+    return;
+  }
+  const auto wanted = state ? std::optional(name_of(*state)) : std::nullopt;
+  for (Query row =
+           database_.query("SELECT id, state, reason, detail FROM tasks t WHERE is_listed AND" STINT_SELECTED
+                           "AND (?2 IS NULL OR state = ?2) ORDER BY rowid",
+                           selector, wanted);
+       row.next();) {
+    TaskRecord task{row.text(), parse_task_state(row.text()).value_or(TaskState::waiting), row.text(),
+                    row.text()};
+    for (Query attempt = database_.query(
+             "SELECT" STINT_ATTEMPT_COLUMNS "," STINT_JOB_ID ", b.submitted_at, b.pending_reason "
+             "FROM attempts a JOIN batches b USING (token) WHERE task = ? ORDER BY a.id",
+             task.id);
+         attempt.next();) {
+      task.attempts.push_back(read_attempt(attempt));
+      task.attempts.back().job_id = attempt.text();
+      task.submitted_at.push_back(attempt.real());
+      if (task.state == TaskState::queued) task.reason = attempt.text();
+    }
+    visit(task);
+  }
+}
+
+std::vector<std::string> Archive::task_ids(std::string_view selector, std::size_t limit) {
+  std::vector<std::string> ids;
+  for (Query row = database_.query("SELECT id FROM tasks t WHERE is_listed AND" STINT_SELECTED "LIMIT ?2",
+                                   selector, limit);
+       row.next();) {
+    ids.push_back(row.text());
+  }
+  return ids;
+}
+
+std::vector<std::string> Archive::tasks_of_job(std::string_view job_id) {
+  std::vector<std::string> ids;
+  for (Query row =
+           database_.query("SELECT task FROM attempts a JOIN batches b USING (token) WHERE NOT b.is_local "
+                           "AND (b.job_id = ?1 OR" STINT_JOB_ID "= ?1) GROUP BY task ORDER BY min(a.id)",
+                           job_id);
+       row.next();) {
+    ids.push_back(row.text());
+  }
+  return ids;
+}
+
+protocol::CallCounts Archive::calls(bool of_all_runs) {
+  protocol::CallCounts counts{{"sbatch", 0}, {"squeue", 0}, {"sacct", 0}};
+  for (Query row = database_.query(
+           "SELECT command, count FROM calls WHERE ? OR run = (SELECT number FROM run)", of_all_runs);
+       row.next();) {
+    const std::string command = row.text();
+    counts[command] += row.integer();
+  }
+  return counts;
+}
+
+std::vector<MemoryUse> Archive::memory_use() {
+  std::vector<MemoryUse> all;
+  for (Query row = database_.query("SELECT b.step, sum(mem_mib * 1048576.0 * wall), sum(min(peak_bytes, "
+                                   "mem_mib * 1048576.0) * wall), sum(wall), max(peak_bytes) "
+                                   "FROM attempts a JOIN batches b USING (token) WHERE run = (SELECT number "
+                                   "FROM run) AND mem_mib IS NOT NULL "
+                                   "AND peak_bytes IS NOT NULL AND wall > 0 GROUP BY b.step");
+       row.next();) {
+    all.push_back({row.text(), row.real(), row.real(), row.real(), row.integer()});
+  }
+  std::sort(all.begin(), all.end(), [](const MemoryUse& a, const MemoryUse& b) {
+    return a.requested - a.used > b.requested - b.used;
+  });
+  return all;
+}
+
+std::vector<protocol::Token> Archive::tokens() {
+  std::vector<protocol::Token> all;
+  for (Query row = database_.query("SELECT token FROM batches"); row.next();) all.push_back({row.bits()});
+  return all;
+}
+
+}  // namespace stint::store

@@ -1,0 +1,153 @@
+#include "database.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <cctype>
+#include <cerrno>
+#include <cstring>
+
+#include "stint/base/error.hpp"
+#include "stint/base/files.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::store {
+namespace {
+
+// Only the holder of stint's own lock opens the database, so SQLite's locks add nothing,
+// and on some cluster filesystems they fail.
+constexpr const char* without_locks = "unix-none";
+
+std::string uri_of(const std::string& path) {
+  std::string uri = "file:";
+  for (const char c : path) {
+    const auto byte = static_cast<unsigned char>(c);
+    uri += std::isalnum(byte) != 0 || c == '/' ? std::string(1, c) : fmt::format("%{:02X}", byte);
+  }
+  return uri;
+}
+
+}  // namespace
+
+Query::~Query() { sqlite3_reset(statement_); }
+
+void Query::bind_integer(std::int64_t value) { sqlite3_bind_int64(statement_, ++parameter_, value); }
+void Query::bind_null() { sqlite3_bind_null(statement_, ++parameter_); }
+void Query::bind(double value) { sqlite3_bind_double(statement_, ++parameter_, value); }
+
+void Query::bind(std::string_view value) {
+  sqlite3_bind_text64(statement_, ++parameter_, value.empty() ? "" : value.data(), value.size(),
+                      SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
+void Query::bind(Blob value) {
+  sqlite3_bind_blob64(statement_, ++parameter_, value.bytes.empty() ? "" : value.bytes.data(),
+                      value.bytes.size(), SQLITE_TRANSIENT);
+}
+
+bool Query::next() {
+  column_ = 0;
+  const int code = sqlite3_step(statement_);
+  if (code != SQLITE_ROW && code != SQLITE_DONE) database_.fail(code);
+  return code == SQLITE_ROW;
+}
+
+std::int64_t Query::integer() { return sqlite3_column_int64(statement_, column_++); }
+double Query::real() { return sqlite3_column_double(statement_, column_++); }
+
+std::string Query::text() {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column_));
+  const auto size = static_cast<std::size_t>(sqlite3_column_bytes(statement_, column_++));
+  return size == 0 ? std::string() : std::string(bytes, size);
+}
+
+bool Query::skip_null() {
+  const bool is_null = sqlite3_column_type(statement_, column_) == SQLITE_NULL;
+  if (is_null) ++column_;
+  return is_null;
+}
+
+std::optional<std::int64_t> Query::optional_integer() {
+  return skip_null() ? std::nullopt : std::optional(integer());
+}
+std::optional<std::string> Query::optional_text() {
+  return skip_null() ? std::nullopt : std::optional(text());
+}
+
+void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
+void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+Database::Database(std::string path, Mode mode) : path_(std::move(path)), mode_(mode) {
+  const std::string uri =
+      mode == Mode::memory ? ":memory:" : uri_of(path_) + (mode == Mode::snapshot ? "?immutable=1" : "");
+  const int access =
+      mode == Mode::snapshot ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  sqlite3* connection = nullptr;
+  const int code = sqlite3_open_v2(uri.c_str(), &connection, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                                   without_locks);
+  connection_.reset(connection);
+  if (code != SQLITE_OK) fail(code);
+  execute("PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY");
+  // WAL needs memory shared between hosts, so it fails on network filesystems.
+  if (mode == Mode::own)
+    execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL");
+}
+
+Database::~Database() = default;
+
+void Database::fail(int code) const {
+  const int cause = sqlite3_system_errno(connection_.get());
+  const std::string shown = display_path(path_);
+  const int kind = code & 0xFF;
+  if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR) {
+    const std::string folder = display_path(parent_of(path_));
+    throw Error(fmt::format("`{}` is damaged: {}", shown,
+                            code == sqlite3_errcode(connection_.get()) ? sqlite3_errmsg(connection_.get())
+                                                                       : sqlite3_errstr(code)),
+                mode_ == Mode::snapshot
+                    ? "it is only a copy, which the next `stint run` writes anew"
+                    : fmt::format("restore the last copy with `cp {} {}`, or remove `{}` to start afresh; no "
+                                  "output is touched either way",
+                                  shell_quote(folder + "/snapshot.db"), shell_quote(shown), folder));
+  }
+  if (kind == SQLITE_FULL) throw SystemError("write", shown, ENOSPC);
+  if (kind == SQLITE_READONLY) throw SystemError("write", shown, EACCES);
+  if ((kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN) && cause != 0) throw SystemError("use", shown, cause);
+  throw Error(fmt::format("cannot use `{}`: {}", shown, sqlite3_errstr(code)));
+}
+
+sqlite3_stmt* Database::prepared(const char* sql) {
+  auto& cached = statements_[sql];
+  if (cached) return cached.get();
+  sqlite3_stmt* statement = nullptr;
+  const int code =
+      sqlite3_prepare_v3(connection_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr);
+  if (code != SQLITE_OK) fail(code);
+  cached.reset(statement);
+  return statement;
+}
+
+void Database::execute(const std::string& statements) {
+  const int code = sqlite3_exec(connection_.get(), statements.c_str(), nullptr, nullptr, nullptr);
+  if (code != SQLITE_OK) fail(code);
+}
+
+bool Database::in_transaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
+std::int64_t Database::last_row() const { return sqlite3_last_insert_rowid(connection_.get()); }
+int Database::rows_changed() const { return sqlite3_changes(connection_.get()); }
+
+void Database::begin() {
+  if (!in_transaction()) query("BEGIN").next();
+}
+
+void Database::copy_to(const std::string& path) {
+  Database copy(path, Mode::own);
+  copy.execute("PRAGMA journal_mode = OFF");
+  sqlite3_backup* backup = sqlite3_backup_init(copy.connection_.get(), "main", connection_.get(), "main");
+  if (backup == nullptr) copy.fail(sqlite3_errcode(copy.connection_.get()));
+  const int code = sqlite3_backup_step(backup, -1);
+  sqlite3_backup_finish(backup);
+  if (code != SQLITE_DONE) copy.fail(code);
+}
+
+}  // namespace stint::store

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace stint::store {
+
+class Database;
+
+/// Bytes that need not be text.
+struct Blob {
+  std::string_view bytes;
+};
+
+/// One execution of a statement. Columns are read in order, and are copies.
+class Query {
+ public:
+  Query(Database& database, sqlite3_stmt* statement) : database_(database), statement_(statement) {}
+  Query(const Query&) = delete;
+  Query& operator=(const Query&) = delete;
+  ~Query();
+
+  template <class... Values>
+  Query(Database& database, sqlite3_stmt* statement, const Values&... values) : Query(database, statement) {
+    (bind(values), ...);
+  }
+
+  /// Moves to the next row. False if there is none.
+  bool next();
+  std::int64_t integer();
+  int small() { return static_cast<int>(integer()); }
+  std::uint64_t bits() { return static_cast<std::uint64_t>(integer()); }
+  bool flag() { return integer() != 0; }
+  double real();
+  std::string text();
+  std::optional<std::int64_t> optional_integer();
+  std::optional<std::string> optional_text();
+
+ private:
+  void bind_integer(std::int64_t value);
+  void bind_null();
+  void bind(double value);
+  void bind(std::string_view value);
+  void bind(Blob value);
+  template <std::integral Integer>
+  void bind(Integer value) {
+    bind_integer(static_cast<std::int64_t>(value));
+  }
+  template <class Value>
+  void bind(const std::optional<Value>& value) {
+    value ? bind(*value) : bind_null();
+  }
+  bool skip_null();
+
+  Database& database_;
+  sqlite3_stmt* statement_;
+  int parameter_ = 0;
+  int column_ = 0;
+};
+
+/// A connection. `sql` must be a string literal: statements are cached by its address.
+class Database {
+ public:
+  enum class Mode { own, snapshot, memory };
+
+  Database(std::string path, Mode mode);
+  ~Database();
+
+  template <class... Values>
+  Query query(const char* sql, const Values&... values) {
+    return Query(*this, prepared(sql), values...);
+  }
+
+  /// Opens a transaction if none is open. Returns the number of rows changed.
+  template <class... Values>
+  int write(const char* sql, const Values&... values) {
+    begin();
+    query(sql, values...).next();
+    return rows_changed();
+  }
+
+  void execute(const std::string& statements);
+  std::int64_t last_row() const;
+  bool in_transaction() const;
+  void copy_to(const std::string& path);
+  const std::string& path() const { return path_; }
+  /// Throws the Error for a result code.
+  [[noreturn]] void fail(int code) const;
+
+ private:
+  struct Close {
+    void operator()(sqlite3* connection) const;
+    void operator()(sqlite3_stmt* statement) const;
+  };
+
+  void begin();
+  int rows_changed() const;
+  sqlite3_stmt* prepared(const char* sql);
+
+  std::string path_;
+  Mode mode_;
+  std::unique_ptr<sqlite3, Close> connection_;
+  std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
+};
+
+}  // namespace stint::store

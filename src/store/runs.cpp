@@ -1,0 +1,96 @@
+// What is kept of the run as a whole.
+#include <sqlite3.h>
+
+#include "schema.hpp"
+#include "stint/store/store.hpp"
+
+namespace stint::store {
+
+Run Store::run() {
+  Query row = database_->query(
+      "SELECT number, has_ended, has_succeeded, started_at, executor, workflow, cancels_answered, "
+      "cancel_trouble FROM run");
+  if (!row.next()) database_->fail(SQLITE_CORRUPT);
+  Run found{row.integer(), row.flag(), row.flag(),    row.real(),
+            row.text(),    row.text(), row.integer(), row.text()};
+  for (Query setting = database_->query("SELECT file, text FROM overrides ORDER BY rowid"); setting.next();) {
+    found.overrides.push_back({setting.text(), setting.text()});
+  }
+  return found;
+}
+
+bool Store::begin_run(const Run& given, bool continues) {
+  const Run last = run();
+  run_number_ = last.number + (last.has_ended ? 1 : 0);
+  continues_run_ = continues && !last.has_ended;
+  database_->write(
+      "UPDATE run SET number = ?, has_ended = 0, has_succeeded = 0, started_at = ?, executor = ?, workflow = "
+      "?",
+      run_number_, last.has_ended ? given.started_at : last.started_at, given.executor, given.workflow);
+  if (given.overrides != last.overrides) {
+    database_->write("DELETE FROM overrides");
+    for (const workflow::Override& setting : given.overrides)
+      database_->write("INSERT INTO overrides VALUES (?, ?)", setting.file, Blob{setting.text});
+  }
+  if (!continues_run_) {
+    database_->write(
+        "UPDATE attempts SET counts = 0 WHERE counts AND outcome != 'ok' AND task IN (SELECT id FROM tasks "
+        "WHERE state IN ('failed', 'cancelled'))");
+    database_->write("UPDATE tasks SET spoiled = redo, redo = '' WHERE redo != ''");
+  }
+  tasks_put_.emplace();
+  return continues_run_;
+}
+
+void Store::end_run(bool has_succeeded) {
+  database_->write("UPDATE run SET has_ended = 1, has_succeeded = ?", has_succeeded);
+  database_->write("DELETE FROM limits");
+}
+
+void Store::put_step(std::size_t position, std::string_view name, const graph::StepCounts& counts) {
+  database_->write("REPLACE INTO steps VALUES (?, ?, ?, ?)", position, name, counts.open_loops,
+                   counts.tolerated);
+}
+
+void Store::keep_steps(std::size_t count) {
+  database_->write("DELETE FROM steps WHERE position >= ?", count);
+}
+
+void Store::put_limit(std::string_view name, std::int64_t amount) {
+  database_->write("REPLACE INTO limits VALUES (?, ?)", name, amount);
+}
+
+workflow::Limits Store::changed_limits() {
+  workflow::Limits limits;
+  for (Query row = database_->query("SELECT name, amount FROM limits"); row.next();)
+    limits.insert({row.text(), row.integer()});
+  return limits;
+}
+
+void Store::add_calls(const protocol::CallCounts& calls) {
+  for (const auto& [command, count] : calls) {
+    database_->write(
+        "INSERT INTO calls VALUES (?1, ?2, ?3) ON CONFLICT (run, command) DO UPDATE SET count = count + ?3",
+        run_number_, command, count);
+  }
+}
+
+void Store::answer_cancel(std::string_view trouble) {
+  database_->write("UPDATE run SET cancels_answered = cancels_answered + 1, cancel_trouble = ?", trouble);
+}
+
+void Store::clean(bool everything) {
+  database_->write("DELETE FROM tasks WHERE ? OR NOT is_listed", everything);
+  database_->write(
+      "DELETE FROM attempts WHERE id NOT IN (SELECT max(id) FROM attempts GROUP BY task) OR task NOT IN "
+      "(SELECT id FROM tasks)");
+  database_->write("DELETE FROM batches WHERE token NOT IN (SELECT token FROM attempts)");
+  if (everything) {
+    database_->write("DELETE FROM steps");
+    end_run(true);
+  }
+  commit();
+  database_->execute("VACUUM");
+}
+
+}  // namespace stint::store

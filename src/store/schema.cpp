@@ -1,0 +1,109 @@
+#include "schema.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "stint/base/text.hpp"
+#include "stint/store/store.hpp"
+
+namespace stint::store {
+namespace {
+
+// Digests and tokens are 64 bits, kept in SQLite's signed integers. Times are seconds since 1970.
+constexpr const char* tables = R"sql(
+CREATE TABLE run (              -- One row: the latest run.
+  number INTEGER NOT NULL, has_ended INTEGER NOT NULL, has_succeeded INTEGER NOT NULL,
+  started_at REAL NOT NULL, executor TEXT NOT NULL, workflow TEXT NOT NULL,
+  cancels_answered INTEGER NOT NULL, cancel_trouble TEXT NOT NULL);
+INSERT INTO run VALUES (0, 1, 1, 0, '', '', 0, '');
+CREATE TABLE overrides (file TEXT NOT NULL, text BLOB NOT NULL);
+CREATE TABLE limits (name TEXT PRIMARY KEY, amount INTEGER NOT NULL);
+CREATE TABLE calls (run INTEGER, command TEXT, count INTEGER NOT NULL, PRIMARY KEY (run, command));
+CREATE TABLE steps (
+  position INTEGER PRIMARY KEY, name TEXT NOT NULL, open_loops INTEGER NOT NULL, tolerated INTEGER NOT NULL);
+
+CREATE TABLE tasks (
+  id TEXT NOT NULL UNIQUE,
+  is_listed INTEGER NOT NULL DEFAULT 0,   -- It is part of the workflow as last run.
+  state TEXT NOT NULL DEFAULT 'waiting', reason TEXT NOT NULL DEFAULT '', detail TEXT NOT NULL DEFAULT '',
+  -- Its last success. `version` is null if there has been none.
+  version INTEGER, script INTEGER, inputs INTEGER, upstream INTEGER, input_marks BLOB, run INTEGER,
+  spoiled TEXT NOT NULL DEFAULT '',
+  redo TEXT NOT NULL DEFAULT '',          -- Becomes `spoiled` when the next run begins.
+  result BLOB);
+
+CREATE TABLE batches (
+  token INTEGER PRIMARY KEY, is_open INTEGER NOT NULL, step TEXT NOT NULL, script INTEGER NOT NULL,
+  is_local INTEGER NOT NULL, jobs INTEGER NOT NULL, throttle INTEGER NOT NULL, job_id TEXT NOT NULL,
+  cluster TEXT NOT NULL, submitted_at REAL NOT NULL, pending_reason TEXT NOT NULL,
+  host_token INTEGER, host_element INTEGER, host_jobs INTEGER NOT NULL);
+CREATE INDEX open_batches ON batches (token) WHERE is_open;
+CREATE TABLE demands (token INTEGER, name TEXT, amount INTEGER NOT NULL, PRIMARY KEY (token, name));
+
+CREATE TABLE attempts (
+  id INTEGER PRIMARY KEY, run INTEGER NOT NULL, task TEXT NOT NULL,
+  token INTEGER NOT NULL, element INTEGER NOT NULL, member INTEGER NOT NULL,
+  mem_mib INTEGER, minutes INTEGER, cpus INTEGER, gpus INTEGER NOT NULL, partition_name TEXT NOT NULL,
+  script INTEGER NOT NULL, inputs INTEGER NOT NULL, upstream INTEGER NOT NULL, input_marks BLOB NOT NULL,
+  is_remake INTEGER NOT NULL, is_resumed INTEGER NOT NULL, shares_job INTEGER NOT NULL,
+  why TEXT NOT NULL, sizing TEXT NOT NULL, mem_features TEXT NOT NULL, time_features TEXT NOT NULL,
+  counts INTEGER NOT NULL DEFAULT 1, cancel_requested INTEGER NOT NULL DEFAULT 0,
+  outcome TEXT, exit_status INTEGER, cause TEXT NOT NULL DEFAULT '',
+  job_id TEXT NOT NULL DEFAULT '', host TEXT NOT NULL DEFAULT '',
+  started_at REAL NOT NULL DEFAULT 0, wall REAL NOT NULL DEFAULT 0, cpu REAL NOT NULL DEFAULT 0,
+  peak_bytes INTEGER, log_begin INTEGER NOT NULL DEFAULT 0, log_end INTEGER NOT NULL DEFAULT -1);
+CREATE INDEX attempts_by_task ON attempts (task);
+CREATE INDEX attempts_in_flight ON attempts (token) WHERE outcome IS NULL;
+
+CREATE TABLE files (            -- What stint made, by its path from the workflow's folder.
+  path TEXT PRIMARY KEY, task TEXT NOT NULL, size INTEGER NOT NULL, is_deleted INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE unseen_files (
+  task TEXT, path TEXT, size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, PRIMARY KEY (task, path));
+
+CREATE TABLE observations (     -- What `learn` learns from: the latest of each step and resource.
+  step TEXT, resource TEXT, number INTEGER, features TEXT NOT NULL, amount REAL NOT NULL,
+  is_lower_bound INTEGER NOT NULL, seconds REAL NOT NULL, script INTEGER NOT NULL,
+  PRIMARY KEY (step, resource, number)) WITHOUT ROWID;
+)sql";
+
+std::int64_t integer_from(Database& database, const char* sql) {
+  Query row = database.query(sql);
+  return row.next() ? row.integer() : 0;
+}
+
+}  // namespace
+
+void prepare_schema(Database& database, bool may_write) {
+  const std::int64_t version = integer_from(database, "PRAGMA user_version");
+  if (version > schema_version) {
+    throw Error(fmt::format("the state folder `{}` was written by a newer stint: its format is version {}, "
+                            "and this stint reads up to {}",
+                            display_path(parent_of(database.path())), version, schema_version),
+                "use the newer stint, or another `--state-dir`");
+  }
+  if (version < schema_version) {
+    if (!may_write || integer_from(database, "SELECT count(*) FROM sqlite_master") > 0)
+      database.fail(SQLITE_NOTADB);
+    return database.execute(
+        fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT", tables, schema_version));
+  }
+  // Damage that is met halfway through a run would strand what is in flight.
+  if (!may_write) return;
+  Query check = database.query("PRAGMA quick_check(1)");
+  if (!check.next() || check.text() != "ok") database.fail(SQLITE_CORRUPT);
+}
+
+std::string encode_features(const std::vector<double>& features) {
+  std::string text;
+  for (const double feature : features) text += fmt::format("{}{}", text.empty() ? "" : " ", feature);
+  return text;
+}
+
+std::vector<double> decode_features(std::string_view text) {
+  std::vector<double> features;
+  if (text.empty()) return features;
+  for (const std::string_view word : split(text, ' ')) features.push_back(parse_number(word).value_or(0));
+  return features;
+}
+
+}  // namespace stint::store

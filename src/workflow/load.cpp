@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "stages.hpp"
+#include "stint/base/files.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::workflow {
+namespace {
+
+constexpr std::size_t most_steps = 10'000;
+
+void read_steps(Workflow& workflow, const Document& document, const SettingFiles& files, Findings& findings) {
+  std::vector<KeyTable> tables(1);
+  for (const Document* file : files.files) {
+    if (const auto* defaults = findings.table(*file, file->root, "defaults"))
+      tables.push_back({file, defaults});
+  }
+  const data::TomlNode* steps = findings.table(document, document.root, "steps");
+  if (steps == nullptr || steps->children.empty()) {
+    findings.stop_on_errors();
+    return findings.error(document.place({}), "this workflow has no steps",
+                          "add `[steps.hello]` and `run = \"echo hello\"`");
+  }
+  if (steps->children.size() > most_steps) {
+    return findings.error(document.place(steps->children[most_steps].key_span),
+                          fmt::format("a workflow may have at most {} steps", most_steps),
+                          "use `foreach` for steps that are alike");
+  }
+  for (const data::TomlNode& step : steps->children) {
+    if (step.kind != data::TomlNode::Kind::table) {
+      findings.error(document.place(step.key_span),
+                     fmt::format("step `{}` must be a table", printable(step.key)),
+                     "start each step with a line such as `[steps.NAME]`");
+      continue;
+    }
+    tables.front() = {&document, &step};
+    workflow.steps.push_back(read_step(tables, workflow.settings, findings));
+  }
+}
+
+void check_pools(const Workflow& workflow, const Document& document, Findings& findings) {
+  std::vector<std::string> pools;
+  for (const auto& limit : workflow.settings.limits) {
+    if (!is_built_in_limit(limit.first)) pools.push_back(limit.first);
+  }
+  std::vector<std::string> expected = setting_keys("limits");
+  for (const Step& step : workflow.steps) {
+    for (const Let& use : step.uses) {
+      expected.push_back(use.name);
+      if (std::find(pools.begin(), pools.end(), use.name) != pools.end()) continue;
+      findings.error(use.name_span, fmt::format("there is no pool `{}`", printable(use.name)),
+                     is_built_in_limit(use.name) ? "this limit counts each task's request by itself"
+                     : nearest(use.name, pools).empty()
+                         ? fmt::format("add `{} = N` to [limits]", printable(use.name))
+                         : suggest(use.name, pools, ""));
+    }
+  }
+  const data::TomlNode* limits = findings.table(document, document.root, "limits");
+  if (limits == nullptr) return;
+  for (const data::TomlNode& limit : limits->children) {
+    if (std::find(expected.begin(), expected.end(), limit.key) != expected.end()) continue;
+    findings.error(
+        document.place(limit.key_span), fmt::format("no step uses the pool `{}`", printable(limit.key)),
+        suggest(limit.key, expected, "draw on it with `uses`, or remove it; the limits in use are"));
+  }
+}
+
+void check_steps_without_script(const Workflow& workflow, Findings& findings) {
+  for (const Step& step : workflow.steps) {
+    if (step.run || (step.outputs.entries.empty() && !step.result)) continue;
+    findings.error(step.name_span, fmt::format("step `{}` has outputs, but no `run` to make them", step.name),
+                   "add `run`, or name a file that exists in `let`");
+  }
+}
+
+}  // namespace
+
+std::optional<StepIndex> Workflow::find_step(std::string_view name) const {
+  const auto found =
+      std::find_if(steps.begin(), steps.end(), [&](const Step& step) { return step.name == name; });
+  return found == steps.end() ? std::nullopt : std::optional(static_cast<StepIndex>(found - steps.begin()));
+}
+
+std::vector<std::string> Workflow::step_names() const {
+  std::vector<std::string> names;
+  for (const Step& step : steps) names.push_back(step.name);
+  return names;
+}
+
+std::unique_ptr<const Workflow> load(const LoadOptions& options) {
+  auto workflow = std::make_unique<Workflow>();
+  const std::string path = absolute_path(options.path);
+  workflow->folder = parent_of(path);
+  Findings findings(workflow->sources);
+  const Document* document =
+      options.text ? &workflow->sources.add(options.path, *options.text) : workflow->sources.add_file(path);
+  if (document == nullptr) {
+    throw Error(fmt::format("there is no workflow file `{}`", display_path(path)),
+                "name one with `-f FILE`, or start one with `stint init`");
+  }
+  findings.refuse_unknown_keys(*document, document->root,
+                               {"params", "let", "defaults", "limits", "slurm", "run", "steps"},
+                               "the workflow");
+  const SettingFiles files =
+      options.text ? SettingFiles{{document}}
+                   : find_setting_files(workflow->sources, document, options.config_file, findings);
+  workflow->settings = resolve_settings(options.flags, files, findings);
+
+  const data::TomlNode* params = findings.table(*document, document->root, "params");
+  const expr::Table declared = params == nullptr ? expr::Table() : params->to_value().as_table();
+  workflow->params = apply_overrides(declared, options.overrides);
+  if (const auto* lets = findings.table(*document, document->root, "let"))
+    workflow->lets = read_lets(*document, *lets, findings);
+  read_steps(*workflow, *document, files, findings);
+
+  bind_names(*workflow, findings);
+  check_pools(*workflow, *document, findings);
+  const bool has_no_cycle = link_steps(*workflow, findings);
+  if (has_no_cycle) check_units(*workflow, findings);
+  check_overrides(*workflow, declared, options.overrides, findings);
+  findings.stop_on_errors();
+  check_steps_without_script(*workflow, findings);
+  findings.stop_on_errors();
+  workflow->warnings = findings.warnings();
+  return workflow;
+}
+
+Settings load_settings(const LoadOptions& options) {
+  Sources sources;
+  Findings findings(sources);
+  const Document* document = sources.add_file(absolute_path(options.path));
+  Settings settings = resolve_settings(
+      options.flags, find_setting_files(sources, document, options.config_file, findings), findings);
+  findings.stop_on_errors();
+  return settings;
+}
+
+}  // namespace stint::workflow

@@ -1,0 +1,144 @@
+#include "stint/workflow/sources.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "stint/base/files.hpp"
+#include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
+
+namespace stint::workflow {
+namespace {
+
+constexpr std::size_t most_findings = 50;
+
+/// What people bring from sbatch and from other runners, which no spelling check would find.
+std::string_view usual_key_for(std::string_view key) {
+  static const std::map<std::string_view, std::string_view> keys{
+      {"memory", "mem"},    {"mem_mb", "mem"},         {"threads", "cpus"},
+      {"cores", "cpus"},    {"cpus_per_task", "cpus"}, {"cpus-per-task", "cpus"},
+      {"walltime", "time"}, {"runtime", "time"},       {"queue", "partition"},
+      {"shell", "run"},     {"script", "run"},         {"command", "run"},
+      {"cmd", "run"},       {"needs", "after"},        {"depends_on", "after"},
+      {"if", "when"},       {"for", "foreach"},        {"rules", "steps"},
+      {"tasks", "steps"},   {"config", "params"}};
+  const auto found = keys.find(key);
+  return found == keys.end() ? std::string_view() : found->second;
+}
+
+}  // namespace
+
+expr::Locator Document::locator(const data::TomlNode& string) const {
+  const std::string_view written =
+      std::string_view(source.text).substr(string.span.begin, string.span.end - string.span.begin);
+  if (!contains(written, "\\")) {
+    return [first = base + data::source_offset(source, string.span, 0)](std::size_t offset) {
+      return first + offset;
+    };
+  }
+  return [this, span = string.span](std::size_t offset) {
+    return base + data::source_offset(source, span, offset);
+  };
+}
+
+const Document& Sources::add(std::string name, std::string_view bytes) {
+  Document document{.source = {std::move(name), data::decode_text(bytes)}};
+  document.root = data::parse_toml(document.source);
+  document.base =
+      1 + (documents_.empty() ? 0 : documents_.back().base + documents_.back().source.text.size());
+  return documents_.emplace_back(std::move(document));
+}
+
+const Document* Sources::add_file(const std::string& path) {
+  const auto bytes = read_file(path, largest_workflow);
+  return bytes ? &add(display_path(path), *bytes) : nullptr;
+}
+
+const Document* Sources::document_at(Span place) const {
+  const auto found = std::find_if(documents_.rbegin(), documents_.rend(),
+                                  [&](const Document& document) { return document.base <= place.begin; });
+  return found == documents_.rend() ? nullptr : &*found;
+}
+
+Diagnostic Sources::diagnose(Span place, std::string message, std::string hint) const {
+  const Document* document = document_at(place);
+  if (document == nullptr) return {.message = std::move(message), .hint = std::move(hint)};
+  return stint::diagnose(document->source, {place.begin - document->base, place.end - document->base},
+                         std::move(message), std::move(hint));
+}
+
+std::string_view Sources::text(Span place) const {
+  const Document* document = document_at(place);
+  if (document == nullptr) return {};
+  return std::string_view(document->source.text)
+      .substr(place.begin - document->base, place.end - place.begin);
+}
+
+void Findings::add(Diagnostic diagnostic) {
+  ++reported_;
+  // [defaults] is read once for each step, and its mistakes should be told once.
+  const bool is_repeat = std::any_of(found_.begin(), found_.end(), [&](const Diagnostic& other) {
+    return other.file == diagnostic.file && other.line == diagnostic.line &&
+           other.column == diagnostic.column && other.severity == diagnostic.severity &&
+           (other.line > 0 || other.message == diagnostic.message);
+  });
+  if (is_repeat || (found_.size() >= most_findings && diagnostic.severity == Diagnostic::Severity::warning))
+    return;
+  found_.push_back(std::move(diagnostic));
+  if (found_.size() > most_findings) stop_on_errors();
+}
+
+void Findings::error(Span place, std::string message, std::string hint) {
+  add(sources_.diagnose(place, std::move(message), std::move(hint)));
+}
+
+void Findings::warn(Span place, std::string message, std::string hint) {
+  Diagnostic diagnostic = sources_.diagnose(place, std::move(message), std::move(hint));
+  diagnostic.severity = Diagnostic::Severity::warning;
+  add(std::move(diagnostic));
+}
+
+void Findings::refuse_unknown_keys(const Document& document, const data::TomlNode& table,
+                                   const std::vector<std::string>& known, std::string_view where) {
+  const auto is_known = [&](std::string_view key) {
+    return std::find(known.begin(), known.end(), key) != known.end();
+  };
+  for (const data::TomlNode& child : table.children) {
+    if (is_known(child.key)) continue;
+    const std::string_view usual = usual_key_for(child.key);
+    error(document.place(child.key_span), fmt::format("unknown key `{}` in {}", printable(child.key), where),
+          suggest(is_known(usual) ? usual : child.key, known, "the keys include"));
+  }
+}
+
+const data::TomlNode* Findings::table(const Document& document, const data::TomlNode& parent,
+                                      std::string_view key) {
+  const data::TomlNode* node = parent.find(key);
+  if (node == nullptr || node->kind == data::TomlNode::Kind::table) return node;
+  error(document.place(node->key_span), fmt::format("`{}` must be a table", printable(key)),
+        fmt::format("write it as a `[section]` in single brackets, or as `{} = {{ name = value }}`",
+                    printable(key)));
+  return nullptr;
+}
+
+void Findings::stop_on_errors() const {
+  std::vector<Diagnostic> errors;
+  std::copy_if(found_.begin(), found_.end(), std::back_inserter(errors),
+               [](const Diagnostic& found) { return found.severity == Diagnostic::Severity::error; });
+  if (errors.empty()) return;
+  std::stable_sort(errors.begin(), errors.end(), [](const Diagnostic& a, const Diagnostic& b) {
+    return std::tie(a.file, a.line) < std::tie(b.file, b.line);
+  });
+  throw DiagnosticError(std::move(errors));
+}
+
+std::vector<Diagnostic> Findings::warnings() const {
+  std::vector<Diagnostic> result;
+  std::copy_if(found_.begin(), found_.end(), std::back_inserter(result),
+               [](const Diagnostic& found) { return found.severity == Diagnostic::Severity::warning; });
+  return result;
+}
+
+}  // namespace stint::workflow
