@@ -24,7 +24,7 @@ REPOSITORY = HERE.parents[1]
 STINT = Path(os.environ.get("STINT") or REPOSITORY / "build/stint").resolve()
 
 # Only a hang should reach this, even on a machine that is busy with other work.
-DEADLINE = 240
+DEADLINE = int(os.environ.get("STINT_TEST_DEADLINE", "240"))
 SITE = "[slurm]\nqueue_check_interval = 2\nfile_wait = 5\n"
 
 Call = namedtuple("Call", "time command arguments")
