@@ -225,7 +225,7 @@ Value field_of(const Value& target, std::string_view name, Span span) {
   if (target.is(Value::Kind::missing)) return target;
   if (target.is(Value::Kind::object)) return target.as_object().field(name);
   if (target.is(Value::Kind::table)) {
-    if (const Value* found = target.as_table().find(name)) return *found;
+    if (const Value* found = target.as_table().find_in_any_case(name)) return *found;
     return Value::missing(fmt::format("there is no field `{}` in {}", printable(name), describe(target)),
                           suggest(name, target.as_table().names(), "its fields are"));
   }

@@ -89,6 +89,17 @@ const Value* Table::find(std::string_view name) const {
   return nullptr;
 }
 
+const Value* Table::find_in_any_case(std::string_view name) const {
+  const Value* found = find(name);
+  if (found != nullptr) return found;
+  for (const Field& field : fields_) {
+    if (field.first.size() != name.size() || to_lower(field.first) != to_lower(name)) continue;
+    if (found != nullptr) return nullptr;
+    found = &field.second;
+  }
+  return found;
+}
+
 void Table::set(std::string name, Value value) {
   constexpr std::size_t largest_without_index = 16;
   if (const Value* existing = find(name)) {

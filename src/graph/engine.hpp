@@ -84,6 +84,7 @@ struct Engine {
   // By the digest of a path's key.
   std::unordered_map<Digest, OutputOwner> outputs;
   std::unordered_map<Digest, TaskIndex> folders_of_outputs;
+  std::unordered_map<Digest, TaskIndex> source_readers;
   std::string state_key;
 
   std::unordered_map<TaskIndex, std::vector<TaskIndex>> temps_held_by;
@@ -127,6 +128,8 @@ std::vector<DeclaredPath> outputs_of(Engine& engine, TaskIndex task);
 /// Throws Clash if an output is, or holds, something that is not this task's to replace.
 void claim_outputs(Engine& engine, TaskIndex task);
 OutputOwner owner_of(const Engine& engine, std::string_view path);
+/// For an input that no task makes, so that none may come to replace it.
+void note_source(Engine& engine, TaskIndex reader, std::string_view path);
 void refuse_inputs_among_outputs(Engine& engine, TaskIndex task, const std::vector<DeclaredPath>& inputs);
 /// Throws for an input that does not exist, or that the task's own outputs would replace.
 void check_inputs(Engine& engine, TaskIndex task);

@@ -18,7 +18,7 @@ std::string default_label(const Value& value) {
   if (auto text = expr::scalar_text(value)) return std::move(*text);
   if (value.is(Value::Kind::object)) return value.as_object().identity();
   for (const char* name : {"name", "id"}) {
-    const Value* field = value.is(Value::Kind::table) ? value.as_table().find(name) : nullptr;
+    const Value* field = value.is(Value::Kind::table) ? value.as_table().find_in_any_case(name) : nullptr;
     if (auto text = field == nullptr ? std::nullopt : expr::scalar_text(*field)) return std::move(*text);
   }
   return to_hex(expr::digest_of(value)).substr(0, hash_digits);

@@ -115,9 +115,10 @@ Digest digest_of_file(Engine& engine, const std::string& path, const FileStamp& 
   return digest;
 }
 
-Digest digest_of_input(Engine& engine, const DeclaredPath& input) {
+Digest digest_of_input(Engine& engine, TaskIndex task, const DeclaredPath& input) {
   // What a remake would write anew is known by its maker's version, which a remake keeps.
   const OutputOwner owner = owner_of(engine, input.path);
+  if (owner.task == nobody && engine.trace.waiter != nobody) note_source(engine, task, input.path);
   const bool can_be_remade =
       owner.task != nobody && engine.tasks[owner.task].settled && engine.step_of(owner.task).has_temp;
   if (can_be_remade && owner.is_temp) {
@@ -176,7 +177,7 @@ Fingerprint fingerprint_of(Engine& engine, TaskIndex task) {
 
   const std::vector<DeclaredPath> inputs = inputs_of(engine, task);
   for (const DeclaredPath& input : inputs) {
-    const Digest digest = Hasher().add(input.path).add(digest_of_input(engine, input)).digest();
+    const Digest digest = Hasher().add(input.path).add(digest_of_input(engine, task, input)).digest();
     result.inputs += digest;
     if (inputs.size() <= most_inputs_marked)
       result.input_marks += {static_cast<char>(digest), static_cast<char>(digest >> 8U)};

@@ -17,7 +17,7 @@ Digest Tasks::key_value(TaskIndex index, const KeyPart& part) {
   }
   const expr::Value* value = &task.value;
   for (const std::string& field : part.path.fields) {
-    value = value->is(expr::Value::Kind::table) ? value->as_table().find(field) : nullptr;
+    value = value->is(expr::Value::Kind::table) ? value->as_table().find_in_any_case(field) : nullptr;
     if (value == nullptr) return 0;
   }
   return expr::digest_of(*value);

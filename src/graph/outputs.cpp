@@ -12,6 +12,9 @@ namespace {
 
 using expr::ExprError;
 
+constexpr std::string_view hint_for_path_alone =
+    "a path alone makes no dependency: write `{{{{ {0}.OUTPUT }}}}`, or add `after = \"{0}\"`";
+
 void require_path(const std::string& path, Span span) {
   if (path.empty())
     throw ExprError(span, "this path is empty",
@@ -36,13 +39,14 @@ std::vector<DeclaredPath> declared(Engine& engine, TaskIndex task, const workflo
   return paths;
 }
 
-void refuse_special_folders(const Engine& engine, const DeclaredPath& output, const std::string& key) {
+void refuse_special_folders(const Engine& engine, TaskIndex task, const DeclaredPath& output,
+                            const std::string& key) {
   const bool holds_workflow = key == "." || (key.starts_with('/') && is_within(engine.workflow.folder, key));
   const bool holds_state = is_within(engine.state_key, key) || is_within(key, engine.state_key);
   if (!holds_workflow && !holds_state) return;
   throw Clash(
       output.span,
-      fmt::format("the output `{}` {}", printable(output.path),
+      fmt::format("the output `{}` of `{}` {}", printable(output.path), engine.tasks[task].id,
                   holds_workflow ? "is, or holds, the workflow's folder" : "overlaps stint's state folder"),
       "outputs are deleted before a task runs again, so give it a folder or a file of its own");
 }
@@ -79,8 +83,15 @@ void claim_outputs(Engine& engine, TaskIndex task) {
   if (engine.tasks[task].has_claimed_outputs) return;
   for (const DeclaredPath& output : outputs_of(engine, task)) {
     const std::string key = path_key(engine.workflow.folder, output.path);
-    refuse_special_folders(engine, output, key);
+    refuse_special_folders(engine, task, output, key);
     const Digest digest = digest_of(key);
+    if (const auto reader = engine.source_readers.find(digest); reader != engine.source_readers.end()) {
+      throw Clash(
+          output.span,
+          fmt::format("the output `{}` of `{}` is, or holds, an input of `{}`, which does not wait for it",
+                      printable(output.path), engine.tasks[task].id, engine.tasks[reader->second].id),
+          fmt::format(hint_for_path_alone, engine.step_of(task).name));
+    }
     const TaskIndex owner =
         engine.outputs.try_emplace(digest, OutputOwner{task, output.is_temp}).first->second.task;
     if (owner != task) refuse_overlap(engine, task, owner, output, "is also");
@@ -108,6 +119,13 @@ OutputOwner owner_of(const Engine& engine, std::string_view path) {
   return {};
 }
 
+void note_source(Engine& engine, TaskIndex reader, std::string_view path) {
+  const std::string key = path_key(engine.workflow.folder, path);
+  for (std::string_view part = key; part != "." && part != "/"; part = parent_of(part)) {
+    if (!engine.source_readers.try_emplace(digest_of(part), reader).second) return;
+  }
+}
+
 void refuse_inputs_among_outputs(Engine& engine, TaskIndex task, const std::vector<DeclaredPath>& inputs) {
   for (const DeclaredPath& input : inputs) {
     if (owner_of(engine, input.path).task != task) continue;
@@ -126,13 +144,10 @@ void check_inputs(Engine& engine, TaskIndex task) {
     const TaskIndex owner = owner_of(engine, input.path).task;
     if (owner != nobody && !engine.tasks[owner].settled) {
       const std::string& step = engine.step_of(owner).name;
-      throw ExprError(
-          input.span,
-          fmt::format("the input `{}` is made by `{}`, which this task does not wait for",
-                      printable(input.path), engine.tasks[owner].id),
-          fmt::format(
-              "a path alone makes no dependency: write `{{{{ {0}.OUTPUT }}}}`, or add `after = \"{0}\"`",
-              step));
+      throw ExprError(input.span,
+                      fmt::format("the input `{}` is made by `{}`, which this task does not wait for",
+                                  printable(input.path), engine.tasks[owner].id),
+                      fmt::format(hint_for_path_alone, step));
     }
     if (engine.files.stamp(engine.absolute(input.path))) continue;
     throw ExprError(input.span, fmt::format("the input `{}` does not exist", printable(input.path)),

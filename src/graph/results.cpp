@@ -79,7 +79,7 @@ class FinishedTask final : public expr::Object {
     const bool is_table = result.is(Value::Kind::table);
     if (!result.is(Value::Kind::missing)) {
       if (engine_.trace.results_read.size() < most_results_noted) engine_.trace.results_read.push_back(task_);
-      const Value* found = is_table ? result.as_table().find(name) : nullptr;
+      const Value* found = is_table ? result.as_table().find_in_any_case(name) : nullptr;
       if (found != nullptr && found->is(Value::Kind::missing) && found->why_missing().empty()) {
         return Value::missing(fmt::format("`{}` is null in the result of `{}`", printable(name), identity()));
       }

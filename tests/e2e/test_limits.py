@@ -119,10 +119,8 @@ def test_a_limit_can_be_raised_in_a_live_run(slurm):
     [
         ("licence = 2", "uses = { licence = 3 }", "licence"),
         ('mem = "100M"', 'mem = "200M"', "mem"),
-        ("", "cpus = 100000", "cpu"),
-        ("", 'mem = "900T"', "mem"),
     ],
-    ids=["pool", "run's memory", "machine's cores", "machine's memory"],
+    ids=["pool", "run's memory"],
 )
 def test_a_task_that_can_never_fit_is_an_error_and_not_a_hang(local, limit, need, word):
     local.workflow(f'[limits]\n{limit}\n[steps.greedy]\nrun = "note ran"\n{need}\n')
@@ -159,3 +157,9 @@ def test_submit_rate_bounds_sbatch_after_a_burst(slurm):
     assert len(calls) == 26
     # Six calls past the burst need 12 s. The slack is for a first call that was slow to be logged.
     assert calls[-1].time - calls[0].time > 9
+
+
+def test_a_request_larger_than_the_machine_is_cut_down_to_it(local):
+    local.workflow('[steps.greedy]\nrun = "note {{ task.cpus }}"\ncpus = 100000\nmem = "900T"')
+    local.run().mentions("greedy", "more than this machine has")
+    assert 1 <= int(local.notes()[0]) <= os.cpu_count()

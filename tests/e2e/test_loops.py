@@ -273,6 +273,10 @@ def test_fail_fast_submits_no_more_and_lets_running_jobs_end(slurm):
 
 
 def test_continue_keeps_failed_tasks_failed(local):
-    local.workflow('[steps.bad]\nrun = "note bad; false"')
-    assert local.rerun(status=1) == ["bad"]
+    local.workflow('[steps.bad]\nrun = "note bad; false"\n[steps.slow]\nrun = "hold gate"')
+    first = local.start()
+    local.wait_for_state("bad", "failed")
+    first.kill()
+    local.release()
     assert local.rerun("--continue", status=1) == []
+    assert local.rerun(status=1) == ["bad"]

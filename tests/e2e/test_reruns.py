@@ -172,8 +172,9 @@ def test_a_missing_input_or_output_fails_the_task(local, key):
         ('[steps.one]\noutputs = "nest"\n[steps.two]\noutputs = "nest/egg"', ["one", "two", "nest"]),
         ('[steps.make]\noutputs = "."', ["make", "folder"]),
         ('[steps.make]\ninputs = "raw/data"\noutputs = "raw"', ["make", "raw"]),
+        ('[steps.use]\ninputs = "raw/data"\nrun = "true"\n[steps.make]\noutputs = "raw"', ["make", "use", "raw"]),
     ],
-    ids=["one loop", "two spellings", "nested", "the workflow's folder", "an input"],
+    ids=["one loop", "two spellings", "nested", "the workflow's folder", "an input", "another's input"],
 )
 def test_outputs_that_clash_are_refused_even_with_force(local, text, words):
     local.write("raw/data", "precious")

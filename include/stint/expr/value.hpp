@@ -81,6 +81,8 @@ class Table {
   /// Replaces a field of the same name.
   void set(std::string name, Value value);
   const Value* find(std::string_view name) const;
+  /// As `find`, or else the one field that differs in case alone, as the headers of sheets often do.
+  const Value* find_in_any_case(std::string_view name) const;
   std::vector<std::string> names() const;
   std::size_t size() const { return fields_.size(); }
   auto begin() const { return fields_.begin(); }

@@ -1,0 +1,198 @@
+"""stint beside other ways of doing the same work. Start it with bench/run, which gives it a cluster."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from measure import Cost, cpu_seconds, measure, medians, output_of, peak_mib
+
+RIVALS = Path(__file__).resolve().parent / "rivals"
+
+FAN = """
+[steps.one]
+foreach = "i in range({count})"
+outputs = {{ file = "out/{{{{ i }}}}" }}
+run = "echo {{{{ i }}}} > {{{{ outputs.file }}}}"
+{more}
+
+[steps.gather]
+outputs = "all"
+run = "xargs cat < {{{{ list_file(one.file) }}}} > {{{{ outputs }}}}"
+"""
+
+CHAIN = """
+[steps.link]
+foreach = "i in range(10)"
+after = "link[i = i - 1]"
+run = "echo {{{{ i }}}} >> all"
+{more}
+"""
+
+
+class Bench:
+    def __init__(self, stint: str, folder: Path, repeats: int, snakemake: bool) -> None:
+        self.stint = stint
+        self.root = folder
+        self.repeats = repeats
+        self.snakemake = snakemake
+
+    def fresh(self, files: dict[str, str]) -> Path:
+        folder = Path(tempfile.mkdtemp(dir=self.root))
+        (folder / "out").mkdir()
+        for name, text in files.items():
+            (folder / name).write_text(text)
+        return folder
+
+    def contender(self, command: list[str], lines: int, workflow: str = "") -> Callable[[], Cost]:
+        """The command must leave a file `all` with a line from each task."""
+
+        def run() -> Cost:
+            folder = self.fresh({"stint.toml": workflow})
+            cost = measure(command, folder)
+            if sorted(map(int, (folder / "all").read_text().split())) != list(range(lines)):
+                raise SystemExit(f"{' '.join(command)} gave a wrong result in {folder}")
+            shutil.rmtree(folder)
+            return cost
+
+        return run
+
+    def with_stint(self, workflow: str, lines: int) -> Callable[[], Cost]:
+        return self.contender([self.stint, "run"], lines, workflow)
+
+    def rivals(self, shape: str, lines: int) -> dict[str, Callable[[], Cost]]:
+        found = {"sbatch by hand": self.contender(["bash", str(RIVALS / "by_hand.sh"), shape], lines)}
+        for name in ("parsl", "submitit"):
+            command = [sys.executable, str(RIVALS / f"with_{name}.py"), shape]
+            found[f"{name} {version(name)}"] = self.contender(command, lines)
+        if self.snakemake:
+            name = f"snakemake {output_of('snakemake', '--version').strip()}"
+            flags = ["--executor", "slurm", "--jobs", "200", "--default-resources", "mem_mb=1000"]
+            found[name] = self.contender(["snakemake", shape, "-s", str(RIVALS / "Snakefile"), *flags], lines)
+        return found
+
+    def fan(self) -> None:
+        contenders = self.rivals("fan", 200)
+        contenders["stint"] = self.with_stint(FAN.format(count=200, more=""), 200)
+        contenders["stint, pack"] = self.with_stint(FAN.format(count=200, more="pack = 100"), 200)
+        costs = show("Fan: 200 tasks and a gather", medians(contenders, self.repeats))
+        judge("stint / sbatch by hand", costs["stint"].seconds / costs["sbatch by hand"].seconds, 1.3)
+        judge("stint's RPCs", costs["stint"].rpcs, 6)
+        judge("stint, pack / parsl", costs["stint, pack"].seconds / costs[f"parsl {version('parsl')}"].seconds, 1 / 4)
+
+    def chain(self) -> None:
+        contenders = self.rivals("chain", 10)
+        contenders["stint"] = self.with_stint(CHAIN.format(more=""), 10)
+        contenders["stint, reuse"] = self.with_stint(CHAIN.format(more="reuse = true"), 10)
+        costs = show("Chain: 10 tasks in a row", medians(contenders, self.repeats))
+        judge("stint / sbatch by hand", costs["stint"].seconds / costs["sbatch by hand"].seconds, 1.15)
+        judge("stint, reuse / sbatch by hand", costs["stint, reuse"].seconds / costs["sbatch by hand"].seconds, 1 / 3)
+        judge("stint, reuse: sbatch calls", costs["stint, reuse"].sbatch_calls, 2)
+
+    def many(self) -> None:
+        count = 20_000
+        script = f"seq 0 {count - 1} | xargs -P2 -I@ bash -c 'echo @ > out/@'; ls out | (cd out; xargs cat) > all"
+        contenders = {
+            "xargs -P2": self.contender(["bash", "-c", script], count),
+            "stint": self.with_stint(FAN.format(count=count, more='pack = "auto"'), count),
+        }
+        costs = show('20,000 tasks with pack = "auto"', medians(contenders, 1))
+        judge("stint / xargs", costs["stint"].seconds / costs["xargs -P2"].seconds, 3)
+        judge("sbatch calls", costs["stint"].sbatch_calls, 20)
+
+    def large_folders(self, count: int) -> tuple[Path, Path]:
+        # A gather slows ninja more than tenfold, so it gets none.
+        rules = "rule one\n  command = echo $i > $out\n"
+        edges = "".join(f"build out/{i}: one\n  i = {i}\n" for i in range(count))
+        workflow = FAN.format(count=count, more="pack = 1000")
+        return self.fresh({"stint.toml": workflow}), self.fresh({"build.ninja": rules + edges})
+
+    def plan(self) -> None:
+        ours, theirs = self.large_folders(100_000)
+        million = self.fresh({"stint.toml": FAN.format(count=1_000_000, more="")})
+        contenders = {
+            "ninja -n": lambda: measure(["ninja", "-n"], theirs),
+            "stint plan": lambda: measure([self.stint, "plan"], ours),
+            "stint plan, a million": lambda: measure([self.stint, "plan"], million),
+        }
+        costs = show("A dry run of 100,000 tasks", medians(contenders, self.repeats))
+        judge("time, stint / ninja", costs["stint plan"].seconds / costs["ninja -n"].seconds, 1.5)
+        judge("memory, stint / ninja", costs["stint plan"].peak_mib / costs["ninja -n"].peak_mib, 1.5)
+        judge("time, a million / 100,000", costs["stint plan, a million"].seconds / costs["stint plan"].seconds, 12)
+        judge("MiB for a million", costs["stint plan, a million"].peak_mib, 600)
+
+    def rerun(self) -> None:
+        ours, theirs = self.large_folders(100_000)
+        measure([self.stint, "run"], ours)
+        measure(["ninja", "-j2"], theirs)
+        contenders = {
+            "ninja": lambda: measure(["ninja"], theirs),
+            "stint run": lambda: measure([self.stint, "run"], ours),
+            "stint status": lambda: measure([self.stint, "status"], ours),
+        }
+        costs = show("100,000 finished tasks, and nothing to do", medians(contenders, self.repeats))
+        judge("stint run / ninja", costs["stint run"].seconds / costs["ninja"].seconds, 3)
+        judge("stint run: RPCs", costs["stint run"].rpcs, 0)
+        judge("stint status / stint run", costs["stint status"].seconds / costs["stint run"].seconds, 1 / 5)
+
+    def idle(self) -> None:
+        period = 90
+        workflow = '[steps.one]\nforeach = "i in range(1000)"\nrun = "true"\nsbatch_args = ["--begin=now+1hour"]'
+        folder = self.fresh({"stint.toml": workflow})
+        with subprocess.Popen([self.stint, "run", "--quiet"], cwd=folder, stdout=subprocess.DEVNULL) as controller:
+            try:
+                time.sleep(5)
+                before = cpu_seconds(controller.pid)
+                time.sleep(period)
+                share = 100 * (cpu_seconds(controller.pid) - before) / period
+                memory = peak_mib(controller.pid)
+                queued = json.loads(output_of(self.stint, "status", "--json", folder=folder))["steps"][0]["queued"]
+            finally:
+                output_of(self.stint, "cancel", folder=folder)
+        print(f"\nA controller that waits on {queued} jobs for {period} s, its squeue calls included")
+        judge("% of a core", share, 0.5)
+        judge("MiB", memory, 30)
+
+
+def show(title: str, costs: dict[str, Cost]) -> dict[str, Cost]:
+    print(f"\n{title}")
+    for name, cost in costs.items():
+        print(f"  {name:24} {cost.seconds:8.2f} s {cost.peak_mib:6.0f} MiB {cost.rpcs:5} RPCs")
+    return costs
+
+
+def judge(what: str, value: float, most: float) -> None:
+    print(f"  {'met   ' if value <= most else 'MISSED'} {what}: {value:.3g} (target: at most {most:.3g})", flush=True)
+
+
+def main() -> None:
+    parts = ["fan", "chain", "many", "plan", "rerun", "idle"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(parts)} (default: all)")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each contender, whose median counts")
+    parser.add_argument("--snakemake", action="store_true", help="also the snakemake on PATH, with its Slurm plugin")
+    parser.add_argument("--stint", required=True)
+    parser.add_argument("--folder", type=Path, required=True)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"unknown part: {', '.join(unknown)}")
+
+    os.environ.update(XDG_CACHE_HOME=str(arguments.folder / "cache"), XDG_CONFIG_HOME=str(arguments.folder / "config"))
+    bench = Bench(arguments.stint, arguments.folder, arguments.repeats, arguments.snakemake)
+    print(f"{output_of(arguments.stint, '--version').strip()}, {output_of('sbatch', '--version').strip()},", end=" ")
+    print(f"ninja {output_of('ninja', '--version').strip()}, {os.cpu_count()} cores")
+    # stint reads the site's limits once a day, and this is that once.
+    bench.with_stint(FAN.format(count=2, more=""), 2)()
+    for part in arguments.parts or parts:
+        getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""Running one command in a fresh folder, and what it cost."""
+
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+# What Slurm's own daemons send while jobs run, and what reading the counters sends.
+NOT_FROM_CLIENTS = re.compile(
+    r"MESSAGE_|ACCOUNTING_|REQUEST_(COMPLETE_|STEP_COMPLETE|STATS_INFO|PERSIST_INIT|CONTROL_STATUS)"
+)
+
+
+@dataclass
+class Cost:
+    seconds: float
+    peak_mib: float
+    rpcs: int
+    sbatch_calls: int
+
+
+def output_of(*command: str, folder: Path = Path()) -> str:
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def rpc_counts() -> dict[str, int]:
+    by_type = output_of("sdiag").split("by message type")[1].split("by user")[0]
+    counts = {name: int(count) for name, count in re.findall(r"(\w+)\s+\(\s*\d+\) count:(\d+)", by_type)}
+    return {name: count for name, count in counts.items() if not NOT_FROM_CLIENTS.match(name)}
+
+
+def wait_for_empty_queue() -> None:
+    while output_of("squeue", "--noheader"):
+        time.sleep(0.5)
+
+
+def measure(command: Sequence[str], folder: Path) -> Cost:
+    wait_for_empty_queue()
+    output_of("sdiag", "--reset")
+    with tempfile.TemporaryFile() as log:
+        began = time.monotonic()
+        child = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.monotonic() - began
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode != 0:
+            log.seek(0)
+            raise SystemExit(f"{' '.join(command)} failed:\n{log.read().decode(errors='replace')[-3000:]}")
+    counts = rpc_counts()
+    return Cost(seconds, usage.ru_maxrss / 1024, sum(counts.values()), counts.get("REQUEST_SUBMIT_BATCH_JOB", 0))
+
+
+def medians(contenders: dict[str, Callable[[], Cost]], repeats: int) -> dict[str, Cost]:
+    """Runs them in turn, so that a slow spell of the machine hits all alike. Counts are the largest seen."""
+    rounds = [{name: run() for name, run in contenders.items()} for _ in range(repeats)]
+    results = {}
+    for name in contenders:
+        costs = [each[name] for each in rounds]
+        results[name] = Cost(
+            statistics.median(cost.seconds for cost in costs),
+            statistics.median(cost.peak_mib for cost in costs),
+            max(cost.rpcs for cost in costs),
+            max(cost.sbatch_calls for cost in costs),
+        )
+    return results
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of a live process, and of the children that it has waited for."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mib(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024

@@ -1,0 +1,108 @@
+#include <doctest/doctest.h>
+
+#include "controller/packing.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::controller {
+namespace {
+
+using std::chrono::minutes;
+
+Attempt ended(Outcome outcome, Request request = {}, int status = 1) {
+  return {.request = std::move(request),
+          .outcome = outcome,
+          .exit_status = status,
+          .cause = "it ended",
+          .measurement = {.started_at = 1}};
+}
+
+TEST_CASE("only the script's own failures use up `retries`") {
+  const workflow::Step step{.retries = 1};
+  std::vector past{ended(Outcome::preempted), ended(Outcome::node_failure), ended(Outcome::out_of_memory),
+                   ended(Outcome::error)};
+  CHECK(why_give_up(step, past).empty());
+  CHECK(attempt_number(past) == 3);
+  past.push_back(ended(Outcome::error));
+  CHECK(why_give_up(step, past) == "it ended, on the last of 5 attempts");
+}
+
+TEST_CASE("every automatic retry is bounded") {
+  for (const auto& bound : {std::pair{Outcome::lost, most_losses},
+                            {Outcome::node_failure, most_node_failures},
+                            {Outcome::preempted, most_preemptions},
+                            {Outcome::out_of_memory, most_growths},
+                            {Outcome::timeout, most_growths},
+                            {Outcome::rejected, 0}}) {
+    std::vector<Attempt> past(static_cast<std::size_t>(bound.second), ended(bound.first));
+    CHECK(why_give_up({}, past).empty());
+    past.push_back(ended(bound.first));
+    CHECK(!why_give_up({}, past).empty());
+  }
+}
+
+TEST_CASE("a kill doubles what was lacking and nothing else, up to the ceiling") {
+  const Ceilings ceilings{Mebibytes(300), "`max_mem`", minutes(30), "`max_time`"};
+  const Request first{.mem = Mebibytes(100), .time = minutes(10)};
+  std::vector<Attempt> past;
+  const auto after = [&](Outcome outcome, Request killed) {
+    past.push_back(ended(outcome, std::move(killed)));
+    Request next = first;
+    const Growth growth = grow(next, {}, past, ceilings);
+    return growth.dead_end.empty() ? describe(next) : growth.dead_end;
+  };
+  CHECK(after(Outcome::error, first) == "100M, 10m");
+  CHECK(after(Outcome::out_of_memory, first) == "200M, 10m");
+  CHECK(after(Outcome::timeout, {.mem = Mebibytes(200), .time = minutes(10)}) == "200M, 20m");
+  CHECK(after(Outcome::out_of_memory, {.mem = Mebibytes(200), .time = minutes(20)}) == "300M, 20m");
+  CHECK(contains(after(Outcome::out_of_memory, {.mem = Mebibytes(300), .time = minutes(20)}),
+                 "cannot grow past `max_mem`"));
+}
+
+TEST_CASE("`resume` carries a task past a time limit that cannot grow, so many times") {
+  const workflow::Step step{.resume = 2};
+  std::vector<Attempt> past;
+  for (const bool goes_on : {true, true, false}) {
+    past.push_back(ended(Outcome::timeout, {.time = minutes(10)}));
+    Request next{.time = minutes(10)};
+    CHECK(grow(next, step, past, {.time = minutes(10)}).dead_end.empty() == goes_on);
+    CHECK(keeps_outputs(step, past));
+  }
+  CHECK(!keeps_outputs(step, std::vector{ended(Outcome::error)}));
+  CHECK(keeps_outputs(step, std::vector{ended(Outcome::error, {}, 75)}));
+}
+
+TEST_CASE("a pack asks for its largest memory and its summed time, and is cut to fit the partition") {
+  std::deque<Sized> tasks;
+  for (const int mem : {900, 1000, 950, 100, 980, 990})
+    tasks.push_back({.request = {.mem = Mebibytes(mem), .time = minutes(10)}, .longest_job = minutes(30)});
+  put_largest_first(tasks);
+  const Packs packs = take_packs(tasks, 5, 10);
+  REQUIRE(packs.jobs.size() == 2);
+  CHECK(packs.jobs[0].size() == 3);
+  CHECK(describe(packs.request) == "1000M, 30m");
+}
+
+TEST_CASE("automatic packs aim at minutes, and leave long tasks alone") {
+  CHECK(automatic_pack(Duration(10), 100'000) == 30);
+  CHECK(automatic_pack(Duration(600), 100'000) == 1);
+  CHECK(automatic_pack(Duration(10), 32) == 2);
+}
+
+TEST_CASE("a lingering job takes a task that fits it and would not waste most of it") {
+  const Request job{.mem = Mebibytes(1000), .time = minutes(40), .cpus = 4, .partition = "short"};
+  const auto fits = [&](auto change) {
+    Request task{.mem = Mebibytes(600), .time = minutes(10), .cpus = 3, .partition = "short"};
+    change(task);
+    return fits_lingerer(task, job, minutes(15));
+  };
+  CHECK(fits([](Request&) {}));
+  CHECK(!fits([](Request& task) { task.mem = Mebibytes(1001); }));
+  CHECK(!fits([](Request& task) { task.mem = Mebibytes(400); }));
+  CHECK(!fits([](Request& task) { task.cpus = 1; }));
+  CHECK(!fits([](Request& task) { task.gpus = 1; }));
+  CHECK(!fits([](Request& task) { task.time = minutes(16); }));
+  CHECK(!fits([](Request& task) { task.partition = "long"; }));
+}
+
+}  // namespace
+}  // namespace stint::controller

@@ -1,0 +1,171 @@
+#include <doctest/doctest.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "stint/base/text.hpp"
+#include "stint/expr/units.hpp"
+#include "support/table_scope.hpp"
+
+namespace stint::expr {
+namespace {
+
+using Cases = std::vector<std::pair<std::string, std::string>>;
+
+std::string value_of(const std::string& text) {
+  testing::TableScope scope;
+  return describe(evaluate_present(parse_expression(text), scope));
+}
+
+/// `[what is pointed at] message`.
+template <class Use>
+std::string error_of(const std::string& text, Use use) {
+  try {
+    use(text);
+  } catch (const ExprError& error) {
+    return "[" + text.substr(error.span.begin, error.span.end - error.span.begin) + "] " + error.what();
+  }
+  return "no error";
+}
+
+void check_values(const Cases& cases) {
+  for (const auto& each : cases) {
+    CAPTURE(each.first);
+    CHECK(value_of(each.first) == each.second);
+  }
+}
+
+TEST_CASE("operators have Python's precedence, and ?? binds more tightly than arithmetic") {
+  check_values({{"1 + 2 * 3", "7"},
+                {"-2 ** 2", "-4"},
+                {"2 ** -1", "0.5"},
+                {"2 ** 3 ** 2", "512"},
+                {"7 // -2", "-4"},
+                {"-7 % 3", "2"},
+                {"1 - 2 - 3", "-4"},
+                {"not 1 == 2 and 3 > 2", "true"},
+                {"0 or 'x'", "\"x\""},
+                {"1 if 0 else 2 if 0 else 3", "3"},
+                {"row.empty ?? 1 + 2", "3"},
+                {"2 * nothing.a.b ?? -3", "-6"},
+                {"(row.empty + 1) ?? 5", "5"},
+                {"skipped.x ?? 4", "4"},
+                {"[1][3] ?? 9", "9"},
+                {"max([]) ?? 0", "0"},
+                {"2 not in [1, 3]", "true"},
+                {"'n' in row", "true"},
+                {"1_000e-3", "1"}});
+}
+
+TEST_CASE("lists, tables and text") {
+  check_values({{"[x * y for x in [1, 2] for y in range(x + 1) if y]", "[1, 2, 4]"},
+                {"[[x for x in [x, x]] for x in [5]]", "[[5, 5]]"},
+                {"sum(x for x in range(5))", "10"},
+                {"[1, 2, 3][-1]", "3"},
+                {"[1, 2, 3][1:]", "[2, 3]"},
+                {"'abc'[:-1] + 'd'", "\"abd\""},
+                {"rows.id", "[007, 007]"},
+                {"{a = 1, 'b c': 2}['b c']", "2"},
+                {"join([[1], [2, 'x']], '-')", "\"1-2-x\""},
+                {"sorted([{n = 10}, {n = 9}], 'n').n", "[9, 10]"},
+                {"sorted(split('10,9', ','))", "[9, 10]"},
+                {"unique([1, 2, 1])", "[1, 2]"},
+                {"range(0, 1, 0.25)", "[0, 0.25, 0.5, 0.75]"},
+                {"range(3, 0, -1)", "[3, 2, 1]"},
+                {"stem('a/b.tar.gz')", "\"b.tar\""},
+                {"dirname(['a/b/', 'c'])", "[\"a\", \".\"]"},
+                {"len('é')", "1"},
+                {"pad(7, 3)", "\"007\""}});
+}
+
+TEST_CASE("a cell keeps its text, and is a number beside a number") {
+  check_values({{"row.id == 7", "true"},
+                {"row.id == seven", "false"},
+                {"row.id + 1", "8"},
+                {"row.id + '_L1'", "\"007_L1\""},
+                {"row.n * seven", "700"},
+                {"row.n > seven", "true"},
+                {"1 if row.flag else 2", "2"},
+                {"row.flag == false", "true"},
+                {"row.mem * 2", "8G"},
+                {"unique([row.id, seven])", "[007, 7]"},
+                {"row.ID", "007"}});
+}
+
+TEST_CASE("units") {
+  check_values({{"1G / 1M", "1024"},
+                {"1.5GiB + 512mb", "2G"},
+                {"1h30m / 1min", "90"},
+                {"sum([]) + 1G", "1G"},
+                {"max('4G', '16G')", "\"16G\""},
+                {"clamp(3G, 1G, 2G)", "2G"},
+                {"as_size(4000) / 1M", "4000"},
+                {"as_duration('1-00:00:00') / 1h", "24"},
+                {"ceil(0.1 * 30)", "3"}});
+}
+
+TEST_CASE("an error points at its cause") {
+  const Cases cases{
+      {"1 + (4G + 2h)", "[4G + 2h] `+` cannot combine a size with a duration"},
+      {"4G + 1", "[4G + 1] `+` cannot combine a size with a number"},
+      {"1 + 30m", "[30m] `30m` could be minutes or megabytes"},
+      {"1 / (2 - 2)", "[1 / (2 - 2)] this divides by zero"},
+      {"row.empty * 2", "[row.empty] the cell is empty"},
+      {"(1 / 0) ?? 2", "[1 / 0] this divides by zero"},
+      {"maxx(1)", "[maxx] there is no function `maxx`"},
+      {"clamp(1)", "[clamp(1)] `clamp` cannot take 1 argument"},
+      {"1 < 2 < 3", "[<] comparisons cannot be chained"},
+      {"a && b", "[&] `&` has no meaning in an expression"},
+      {"'abc", "['abc] this text has no closing quote"},
+      {"1 +", "[] expected a value, but the expression ends here"},
+      {"len(3)", "[3] `len` needs a list, but got 3"},
+      {"range(1e12)", "[range(1e12)] this value would be too large"},
+      {"clamp(sqrt(-1), 1, 8)", "[clamp(sqrt(-1), 1, 8)] cannot compare NaN, which is not a number"}};
+  for (const auto& each : cases) CHECK(error_of(each.first, value_of) == each.second);
+}
+
+TEST_CASE("deep nesting is refused, in every form that could overflow the stack") {
+  for (const char* piece : {"(", "[", "-", "not ", "1+", "a??", "2**", "1 if 1 else ", "{a=", "min("}) {
+    std::string text;
+    for (int i = 0; i < 100'000; ++i) text += piece;
+    CAPTURE(piece);
+    CHECK(contains(error_of(text + "1", value_of), "nests more than"));
+  }
+}
+
+TEST_CASE("a comprehension meets all that it must wait for in one pass") {
+  testing::TableScope scope;
+  CHECK_THROWS_AS(evaluate(parse_expression("[pending.x for i in range(5)]"), scope), Pending);
+  CHECK(scope.times_pending == 5);
+}
+
+TEST_CASE("templates") {
+  const auto rendered = [](const std::string& text) {
+    testing::TableScope scope;
+    return render(parse_template(text), scope);
+  };
+  const Cases cases{{"-Xmx{{ 1001M * 0.8 }}", "-Xmx800M"},
+                    {"{{ 1.5min }} {{ 4 / 2 }} {{ row.id }}", "90 2 007"},
+                    {"{{ '{{' }} }} {{ '}}' }}", "{{ }} }}"},
+                    {"{{{ 1 }}..{{ 3 }}}", "{1..3}"},
+                    {"{{ {a = {b = 1}}.a.b }}", "1"}};
+  for (const auto& each : cases) CHECK(rendered(each.first) == each.second);
+  CHECK(error_of("a {{ b", rendered) == "[{{] this `{{` is never closed");
+  CHECK(error_of("{{ [1] }}", rendered) == "[[1]] a list cannot be written as text: [1]");
+}
+
+TEST_CASE("units are checked without evaluating, also in a branch that is not taken") {
+  const auto kind_of = [](const std::string& text) {
+    return infer_kind(parse_expression(text), [](const Node&) { return std::nullopt; });
+  };
+  CHECK(kind_of("a.b * 4B + 512M") == Value::Kind::size);
+  CHECK(kind_of("size(x) / 1G * 1h") == Value::Kind::duration);
+  CHECK(!kind_of("a.b * 4"));
+  CHECK(error_of("1 if a else x * 1G + 2h", kind_of) ==
+        "[x * 1G + 2h] `+` cannot combine a size with a duration");
+  CHECK(error_of("max(x, 4G, 1)", kind_of) == "[max(x, 4G, 1)] cannot compare a size with a number");
+}
+
+}  // namespace
+}  // namespace stint::expr
