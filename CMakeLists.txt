@@ -7,6 +7,7 @@ option(STINT_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Part.cmake)
 
 # Each part links only to parts before it. docs/architecture.md is the map.

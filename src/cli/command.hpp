@@ -71,12 +71,16 @@ Command cancel_command();
 Command check_command();
 Command clean_command();
 Command config_command();
+Command doctor_command();
 Command explain_command();
+Command graph_command();
+Command init_command();
 Command limit_command();
 Command logs_command();
 Command offers_command();
 Command plan_command();
 Command replay_command();
+Command report_command();
 Command run_command();
 Command status_command();
 

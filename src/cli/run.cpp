@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "detach.hpp"
+#include "report.hpp"
 #include "reporter.hpp"
 #include "stint/base/text.hpp"
 #include "stint/local/executor.hpp"
@@ -68,6 +69,8 @@ class RunCommand {
       return exit_work_remains;
     }
     if (!session) project_.refuse_second_controller();
+    // A path that cannot be written is found now, and a run that breaks off leaves no earlier run's results.
+    record_results(*store::Store::in_memory([] {}));
     console_.keep_in(project_.layout().controller_log());
     console_.say(Level::news, greeting);
 
@@ -137,9 +140,14 @@ class RunCommand {
     const std::string summary = summarize(project_, session.store(), *workflow_, report);
     const bool has_failures = report.ending == Ending::failed || report.total.tolerated > 0;
     if (console_.shows(Level::news) || has_failures) print(summary);
+    record_results(session.store());
     // SIGUSR1 is how the wrapper job hands over to the next controller, so the run is not over.
     if (report.ending != Ending::work_remains && report.signal != SIGUSR1) tell_of_exit(summary, status);
     return status;
+  }
+
+  void record_results(store::Store& store) const {
+    if (invocation_.has("--junit")) write_junit(invocation_.value("--junit"), project_, store);
   }
 
   void tell_of_exit(const std::string& summary, int status) const {
@@ -176,6 +184,7 @@ Command run_command() {
            {"--detach", "", "", "Go on in the background"},
            {"--once", "", "", "Collect and submit what can be now, and exit 75 if work remains"},
            {"--continue", "", "", "Carry on an unfinished run without trying its failed tasks again"},
+           {"--junit", "", "FILE", "Write the tasks' results as JUnit XML, for a CI system"},
            {"--dry-run", "-n", "", "As `stint plan`"}}),
       every_setting_section()};
 }

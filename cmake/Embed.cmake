@@ -1,0 +1,10 @@
+# stint_embed(TARGET file...) lets the target's sources write `#include "FILE.inc"` for a file's text as a literal.
+function(stint_embed target)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+  foreach(file ${ARGN})
+    file(READ ${file} text)
+    file(CONFIGURE OUTPUT ${folder}/${file}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "stint/base/units.hpp"
+#include "stint/slurm/commands.hpp"
+
+namespace stint::slurm {
+
+/// One thing that `stint doctor` has found out.
+struct Finding {
+  /// With a `problem`, workflows will not run.
+  enum class Level { ok, warning, problem };
+
+  Level level = Level::ok;
+  std::string topic;
+  std::string text;
+  std::string advice;  ///< What to do. Empty only if all is well and there is nothing to do.
+};
+
+/// Slurm's programs, version, limits, accounting and hold on memory. Waits up to `timeout` for each answer.
+std::vector<Finding> check_site(Commands& commands, Duration timeout);
+/// The same from the output of `scontrol show config`, as far as that tells.
+std::vector<Finding> check_config(std::string_view output);
+
+}  // namespace stint::slurm

@@ -1,0 +1,124 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "probe.hpp"
+#include "stint/base/text.hpp"
+#include "terminal.hpp"
+
+namespace stint::cli {
+namespace {
+
+using expr::Value;
+using slurm::Finding;
+using Level = Finding::Level;
+
+struct Look {
+  std::string_view name;
+  Style style;
+};
+
+Look look_of(Level level) {
+  constexpr std::array<Look, 3> looks{
+      {{"ok", Style::good}, {"warning", Style::warning}, {"problem", Style::bad}}};
+  return looks.at(static_cast<std::size_t>(level));
+}
+
+/// Prints findings as they come, since the job may have a long wait.
+class Checkup {
+ public:
+  explicit Checkup(const Invocation& invocation)
+      : is_json_(invocation.has("--json")), is_quiet_(invocation.has("--quiet")) {}
+
+  void add(const std::vector<Finding>& findings) {
+    for (const Finding& finding : findings) {
+      findings_.push_back(finding);
+      if (!is_json_ && (!is_quiet_ || finding.level != Level::ok)) show(finding);
+    }
+  }
+
+  void say(std::string_view line) const {
+    if (!is_json_ && !is_quiet_) print(fmt::format("{}\n", line));
+  }
+
+  std::size_t count(Level level) const {
+    return static_cast<std::size_t>(std::count_if(
+        findings_.begin(), findings_.end(), [&](const Finding& finding) { return finding.level == level; }));
+  }
+
+  int conclude() const {
+    const bool works = count(Level::problem) == 0;
+    if (is_json_) print_json(object({{"works", Value::boolean(works)}, {"findings", as_json()}}));
+    say(fmt::format("\n{}, {}.", works ? "No problems" : count_of(count(Level::problem), "problem"),
+                    count_of(count(Level::warning), "warning")));
+    return works ? exit_done : exit_failed;
+  }
+
+ private:
+  static void show(const Finding& finding) {
+    const Look look = look_of(finding.level);
+    const std::string margin(20, ' ');
+    print(fmt::format("{} {:<11} {}\n", paint(look.style, fmt::format("{:<7}", look.name)), finding.topic,
+                      trim(indent(finding.text, margin))));
+    if (!finding.advice.empty()) print(margin + paint(Style::dim, "hint: " + finding.advice) + "\n");
+  }
+
+  Value as_json() const {
+    expr::List items;
+    for (const Finding& finding : findings_) {
+      items.push_back(object({{"level", Value::text(std::string(look_of(finding.level).name))},
+                              {"topic", Value::text(finding.topic)},
+                              {"text", Value::text(finding.text)},
+                              {"advice", text_or_null(finding.advice)}}));
+    }
+    return Value::list(std::move(items));
+  }
+
+  bool is_json_;
+  bool is_quiet_;
+  std::vector<Finding> findings_;
+};
+
+Duration patience_of(const Invocation& invocation) {
+  if (!invocation.has("--wait")) return std::chrono::minutes(10);
+  const auto patience = parse_duration(invocation.value("--wait"));
+  if (patience && *patience > Duration(0)) return *patience;
+  throw Error(fmt::format("`--wait` needs a duration, not `{}`", printable(invocation.value("--wait"))),
+              "write it as in `90s` or `30min`");
+}
+
+int doctor(const Invocation& invocation) {
+  const Duration patience = patience_of(invocation);
+  const Project project(invocation);
+  const workflow::Settings settings = project.settings_despite_mistakes();
+  const bool is_slurm = settings.executor == "slurm" || uses_slurm(settings).first;
+  Checkup checkup(invocation);
+  if (is_slurm) {
+    checkup.add(slurm::check_site(*slurm::make_commands(), settings.command_timeout));
+  } else {
+    checkup.add({{settings.executor == "local" ? Level::ok : Level::warning, "executor",
+                  fmt::format("tasks run on this machine ({})", uses_slurm(settings).second),
+                  "to use a cluster, run stint on one of its login nodes"}});
+  }
+  if (checkup.count(Level::problem) == 0) {
+    if (is_slurm)
+      checkup.say(
+          paint(Style::dim, fmt::format("Waiting up to {} for one small job...", format_duration(patience))));
+    checkup.add(probe_site(project, settings, is_slurm, patience));
+  }
+  return checkup.conclude();
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {"doctor",
+          "Check with one small job whether this site will work; exits 1 if not",
+          doctor,
+          {},
+          {{"--wait", "", "DURATION", "How long to wait for the job (default 10min)"}, json_option()},
+          every_setting_section()};
+}
+
+}  // namespace stint::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "project.hpp"
+#include "stint/slurm/checkup.hpp"
+
+namespace stint::cli {
+
+/// Runs one small job the way that a workflow's would run, in scratch folders that it removes.
+/// A job that has not ended after `patience` is cancelled.
+std::vector<slurm::Finding> probe_site(const Project& project, const workflow::Settings& settings,
+                                       bool is_slurm, Duration patience);
+
+}  // namespace stint::cli

@@ -1,0 +1,117 @@
+#include "report.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "failures.hpp"
+#include "stint/base/text.hpp"
+#include "stint/report/junit.hpp"
+#include "stint/report/page.hpp"
+#include "terminal.hpp"
+
+// The commands that write a workflow or its run in some other program's format.
+namespace stint::cli {
+namespace {
+
+/// Written in place, since the path may be a link, a pipe or a device.
+void write_to(const std::string& path, const Project& project, std::string_view bytes) {
+  const std::string absolute = absolute_path(path);
+  if (absolute == project.workflow_path())
+    throw Error(fmt::format("`{}` is the workflow file", printable(path)), "name another file to write");
+  make_folders(std::string(parent_of(absolute)));
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC), bytes, path);
+}
+
+std::string title_of(const Project& project) {
+  return join_path(name_of(project.folder()), name_of(project.workflow_path()));
+}
+
+std::vector<report::Failure> failures_of(store::Archive& archive, const protocol::Layout& layout) {
+  std::vector<report::Failure> failures;
+  for (const FailureGroup& group : group_failures(archive, layout)) {
+    const controller::Attempt* attempt = fatal_attempt(group.first);
+    const bool has_log = attempt != nullptr && stamp_of(layout.log(attempt->job));
+    failures.push_back({group.first, group.others, group.count, group.log,
+                        has_log ? display_path(layout.log(attempt->job)) : ""});
+  }
+  return failures;
+}
+
+report::Diagram diagram_despite_mistakes(const Project& project, store::Store& snapshot) {
+  try {
+    return report::diagram_of(*project.load(&snapshot));
+  } catch (const Error&) {
+    print_error(fmt::format(
+        "stint: warning: the report has no graph, since the workflow cannot be read; `{}` says why\n",
+        project.command_line("check")));
+    return {};
+  }
+}
+
+int write_report(const Invocation& invocation) {
+  const Project project(invocation);
+  const auto snapshot = project.require_snapshot();
+  store::Archive archive(*snapshot);
+  const std::string page =
+      report::to_html({.title = title_of(project),
+                       .run = snapshot->run(),
+                       .has_controller = protocol::Lock::holder(project.layout()).has_value(),
+                       .written_at = wall_now(),
+                       .diagram = diagram_despite_mistakes(project, *snapshot),
+                       .failures = failures_of(archive, project.layout())},
+                      archive);
+  const std::string path = invocation.has("--output") ? invocation.value("--output") : "stint-report.html";
+  if (path == "-") {
+    print(page);
+    return exit_done;
+  }
+  write_to(path, project, page);
+  if (!invocation.has("--quiet"))
+    print(fmt::format("Wrote {} ({}).\n", printable(path), format_size(static_cast<double>(page.size()))));
+  return exit_done;
+}
+
+int print_graph(const Invocation& invocation) {
+  const std::string format = invocation.has("--format") ? invocation.value("--format") : "dot";
+  if (format != "dot" && format != "mermaid") {
+    throw Error(fmt::format("there is no graph format `{}`", printable(format)),
+                suggest(format, {"dot", "mermaid"}, "there are"));
+  }
+  const report::Diagram diagram = report::diagram_of(*Project(invocation).load(nullptr));
+  print(format == "dot" ? report::to_dot(diagram) : report::to_mermaid(diagram));
+  return exit_done;
+}
+
+}  // namespace
+
+void write_junit(const std::string& path, const Project& project, store::Store& store) {
+  constexpr std::size_t log_lines = 40;
+  constexpr std::size_t most_logs_read = 1000;
+  std::size_t logs_read = 0;
+  const auto log_end = [&](const store::TaskRecord& task) {
+    const controller::Attempt* attempt = fatal_attempt(task);
+    if (attempt == nullptr || logs_read++ >= most_logs_read) return std::string();
+    return end_of_log(project.layout(), *attempt, log_lines);
+  };
+  store::Archive archive(store);
+  write_to(path, project, report::to_junit(title_of(project), archive, log_end));
+}
+
+Command report_command() {
+  return {
+      "report",
+      "Write the run's graph, timeline, usage and failures as one HTML file",
+      write_report,
+      {},
+      {{"--output", "-o", "FILE", "Where to write it (default stint-report.html); - is standard output"}}};
+}
+
+Command graph_command() {
+  return {"graph",
+          "Print the graph of the steps, for Graphviz or Mermaid",
+          print_graph,
+          {},
+          {{"--format", "", "FORMAT", "dot (the default) or mermaid"}}};
+}
+
+}  // namespace stint::cli

@@ -1,0 +1,173 @@
+#include "stint/report/page.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "escape.hpp"
+#include "stint/data/read.hpp"
+
+// The page is a fixed frame and one block of JSON. Its scripts put that JSON's text only into text nodes.
+namespace stint::report {
+namespace {
+
+using expr::Value;
+
+constexpr std::string_view frame =
+#include "page/page.html.inc"
+    ;
+constexpr std::string_view style =
+#include "page/page.css.inc"
+    ;
+constexpr std::string_view script =
+#include "page/common.js.inc"
+#include "page/graph.js.inc"
+#include "page/timeline.js.inc"
+#include "page/usage.js.inc"
+// It uses all of the others.
+#include "page/main.js.inc"
+    ;
+
+/// With more tasks than this, large steps are charted from an even sample.
+constexpr std::size_t most_tasks_charted = 200'000;
+constexpr std::size_t largest_step_never_sampled = 1000;
+constexpr std::size_t most_failures_shown = 200;
+
+Value text(std::string_view bytes) { return Value::text(legible(bytes)); }
+
+template <class Number>
+Value number(Number amount) {
+  return Value::number(static_cast<double>(amount));
+}
+
+Value hundredths(double amount) { return Value::number(std::round(amount * 100) / 100); }
+
+Value object(std::initializer_list<expr::Table::Field> fields) {
+  expr::Table table;
+  for (const auto& [name, value] : fields) table.set(name, value);
+  return Value::table(std::move(table));
+}
+
+template <class Items, class Convert>
+Value list_of(const Items& items, Convert convert) {
+  expr::List list;
+  for (const auto& item : items) list.push_back(convert(item));
+  return Value::list(std::move(list));
+}
+
+std::size_t size_of(const store::StepRecord& step) {
+  return std::accumulate(step.counts.tasks.begin(), step.counts.tasks.end(), std::size_t{0});
+}
+
+/// In the order in which `readAttempt` in main.js takes it apart. Times are seconds from `origin`.
+Value attempt_row(std::string_view label, const controller::Attempt& attempt, double submitted_at,
+                  double origin) {
+  const protocol::Measurement& measured = attempt.measurement;
+  const Request& request = attempt.request;
+  return Value::list(
+      {text(label), attempt.outcome ? text(name_of(*attempt.outcome)) : Value(),
+       hundredths(submitted_at - origin),
+       measured.started_at > 0 ? hundredths(measured.started_at - origin) : Value(),
+       hundredths(measured.wall.count()), request.time ? number(request.time->count()) : Value(),
+       measured.peak_bytes ? hundredths(static_cast<double>(*measured.peak_bytes) / bytes_per_mib) : Value(),
+       request.mem ? number(request.mem->count()) : Value(), text(attempt.job_id)});
+}
+
+Value step_data(const store::StepRecord& step, std::size_t stride, double origin, store::Archive& archive) {
+  expr::Table counts;
+  for (std::size_t state = 0; state < step.counts.tasks.size(); ++state)
+    counts.set(std::string(name_of(static_cast<TaskState>(state))), number(step.counts.tasks[state]));
+  expr::List attempts;
+  std::size_t seen = 0;
+  archive.for_each_task(step.name, std::nullopt, [&](const store::TaskRecord& task) {
+    if (seen++ % stride != 0) return;
+    const std::string_view label = std::string_view(task.id).substr(step.name.size());
+    for (std::size_t i = 0; i < task.attempts.size(); ++i)
+      attempts.push_back(attempt_row(label, task.attempts[i], task.submitted_at[i], origin));
+  });
+  return object({{"name", text(step.name)},
+                 {"counts", Value::table(std::move(counts))},
+                 {"stride", number(stride)},
+                 {"attempts", Value::list(std::move(attempts))}});
+}
+
+Value steps_data(double origin, store::Archive& archive) {
+  const std::vector<store::StepRecord> steps = archive.steps();
+  std::size_t tasks = 0;
+  for (const store::StepRecord& step : steps) tasks += size_of(step);
+  const std::size_t stride = (tasks + most_tasks_charted - 1) / most_tasks_charted;
+  return list_of(steps, [&](const store::StepRecord& step) {
+    return step_data(step, size_of(step) > largest_step_never_sampled ? stride : 1, origin, archive);
+  });
+}
+
+Value node_data(const StepNode& node) {
+  return object({{"name", text(node.name)},
+                 {"loops", list_of(node.loops, text)},
+                 {"needs", list_of(node.needs, number<std::size_t>)}});
+}
+
+Value failure_data(const Failure& failure) {
+  const store::TaskRecord& task = failure.first;
+  return object({{"task", text(task.id)},
+                 {"state", text(name_of(task.state))},
+                 {"reason", text(task.reason)},
+                 {"detail", text(task.detail)},
+                 {"count", number(failure.count)},
+                 {"others", list_of(failure.others, text)},
+                 {"log", text(failure.log_end)},
+                 {"logPath", text(failure.log_path)}});
+}
+
+Value calls_data(store::Archive& archive) {
+  protocol::CallCounts latest = archive.calls();
+  return list_of(archive.calls(true), [&](const auto& call) {
+    return object({{"command", text(call.first)},
+                   {"latest", number(latest[call.first])},
+                   {"all", number(call.second)}});
+  });
+}
+
+std::string_view state_of(const PageFacts& facts) {
+  if (!facts.run.has_ended) return facts.has_controller ? "running" : "interrupted";
+  return facts.run.has_succeeded ? "succeeded" : "failed";
+}
+
+/// With no `<`, nothing in it can end the element that holds it.
+std::string as_script_data(const Value& value) {
+  std::string safe;
+  for (const char c : data::to_json(value))
+    safe += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
+  return safe;
+}
+
+}  // namespace
+
+std::string to_html(const PageFacts& facts, store::Archive& archive) {
+  const double origin = facts.run.started_at;
+  const std::span<const Failure> failures(facts.failures.data(),
+                                          std::min(facts.failures.size(), most_failures_shown));
+  const std::string data = as_script_data(object({{"title", text(facts.title)},
+                                                  {"state", text(state_of(facts))},
+                                                  {"executor", text(facts.run.executor)},
+                                                  {"startedAt", number(origin)},
+                                                  {"writtenAfter", hundredths(facts.written_at - origin)},
+                                                  {"graph", list_of(facts.diagram, node_data)},
+                                                  {"failureKinds", number(facts.failures.size())},
+                                                  {"failures", list_of(failures, failure_data)},
+                                                  {"calls", calls_data(archive)},
+                                                  {"steps", steps_data(origin, archive)}}));
+  std::string page;
+  std::string_view rest = frame;
+  const auto fill = [&](std::string_view slot, std::string_view content) {
+    const std::size_t at = rest.find(slot);
+    page.append(rest.substr(0, at)).append(content);
+    rest.remove_prefix(at + slot.size());
+  };
+  fill("/*STYLE*/", style);
+  fill("/*DATA*/", data);
+  fill("/*SCRIPT*/", script);
+  return page.append(rest);
+}
+
+}  // namespace stint::report

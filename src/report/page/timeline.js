@@ -1,0 +1,174 @@
+// A band for each step with a line for each attempt, under a count of the tasks in flight.
+
+const TIMELINE = { names: 132, axis: 24, load: 64, gap: 16, row: 12, band: 132, tallest: 12000 };
+const TICKS = [0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
+
+function describeAttempt(step, attempt) {
+  const against = (used, requested, format) => format(used) + (requested === null ? "" : ` of ${format(requested)}`);
+  return [
+    step.name + attempt.label,
+    (attempt.outcome ?? "in flight").replaceAll("_", " ") + (attempt.job && `, job ${attempt.job}`),
+    attempt.hasStarted && `waited ${formatDuration(attempt.wait)}`,
+    attempt.hasStarted && `ran ${against(attempt.end - attempt.start, attempt.timeLimit, formatDuration)}`,
+    attempt.peak !== null && `used ${against(attempt.peak, attempt.mem, formatSize)}`,
+  ].filter(Boolean).join("\n");
+}
+
+class Timeline {
+  constructor(canvas) {
+    this.canvas = canvas;
+    this.pen = canvas.getContext("2d");
+    this.bands = [];
+    canvas.onpointerdown = (event) => {
+      this.anchor = event.offsetX;
+      canvas.setPointerCapture(event.pointerId);
+    };
+    canvas.onpointermove = (event) => (this.anchor === undefined ? this.point(event) : this.drag(event));
+    canvas.onpointerup = (event) => this.zoom(event);
+    canvas.onpointerleave = canvas.onpointercancel = () => this.rest();
+    addEventListener("resize", () => this.draw());
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
+  }
+
+  show(steps) {
+    // Browsers refuse a canvas that is too tall, so many steps share the height.
+    const room = TIMELINE.tallest / steps.length;
+    const gap = Math.min(TIMELINE.gap, room / 3);
+    this.height = TIMELINE.axis + TIMELINE.load + TIMELINE.gap;
+    this.bands = steps.map((step) => {
+      const height = Math.min(step.attempts.length * TIMELINE.row, TIMELINE.band, room - gap);
+      const band = { step, top: this.height, height, gap };
+      this.height += height + gap;
+      return band;
+    });
+    const attempts = steps.flatMap((step) => step.attempts);
+    const first = smallest(attempts, (attempt) => attempt.submitted);
+    this.view = this.whole = [first, Math.max(first + 0.1, largest(attempts, (attempt) => attempt.end))];
+    this.draw();
+  }
+
+  xOf(time) {
+    const [from, to] = this.view;
+    return TIMELINE.names + Math.min(1, Math.max(0, (time - from) / (to - from))) * this.width;
+  }
+
+  timeAt(x) {
+    const [from, to] = this.view;
+    return from + Math.min(1, Math.max(0, (x - TIMELINE.names) / this.width)) * (to - from);
+  }
+
+  use(colour) {
+    this.pen.fillStyle = getComputedStyle(this.canvas).getPropertyValue(`--${colour}`);
+  }
+
+  draw() {
+    const { canvas, pen } = this;
+    if (this.bands.length === 0) return;
+    const scale = Math.min(devicePixelRatio, 2);
+    canvas.style.height = `${this.height}px`;
+    canvas.width = canvas.clientWidth * scale;
+    canvas.height = this.height * scale;
+    this.width = Math.max(1, canvas.clientWidth - TIMELINE.names);
+    pen.scale(scale, scale);
+    pen.font = "12px system-ui, sans-serif";
+    pen.textBaseline = "top";
+    this.drawAxis();
+    this.drawLoad();
+    for (const band of this.bands) this.drawBand(band);
+  }
+
+  drawAxis() {
+    const [from, to] = this.view.map((time) => time - this.whole[0]);
+    const closest = ((to - from) * 90) / this.width;
+    const tick = TICKS.find((seconds) => seconds >= closest) ?? Math.ceil(closest / 86400) * 86400;
+    for (let i = Math.ceil(from / tick); i * tick <= to; ++i) {
+      const x = Math.round(this.xOf(this.whole[0] + i * tick));
+      this.use("line");
+      this.pen.fillRect(x, 0, 1, this.height);
+      this.use("faint");
+      if (x + 45 < TIMELINE.names + this.width) this.pen.fillText(formatDuration(i * tick), x + 5, 2);
+    }
+  }
+
+  // How many attempts are between their `begin` and their `end`, at each column of pixels.
+  countAcross(begin, end) {
+    const counts = new Float64Array(this.width + 1);
+    const columnOf = (time) => Math.round(this.xOf(time)) - TIMELINE.names;
+    for (const { step } of this.bands) {
+      for (const attempt of step.attempts) {
+        counts[columnOf(attempt[begin])] += step.stride;
+        counts[columnOf(attempt[end])] -= step.stride;
+      }
+    }
+    for (let column = 1; column < counts.length; ++column) counts[column] += counts[column - 1];
+    return counts;
+  }
+
+  drawLoad() {
+    const inFlight = this.countAcross("submitted", "end");
+    const running = this.countAcross("start", "end");
+    const scale = TIMELINE.load / Math.max(1, largest(inFlight));
+    for (const [colour, counts] of [["queued", inFlight], ["running", running]]) {
+      this.use(colour);
+      counts.forEach((count, column) =>
+        this.pen.fillRect(TIMELINE.names + column, TIMELINE.axis + TIMELINE.load, 1, -count * scale));
+    }
+    this.use("faint");
+    ["At once, at most", `${formatCount(largest(inFlight))} in flight`, `${formatCount(largest(running))} running`]
+      .forEach((line, i) => this.pen.fillText(line, 0, TIMELINE.axis + 4 + 17 * i, TIMELINE.names - 8));
+  }
+
+  drawBand({ step, top, height, gap }) {
+    const { pen } = this;
+    this.use("line");
+    pen.fillRect(0, Math.round(top - gap / 2), TIMELINE.names + this.width, 1);
+    this.use("text");
+    if (height + gap >= 12) pen.fillText(shorten(step.name, 18), 0, top, TIMELINE.names - 8);
+    const pitch = height / step.attempts.length;
+    const thickness = pitch >= 4 ? pitch - 1 : Math.max(pitch, 1);
+    const drawLines = (colour, begin, end, isWanted) => {
+      this.use(colour);
+      step.attempts.forEach((attempt, row) => {
+        if (!isWanted(attempt) || attempt[end] < this.view[0] || attempt[begin] > this.view[1]) return;
+        const x = this.xOf(attempt[begin]);
+        const length = Math.max(this.xOf(attempt[end]) - x, 2);
+        pen.fillRect(Math.min(x, TIMELINE.names + this.width - 2), top + row * pitch, length, thickness);
+      });
+    };
+    // Where lines share pixels, what matters most is drawn last.
+    drawLines("queued", "submitted", "start", () => true);
+    drawLines("running", "start", "end", (attempt) => attempt.hasStarted && !attempt.hasFailed);
+    drawLines("failed", "start", "end", (attempt) => attempt.hasFailed);
+  }
+
+  point({ offsetX, offsetY, clientX, clientY }) {
+    const band = this.bands.find(({ top, height }) => offsetY >= top && offsetY < top + height);
+    const tooltip = select("#tooltip");
+    tooltip.hidden = !band || offsetX < TIMELINE.names;
+    if (tooltip.hidden) return;
+    const { step, top, height } = band;
+    tooltip.textContent = describeAttempt(step, step.attempts[Math.floor(((offsetY - top) / height) * step.attempts.length)]);
+    tooltip.style.left = `${Math.max(0, Math.min(clientX + 14, innerWidth - tooltip.offsetWidth - 24))}px`;
+    tooltip.style.top = `${Math.min(clientY + 14, innerHeight - tooltip.offsetHeight - 8)}px`;
+  }
+
+  drag({ offsetX }) {
+    const selection = select("#selection");
+    selection.hidden = false;
+    selection.style.left = `${Math.min(this.anchor, offsetX)}px`;
+    selection.style.width = `${Math.abs(this.anchor - offsetX)}px`;
+  }
+
+  zoom({ offsetX }) {
+    if (this.anchor === undefined) return;
+    const [from, to] = [this.anchor, offsetX].map((x) => this.timeAt(x)).sort((a, b) => a - b);
+    this.view = Math.abs(this.anchor - offsetX) < 5 ? this.whole : [from, Math.max(to, from + 0.05)];
+    this.rest();
+    this.draw();
+  }
+
+  rest() {
+    this.anchor = undefined;
+    select("#selection").hidden = select("#tooltip").hidden = true;
+  }
+}
