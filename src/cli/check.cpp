@@ -28,6 +28,7 @@ int check_workflow(const Invocation& invocation) {
   options.ignore_existing_outputs = true;
   graph::Graph graph(*workflow, disk, history, std::move(options));
   graph.check_every_task();
+  warn(graph.warnings());
 
   std::size_t tasks = 0;
   bool has_open_loops = false;

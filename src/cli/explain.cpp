@@ -15,14 +15,23 @@ using controller::Attempt;
 
 constexpr std::size_t most_explained = 10;
 
-std::string describe(const Attempt& attempt, std::size_t number, double submitted_at) {
+std::string why_it_ran(const store::TaskRecord& task, std::size_t position) {
+  if (task.attempts[position].is_resumed)
+    return fmt::format("attempt {} left a checkpoint to resume from", position);
+  if (position > 0 && task.attempts[position - 1].outcome != Outcome::ok)
+    return fmt::format("attempt {} did not succeed", position);
+  return task.attempts[position].why;
+}
+
+std::string describe(const store::TaskRecord& task, std::size_t position) {
+  const Attempt& attempt = task.attempts[position];
   std::string text =
-      fmt::format("attempt {}: {}", number, attempt.outcome ? name_of(*attempt.outcome) : "in flight");
+      fmt::format("attempt {}: {}", position + 1, attempt.outcome ? name_of(*attempt.outcome) : "in flight");
   if (!attempt.job_id.empty()) text += ", job " + attempt.job_id;
   if (!attempt.host.empty()) text += " on " + attempt.host;
   text += attempt.cause.empty() ? "\n" : ": " + attempt.cause + "\n";
   const std::string request = stint::describe(attempt.request);
-  text += fmt::format("  ran because {}\n  asked for {}\n{}", attempt.why,
+  text += fmt::format("  ran because {}\n  asked for {}\n{}", why_it_ran(task, position),
                       request.empty() ? "the site's defaults" : request, indent(attempt.sizing, "    "));
   const protocol::Measurement& measured = attempt.measurement;
   if (measured.wall > Duration(0)) {
@@ -30,7 +39,7 @@ std::string describe(const Attempt& attempt, std::size_t number, double submitte
         "  used {}{} of CPU in {}, after waiting {}\n",
         measured.peak_bytes ? format_size(static_cast<double>(*measured.peak_bytes)) + " and " : "",
         format_duration(measured.cpu), format_duration(measured.wall),
-        format_duration(Duration(std::max(0.0, measured.started_at - submitted_at))));
+        format_duration(Duration(std::max(0.0, measured.started_at - task.submitted_at[position]))));
   }
   return text;
 }
@@ -77,7 +86,7 @@ class Outlook {
   /// Empty unless every value in its script is known.
   std::string command(const store::TaskRecord& task) {
     const auto found = tasks_.find(task.id);
-    if (found == tasks_.end()) return {};
+    if (found == tasks_.end() || task.state == TaskState::skipped) return {};
     const graph::TaskIndex index = found->second.first;
     const auto request = task.attempts.empty() ? estimator_->request(index) : task.attempts.back().request;
     const auto work = request ? graph_->peek_work(index, *request) : std::nullopt;
@@ -94,10 +103,10 @@ class Outlook {
 
 std::string describe(const Project& project, const store::TaskRecord& task, const std::string& next_run,
                      const std::string& command) {
-  std::string text = fmt::format("{} is {}{}{}\n{}", paint(Style::bold, task.id), name_of(task.state),
+  std::string text = fmt::format("{} {} {}{}{}\n{}", paint(Style::bold, task.id),
+                                 task.state == TaskState::failed ? "has" : "is", name_of(task.state),
                                  task.reason.empty() ? "" : ": ", task.reason, indent(task.detail, "  "));
-  for (std::size_t i = 0; i < task.attempts.size(); ++i)
-    text += describe(task.attempts[i], i + 1, task.submitted_at[i]);
+  for (std::size_t i = 0; i < task.attempts.size(); ++i) text += describe(task, i);
   if (const Attempt* attempt = fatal_attempt(task))
     text += indent(end_of_log(project.layout(), *attempt, 5), "  | ");
   if (task.state == TaskState::done && !next_run.empty())

@@ -21,6 +21,20 @@ constexpr std::size_t most_logs_read = 2000;
 
 bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
+std::string hint_for(const controller::Attempt& attempt) {
+  if (attempt.outcome == Outcome::rejected && !describe(attempt.request).empty()) {
+    return fmt::format("it asked for {}; `stint offers` shows what there is", describe(attempt.request));
+  }
+  if (attempt.outcome != Outcome::error) return {};
+  if (attempt.exit_status == 126) return "a program is not executable; `chmod +x` it";
+  if (attempt.exit_status == 127)
+    return "a program was not found; one beside the workflow is called as `./name`";
+  if (attempt.exit_status == 141)
+    return "a pipe was closed early, as `head` does, and scripts run under `pipefail`; write `{ producer || "
+           "true; } | head`";
+  return {};
+}
+
 void replace_words(std::string& text, const std::string& word) {
   for (std::size_t at = 0; !word.empty() && (at = text.find(word, at)) != std::string::npos; ++at) {
     const std::size_t end = at + word.size();
@@ -132,6 +146,8 @@ std::string describe(const std::vector<FailureGroup>& groups, const protocol::La
     }
     if (attempt != nullptr && stamp_of(layout.log(attempt->job)))
       text += fmt::format("  log: {}\n", display_path(layout.log(attempt->job)));
+    if (attempt != nullptr && !hint_for(*attempt).empty())
+      text += fmt::format("  hint: {}\n", hint_for(*attempt));
     if (group.count > 1) {
       text += fmt::format("  {} {} alike: also {}{}\n", count_of(group.count, "task"),
                           task.state == TaskState::failed ? "failed" : "were cancelled",

@@ -94,9 +94,11 @@ int logs(const Invocation& invocation) {
     if (tasks.size() > 1) continue;
     print_error(attempt != nullptr
                     ? fmt::format("stint: `{}` has written nothing\n", task.id)
-                    : fmt::format("stint: `{}` has had {}; it is {}{}{}\n", task.id,
-                                  count_of(task.attempts.size(), "attempt"), name_of(task.state),
-                                  task.reason.empty() ? "" : ": ", task.reason));
+                    : fmt::format("stint: `{}` has {}; its state is {}{}{}\n", task.id,
+                                  task.attempts.empty()
+                                      ? "not run"
+                                      : "had only " + count_of(task.attempts.size(), "attempt"),
+                                  name_of(task.state), task.reason.empty() ? "" : ": ", task.reason));
   }
   if (invocation.has("--json")) print_json(object({{"tasks", expr::Value::list(std::move(items))}}));
   return exit_done;

@@ -92,9 +92,12 @@ class Planner {
   void note_request(graph::TaskIndex task, const std::vector<std::string>& words, Tallies& requests) const {
     std::vector<std::string> quoted;
     for (const std::string& word : words) quoted.push_back(shell_quote(word));
-    const std::string line =
-        words.empty() ? "request not known yet"
-                      : join(quoted, " ") + (words.size() == 1 ? " (with the site's defaults)" : "");
+    std::string line = words.empty() ? "request not known yet" : join(quoted, " ");
+    const workflow::Step& step = graph_.workflow().steps[graph_.step(task)];
+    if (words.size() == 1) line += " (with the site's defaults)";
+    if (contains(line, "--partition=auto")) line += " (the partition is chosen at submission)";
+    if (contains(line, "--time=") && (step.pack != 1 || step.reuse))
+      line += " (a shared job asks for more time)";
     requests.add(line, line, graph_.id(task), tasks_named);
   }
 
@@ -120,7 +123,7 @@ class Planner {
     for (const graph::TaskIndex task : graph_.members(step)) {
       const auto [forecast, why] = graph_.forecast(task);
       if (graph_.is_open_loop(task) && forecast != Forecast::will_fail) {
-        unknown = "its tasks are " + why;
+        unknown = why;
         unknown_.push_back(object({{"id", Value::text(graph_.id(task))},
                                    {"step", Value::text(model.name)},
                                    {"reason", Value::text(unknown)}}));
@@ -143,8 +146,7 @@ class Planner {
                                  {"sbatch", words.empty() ? Value() : Value::list(std::move(arguments))}}));
       } else if (forecast != Forecast::up_to_date) {
         const bool names_a_file = contains(why, "`") && forecast != Forecast::may_run && !is_verbose_;
-        reasons.add(names_a_file ? likeness_of(graph_.id(task), why) : why,
-                    forecast == Forecast::may_run ? "not " + why : why, graph_.id(task),
+        reasons.add(names_a_file ? likeness_of(graph_.id(task), why) : why, why, graph_.id(task),
                     is_verbose_ ? all : tasks_named);
         if (is_verbose_ && submits) note_request(task, words, requests);
       }
@@ -152,8 +154,9 @@ class Planner {
     if (counts == Counts{} && unknown.empty()) return {};
     const bool names_tasks = !model.loops.empty();
     return fmt::format("{}: {}\n{}{}{}", paint(Style::bold, model.name),
-                       counts == Counts{} ? "not known yet" : describe_counts(counts),
-                       list(reasons, is_verbose_ ? all : reasons_shown, names_tasks), indent(unknown, "  "),
+                       counts == Counts{} ? "its tasks are " + unknown : describe_counts(counts),
+                       list(reasons, is_verbose_ ? all : reasons_shown, names_tasks),
+                       counts == Counts{} || unknown.empty() ? "" : "  more tasks are " + unknown + "\n",
                        list(requests, all, names_tasks));
   }
 
@@ -186,6 +189,7 @@ int plan(const Invocation& invocation) {
   }
   graph.advance();
   graph.refuse_mistakes();
+  warn(graph.warnings());
   Planner(invocation, graph, snapshot.get()).print_plan();
   return exit_done;
 }

@@ -69,9 +69,7 @@ std::unique_ptr<const workflow::Workflow> Project::load(std::vector<workflow::Ov
   workflow::LoadOptions options = load_options();
   options.overrides = std::move(overrides);
   auto workflow = workflow::load(options);
-  for (const Diagnostic& warning : workflow->warnings) {
-    if (!invocation_.has("--quiet")) print_error(warning.render() + "\n");
-  }
+  if (!invocation_.has("--quiet")) warn(workflow->warnings);
   return workflow;
 }
 

@@ -15,10 +15,12 @@ namespace {
 
 using runner::Ending;
 
-std::string memory_hours(double byte_seconds) {
-  const double gib_hours = byte_seconds / (1024 * bytes_per_mib) / 3600;
-  if (gib_hours >= 1) return fmt::format("{:.1f} GiB-hours", gib_hours);
-  return fmt::format("{:.2f} GiB-seconds", gib_hours * 3600);
+/// In the unit that suits `scale`.
+std::string memory_hours(double byte_seconds, double scale) {
+  constexpr double gib = 1024 * bytes_per_mib;
+  if (scale >= gib * 3600) return fmt::format("{:.1f} GiB-hours", byte_seconds / gib / 3600);
+  return scale >= gib ? fmt::format("{:.1f} GiB-seconds", byte_seconds / gib)
+                      : fmt::format("{:.1f} MiB-seconds", byte_seconds / bytes_per_mib);
 }
 
 std::string describe_memory(store::Archive& archive, const workflow::Workflow& workflow) {
@@ -43,17 +45,17 @@ std::string describe_memory(store::Archive& archive, const workflow::Workflow& w
                                  format_size(static_cast<double>(step.largest_peak))));
   }
   if (requested == 0) return {};
-  return fmt::format("Memory: {} requested, {} used ({:.0f}%).\n", memory_hours(requested),
-                     memory_hours(used), 100 * used / requested) +
+  return fmt::format("Memory: {} requested, {} used ({:.0f}%).\n", memory_hours(requested, requested),
+                     memory_hours(used, requested), 100 * used / requested) +
          (advice.empty()
               ? ""
               : fmt::format("  `mem = \"learn(...)\"` would save most in {}.\n", join(advice, ", ")));
 }
 
-std::string headline(const RunReport& report, const graph::StepCounts& total) {
+std::string headline(const RunReport& report) {
+  const graph::StepCounts& total = report.total;
   const std::string elapsed = format_duration(report.elapsed);
-  const std::size_t earlier =
-      count_in(total, TaskState::done) - std::min(report.tasks_run, count_in(total, TaskState::done));
+
   const std::string counts =
       describe(total) +
       (total.tolerated > 0 ? fmt::format(" ({} within `max_failures`)", total.tolerated) : "");
@@ -62,7 +64,9 @@ std::string headline(const RunReport& report, const graph::StepCounts& total) {
       if (report.tasks_run + total.tolerated == 0)
         return fmt::format("{}: {}.\n", paint(Style::good, "Nothing to do"), counts);
       return fmt::format("{} in {}: {}{}.\n", paint(Style::good, "Finished"), elapsed, counts,
-                         earlier > 0 ? fmt::format("; {} ran now", report.tasks_run) : "");
+                         report.tasks_run < count_in(total, TaskState::done)
+                             ? fmt::format("; {} ran to success now", count_of(report.tasks_run, "script"))
+                             : "");
     case Ending::failed:
       return fmt::format("{} after {}: {}.\n", paint(Style::bad, "Not finished"), elapsed, counts);
     case Ending::work_remains: return fmt::format("Work remains: {}.\n", counts);
@@ -81,7 +85,7 @@ std::string summarize(const Project& project, store::Store& store, const workflo
   if (count_in(report.total, TaskState::failed) + count_in(report.total, TaskState::cancelled) > 0) {
     text = describe(group_failures(archive, project.layout()), project.layout()) + "\n";
   }
-  text += headline(report, report.total);
+  text += headline(report);
   if (report.tasks_run > 0 && report.ending != Ending::work_remains)
     text += describe_memory(archive, workflow);
   if (store.run().executor == "slurm") text += fmt::format("Slurm calls: {}.\n", describe(archive.calls()));

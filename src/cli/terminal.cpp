@@ -35,6 +35,10 @@ void print(std::string_view text) { write_to(STDOUT_FILENO, text); }
 void print_error(std::string_view text) { write_to(STDERR_FILENO, text); }
 void print_json(const expr::Value& value) { print(std::string(trim(data::to_json(value))) + "\n"); }
 
+void warn(const std::vector<Diagnostic>& warnings) {
+  for (const Diagnostic& warning : warnings) print_error(warning.render() + "\n");
+}
+
 bool is_live_terminal() {
   return ::isatty(STDOUT_FILENO) != 0 && environment_variable("TERM").value_or("dumb") != "dumb";
 }

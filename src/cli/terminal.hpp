@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "stint/base/diagnostic.hpp"
 #include "stint/expr/value.hpp"
 
 // Writing to the user.
@@ -14,6 +15,7 @@ namespace stint::cli {
 void print(std::string_view text);
 void print_error(std::string_view text);
 void print_json(const expr::Value& value);
+void warn(const std::vector<Diagnostic>& warnings);
 
 struct TerminalSize {
   std::size_t columns = 80;

@@ -66,7 +66,12 @@ bool Sizer::reads_cluster_file(graph::StepIndex step) {
   if (!is_new) return known->second;
   std::string script = join(graph_.workflow().steps[step].run->literals, " ");
   if (contains(script, variable)) return known->second = true;
-  std::replace(script.begin(), script.end(), '\n', ' ');
+  std::replace_if(
+      script.begin(), script.end(),
+      [](char c) {
+        return contains("\t\n;&|<>()'\"`", {&c, 1});
+      },
+      ' ');
   for (const std::string_view word : split(script, ' ')) {
     if (word.starts_with('/') || word.find_first_of("./") == std::string_view::npos) continue;
     const std::string path = join_path(graph_.workflow().folder, word);
@@ -148,7 +153,11 @@ void Sizer::fit_to_machine(const workflow::Step& step, Request& request) {
 std::string Sizer::place(graph::Ask& ask, Sized& sized) const {
   const sizing::Need need = need_of(ask);
   const std::vector<sizing::Offer> offers = market_->offers(need, 1);
-  if (offers.empty()) return market_->why_nothing_fits(need);
+  if (offers.empty() && ask.request.partition == automatic) return market_->why_nothing_fits(need);
+  if (offers.empty()) {
+    return fmt::format("in partition `{}`, {}; `partition = \"auto\"` looks at the others",
+                       need.request.partition, market_->why_nothing_fits(need));
+  }
   const sizing::Offer& best = offers.front();
   if (ask.request.partition == automatic) {
     ask.request.partition = best.partition;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <numeric>
 #include <unordered_set>
@@ -113,6 +114,7 @@ Value range(const Arguments& args) {
   const double step = args.size() > 2 ? args.number(2) : 1;
   if (step == 0) args.refuse(2, "a step other than zero");
   const double count = round_up((last - first) / step);
+  if (std::isnan(count)) args.refuse(args.size() > 1 && !std::isnan(first) ? 1 : 0, "a number");
   if (!(count <= longest_list)) refuse_length(args.call().span);
   List items;
   items.reserve(count > 0 ? static_cast<std::size_t>(count) : 0);
@@ -213,7 +215,34 @@ Value stem(std::string_view path) {
 Value pad(const Arguments& args) {
   const double width = args.number(1);
   if (!(width >= 0 && width <= 100)) args.refuse(1, "a width from 0 to 100");
-  return Value::text(fmt::format("{:0>{}}", args.text(0), static_cast<int>(width)));
+  std::string text = args.text(0);
+  const auto wanted = static_cast<std::size_t>(width);
+  return Value::text(text.insert(text.starts_with('-') ? 1 : 0, wanted - std::min(wanted, text.size()), '0'));
+}
+
+Value fixed(const Arguments& args) {
+  const double digits = args.number(1);
+  if (!(digits >= 0 && digits <= 20)) args.refuse(1, "from 0 to 20 digits");
+  return Value::text(fmt::format("{:.{}f}", args.number(0), static_cast<int>(digits)));
+}
+
+Value upper(const Arguments& args) {
+  std::string text = args.text(0);
+  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return Value::text(std::move(text));
+}
+
+Value zip(const Arguments& args) {
+  const std::size_t count = args.list(0).size();
+  std::vector<List> rows(count);
+  for (std::size_t list = 0; list < args.size(); ++list) {
+    if (args.list(list).size() != count)
+      args.refuse(list, "lists of one length, here " + count_of(count, "item"));
+    for (std::size_t i = 0; i < count; ++i) rows[i].push_back(args.list(list)[i]);
+  }
+  List items;
+  for (List& row : rows) items.push_back(Value::list(std::move(row)));
+  return Value::list(std::move(items));
 }
 
 template <bool wanted>
@@ -265,6 +294,9 @@ const std::array functions{
     Function{"split", 2, 2, split_text},
     Function{"replace", 3, 3, [](A a) { return joined(pieces_between(a), a.text(2), a.call().span); }},
     Function{"lower", 1, 1, [](A a) { return Value::text(to_lower(a.text(0))); }},
+    Function{"upper", 1, 1, upper},
+    Function{"fixed", 2, 2, fixed},
+    Function{"zip", 2, 16, zip},
     Function{"startswith", 2, 2, [](A a) { return Value::boolean(a.text(0).starts_with(a.text(1))); }},
     Function{"endswith", 2, 2, [](A a) { return Value::boolean(a.text(0).ends_with(a.text(1))); }},
     Function{"basename", 1, 1, [](A a) { return each_text(a, base_name); }},

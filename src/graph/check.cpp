@@ -9,11 +9,6 @@ namespace {
 
 using workflow::Amount;
 
-class Guesser final : public Learner {
- public:
-  expr::Value learn(const expr::Value& guess, std::span<const double>) override { return guess; }
-};
-
 /// Evaluates each key of a task by itself, as far as it is known.
 class Prober {
  public:
@@ -66,10 +61,8 @@ class Prober {
   }
 
  private:
-  void probe_templates(const workflow::Step& step, Request request, bool knows_request) {
-    if (!knows_request)
-      request = {.mem = Mebibytes(1024), .time = std::chrono::hours(1), .cpus = 8, .gpus = 1};
-    TaskScope scope(engine_, task_, {.request = &request});
+  void probe_templates(const workflow::Step& step, const Request& request, bool knows_request) {
+    TaskScope scope(engine_, task_, {.request = &request, .is_stand_in = !knows_request});
     const auto holes = [&](const expr::Template& text) {
       for (const expr::Node& hole : text.holes) attempt([&] { expr::evaluate_present(hole, scope); });
     };

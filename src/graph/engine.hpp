@@ -18,6 +18,7 @@ struct Trace {
   bool used_upstream = false;
   std::size_t depth = 0;               ///< Of `let`s within `let`s.
   Digest dynamic_versions = 0;         ///< Of the tasks that dynamic selectors found.
+  TaskIndex rerun_upstream = nobody;   ///< A task that it names, and that has just run.
   std::vector<TaskIndex> temp_makers;  ///< Tasks whose `temp` outputs were named.
   // For messages, since the last expression began.
   std::vector<std::pair<const expr::Node*, expr::Value>> values;
@@ -59,6 +60,7 @@ struct Engine {
   std::unordered_map<TaskIndex, Failure> failures;
   std::vector<Diagnostic> diagnostics;  ///< Of the first few failures.
   std::vector<Diagnostic> clashes;
+  std::vector<Diagnostic> warnings;
 
   std::map<std::string, bool> selector_matched;
 

@@ -97,6 +97,7 @@ void decide(Engine& engine, TaskIndex task) {
 
 Digest await_upstream(Engine& engine, TaskIndex task) {
   Digest versions = 0;
+  engine.trace.rerun_upstream = nobody;
   for (const workflow::Dependency& dependency : engine.step_of(task).dependencies) {
     const workflow::Reference& reference = engine.workflow.references[dependency.reference];
     if (!dependency.in_task || reference.is_dynamic) continue;
@@ -111,6 +112,7 @@ Digest await_upstream(Engine& engine, TaskIndex task) {
       engine.tasks.wait_for(engine.trace.waiter, match);
     if (match.tasks == nullptr || !match.is_settled() || !dependency.causes_rerun) continue;
     versions += match.tasks->versions;
+    if (match.tasks->last_run != nobody) engine.trace.rerun_upstream = match.tasks->last_run;
     // With these, there is no telling which of its outputs the script uses.
     if ((dependency.in_after || dependency.is_global) && engine.workflow.steps[reference.target].has_temp) {
       engine.trace.temp_makers.insert(engine.trace.temp_makers.end(), match.tasks->members.begin(),

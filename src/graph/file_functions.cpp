@@ -67,6 +67,15 @@ Value glob(Engine& engine, const Arguments& arguments) {
     for (std::string& path : engine.files.glob(engine.workflow.folder, pattern))
       matches.push_back(Value::text(std::move(path)));
   }
+  const TaskIndex asker = engine.trace.waiter;
+  const bool is_fixed_loop = asker != nobody && engine.tasks[asker].kind == Task::Kind::branch &&
+                             engine.tasks[asker].depth == 0 && !engine.trace.used_upstream;
+  if (matches.empty() && is_fixed_loop) {
+    Diagnostic& warning = engine.warnings.emplace_back(engine.workflow.sources.diagnose(
+        arguments.call().span, fmt::format("no file matches {}", expr::describe(arguments[0])),
+        "patterns start from the workflow's folder"));
+    warning.severity = Diagnostic::Severity::warning;
+  }
   return Value::list(std::move(matches));
 }
 
@@ -102,7 +111,15 @@ Value call_file_function(Engine& engine, expr::HostFunction function, const Argu
   if (function == expr::HostFunction::list_file) return value_file(engine, lines_of(arguments), ".txt");
   if (function == expr::HostFunction::glob) return glob(engine, arguments);
 
-  const std::vector<std::string> paths = arguments.texts(0);
+  // So that `size(inputs)` works where the inputs have names.
+  const Value given =
+      arguments[0].is(Value::Kind::object) ? arguments[0].as_object().contents() : arguments[0];
+  std::vector<std::string> paths;
+  if (given.is(Value::Kind::table) && function != expr::HostFunction::read) {
+    for (const auto& field : given.as_table()) expr::append_texts(field.second, span, paths);
+  } else {
+    paths = arguments.texts(0);
+  }
   if (function == expr::HostFunction::exists) {
     return Value::boolean(std::all_of(paths.begin(), paths.end(), [&](const std::string& path) {
       return !path.empty() && (engine.files.stamp(engine.absolute(path)) || deleted_temp(engine, path));

@@ -142,6 +142,20 @@ Digest digest_of_input(Engine& engine, TaskIndex task, const DeclaredPath& input
   }
 }
 
+std::string name_changed_upstream(Engine& engine, TaskIndex task) {
+  if (const TaskIndex rerun = engine.trace.rerun_upstream; rerun != nobody)
+    return fmt::format("`{}` has run since", engine.tasks[rerun].id);
+  std::vector<std::string> steps;
+  for (const workflow::Dependency& dependency : engine.step_of(task).dependencies) {
+    std::string name = fmt::format(
+        "`{}`", engine.workflow.steps[engine.workflow.references[dependency.reference].target].name);
+    if (dependency.causes_rerun && std::find(steps.begin(), steps.end(), name) == steps.end())
+      steps.push_back(std::move(name));
+  }
+  if (steps.empty()) return "it no longer names the steps that it did";
+  return fmt::format("a task of {} has run since, or was added or removed", join(steps, " or "));
+}
+
 std::string name_changed_input(Engine& engine, TaskIndex task, const std::string& before,
                                const std::string& now) {
   if (before.size() != now.size()) return "its list of inputs changed";
@@ -189,7 +203,7 @@ Fingerprint fingerprint_of(Engine& engine, TaskIndex task) {
 std::string why_stale(Engine& engine, TaskIndex task, const Completion& completion, const Fingerprint& now) {
   const Fingerprint& before = completion.fingerprint;
   if (!completion.spoiled.empty()) return completion.spoiled;
-  if (before.upstream != now.upstream) return "a task that it uses ran again, or was added or removed";
+  if (before.upstream != now.upstream) return name_changed_upstream(engine, task);
   if (before.script != now.script) return "its script, or a value in it, changed";
   if (before.inputs != now.inputs)
     return name_changed_input(engine, task, before.input_marks, now.input_marks);

@@ -35,8 +35,8 @@ auto if_known(Engine& engine, Evaluate evaluate) -> std::optional<decltype(evalu
   return std::nullopt;
 }
 
-/// Whether a task that causes this one to rerun is forecast to run.
-bool upstream_will_run(Engine& engine, TaskIndex task) {
+/// A task that causes this one to rerun, and is forecast to run.
+TaskIndex upstream_that_will_run(Engine& engine, TaskIndex task) {
   for (const workflow::Dependency& dependency : engine.step_of(task).dependencies) {
     const workflow::Reference& reference = engine.workflow.references[dependency.reference];
     if (!dependency.causes_rerun || reference.is_dynamic) continue;
@@ -44,11 +44,11 @@ bool upstream_will_run(Engine& engine, TaskIndex task) {
         engine, [&] { return TaskScope(engine, dependency.is_global ? nobody : task).resolve(reference); });
     if (!match || match->tasks == nullptr) continue;
     const std::vector<TaskIndex>& members = match->tasks->members;
-    if (std::any_of(members.begin(), members.end(),
-                    [&](TaskIndex member) { return engine.tasks[member].will_run; }))
-      return true;
+    const auto found = std::find_if(members.begin(), members.end(),
+                                    [&](TaskIndex member) { return engine.tasks[member].will_run; });
+    if (found != members.end()) return *found;
   }
-  return false;
+  return nobody;
 }
 
 }  // namespace
@@ -109,6 +109,8 @@ std::vector<std::string> Graph::unmatched_selectors() const {
   }
   return unmatched;
 }
+
+const std::vector<Diagnostic>& Graph::warnings() const { return engine_->warnings; }
 
 void Graph::check_every_task() {
   advance();
@@ -213,7 +215,10 @@ std::optional<std::pair<Fingerprint, protocol::Ended>> Graph::as_it_stands(TaskI
 }
 
 void Graph::set_state(TaskIndex task, TaskState state) { engine_->tasks.set_state(task, state); }
-void Graph::finish(TaskIndex task, Digest version) { graph::finish(*engine_, task, version); }
+void Graph::finish(TaskIndex task, Digest version) {
+  engine_->tasks[task].has_run = true;
+  graph::finish(*engine_, task, version);
+}
 void Graph::fail(TaskIndex task, Failure failure) { graph::fail(*engine_, task, std::move(failure)); }
 void Graph::cancel(TaskIndex task) { graph::cancel(*engine_, task); }
 
@@ -310,6 +315,10 @@ std::vector<TaskIndex> Graph::members(StepIndex step) const {
 std::pair<Forecast, std::string> Graph::forecast(TaskIndex task) {
   Engine& engine = *engine_;
   Task& self = engine.tasks[task];
+  if (self.handed_out && self.state == TaskState::waiting && !is_accepted(task)) {
+    Guesser guesser;
+    size(task, 1, guesser);  // A request that cannot be worked out fails it.
+  }
   if (self.state == TaskState::done) return {Forecast::up_to_date, ""};
   if (self.state == TaskState::skipped) return {Forecast::skipped, reason(task)};
   if (self.state == TaskState::failed || self.doom != nobody) return {Forecast::will_fail, reason(task)};
@@ -330,11 +339,12 @@ std::pair<Forecast, std::string> Graph::forecast(TaskIndex task) {
     if (step.run && !completion) return will_run(why_it_runs(task));
     if (step.run && !completion->spoiled.empty()) return will_run(completion->spoiled);
     if (selects_any(engine.options.force, self.id)) return will_run("--force was given");
-    if (upstream_will_run(engine, task)) return will_run("a task that it uses will run");
+    if (const TaskIndex cause = upstream_that_will_run(engine, task); cause != nobody)
+      return will_run(fmt::format("`{}` will run", id(cause)));
   }
-  return {Forecast::may_run, self.blocker == nobody
-                                 ? "known once the cluster has been read"
-                                 : fmt::format("known once `{}` has run", engine.step_of(self.blocker).name)};
+  return {Forecast::may_run, self.blocker == nobody ? "not known until the cluster has been read"
+                                                    : fmt::format("not known until `{}` has run",
+                                                                  engine.step_of(self.blocker).name)};
 }
 
 }  // namespace stint::graph

@@ -33,7 +33,9 @@ Group& Tasks::group_of(Index& by, TaskIndex index) {
   return by.groups[key.digest()];
 }
 
-void Tasks::count_settled(Group& group, const Task& task) {
+void Tasks::count_settled(Group& group, TaskIndex index) {
+  const Task& task = all_[index];
+  if (task.has_run) group.last_run = index;
   if (task.counts_as_skipped()) {
     ++group.skipped;
   } else {
@@ -44,7 +46,7 @@ void Tasks::count_settled(Group& group, const Task& task) {
 void Tasks::insert(Index& by, TaskIndex index) {
   Group& group = group_of(by, index);
   group.members.push_back(index);
-  if (all_[index].settled) return count_settled(group, all_[index]);
+  if (all_[index].settled) return count_settled(group, index);
   ++group.unsettled;
   if (group.doom == nobody) group.doom = all_[index].doom;
   if (group.wanted) want(index);

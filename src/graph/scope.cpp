@@ -43,6 +43,11 @@ class OwnTask final : public expr::Object {
       : engine_(engine), task_(task), grant_(grant), use_(use) {}
 
   Value field(std::string_view name) const override {
+    const workflow::Step& step = engine_.step_of(task_);
+    const bool is_unset =
+        (name == "mem" && !step.amount(Amount::mem)) || (name == "time" && !step.amount(Amount::time));
+    if (!is_unset && (engine_.trace.is_probe || (grant_.is_stand_in && name != "id" && name != "result")))
+      throw expr::Pending{};
     if (name == "id") return Value::text(engine_.tasks[task_].id);
     if (name == "result") {
       const Descent descent(engine_.trace, use_);
@@ -61,9 +66,8 @@ class OwnTask final : public expr::Object {
     if (name == "gpus") return Value::number(request.gpus);
     if (name == "mem" && request.mem) return Value::size(request.mem->bytes());
     if (name == "time" && request.time) return Value::duration(Duration(*request.time).count());
-    return Value::missing(
-        fmt::format("step `{}` does not set `{}`", engine_.step_of(task_).name, printable(name)),
-        "set it, or give a fallback with `??`");
+    return Value::missing(fmt::format("step `{}` does not set `{}`", step.name, printable(name)),
+                          "set it, or give a fallback with `??`");
   }
 
   std::string identity() const override { return "task"; }
@@ -156,7 +160,9 @@ Value TaskScope::lookup(const expr::Node& name) {
   switch (workflow::meaning_of(name)) {
     case Meaning::unbound:
     case Meaning::params: return engine_.workflow.params;
-    case Meaning::task: require_task(name, is_task); return this_task(name.span);
+    case Meaning::task:
+      if (!engine_.trace.is_probe) require_task(name, is_task);
+      return this_task(name.span);
     case Meaning::inputs:
       require_task(name, is_task);
       return all_paths(engine_.step_of(task_).inputs, name.span);

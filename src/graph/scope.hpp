@@ -11,6 +11,8 @@ struct Grant {
   std::size_t amounts_known = workflow::amount_keys.size();
   int attempt = 1;
   Learner* learner = nullptr;
+  /// The request is not known yet.
+  bool is_stand_in = false;
 };
 
 /// The names that one task or branch sees. With `nobody`, those that [let] sees.

@@ -96,7 +96,7 @@ void Tasks::settle(TaskIndex index) {
   StepTasks& step = steps_[task.step];
   for (const auto& by : step.indexes) {
     Group& group = group_of(*by, index);
-    count_settled(group, task);
+    count_settled(group, index);
     if (--group.unsettled == 0) wake(std::move(group.waiters));
   }
 }

@@ -40,6 +40,7 @@ struct Task {
   bool blocked_by_many : 1 = false;
   bool has_claimed_outputs : 1 = false;
   bool is_remake : 1 = false;
+  bool has_run : 1 = false;   ///< Under this controller.
   bool will_run : 1 = false;  ///< By a forecast.
 
   bool counts_as_skipped() const {
@@ -54,6 +55,7 @@ struct Group {
   std::uint32_t unsettled = 0;
   std::uint32_t skipped = 0;
   TaskIndex doom = nobody;
+  TaskIndex last_run = nobody;  ///< A member that has run under this controller.
   bool wanted = false;
   Digest versions = 0;  ///< A sum over the finished members, so that order does not count.
   expr::Value list;     ///< The members as a value, once that is needed.
@@ -132,7 +134,7 @@ class Tasks {
   Digest key_value(TaskIndex index, const KeyPart& part);
   Group& group_of(Index& by, TaskIndex index);
   void insert(Index& by, TaskIndex index);
-  void count_settled(Group& group, const Task& task);
+  void count_settled(Group& group, TaskIndex index);
   void wait_for(TaskIndex waiter, Group& group);
   void note_blocker(TaskIndex waiter, TaskIndex blocker, bool is_one_of_many, TaskIndex doom);
 

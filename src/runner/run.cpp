@@ -49,10 +49,12 @@ class Loop {
         steps_saved_(graph.workflow().steps.size()) {}
 
   Ending run() {
-    display_.started();
     session_.store().keep_steps(graph_.workflow().steps.size());
     save_steps();
     if (!options_.is_partial) session_.store().unlist_other_tasks();
+    if (!controller_.is_finished())
+      save();  // So that other commands know of the run as soon as the user does.
+    display_.started();
     sleeper_.watch_folder(session_.layout().inbox());
 
     Instant last_progress = steady_now();
@@ -146,10 +148,14 @@ class Loop {
     return leave(has_succeeded ? Ending::succeeded : Ending::failed);
   }
 
-  Ending leave(Ending ending) {
+  void save() {
     save_steps();
     controller_.commit(steady_now());
     session_.publish();
+  }
+
+  Ending leave(Ending ending) {
+    save();
     return ending;
   }
 

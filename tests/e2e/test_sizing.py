@@ -77,7 +77,7 @@ def test_learn_probes_first_then_sizes_by_the_feature_and_outlives_clean(slurm):
     slurm.stint("clean", "--all")
     slurm.run("--set", "sizes=[180]")
     assert 180 < memory_of(slurm, "eat/180")[0] < 300
-    slurm.stint("explain", "eat/180").mentions("learn(1600M, 180)", "8 tasks")
+    slurm.stint("explain", "eat/180").mentions("learn(1600M, 180)", "8 finished")
 
 
 def test_a_run_names_the_steps_that_would_gain_from_learn(local):

@@ -43,6 +43,12 @@ class Learner {
   virtual expr::Value learn(const expr::Value& guess, std::span<const double> features) = 0;
 };
 
+/// Knows nothing, so it answers with the guess.
+class Guesser final : public Learner {
+ public:
+  expr::Value learn(const expr::Value& guess, std::span<const double>) override { return guess; }
+};
+
 /// What one attempt of a task needs, as the workflow says it.
 struct Ask {
   Request request;
@@ -90,6 +96,8 @@ class Graph {
   bool is_idle() const;
   /// Throws for what the first `advance` found wrong with the workflow or the command line itself.
   void refuse_mistakes() const;
+  /// What is probably a mistake, such as a loop over a pattern that no file matches.
+  const std::vector<Diagnostic>& warnings() const;
   /// Evaluates all that can be for every task, and throws DiagnosticError for whatever fails.
   void check_every_task();
   /// Fails the tasks that wait for one another.

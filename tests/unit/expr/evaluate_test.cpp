@@ -76,7 +76,10 @@ TEST_CASE("lists, tables and text") {
                 {"stem('a/b.tar.gz')", "\"b.tar\""},
                 {"dirname(['a/b/', 'c'])", "[\"a\", \".\"]"},
                 {"len('é')", "1"},
-                {"pad(7, 3)", "\"007\""}});
+                {"pad(7, 3)", "\"007\""},
+                {"pad(-3, 4)", "\"-003\""},
+                {"fixed(2 / 3, 2)", "\"0.67\""},
+                {"zip([1, 2], ['a', upper('b')])[1]", "[2, \"B\"]"}});
 }
 
 TEST_CASE("a cell keeps its text, and is a number beside a number") {
