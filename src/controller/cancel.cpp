@@ -38,13 +38,12 @@ void Tracker::recall(Flight& flight, const std::vector<int>& elements, bool exis
   if (exists && !flight.batch.host) send_cancellation(flight, std::move(voided));
 }
 
-void Tracker::recall(const std::function<bool(const Batch&, int)>& applies, Instant now) {
+void Tracker::recall(const std::function<bool(const Batch&, int)>& applies) {
   for (auto& entry : flights_) {
     Flight& flight = entry.second;
     if (applies(flight.batch, static_cast<int>(flight.jobs.size())))
       recall(flight, elements_of(flight), true);
   }
-  flush_cancellations(now);
 }
 
 void Tracker::stop(const std::function<bool(const Flight&, const Member&)>& is_meant, bool counts,
@@ -119,6 +118,10 @@ void Tracker::send_cancellation(Flight& flight, std::vector<int> elements) {
     if (!is_all && batch.job_id.empty()) return;  // By name it would hit them all. Voided, they run nothing.
   }
   unsent_cancellations_.at(batch.is_local ? 1 : 0).push_back(std::move(cancellation));
+}
+
+bool Tracker::has_unsent_cancellations() const {
+  return !unsent_cancellations_[0].empty() || !unsent_cancellations_[1].empty();
 }
 
 void Tracker::flush_cancellations(Instant now) {

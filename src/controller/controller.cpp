@@ -58,9 +58,9 @@ class Controller::Parts {
       if (const auto most = graph.peek_max_parallel(step); most && !budget.limit(name))
         budget.set(name, *most);
     }
-    for (const std::string& name : budget.exceeded()) rebalance(name, now);
+    for (const std::string& name : budget.exceeded()) rebalance(name);
     for (const TaskIndex task : graph.take_ready()) admit(task, true);
-    note_changed_tasks(now);
+    note_changed_tasks();
   }
 
   bool turn(Instant now, bool read_inbox) {
@@ -75,7 +75,7 @@ class Controller::Parts {
         admit(task, true);
         again = true;
       }
-      note_changed_tasks(now);
+      note_changed_tasks();
       if (again) continue;
       if (is_stopping) {
         while (!tracker.lingerers().empty()) tracker.dismiss(tracker.lingerers().back());
@@ -94,7 +94,7 @@ class Controller::Parts {
   }
 
   void commit(Instant now) {
-    note_changed_tasks(now);
+    note_changed_tasks();
     for (const auto& [task, why] : graph.take_bad_results()) ports.journal.redo_next_run(task, why);
     if (tracker.needs_commit()) {
       tracker.commit(now);
@@ -111,9 +111,9 @@ class Controller::Parts {
            (is_stopping || (dispatcher.is_empty() && !graph.needs_cluster() && graph.is_idle()));
   }
 
-  void stop_submitting(Instant now) {
+  void stop_submitting() {
     if (std::exchange(is_stopping, true)) return;
-    tracker.recall([](const Batch&, int) { return true; }, now);
+    tracker.recall([](const Batch&, int) { return true; });
   }
 
   struct Unseen {
@@ -158,7 +158,7 @@ class Controller::Parts {
         sizer.observe(*step, observed.resource, observed.observation);
     }
     for (Change& change : news.changes) apply(change, now);
-    for (const protocol::LimitRequest& request : news.limit_requests) change_limit(request, now);
+    for (const protocol::LimitRequest& request : news.limit_requests) change_limit(request);
     for (const protocol::CancelRequest& request : news.cancel_requests) cancel(request.selectors, now);
     for (const protocol::Cancelled& answer : news.cancellations) {
       if (!answer.left.empty()) observer.notice(cancel_trouble = describe_uncancelled(answer));
@@ -185,7 +185,7 @@ class Controller::Parts {
       case Change::Kind::returned: break;
       case Change::Kind::ended:
         observer.attempt_ended(attempt);
-        count_launch_failures(change, now);
+        count_launch_failures(change);
         if (attempt.outcome == Outcome::ok) {
           return succeed({{attempt.task, std::move(change.outputs)},
                           change.task,
@@ -196,14 +196,14 @@ class Controller::Parts {
     change.task ? admit(*change.task, false) : graph.release(attempt.task);
   }
 
-  void count_launch_failures(const Change& change, Instant now) {
+  void count_launch_failures(const Change& change) {
     const auto step = workflow.find_step(graph::step_of(change.attempt.task));
     if (!step) return;
     launch_failures[*step] = change.failed_to_launch ? launch_failures[*step] + 1 : 0;
     if (launch_failures[*step] != launch_failures_to_stop) return;
     dispatcher.abandon(*step, fmt::format("{} jobs of its step in a row could not start; of the last, {}",
                                           launch_failures_to_stop, change.attempt.cause));
-    tracker.recall([&](const Batch& batch, int) { return batch.step == workflow.steps[*step].name; }, now);
+    tracker.recall([&](const Batch& batch, int) { return batch.step == workflow.steps[*step].name; });
   }
 
   /// Leaves in `files` those that this host cannot see yet.
@@ -281,27 +281,25 @@ class Controller::Parts {
     is_stopping |= cancels_all;
   }
 
-  void change_limit(const protocol::LimitRequest& request, Instant now) {
+  void change_limit(const protocol::LimitRequest& request) {
     observer.notice(fmt::format("the limit `{}` is now {}{}", printable(request.name), request.amount,
                                 request.name == "mem" ? "M" : ""));
     ports.journal.put_limit(request.name, request.amount);
     budget.set(request.name, request.amount);
     dispatcher.forget_sizes();
-    rebalance(request.name, now);
+    rebalance(request.name);
   }
 
   /// A throttle cannot be changed safely, so the jobs that have not started go out again.
-  void rebalance(const std::string& limit, Instant now) {
+  void rebalance(const std::string& limit) {
     const bool is_exceeded = tracker.usage(limit) > budget.limit(limit);
-    tracker.recall(
-        [&](const Batch& batch, int unfinished) {
-          const bool is_throttled = batch.throttle > 0 && unfinished > batch.throttle && limit != "jobs";
-          return amount_in(batch.demand, limit) > 0 && (is_exceeded || is_throttled);
-        },
-        now);
+    tracker.recall([&](const Batch& batch, int unfinished) {
+      const bool is_throttled = batch.throttle > 0 && unfinished > batch.throttle && limit != "jobs";
+      return amount_in(batch.demand, limit) > 0 && (is_exceeded || is_throttled);
+    });
   }
 
-  void note_changed_tasks(Instant now) {
+  void note_changed_tasks() {
     for (const TaskIndex task : graph.take_changed()) {
       if (!graph.is_listed(task)) continue;
       const graph::Failure* failure = graph.failure(task);
@@ -310,7 +308,7 @@ class Controller::Parts {
       if (failure == nullptr && graph.state(task) != TaskState::cancelled) continue;
       const std::optional<Attempt> last = dispatcher.take_last_attempt(task);
       observer.task_failed(task, last ? &*last : nullptr);
-      if (workflow.settings.fail_fast && !graph.is_tolerated(task)) stop_submitting(now);
+      if (workflow.settings.fail_fast && !graph.is_tolerated(task)) stop_submitting();
     }
   }
 

@@ -97,13 +97,12 @@ void Tracker::listen(Instant now, bool read_inbox) {
     if (entry.second.doubted_until && now >= *entry.second.doubted_until) resolve_doubt(entry.second);
   }
   std::erase_if(lingerers_, [now](const Lingerer& lingerer) { return now >= lingerer.gives_up_at; });
-  flush_cancellations(now);
 }
 
 Tracker::News Tracker::take_news() { return std::exchange(news_, {}); }
 
 bool Tracker::needs_commit() const {
-  return has_letters_ || !emptied_.empty() || ports_.journal.has_changes();
+  return has_letters_ || !emptied_.empty() || has_unsent_cancellations() || ports_.journal.has_changes();
 }
 
 void Tracker::commit(Instant now) {
@@ -114,6 +113,9 @@ void Tracker::commit(Instant now) {
   emptied_.erase(emptied_.begin(), unanswered);
   for (const protocol::Token token : closing) ports_.journal.close_batch(token);
   ports_.journal.commit();
+  // Were a job that we took back cancelled any sooner, the next controller could take that for the user's
+  // wish.
+  flush_cancellations(now);
 
   // A request is acknowledged only once it has been acted on.
   if (news_.cancel_requests.empty() && news_.limit_requests.empty() && std::exchange(has_letters_, false))
@@ -311,9 +313,9 @@ bool Tracker::is_empty() const {
 }
 
 bool Tracker::awaits_answer() const {
-  return cancellations_awaited_ > 0 || std::any_of(flights_.begin(), flights_.end(), [](const auto& entry) {
-           return !entry.second.answered_at;
-         });
+  return cancellations_awaited_ > 0 || has_unsent_cancellations() ||
+         std::any_of(flights_.begin(), flights_.end(),
+                     [](const auto& entry) { return !entry.second.answered_at; });
 }
 
 bool Tracker::is_deciding() const {

@@ -146,7 +146,10 @@ void Tracker::judge_unstarted(Flight& flight, int element, std::optional<Outcome
   const std::string words = flight.jobs.at(element).departure->words;
   if (outcome == Outcome::cancelled) return end_all(flight, element, *outcome, cause_of(*outcome, words));
   // A lingering job may end just as it is handed a task, and a local one may die with its controller.
-  const bool is_blameless = flight.batch.host || (flight.batch.is_local && !flight.submission);
+  // One that exits 0 was voided, by a controller that died before it could commit that.
+  const bool is_adopted = !flight.submission;
+  const bool is_blameless =
+      flight.batch.host || (is_adopted && (flight.batch.is_local || outcome == Outcome::ok));
   if (!is_blameless) {
     const bool exited = outcome == Outcome::ok || outcome == Outcome::error;
     const std::string said =

@@ -121,7 +121,8 @@ class Tracker {
   /// Stops local jobs, without counting that against their tasks.
   void stop_local_jobs(Instant now);
   /// Takes back the jobs that have not started, of the batches that `applies` picks.
-  void recall(const std::function<bool(const Batch&, int unfinished)>& applies, Instant now);
+  /// The scheduler is told at the next commit.
+  void recall(const std::function<bool(const Batch&, int unfinished)>& applies);
 
   /// How much of a limit is held.
   std::int64_t usage(std::string_view limit) const;
@@ -150,7 +151,6 @@ class Tracker {
     std::optional<Instant> running_since;
     std::optional<Departure> departure;
     int hopeless_polls = 0;
-
     bool was_seen_alive = false;
   };
   struct Flight {
@@ -213,6 +213,7 @@ class Tracker {
   void recall(Flight& flight, const std::vector<int>& elements, bool exists);
   void stop(const std::function<bool(const Flight&, const Member&)>& is_meant, bool counts, Instant now);
   void send_cancellation(Flight& flight, std::vector<int> elements);
+  bool has_unsent_cancellations() const;
   void flush_cancellations(Instant now);
 
   Ports ports_;
