@@ -1,0 +1,147 @@
+#pragma once
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "controller/retry.hpp"
+#include "scenario.hpp"
+
+namespace stint::simulation {
+
+/// Holds stint to its promises. It is told what really happens, and never what the controller believes.
+class Audit {
+ public:
+  using AttemptKey = std::pair<protocol::JobKey, int>;
+
+  Audit(World& world, const Scenario& scenario) : world_(world), scenario_(scenario) {
+    for (const auto& [name, amount] : scenario.limits) limits_[name].push_back({amount});
+  }
+
+  /// A limit that has been lowered since `job_began` does not bind this script.
+  void script_starts(const std::string& task, AttemptKey attempt, Amounts draws, Instant job_began) {
+    Facts& facts = facts_[task];
+    world_.require(attempts_.insert(attempt).second, "an attempt ran twice: {}", task);
+    world_.require(!facts.is_running, "{} runs in two jobs at once", task);
+    world_.require(!facts.is_on_record, "{} runs again after its success was reported", task);
+    for (const std::string& upstream : scenario_.tasks.at(task).upstream)
+      world_.require(facts_[upstream].has_succeeded, "{} starts before {} has finished", task, upstream);
+    for (const auto& [name, amount] : draws) {
+      const std::int64_t used = used_[name] += amount;
+      world_.require(used <= limit_since(name, job_began), "{} takes `{}` to {}, past its limit", task, name,
+                     used);
+    }
+    facts.is_running = true;
+    facts.has_succeeded = false;
+    facts.draws = std::move(draws);
+  }
+
+  void script_stops(const std::string& task, bool has_succeeded) {
+    Facts& facts = facts_[task];
+    for (const auto& [name, amount] : facts.draws) used_[name] -= amount;
+    facts.is_running = false;
+    facts.has_succeeded = has_succeeded;
+  }
+
+  /// Whether the script fails this time.
+  bool take_failure(const std::string& task) {
+    const bool fails = facts_[task].failures < scenario_.tasks.at(task).failures;
+    facts_[task].failures += fails ? 1 : 0;
+    return fails;
+  }
+  void note_kill(const std::string& task) { ++facts_[task].kills; }
+  void set_on_record(const std::string& task, bool is_on_record) { facts_[task].is_on_record = is_on_record; }
+
+  void limit_requested(const std::string& name, std::int64_t amount) {
+    if (!limits_.contains(name)) limits_[name].push_back({unlimited});
+    limits_[name].push_back({amount});
+  }
+  /// The controller has acknowledged the oldest request for this limit.
+  void limit_acknowledged(const std::string& name) {
+    for (Limit& limit : limits_.at(name)) {
+      if (limit.until == Instant::max()) return void(limit.until = world_.now());
+    }
+  }
+
+  void command_starts(const std::string& program) {
+    const Instant now = world_.now();
+    if (program == "sbatch") {
+      // One more than the burst, since the controller's idea of the time is a moment old.
+      constexpr double burst = 21;
+      const Duration each(1 / scenario_.submit_rate);
+      paid_off_at_ = std::max(paid_off_at_, now) + each;
+      world_.require(paid_off_at_ - now <= burst * each, "sbatch is called faster than `submit_rate`");
+      ++sbatch_calls_;
+    } else if (program == "squeue" || program == "sacct") {
+      const Duration gap = now - std::exchange(polled_at_[program], now);
+      world_.require(gap > scenario_.poll_interval - Duration(1e-6), "{} is called again after {:.2f} s",
+                     program, gap.count());
+    }
+  }
+  /// The submit rate is each controller's own.
+  void controller_starts() { paid_off_at_ = world_.now(); }
+  int sbatch_calls() const { return sbatch_calls_; }
+
+  /// `states` has the tasks that the graph knows. Returns whether all are done.
+  bool run_ends(const std::map<std::string, TaskState>& states) {
+    const auto state_of = [&](const std::string& task) {
+      return states.contains(task) ? states.at(task) : TaskState::waiting;
+    };
+    const auto is_done = [&](const std::string& task) { return state_of(task) == TaskState::done; };
+    bool all_done = true;
+    for (const auto& [task, plan] : scenario_.tasks) {
+      const Facts& facts = facts_[task];
+      world_.require(!facts.is_running, "the run has ended while {} runs", task);
+      all_done = all_done && is_done(task);
+      if (is_done(task)) {
+        world_.require(facts.has_succeeded, "{} is done, but its last script did not succeed", task);
+      } else if (state_of(task) == TaskState::failed) {
+        // Where Slurm has forgotten why, any kill counts as a loss, which has the lowest bound.
+        world_.require(facts.failures > plan.retries || facts.kills > controller::most_losses,
+                       "{} has failed after only {} failures and {} kills", task, facts.failures,
+                       facts.kills);
+        world_.require(!facts.is_on_record, "{} has failed, though its success was reported", task);
+      } else {
+        const bool is_blocked = !std::all_of(plan.upstream.begin(), plan.upstream.end(), is_done);
+        world_.require(is_blocked && state_of(task) == TaskState::waiting, "{} is lost: it ends as {}", task,
+                       stint::name_of(state_of(task)));
+      }
+    }
+    return all_done;
+  }
+
+ private:
+  static constexpr std::int64_t unlimited = 1'000'000'000;
+
+  struct Facts {
+    bool is_running = false;
+    bool has_succeeded = false;
+    bool is_on_record = false;  ///< Its success is where the controller is bound to find it.
+    int failures = 0;
+    int kills = 0;
+    Amounts draws;
+  };
+  struct Limit {
+    std::int64_t amount = 0;
+    Instant until = Instant::max();
+  };
+
+  std::int64_t limit_since(const std::string& name, Instant time) const {
+    if (!limits_.contains(name)) return unlimited;
+    std::int64_t most = 0;
+    for (const Limit& limit : limits_.at(name)) most = std::max(most, limit.until >= time ? limit.amount : 0);
+    return most;
+  }
+
+  World& world_;
+  const Scenario& scenario_;
+  std::map<std::string, Facts> facts_;
+  std::set<AttemptKey> attempts_;
+  std::map<std::string, std::vector<Limit>> limits_;
+  Amounts used_;
+  std::map<std::string, Instant> polled_at_;
+  Instant paid_off_at_;
+  int sbatch_calls_ = 0;
+};
+
+}  // namespace stint::simulation
