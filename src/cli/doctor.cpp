@@ -105,7 +105,9 @@ int doctor(const Invocation& invocation) {
     if (is_slurm)
       checkup.say(
           paint(Style::dim, fmt::format("Waiting up to {} for one small job...", format_duration(patience))));
-    checkup.add(probe_site(project, settings, is_slurm, patience));
+    const ProbeResult probed = probe_site(project, settings, is_slurm, patience);
+    checkup.add(probed.findings);
+    if (probed.stop_signal != 0) return exit_signal_base + probed.stop_signal;
   }
   return checkup.conclude();
 }

@@ -106,6 +106,8 @@ class Probe final : controller::Observer {
     return findings;
   }
 
+  int stop_signal() const { return stop_signal_; }
+
  private:
   void submitted(const controller::Batch&, const protocol::Submission&) override {}
   void attempt_ended(const controller::Attempt& attempt) override { ended_ = attempt; }
@@ -147,6 +149,7 @@ class Probe final : controller::Observer {
       controller.turn(steady_now());
     }
     controller.commit(steady_now());
+    stop_signal_ = sleeper.stop_signal();
     return is_over;
   }
 
@@ -199,17 +202,20 @@ class Probe final : controller::Observer {
   std::optional<controller::Attempt> ended_;
   std::string last_notice_;
   Duration waited_{0};
+  int stop_signal_ = 0;
 };
 
 }  // namespace
 
-std::vector<Finding> probe_site(const Project& project, const workflow::Settings& settings, bool is_slurm,
-                                Duration patience) {
+ProbeResult probe_site(const Project& project, const workflow::Settings& settings, bool is_slurm,
+                       Duration patience) {
   std::vector<Finding> findings;
+  int stop_signal = 0;
   try {
     Probe probe(project, settings);
     findings.push_back(probe.check_lock());
     for (Finding& finding : probe.run(is_slurm, patience)) findings.push_back(std::move(finding));
+    stop_signal = probe.stop_signal();
   } catch (const DiagnosticError& error) {
     findings.push_back({Level::problem, "job", error.diagnostics().front().message,
                         "correct the setting; `stint config` shows where it comes from"});
@@ -219,7 +225,7 @@ std::vector<Finding> probe_site(const Project& project, const workflow::Settings
                             ? "work in a folder that you can write to, or move state with `--state-dir`"
                             : error.hint()});
   }
-  return findings;
+  return {findings, stop_signal};
 }
 
 }  // namespace stint::cli

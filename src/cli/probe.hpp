@@ -5,9 +5,14 @@
 
 namespace stint::cli {
 
+struct ProbeResult {
+  std::vector<slurm::Finding> findings;
+  int stop_signal = 0;  ///< The signal that cut the wait short, if one did.
+};
+
 /// Runs one small job the way that a workflow's would run, in scratch folders that it removes.
 /// A job that has not ended after `patience` is cancelled.
-std::vector<slurm::Finding> probe_site(const Project& project, const workflow::Settings& settings,
-                                       bool is_slurm, Duration patience);
+ProbeResult probe_site(const Project& project, const workflow::Settings& settings, bool is_slurm,
+                       Duration patience);
 
 }  // namespace stint::cli

@@ -96,8 +96,6 @@ std::optional<Finding> check_own_limit(const Asker& ask, const std::string& user
                  "to leave room for other work, set a lower `jobs` under [limits]"};
 }
 
-}  // namespace
-
 std::vector<Finding> check_config(std::string_view output) {
   const auto facts = parse_config(output);
   if (!facts) {
@@ -120,6 +118,8 @@ std::vector<Finding> check_config(std::string_view output) {
   }
   return findings;
 }
+
+}  // namespace
 
 std::vector<Finding> check_site(Commands& commands, Duration timeout) {
   for (const char* program : {"sbatch", "squeue", "scancel"}) {

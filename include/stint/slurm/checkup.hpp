@@ -21,7 +21,5 @@ struct Finding {
 
 /// Slurm's programs, version, limits, accounting and hold on memory. Waits up to `timeout` for each answer.
 std::vector<Finding> check_site(Commands& commands, Duration timeout);
-/// The same from the output of `scontrol show config`, as far as that tells.
-std::vector<Finding> check_config(std::string_view output);
 
 }  // namespace stint::slurm

@@ -49,4 +49,4 @@ function formatDuration(seconds) {
 
 const STATES = ["done", "running", "queued", "failed", "cancelled", "waiting", "skipped"];
 const describeCounts = (counts) =>
-  STATES.filter((state) => counts[state] > 0).map((state) => `${formatCount(counts[state])} ${state}`).join(", ");
+  STATES.filter((state) => counts[state] > 0).map((state) => `${formatCount(counts[state])}\u00a0${state}`).join(", ");

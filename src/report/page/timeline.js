@@ -125,15 +125,25 @@ class Timeline {
     this.use("text");
     if (height + gap >= 12) pen.fillText(shorten(step.name, 18), 0, top, TIMELINE.names - 8);
     const pitch = height / step.attempts.length;
-    const thickness = pitch >= 4 ? pitch - 1 : Math.max(pitch, 1);
+    const thickness = Math.max(1, Math.floor(pitch) - (pitch >= 4 ? 1 : 0));
     const drawLines = (colour, begin, end, isWanted) => {
-      this.use(colour);
+      // Lines that overlap on one row of pixels are joined, so that a step of any size takes few strokes.
+      const lines = [];
       step.attempts.forEach((attempt, row) => {
         if (!isWanted(attempt) || attempt[end] < this.view[0] || attempt[begin] > this.view[1]) return;
-        const x = this.xOf(attempt[begin]);
-        const length = Math.max(this.xOf(attempt[end]) - x, 2);
-        pen.fillRect(Math.min(x, TIMELINE.names + this.width - 2), top + row * pitch, length, thickness);
+        const y = Math.floor(top + row * pitch);
+        const left = Math.min(this.xOf(attempt[begin]), TIMELINE.names + this.width - 2);
+        const right = Math.max(this.xOf(attempt[end]), left + 2);
+        const last = lines.at(-1);
+        if (last?.y === y && left <= last.right && right >= last.left) {
+          last.left = Math.min(last.left, left);
+          last.right = Math.max(last.right, right);
+        } else {
+          lines.push({ y, left, right });
+        }
       });
+      this.use(colour);
+      for (const { y, left, right } of lines) pen.fillRect(left, y, right - left, thickness);
     };
     // Where lines share pixels, what matters most is drawn last.
     drawLines("queued", "submitted", "start", () => true);
