@@ -103,7 +103,7 @@ class RunCommand {
                                             .executor = is_slurm ? "slurm" : "local",
                                             .workflow = project_.workflow_path(),
                                             .overrides = overrides_},
-                                           once || invocation_.has("--continue"));
+                                           (once && !store.run().has_ended) || invocation_.has("--continue"));
 
     graph_ = std::make_unique<graph::Graph>(*workflow_, session.files(), store, project_.graph_options());
     Reporter reporter(console_, *graph_, session, [this] { start(); });

@@ -102,8 +102,8 @@ std::string wrong_gpus(const Inventory& inventory, const Need& need) {
     if (search(inventory, any_kind, Nodes::up, 1).empty()) continue;
     std::string kind = shape.gpus.type.empty() ? "untyped" : printable(shape.gpus.type);
     if (need.gpu_mem) {
-      kind +=
-          fmt::format(" ({})", shape.gpu_mem ? format_size(shape.gpu_mem->bytes()) : "memory not configured");
+      kind += fmt::format(
+          " ({})", shape.gpu_mem ? format_size(shape.gpu_mem->bytes()) : "not in the `gpu_memory` setting");
     }
     kinds.insert(kind);
   }

@@ -21,12 +21,13 @@ Run Store::run() {
 
 bool Store::begin_run(const Run& given, bool continues) {
   const Run last = run();
-  run_number_ = last.number + (last.has_ended ? 1 : 0);
-  continues_run_ = continues && !last.has_ended;
+  continues_run_ = continues && !last.has_succeeded;
+  const bool is_new = last.has_ended && !continues_run_;
+  run_number_ = last.number + (is_new ? 1 : 0);
   database_->write(
       "UPDATE run SET number = ?, has_ended = 0, has_succeeded = 0, started_at = ?, executor = ?, workflow = "
       "?",
-      run_number_, last.has_ended ? given.started_at : last.started_at, given.executor, given.workflow);
+      run_number_, is_new ? given.started_at : last.started_at, given.executor, given.workflow);
   if (given.overrides != last.overrides) {
     database_->write("DELETE FROM overrides");
     for (const workflow::Override& setting : given.overrides)

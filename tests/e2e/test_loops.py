@@ -279,4 +279,5 @@ def test_continue_keeps_failed_tasks_failed(local):
     first.kill()
     local.release()
     assert local.rerun("--continue", status=1) == []
+    assert local.rerun("--once", "--continue", status=1) == []
     assert local.rerun(status=1) == ["bad"]

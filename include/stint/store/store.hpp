@@ -45,8 +45,8 @@ class Store final : public controller::Journal {
   std::uint64_t commits() const { return commits_; }
 
   Run run();
-  /// Starts a run, or resumes the one that has not ended. Unless it `continues` that one, failed tasks
-  /// get another chance. Returns whether it does continue one.
+  /// Starts a run, or resumes the one that has not ended. Failed tasks get another chance, unless it
+  /// `continues` a run that has not succeeded. Returns whether it does.
   bool begin_run(const Run& given, bool continues);
   void end_run(bool has_succeeded);
   /// Takes the tasks that this controller has not put off the list that `status` shows.
