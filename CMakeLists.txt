@@ -4,10 +4,14 @@ project(stint VERSION 0.1.0 DESCRIPTION "A workflow runner for Slurm" LANGUAGES 
 option(STINT_TESTS "Build the unit tests and the simulation" OFF)
 option(STINT_FUZZ "Build the libFuzzer targets; the `fuzz` preset sets the flags that they need" OFF)
 option(STINT_WERROR "Treat warnings as errors" OFF)
+option(STINT_BUNDLE "Link libraries into the program, so that compute nodes need only the C library" ON)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
+if(STINT_BUNDLE)
+  include(cmake/Bundle.cmake)
+endif()
 include(cmake/Part.cmake)
 
 # Each part links only to parts before it. docs/architecture.md is the map.
