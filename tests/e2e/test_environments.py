@@ -1,0 +1,98 @@
+"""`modules` and `conda` with the real tools, and the command that runs at the end."""
+
+import signal
+from pathlib import Path
+
+import pytest
+from harness import assert_mentions
+from needs import give_up, need
+
+
+def write_program(project, path, word):
+    project.write(path, f"#!/bin/sh\necho {word}\n").chmod(0o755)
+
+
+@pytest.fixture
+def modules(project):
+    if not any(Path(f"/usr/share/{tool}/init/bash").exists() for tool in ("lmod/lmod", "modules", "Modules")):
+        give_up("neither Lmod nor Environment Modules is installed")
+    for version in ("1", "2"):
+        write_program(project, f"aligner-{version}/aligner", f"aligner {version}")
+        project.write(f"modules/aligner/{version}", f"#%Module\nprepend-path PATH {project.folder}/aligner-{version}\n")
+    project.write("modules/genome/38", "#%Module\nsetenv GENOME hg38\n")
+    project.env["MODULEPATH"] = project.folder / "modules"
+    return project
+
+
+def test_each_task_gets_its_own_modules(modules):
+    modules.workflow("""
+        [steps.align]
+        foreach = "version in [1, 2]"
+        modules = ["aligner/{{ version }}", "genome"]
+        run = 'note "$(aligner) $GENOME"'
+
+        [steps.plain]
+        after = "align"
+        run = 'note "plain ${GENOME:-without}"'
+    """)
+    assert modules.rerun() == ["aligner 1 hg38", "aligner 2 hg38", "plain without"]
+
+
+@pytest.mark.parametrize("project", ["local"], indirect=True)
+def test_an_unknown_module_fails_the_task_before_its_script(modules):
+    modules.workflow("[steps.a]\nmodules = ['genome', 'aligner/3']\nrun = 'note ran'")
+    modules.run(status=1).mentions("cannot load the module `aligner/3`")
+    assert modules.notes() == []
+
+
+@pytest.fixture
+def conda(project):
+    (project.root / "site-bin/micromamba").symlink_to(need("micromamba"))
+    project.env["MAMBA_ROOT_PREFIX"] = project.folder / "mamba"
+    for prefix, word in (("mamba/envs/named", "named"), ("my env", "folder")):
+        project.write(f"{prefix}/conda-meta/history", "")
+        project.write(f"{prefix}/etc/conda/activate.d/hook.sh", "export HOOK=hooked$NEVER_SET\n")
+        write_program(project, f"{prefix}/bin/tool", word)
+    return project
+
+
+def test_conda_activates_by_name_and_by_folder(conda):
+    conda.workflow("""
+        [steps.a]
+        foreach = "name in ['named', './my env']"
+        conda = "{{ name }}"
+        run = 'note "$(tool) $HOOK ${CONDA_PREFIX##*/}"'
+    """)
+    assert conda.rerun() == ["folder hooked my env", "named hooked named"]
+
+
+@pytest.mark.parametrize("project", ["local"], indirect=True)
+@pytest.mark.parametrize("name", ["absent", "./absent"])
+def test_an_unknown_conda_environment_fails_the_task_before_its_script(conda, name):
+    conda.workflow(f"[steps.a]\nconda = '{name}'\nrun = 'note ran'")
+    conda.run(status=1).mentions("cannot activate", "absent")
+    assert conda.notes() == []
+
+
+ON_EXIT = 'cat >summary; note "status $STINT_EXIT_STATUS"'
+
+
+@pytest.mark.parametrize(("script", "status", "word"), [("true", 0, "done"), ("false", 1, "failed")])
+def test_on_exit_gets_the_summary_and_the_status(local, script, status, word):
+    local.workflow(f"[steps.a]\nrun = '{script}'")
+    assert local.rerun("--on-exit", ON_EXIT, status=status) == [f"status {status}"]
+    assert_mentions(local.read("summary"), word)
+
+
+def test_on_exit_is_a_setting_and_runs_after_a_signal(local):
+    local.workflow(f"[run]\non_exit = '{ON_EXIT}'\n[steps.a]\nrun = 'note began; hold'")
+    run = local.start()
+    local.wait_for_note("began")
+    run.signal(signal.SIGTERM).wait(143)
+    assert local.notes()[-1] == "status 143"
+    assert_mentions(local.read("summary"), "resume")
+
+
+def test_a_failing_on_exit_leaves_the_status_alone(local):
+    local.workflow("[steps.a]\nrun = 'true'")
+    local.run("--on-exit", "exit 3").mentions("on_exit", "status 3")
