@@ -29,5 +29,5 @@ if(STINT_TESTS OR STINT_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
 
-include(GNUInstallDirs)
-install(FILES share/stint-controller.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/stint)
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)

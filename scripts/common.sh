@@ -7,6 +7,9 @@ readonly deps=$PWD/.deps
 debian_build=(g++ cmake ninja-build pkg-config python3 libboost-dev libboost-filesystem-dev libcli11-dev
   libeigen3-dev libfmt-dev libspdlog-dev libsqlite3-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev)
 debian_test=(doctest-dev python3-pytest python3-pytest-xdist)
+debian_package=(dpkg-dev file scdoc)
+# What stint is tested with: a browser for the report, shells for completion, and Lmod for `modules`.
+debian_companions=(chromium fish lmod ninja-build python3-jsonschema zsh "${debian_package[@]}")
 debian_lint=(clang-format clang-tidy git mypy shellcheck)
 # Each of these brings a service of its own name, but for mariadb-server's `mariadb`.
 debian_daemons=(mariadb-server munge slurmctld slurmd slurmdbd)
@@ -14,7 +17,7 @@ debian_daemons=(mariadb-server munge slurmctld slurmd slurmdbd)
 # An older spdlog there carries its own fmt, which clashes with the one that stint uses.
 conda_build=(c-compiler cxx-compiler cmake ninja pkg-config python cli11 doctest eigen fmt libboost-devel
   libsqlite nlohmann_json 'spdlog>=1.12' tomlplusplus xxhash)
-conda_test=(pytest pytest-xdist)
+conda_test=(jsonschema pytest pytest-xdist)
 # Pinned, since each release formats a little differently.
 conda_ruff=ruff=0.16
 
@@ -151,15 +154,21 @@ build_jobs() {
   echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((cores < 4 ? cores : 4))}"
 }
 
+# build FOLDER [OPTION...]
 build() {
   say "Building in $1/"
-  cmake --build "$1" --parallel "$(build_jobs)"
+  cmake --build "$@" --parallel "$(build_jobs)"
 }
 
 # Slurm is optional: the tests that need it are skipped, visibly, where it cannot be installed.
 provide_slurm() {
   has slurmctld slurmd slurmdbd sbatch munged mariadbd ps && return
   if can_use_apt; then apt_install_daemons; fi
+}
+
+# These are optional too. They come before `prepare`, so that CMake finds scdoc.
+provide_companions() {
+  if can_use_apt; then apt_install "${debian_companions[@]}" || say "Tests that need those will be skipped"; fi
 }
 
 provide_linters() {
