@@ -19,8 +19,17 @@ ODD_BYTES = b"\xff\xed\xa0\x80\xef\xbf\xbf\x1b\x00\xc3\xa9"
 ODD_BYTES_SHOWN = r"\xff\xed\xa0\x80\xef\xbf\xbf\x1b\x00é"
 LABEL = "<img>\"'&lt;"
 
-BROWSER_FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync --window-size=1200,900 --dump-dom""".split()
+BROWSER_FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--window-size=1200,900",
+    "--dump-dom",
+]
 
 # Added to a report. It uses the page as a person would, and leaves what it saw in the document.
 INSPECTION = """<script>
