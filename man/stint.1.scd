@@ -273,7 +273,7 @@ bear on them.
 *STINT\_SITE\_CONFIG*
 	The site's configuration file.
 
-*STINT\_JOB\_BINARY\_*_MACHINE_
+*STINT\_JOB\_BINARY\_*MACHINE
 	A build of stint for nodes of another architecture, as *uname -m* names it.
 
 *NO\_COLOR*
