@@ -37,6 +37,11 @@ std::string cause_of(Outcome outcome, const std::string& words) {
   return "its job ended without a report" + quoted;
 }
 
+/// One sbatch call can make two jobs, and only the fate of the one with the claim bears on the attempt.
+bool is_held_by_another(const std::optional<protocol::Claim>& claim, std::string_view job_id) {
+  return claim && !claim->job_id.empty() && !job_id.empty() && split(claim->job_id, '_').front() != job_id;
+}
+
 std::string last_line(std::string_view text) {
   text = trim(text);
   return printable(text.substr(text.rfind('\n') + 1));
@@ -49,7 +54,10 @@ void Tracker::receive(const protocol::QueueView& view, bool is_local, Instant no
   for (const Sighting& sighting : view.jobs) {
     const bool is_alive = sighting.phase != Sighting::Phase::ended;
     const Sighting*& best = sightings[sighting.job];
-    if (best == nullptr || is_alive) best = &sighting;
+    if (best == nullptr || is_alive ||
+        (best->phase == Sighting::Phase::ended &&
+         is_held_by_another(ports_.spool.claim_of(best->job), best->job_id)))
+      best = &sighting;
     if (is_alive && !flights_.contains(sighting.job.token) && strays_.erase(sighting.job.token) > 0) {
       unsent_cancellations_.at(is_local ? 1 : 0)
           .push_back({sighting.job.token, sighting.job_id, view.cluster});
@@ -81,7 +89,8 @@ void Tracker::depart(Flight& flight, int element, Departure departure) {
 
 void Tracker::consider(Flight& flight, int element, const Sighting& sighting, Instant now) {
   if (sighting.phase == Sighting::Phase::ended) {
-    return depart(flight, element, {now, sighting.outcome, sighting.words, sighting.reports_visible});
+    return depart(flight, element,
+                  {now, sighting.outcome, sighting.words, sighting.job_id, sighting.reports_visible});
   }
   Job& job = flight.jobs.at(element);
   job.was_seen_alive = true;
@@ -112,7 +121,9 @@ void Tracker::end_all(Flight& flight, int element, Outcome outcome, const std::s
 void Tracker::judge(JobKey key, Instant now) {
   auto [flight, job] = find(key);
   if (job == nullptr) return;
-  const Departure departure = *job->departure;
+  const auto claim = ports_.spool.try_void(key);
+  Departure departure = *job->departure;
+  if (is_held_by_another(claim, departure.job_id)) departure = {departure.noticed};
   const bool has_waited = now - departure.noticed >= options_.file_wait;
   const std::string log = ports_.spool.log_tail(flight->batch.host.value_or(key));
   const bool lacked_memory =
@@ -121,7 +132,7 @@ void Tracker::judge(JobKey key, Instant now) {
   if (outcome == Outcome::cancelled && options_.is_fresh_run && !flight->submission && !job->was_seen_alive) {
     for (Member& member : job->members) member.attempt.counts = false;
   }
-  if (!ports_.spool.try_void(key)) return judge_unstarted(*flight, key.element, outcome, log);
+  if (!claim) return judge_unstarted(*flight, key.element, outcome, log);
 
   if (job->members.front().attempt.shares_job) {
     for (const protocol::Report& report : ports_.spool.progress_of(key)) {

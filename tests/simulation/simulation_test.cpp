@@ -162,6 +162,13 @@ TEST_CASE("every promise holds under faults") {
   }
 }
 
+TEST_CASE("the death of a duplicate job does not write off the attempt") {
+  const Verdict verdict = simulate(7165, true);
+  CHECK(contains(verdict.trace, "job 100 is queued for 4050, as a duplicate"));
+  CHECK(contains(verdict.trace, "job 100 is PREEMPTED"));
+  CHECK_MESSAGE(verdict.violation.empty(), verdict.trace);
+}
+
 TEST_CASE("a seed gives the same run each time") {
   for (std::uint64_t seed = 1; seed <= 5; ++seed) {
     const std::string trace = simulate(seed, true).trace;

@@ -144,6 +144,7 @@ class Tracker {
     Instant noticed;
     std::optional<Outcome> outcome;  ///< Nothing if it is just gone.
     std::string words;
+    std::string job_id;  ///< Of the submission that this was said of.
     bool reports_visible = false;
   };
   struct Job {
