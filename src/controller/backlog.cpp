@@ -130,7 +130,7 @@ bool Dispatcher::learn_max_parallel(TaskIndex task) {
 void Dispatcher::merge_learned_sizes(Backlog& backlog) {
   std::map<Shape, std::map<std::int64_t, std::size_t>> ladders;
   for (const auto& [shape, tasks] : backlog.groups) {
-    if (!shape.request.mem || !tasks.front().may_grow) continue;
+    if (!shape.request.mem || !tasks.front().may_grow || shape.is_probe) continue;
     Shape family = shape;
     family.request.mem.reset();
     ladders[family][shape.request.mem->count()] = tasks.size();
@@ -155,13 +155,27 @@ void Dispatcher::merge_learned_sizes(Backlog& backlog) {
   }
 }
 
-void Dispatcher::put_probes_first(std::deque<Sized>& tasks, std::size_t count) {
+void Dispatcher::set_probes_aside(Backlog& backlog, std::size_t count) {
+  std::vector<std::pair<Groups::iterator, std::size_t>> places;
   std::vector<std::vector<double>> features;
-  for (const Sized& sized : tasks)
-    features.push_back(sized.mem_features.empty() ? sized.time_features : sized.mem_features);
+  for (auto group = backlog.groups.begin(); group != backlog.groups.end(); ++group) {
+    if (group->first.is_probe) return;
+    for (std::size_t i = 0; i < group->second.size(); ++i) {
+      const Sized& sized = group->second[i];
+      places.emplace_back(group, i);
+      features.push_back(sized.mem_features.empty() ? sized.time_features : sized.mem_features);
+    }
+  }
   std::vector<std::size_t> chosen = sizing::choose_probes(features, count);
-  std::sort(chosen.begin(), chosen.end());
-  for (std::size_t i = 0; i < chosen.size(); ++i) std::swap(tasks[i], tasks[chosen[i]]);
+  std::sort(chosen.rbegin(), chosen.rend());  // From the back, so that the other places stay true.
+  for (const std::size_t index : chosen) {
+    const auto [group, position] = places[index];
+    Shape shape = group->first;
+    shape.is_probe = true;
+    backlog.groups[shape].push_front(std::move(group->second[position]));
+    group->second.erase(group->second.begin() + static_cast<std::ptrdiff_t>(position));
+    if (group->second.empty()) backlog.groups.erase(group);
+  }
 }
 
 }  // namespace stint::controller

@@ -67,7 +67,7 @@ std::optional<std::size_t> Dispatcher::probes_allowed(StepIndex step, bool needs
   const std::size_t wanted = needs_sizes ? sizing::probes_wanted : probes_for_times;
   const auto out = static_cast<std::size_t>(tracker_.jobs_of(step_at(step).name));
   // With this few, waiting would cost more time than it saves in anything else.
-  if (out == 0 && backlog.size() <= wanted + wanted / 2) return backlog.size();
+  if (out + backlog.size() <= wanted + wanted / 2) return std::nullopt;
   return out >= wanted || (out > 0 && backlog.probes_sent >= wanted) ? 0 : wanted - out;
 }
 
@@ -85,10 +85,13 @@ bool Dispatcher::dispatch_step(StepIndex step, Instant now) {
   const auto pack = pack_of(step, now);
   const auto probes = probes_allowed(step, !pack, now);
   if (probes == 0U) return false;
+  if (probes) set_probes_aside(backlog, *probes);
 
   // The longest in line goes first, and a group that does not fit now lets the others by.
   std::vector<Groups::iterator> groups;
-  for (auto group = backlog.groups.begin(); group != backlog.groups.end(); ++group) groups.push_back(group);
+  for (auto group = backlog.groups.begin(); group != backlog.groups.end(); ++group) {
+    if (!probes || group->first.is_probe) groups.push_back(group);
+  }
   std::sort(groups.begin(), groups.end(), [](Groups::iterator a, Groups::iterator b) {
     return a->second.front().task < b->second.front().task;
   });
@@ -153,7 +156,6 @@ bool Dispatcher::dispatch_group(StepIndex step, Groups::iterator group, std::siz
   }
 
   if (probes) {
-    put_probes_first(tasks, static_cast<std::size_t>(jobs));
     backlog.probes_sent += static_cast<std::size_t>(jobs);
     if (!backlog.probing_since) backlog.probing_since = now;
   }

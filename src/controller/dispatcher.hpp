@@ -40,6 +40,7 @@ class Dispatcher {
     Request request;
     Demand uses;
     bool runs_alone = false;
+    bool is_probe = false;
 
     auto operator<=>(const Shape&) const = default;
   };
@@ -72,7 +73,8 @@ class Dispatcher {
   std::optional<std::size_t> pack_of(graph::StepIndex step, Instant now);
   /// How many more tasks may go out to gather evidence, or nothing if there is enough of it.
   std::optional<std::size_t> probes_allowed(graph::StepIndex step, bool needs_times, Instant now);
-  static void put_probes_first(std::deque<Sized>& tasks, std::size_t count);
+  /// Moves tasks that span the features into groups of their own, unless some are there already.
+  static void set_probes_aside(Backlog& backlog, std::size_t count);
   bool dispatch_step(graph::StepIndex step, Instant now);
   bool dispatch_group(graph::StepIndex step, Groups::iterator group, std::size_t pack,
                       std::optional<std::size_t> probes, Instant now);

@@ -188,7 +188,7 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
   sized.sizing = graph_.last_sizing() + learner.explain();
   sized.mem_features = mem.features;
   sized.time_features = time.features;
-  sized.may_grow = mem.was_asked && !ask->max_mem;
+  sized.may_grow = mem.was_asked && !ask->max_mem && !learner.wants_probes();
 
   const bool chooses = request.partition == automatic || ask->gpu_mem;
   const bool stretches_time = request.time && (step.pack != 1 || step.reuse);

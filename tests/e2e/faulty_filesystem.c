@@ -2,6 +2,7 @@
 //   locks   every file lock fails, as on Lustre mounted with `noflock`
 //   late    a file named *.late is absent to a process until that process lists a folder named `late`
 //   full    writes below .stint/ fail while $TEST_FOLDER/full exists
+//   cgroup  /proc/self/cgroup and /sys/fs/cgroup are read from $TEST_FOLDER, where a test can count a kill
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <dlfcn.h>
@@ -69,6 +70,17 @@ int fcntl(int descriptor, int command, ...) {
   return locks && fault_is("locks") ? fail(ENOLCK) : REAL(fcntl)(descriptor, command, argument);
 }
 int fcntl64(int descriptor, int command, ...) __attribute__((alias("fcntl")));
+
+int open(const char* path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  const mode_t mode = (flags & O_CREAT) ? va_arg(rest, mode_t) : 0;
+  va_end(rest);
+  if (!fault_is("cgroup") || !strstr(path, "/cgroup")) return REAL(open)(path, flags, mode);
+  char moved[PATH_MAX];
+  snprintf(moved, sizeof moved, "%s/%s", getenv("TEST_FOLDER"), strrchr(path, '/') + 1);
+  return REAL(open)(moved, flags, mode);
+}
 
 int stat(const char* path, struct stat* out) {
   return is_hidden(path) ? fail(ENOENT) : REAL(stat)(path, out);

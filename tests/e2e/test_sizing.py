@@ -58,6 +58,41 @@ def test_a_kill_is_recognised_without_accounting(private_slurm):
     assert project.outcomes("eat") == ["out_of_memory", "ok"]
 
 
+def test_a_cgroup_kill_counts_even_if_the_script_survives_it(slurm, faulty_filesystem):
+    slurm.write("../cgroup", "0::/slurm/job_7/step_batch/user/task_0\n")
+    slurm.write("../memory.events", "oom_kill 0\n")
+    slurm.workflow("""
+        [steps.eat]
+        run = '[ {{ task.attempt }} = 2 ] || echo oom_kill 1 > "$TEST_FOLDER/memory.events"; note {{ task.mem }}'
+        mem = 100
+
+        [steps.next]
+        after = "eat"
+        run = "note next"
+        """)
+    slurm.run(env=faulty_filesystem("cgroup"))
+    assert slurm.outcomes("eat") == ["out_of_memory", "ok"]
+    assert slurm.notes() == ["100M", "200M", "next"]
+
+
+def test_a_checkpointing_program_is_warned_and_resumed_past_its_time_limit(slurm):
+    slurm.workflow("""
+        [steps.train]
+        run = '''
+        [ ! -e {{ outputs.state }} ] || exit 0
+        trap 'echo saved > checkpoint' USR1
+        while true; do sleep 1; done
+        '''
+        outputs = { state = "checkpoint" }
+        time = 1
+        max_time = 1
+        resume = 1
+        """)
+    slurm.run()
+    assert slurm.outcomes("train") == ["timeout", "ok"]
+    assert slurm.read("checkpoint") == "saved\n"
+
+
 def test_learn_probes_first_then_sizes_by_the_feature_and_outlives_clean(slurm):
     slurm.workflow(f"""
         [params]
@@ -66,18 +101,18 @@ def test_learn_probes_first_then_sizes_by_the_feature_and_outlives_clean(slurm):
         [steps.eat]
         foreach = "mib in params.sizes"
         run = '''{EAT} {{{{ mib }}}} 0.2'''
-        mem = "learn(1600M, mib)"
+        mem = "learn(mib * 8M, mib)"
         """)
     slurm.run().mentions("requested", "used")
     asked = {name: task["attempts"][0]["mem_mib"] for name, task in slurm.tasks().items()}
-    probes = [name for name, mem in asked.items() if mem == 1600]
+    probes = [name for name, mem in asked.items() if mem >= 800]
     assert len(probes) == 3 and {"eat/100", "eat/200"} <= set(probes)
     assert all(mem < 500 for name, mem in asked.items() if name not in probes)
 
     slurm.stint("clean", "--all")
     slurm.run("--set", "sizes=[180]")
     assert 180 < memory_of(slurm, "eat/180")[0] < 300
-    slurm.stint("explain", "eat/180").mentions("learn(1600M, 180)", "8 finished")
+    slurm.stint("explain", "eat/180").mentions("learn(180 * 8M, 180)", "8 finished")
 
 
 def test_a_run_names_the_steps_that_would_gain_from_learn(local):
