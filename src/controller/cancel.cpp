@@ -108,9 +108,12 @@ void Tracker::send_cancellation(Flight& flight, std::vector<int> elements) {
     cancellation.elements = batch.host_jobs > 1 ? std::vector{batch.host->element} : std::vector<int>();
   } else {
     // Cancelling a whole array is one call to slurmctld, where naming its elements is one for each.
+    // But it would also hit an element that has been handed other work, or is about to be.
     const auto hosts = [&](const Batch& other) { return other.host && other.host->token == batch.token; };
     const bool is_host = std::any_of(flights_.begin(), flights_.end(),
-                                     [&](const auto& other) { return hosts(other.second.batch); });
+                                     [&](const auto& other) { return hosts(other.second.batch); }) ||
+                         std::any_of(lingerers_.begin(), lingerers_.end(),
+                                     [&](const Lingerer& other) { return hosts(other.batch); });
     const bool is_all = std::all_of(flight.jobs.begin(), flight.jobs.end(), [&](const auto& job) {
       return std::binary_search(cancellation.elements.begin(), cancellation.elements.end(), job.first);
     });

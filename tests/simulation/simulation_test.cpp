@@ -169,6 +169,14 @@ TEST_CASE("the death of a duplicate job does not write off the attempt") {
   CHECK_MESSAGE(verdict.violation.empty(), verdict.trace);
 }
 
+TEST_CASE("taking back an array spares its lingering job") {
+  for (const std::uint64_t seed : {22171U, 27505U}) {
+    const Verdict verdict = simulate(seed, true);
+    CHECK(contains(verdict.trace, "is handed"));
+    CHECK_MESSAGE(verdict.violation.empty(), verdict.trace);
+  }
+}
+
 TEST_CASE("a seed gives the same run each time") {
   for (std::uint64_t seed = 1; seed <= 5; ++seed) {
     const std::string trace = simulate(seed, true).trace;
