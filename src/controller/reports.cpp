@@ -137,7 +137,8 @@ void Tracker::conclude(const Batch& batch, Member member, Outcome outcome, std::
     const auto before = attempt.is_remake ? ports_.journal.completion(attempt.task) : std::nullopt;
     change.version = before ? before->version : Hasher().add(batch.token.bits).add(attempt.task).digest();
     change.outputs = report->outputs;
-    ports_.journal.complete(attempt.task, {attempt.fingerprint, change.version}, report->result);
+    ports_.journal.complete(attempt.task, {attempt.fingerprint, change.version},
+                            before ? ports_.journal.result(attempt.task) : report->result);
   } else if (attempt.measurement.started_at > 0 ||
              (report != nullptr && report->kind != Ended::Kind::not_started)) {
     ports_.journal.spoil(attempt.task, "its last attempt did not succeed");

@@ -10,22 +10,41 @@
 
 namespace stint::graph {
 
+/// The finished tasks whose files an evaluation has come across.
+struct FileUses {
+  Digest versions = 0;  ///< A sum over them, and over those that dynamic selectors found.
+  // Only those of steps that have `temp` outputs, since only they can run again under a reader.
+  std::vector<TaskIndex> temp_makers;
+  std::vector<TaskIndex> other_makers;  ///< One of their kept outputs was named.
+  bool looked_at_disk = false;
+
+  void add(const FileUses& more);
+};
+
+/// A `let`'s value, with what evaluating it came across, which counts again at each use.
+struct KnownValue {
+  expr::Value value;
+  FileUses uses;
+};
+
 /// What one evaluation has come across.
 struct Trace {
   TaskIndex waiter = nobody;  ///< Who waits for what is not known yet, if anyone.
   /// No task is meant, so whatever depends on one counts as not known yet.
   bool is_probe = false;
   bool used_upstream = false;
-  std::size_t depth = 0;               ///< Of `let`s within `let`s.
-  Digest dynamic_versions = 0;         ///< Of the tasks that dynamic selectors found.
-  TaskIndex rerun_upstream = nobody;   ///< A task that it names, and that has just run.
-  std::vector<TaskIndex> temp_makers;  ///< Tasks whose `temp` outputs were named.
+  std::size_t depth = 0;  ///< Of `let`s within `let`s.
+  FileUses uses;
+  TaskIndex rerun_upstream = nobody;  ///< A task that it names, and that has just run.
+
   // For messages, since the last expression began.
   std::vector<std::pair<const expr::Node*, expr::Value>> values;
   std::vector<TaskIndex> results_read;
   std::vector<TaskIndex> results_absent;
 
   void begin_expression();
+  /// Evaluates, and notes what that alone came across.
+  KnownValue record(const std::function<expr::Value()>& evaluate);
 };
 
 /// A task's result file cannot be parsed.
@@ -70,8 +89,8 @@ struct Engine {
   };
   std::unordered_map<std::string, Adopted> adopted;
 
-  std::vector<std::optional<expr::Value>> global_lets;
-  std::map<std::pair<TaskIndex, std::uint32_t>, expr::Value> recurrent_lets;
+  std::vector<std::optional<KnownValue>> global_lets;
+  std::map<std::pair<TaskIndex, std::uint32_t>, KnownValue> recurrent_lets;
   std::unordered_map<TaskIndex, expr::Value> results;
   std::vector<std::pair<std::string, std::string>> bad_results;
   std::unordered_set<StepIndex> searched_for_bad_results;
@@ -91,7 +110,12 @@ struct Engine {
 
   std::unordered_map<TaskIndex, std::vector<TaskIndex>> temps_held_by;
   std::unordered_map<TaskIndex, std::uint32_t> holds_on;
+  /// A remake rewrites all of a task's outputs, so it waits for the tasks that are reading them.
+  std::unordered_map<TaskIndex, std::vector<TaskIndex>> makers_read_by;
+  std::unordered_map<TaskIndex, std::uint32_t> readers_of;
+  std::unordered_set<TaskIndex> held_up_by_readers;
   std::vector<TaskIndex> spent;
+  bool has_temp = false;
 
   const workflow::Step& step_of(TaskIndex task) const { return workflow.steps[tasks[task].step]; }
   std::string absolute(std::string_view path) const { return join_path(workflow.folder, path); }
@@ -113,7 +137,7 @@ void expand(Engine& engine, TaskIndex branch);
 [[noreturn]] void refuse_too_many_tasks(const expr::Loop& loop);
 
 // fingerprint.cpp
-/// Leaves the `temp` outputs that the task names in the trace.
+/// Leaves the files that the task uses in the trace.
 Fingerprint fingerprint_of(Engine& engine, TaskIndex task);
 /// Why a task with this completion must run again. Empty if it need not.
 std::string why_stale(Engine& engine, TaskIndex task, const Completion& completion, const Fingerprint& now);
@@ -154,8 +178,12 @@ std::string show_result(Engine& engine, TaskIndex task);
 void blame_malformed_results(Engine& engine, TaskIndex writer);
 
 // temp.cpp
-/// Keeps the `temp` outputs in the trace for `task`. Throws Pending if some must be remade first.
-void hold_temps(Engine& engine, TaskIndex task);
+/// Notes in the trace that the task names this path, if it is an output that a remake could touch.
+void note_path(Engine& engine, TaskIndex task, std::string_view path);
+/// Keeps the files that a task is about to read. Throws Pending if a remake must come first.
+void hold_files(Engine& engine, TaskIndex task, FileUses uses);
+/// Call it when a task will read no more, however it has ended.
+void stop_reading(Engine& engine, TaskIndex task);
 /// Throws Pending after asking for a remake, unless `maker` has run already.
 void remake(Engine& engine, TaskIndex maker);
 /// Call it when a task has settled.

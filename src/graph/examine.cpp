@@ -64,7 +64,11 @@ bool holds_condition(Engine& engine, TaskIndex task) {
 void decide(Engine& engine, TaskIndex task) {
   Task& self = engine.tasks[task];
   if (!self.is_remake) {
-    if (!holds_condition(engine, task)) return skip(engine, task);
+    if (!holds_condition(engine, task)) {
+      // Turning off a step in the middle of a chain must not let its end overtake its start.
+      TaskScope(engine, task).await_after();
+      return skip(engine, task);
+    }
     claim_outputs(engine, task);
     const Digest upstream = await_upstream(engine, task);
     if (self.pending > 0) return;
@@ -75,7 +79,7 @@ void decide(Engine& engine, TaskIndex task) {
     engine.reasons[task] = "--accept was given";
   } else {
     const Fingerprint fingerprint = fingerprint_of(engine, task);
-    const std::vector<TaskIndex> temp_makers = std::move(engine.trace.temp_makers);
+    FileUses uses = std::move(engine.trace.uses);
     const auto completion = self.is_remake ? std::nullopt : engine.history.completion(self.id);
     if (completion) {
       std::string why = why_stale(engine, task, *completion, fingerprint);
@@ -83,8 +87,7 @@ void decide(Engine& engine, TaskIndex task) {
       if (why.empty() && !is_forced) return finish(engine, task, completion->version);
       engine.reasons[task] = why.empty() ? "--force was given" : std::move(why);
     }
-    engine.trace.temp_makers = temp_makers;
-    hold_temps(engine, task);
+    hold_files(engine, task, std::move(uses));
     check_inputs(engine, task);
     replaceable_outputs(engine, task);
   }
@@ -113,10 +116,9 @@ Digest await_upstream(Engine& engine, TaskIndex task) {
     if (match.tasks == nullptr || !match.is_settled() || !dependency.causes_rerun) continue;
     versions += match.tasks->versions;
     if (match.tasks->last_run != nobody) engine.trace.rerun_upstream = match.tasks->last_run;
-    // With these, there is no telling which of its outputs the script uses.
-    if ((dependency.in_after || dependency.is_global) && engine.workflow.steps[reference.target].has_temp) {
-      engine.trace.temp_makers.insert(engine.trace.temp_makers.end(), match.tasks->members.begin(),
-                                      match.tasks->members.end());
+    // There is no telling which of its outputs the script uses.
+    if (dependency.in_after && engine.workflow.steps[reference.target].has_temp) {
+      engine.trace.uses.add({.temp_makers = match.tasks->members});
     }
   }
   return versions;
@@ -125,7 +127,7 @@ Digest await_upstream(Engine& engine, TaskIndex task) {
 bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evaluate) {
   Trace& trace = engine.trace;
   trace.begin_expression();
-  trace.temp_makers.clear();
+  trace.uses = {};
   trace.waiter = task;
   trace.used_upstream = false;
   try {
@@ -187,9 +189,12 @@ void finish(Engine& engine, TaskIndex task, Digest version) {
 void fail(Engine& engine, TaskIndex task, Failure failure) {
   Task& self = engine.tasks[task];
   engine.failures[task] = std::move(failure);
+  stop_reading(engine, task);
   engine.tasks.set_state(task, TaskState::failed);
   std::size_t& tolerated = engine.tasks.counts(self.step).tolerated;
-  if (self.settled || tolerated >= static_cast<std::size_t>(engine.step_of(task).max_failures)) {
+  const bool is_whole_step = self.kind == Task::Kind::branch && self.depth == 0;
+  if (self.settled || is_whole_step ||
+      tolerated >= static_cast<std::size_t>(engine.step_of(task).max_failures)) {
     self.doom = nobody;
     return engine.tasks.spread_doom(task);
   }
@@ -199,6 +204,7 @@ void fail(Engine& engine, TaskIndex task, Failure failure) {
 }
 
 void cancel(Engine& engine, TaskIndex task) {
+  stop_reading(engine, task);
   engine.tasks.set_state(task, TaskState::cancelled);
   engine.tasks[task].doom = nobody;
   engine.tasks.spread_doom(task);

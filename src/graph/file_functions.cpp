@@ -16,10 +16,35 @@ using expr::Value;
 
 constexpr std::size_t most_files_cached = 64;
 
+std::string state_file(const Engine& engine, Digest digest, std::string_view extension) {
+  const std::string name = to_hex(digest);
+  return fmt::format("{}/{}/{}{}", engine.options.layout.values(), name.substr(0, 2), name, extension);
+}
+
 /// The record of a `temp` output that has been deleted, which still counts as there.
+/// Of what was inside such a folder there is none, so that is remade.
 std::optional<MadeFile> deleted_temp(Engine& engine, const std::string& path) {
-  if (!owner_of(engine, path).is_temp) return std::nullopt;
-  return engine.history.made(path_key(engine.workflow.folder, path));
+  const OutputOwner owner = owner_of(engine, path);
+  if (!owner.is_temp) return std::nullopt;
+  auto made = engine.history.made(path_key(engine.workflow.folder, path));
+  if (!made) remake(engine, owner.task);
+  return made;
+}
+
+/// What `look` says of `path`. For a `temp` output a small answer is kept, so that a run with nothing to do
+/// need not remake it just to ask again.
+std::optional<std::string> look_at(Engine& engine, const std::string& path, std::string_view question,
+                                   const std::function<std::optional<std::string>()>& look) {
+  constexpr std::size_t largest_kept = std::size_t{16} << 20U;
+  const OutputOwner owner = owner_of(engine, path);
+  if (!owner.is_temp || !engine.tasks[owner.task].settled) return look();
+  const std::string note =
+      state_file(engine, Hasher().add(question).add(engine.tasks[owner.task].version).digest(), ".seen");
+  if (engine.files.exists(note)) return engine.files.read(note, largest_kept);
+  remake(engine, owner.task);
+  auto answer = look();
+  if (answer && answer->size() <= largest_kept) engine.files.write(note, *answer);
+  return answer;
 }
 
 std::string no_such_file(const std::string& path) {
@@ -37,22 +62,21 @@ std::int64_t size_of(Engine& engine, const std::string& path, Span span) {
 
 Value read_data(Engine& engine, const std::string& path, Span span) {
   const auto stamp = engine.files.stamp(engine.absolute(path));
-  if (!stamp) {
-    if (deleted_temp(engine, path)) remake(engine, owner_of(engine, path).task);
-    return Value::missing(no_such_file(path), hint_for_absent_file);
-  }
   if (const auto seen = engine.files_read.find(path);
-      seen != engine.files_read.end() && seen->second.first == *stamp) {
+      seen != engine.files_read.end() && seen->second.first == stamp) {
     return seen->second.second;
   }
-  if (static_cast<std::size_t>(stamp->size) > data::largest_file) {
+  if (stamp && static_cast<std::size_t>(stamp->size) > data::largest_file) {
     throw ExprError(span, fmt::format("`{}` is larger than the limit of {}", printable(path),
                                       format_size(data::largest_file)));
   }
-  Value value = data::parse(engine.files.read(engine.absolute(path), data::largest_file).value_or(""), path);
+  const auto bytes = look_at(engine, path, "read " + path,
+                             [&] { return engine.files.read(engine.absolute(path), data::largest_file); });
+  if (!bytes) return Value::missing(no_such_file(path), hint_for_absent_file);
+  Value value = data::parse(*bytes, path);
   if (value.is(Value::Kind::missing)) return Value::missing(fmt::format("`{}` is empty", printable(path)));
   if (engine.files_read.size() >= most_files_cached) engine.files_read.clear();
-  engine.files_read[path] = {*stamp, value};
+  if (stamp) engine.files_read[path] = {*stamp, value};
   return value;
 }
 
@@ -61,11 +85,12 @@ Value glob(Engine& engine, const Arguments& arguments) {
   for (const std::string& pattern : arguments.texts(0)) {
     const std::string_view fixed = std::string_view(pattern).substr(0, pattern.find_first_of("*?["));
     const std::string folder(fixed.substr(0, fixed.rfind('/')));
-    if (deleted_temp(engine, folder) && !engine.files.stamp(engine.absolute(folder))) {
-      remake(engine, owner_of(engine, folder).task);
-    }
-    for (std::string& path : engine.files.glob(engine.workflow.folder, pattern))
-      matches.push_back(Value::text(std::move(path)));
+    const auto listing = look_at(engine, folder, "glob " + pattern, [&] {
+      return join(engine.files.glob(engine.workflow.folder, pattern), {"\0", 1});
+    });
+    if (!listing || listing->empty()) continue;
+    for (const std::string_view path : split(*listing, '\0'))
+      matches.push_back(Value::text(std::string(path)));
   }
   const TaskIndex asker = engine.trace.waiter;
   const bool is_fixed_loop = asker != nobody && engine.tasks[asker].kind == Task::Kind::branch &&
@@ -81,9 +106,7 @@ Value glob(Engine& engine, const Arguments& arguments) {
 
 /// Named by its content, so that the same value is written once.
 Value value_file(Engine& engine, const std::string& bytes, std::string_view extension) {
-  const std::string name = to_hex(digest_of(bytes));
-  std::string path =
-      fmt::format("{}/{}/{}{}", engine.options.layout.values(), name.substr(0, 2), name, extension);
+  std::string path = state_file(engine, digest_of(bytes), extension);
   if (!engine.files.stamp(path)) engine.files.write(path, bytes);
   return Value::text(std::move(path));
 }

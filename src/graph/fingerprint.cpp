@@ -5,6 +5,7 @@
 
 #include "scope.hpp"
 #include "stint/base/text.hpp"
+#include "stint/graph/ids.hpp"
 
 namespace stint::graph {
 namespace {
@@ -20,13 +21,14 @@ constexpr std::size_t most_contents_cached = 4096;
 class ScriptHasher {
  public:
   ScriptHasher(Engine& engine, TaskIndex task)
-      : engine_(engine), step_(engine.step_of(task)), scope_(engine, task) {}
+      : engine_(engine), task_(task), step_(engine.step_of(task)), scope_(engine, task) {}
 
   void add(const expr::Template& text) {
     for (const std::string& literal : text.literals) hasher.add(literal);
     for (const Node& hole : text.holes) {
       engine_.trace.begin_expression();
-      hasher.add(varies(hole, false) ? outline(hole) : expr::digest_of(expr::evaluate_present(hole, scope_)));
+      hasher.add(varies(hole, false) ? outline(hole, false)
+                                     : deep_digest(expr::evaluate_present(hole, scope_)));
     }
   }
 
@@ -57,16 +59,19 @@ class ScriptHasher {
   }
 
   /// The shape of an expression that varies, with the values of its parts that do not.
-  Digest outline(const Node& node) {
-    if (!varies(node, true)) return steady_part(node);
+  Digest outline(const Node& node, bool is_in_loop) {
+    if (!varies(node, is_in_loop)) return steady_part(node);
     if (const Node* let = let_of(node)) {
-      if (!let_outlines_.contains(let)) let_outlines_[let] = outline(*let);
+      if (!let_outlines_.contains(let)) let_outlines_[let] = outline(*let, false);
       return let_outlines_[let];
     }
     Hasher shape;
     shape.add(node.kind == Node::Kind::binary ? expr::symbol_of(node.op) : "").add(node.name);
     shape.add(node.function == nullptr ? "" : node.function->name).add(join(node.keys, ","));
-    for (const Node& child : node.children) shape.add(outline(child));
+    for (const Node& child : node.children) {
+      const bool sees_variable = node.kind == Node::Kind::comprehension && &child != &node.children.front();
+      shape.add(outline(child, is_in_loop || sees_variable));
+    }
     return shape.digest();
   }
 
@@ -81,7 +86,8 @@ class ScriptHasher {
   }
 
   /// json_file() writes an object's contents, so those count and not just its name.
-  static Digest deep_digest(const expr::Value& value) {
+  Digest deep_digest(const expr::Value& value) {
+    if (value.is(expr::Value::Kind::text)) note_path(engine_, task_, value.as_text());
     if (value.is(expr::Value::Kind::object)) return deep_digest(value.as_object().contents());
     if (!value.is(expr::Value::Kind::list)) return expr::digest_of(value);
     Hasher items;
@@ -90,6 +96,7 @@ class ScriptHasher {
   }
 
   Engine& engine_;
+  TaskIndex task_;
   const workflow::Step& step_;
   TaskScope scope_;
   std::map<const Node*, bool> let_varies_;
@@ -116,23 +123,25 @@ Digest digest_of_file(Engine& engine, const std::string& path, const FileStamp& 
 }
 
 Digest digest_of_input(Engine& engine, TaskIndex task, const DeclaredPath& input) {
-  // What a remake would write anew is known by its maker's version, which a remake keeps.
   const OutputOwner owner = owner_of(engine, input.path);
   if (owner.task == nobody && engine.trace.waiter != nobody) note_source(engine, task, input.path);
+  note_path(engine, task, input.path);
+  // What a remake would write anew is known by its maker's version, which a remake keeps.
   const bool can_be_remade =
       owner.task != nobody && engine.tasks[owner.task].settled && engine.step_of(owner.task).has_temp;
-  if (can_be_remade && owner.is_temp) {
-    engine.trace.temp_makers.push_back(owner.task);
-    return engine.tasks[owner.task].version;
-  }
+  if (can_be_remade && owner.is_temp) return engine.tasks[owner.task].version;
   const std::string path = engine.absolute(input.path);
   const auto stamp = engine.files.stamp(path);
   if (!stamp) return 0;
-  if (can_be_remade) return engine.tasks[owner.task].version;
+  const auto made =
+      can_be_remade ? engine.history.made(path_key(engine.workflow.folder, input.path)) : std::nullopt;
+  if (made && made->size == stamp->size && made->modified_ns == stamp->modified_ns)
+    return engine.tasks[owner.task].version;
   try {
     if (!stamp->is_folder) return digest_of_file(engine, path, *stamp);
     Hasher folder;
     for (const auto& file : engine.files.walk(path)) {
+      if (owner_of(engine, file.first).task == task) continue;
       folder.add(std::string_view(file.first).substr(path.size()))
           .add(digest_of_file(engine, file.first, file.second));
     }
@@ -169,9 +178,9 @@ std::string name_changed_input(Engine& engine, TaskIndex task, const std::string
 
 Fingerprint fingerprint_of(Engine& engine, TaskIndex task) {
   const workflow::Step& step = engine.step_of(task);
-  engine.trace.temp_makers.clear();
+  engine.trace.uses = {};
   Fingerprint result{.upstream = await_upstream(engine, task)};
-  engine.trace.dynamic_versions = 0;
+  engine.trace.uses.versions = 0;
 
   ScriptHasher script(engine, task);
   script.add(*step.run);
@@ -196,7 +205,7 @@ Fingerprint fingerprint_of(Engine& engine, TaskIndex task) {
     if (inputs.size() <= most_inputs_marked)
       result.input_marks += {static_cast<char>(digest), static_cast<char>(digest >> 8U)};
   }
-  result.upstream += engine.trace.dynamic_versions;
+  result.upstream += engine.trace.uses.versions;
   return result;
 }
 

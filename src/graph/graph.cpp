@@ -60,7 +60,9 @@ Engine::Engine(const workflow::Workflow& model, Files& disk, History& past, Opti
       options(std::move(given)),
       tasks(model),
       global_lets(model.lets.size()),
-      state_key(path_key(model.folder, options.layout.root())) {}
+      state_key(path_key(model.folder, options.layout.root())),
+      has_temp(std::any_of(model.steps.begin(), model.steps.end(),
+                           [](const workflow::Step& step) { return step.has_temp; })) {}
 
 Graph::Graph(const workflow::Workflow& workflow, Files& files, History& history, Options options)
     : engine_(std::make_unique<Engine>(workflow, files, history, std::move(options))) {
@@ -73,6 +75,11 @@ Graph::Graph(const workflow::Workflow& workflow, Files& files, History& history,
                     suggest(name, workflow.step_names(), "the steps are"));
       }
     }
+  }
+  Options& chosen = engine_->options;
+  if (!chosen.targets.empty()) {
+    for (const auto* also : {&chosen.force, &chosen.accept})
+      chosen.targets.insert(chosen.targets.end(), also->begin(), also->end());
   }
   plant_roots(*engine_);
   check_constants(*engine_);
@@ -180,9 +187,7 @@ std::optional<std::int64_t> Graph::peek_max_parallel(StepIndex step) {
 
 bool Graph::is_idle() const { return !engine_->tasks.has_queued() && engine_->ready.empty(); }
 bool Graph::is_ready(TaskIndex task) const { return engine_->tasks[task].handed_out; }
-bool Graph::is_tolerated(TaskIndex task) const {
-  return engine_->tasks[task].counts_as_skipped() && !engine_->tasks[task].is_remake;
-}
+bool Graph::is_tolerated(TaskIndex task) const { return engine_->tasks[task].counts_as_skipped(); }
 
 void Graph::reexamine(TaskIndex task) {
   engine_->tasks[task].handed_out = false;
@@ -199,7 +204,9 @@ std::optional<std::pair<Fingerprint, protocol::Ended>> Graph::as_it_stands(TaskI
     protocol::Ended record;
     for (const DeclaredPath& output : outputs_of(engine, task)) {
       if (const auto stamp = engine.files.stamp(engine.absolute(output.path))) {
-        record.outputs.push_back({output.path, *stamp});
+        // Accepting the user's file does not make it stint's to delete.
+        const auto made = engine.history.made(path_key(workflow().folder, output.path));
+        if (made && !made->deleted) record.outputs.push_back({output.path, *stamp});
       } else if (!output.is_temp) {
         throw expr::ExprError(
             output.span,

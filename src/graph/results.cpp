@@ -44,7 +44,10 @@ class FinishedTask final : public expr::Object {
     }
     for (const workflow::Paths::Entry& output : step.outputs.entries) {
       if (name != (output.name.empty() ? std::string_view("outputs") : output.name)) continue;
-      if (output.is_temp) engine_.trace.temp_makers.push_back(task_);
+      // However its path is reached, a file is new once its maker has run again.
+      FileUses& uses = engine_.trace.uses;
+      uses.versions += engine_.tasks[task_].version;
+      if (step.has_temp) (output.is_temp ? uses.temp_makers : uses.other_makers).push_back(task_);
       return TaskScope(engine_, task_).paths(output, output.name_span);
     }
     return result_field(step, name);
@@ -69,9 +72,12 @@ class FinishedTask final : public expr::Object {
           return engine_.workflow.references[dependency.reference].target == engine_.tasks[task_].step;
         });
     if (!is_recurrent) return evaluate();
-    const auto known = engine_.recurrent_lets.find({task_, index});
-    if (known != engine_.recurrent_lets.end()) return known->second;
-    return engine_.recurrent_lets[{task_, index}] = evaluate();
+    auto known = engine_.recurrent_lets.find({task_, index});
+    if (known == engine_.recurrent_lets.end()) {
+      known = engine_.recurrent_lets.emplace(std::pair(task_, index), engine_.trace.record(evaluate)).first;
+    }
+    engine_.trace.uses.add(known->second.uses);
+    return known->second.value;
   }
 
   Value result_field(const workflow::Step& step, std::string_view name) const {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "stint/base/text.hpp"
 
@@ -141,6 +142,24 @@ void Trace::begin_expression() {
   results_absent.clear();
 }
 
+void FileUses::add(const FileUses& more) {
+  versions += more.versions;
+  temp_makers.insert(temp_makers.end(), more.temp_makers.begin(), more.temp_makers.end());
+  other_makers.insert(other_makers.end(), more.other_makers.begin(), more.other_makers.end());
+  looked_at_disk |= more.looked_at_disk;
+}
+
+KnownValue Trace::record(const std::function<Value()>& evaluate) {
+  FileUses before = std::exchange(uses, {});
+  try {
+    Value value = evaluate();
+    return {std::move(value), std::exchange(uses, std::move(before))};
+  } catch (...) {
+    uses = std::move(before);
+    throw;
+  }
+}
+
 void await(Engine& engine, const Match& match) {
   if (match.is_settled()) return;
   if (engine.trace.waiter != nobody) engine.tasks.wait_for(engine.trace.waiter, match);
@@ -177,11 +196,26 @@ Value TaskScope::lookup(const expr::Node& name) {
     case Meaning::reference: return value_of(engine_.workflow.references[index], {});
     case Meaning::global_let: break;
   }
-  std::optional<Value>& known = engine_.global_lets[index];
-  if (known) return *known;
-  const Descent descent(engine_.trace, name.span);
-  TaskScope global(engine_, nobody);
-  return *(known = expr::evaluate(engine_.workflow.lets[index].expression, global));
+  return global_let(index, name.span);
+}
+
+Value TaskScope::global_let(std::uint32_t index, Span use) {
+  const TaskIndex user = task_ == nobody ? on_behalf_of_ : task_;
+  // What it saw on disk holds for all only if no `after` has a say in when to look.
+  const bool has_after = user != nobody && !engine_.step_of(user).after.empty();
+  std::optional<KnownValue>& shared = engine_.global_lets[index];
+  std::optional<KnownValue> own;
+  if (!shared || (has_after && shared->uses.looked_at_disk)) {
+    const Descent descent(engine_.trace, use);
+    TaskScope global(engine_, nobody);
+    global.on_behalf_of_ = user;
+    own =
+        engine_.trace.record([&] { return expr::evaluate(engine_.workflow.lets[index].expression, global); });
+    if (!has_after || !own->uses.looked_at_disk) shared = own;
+  }
+  const KnownValue& known = own ? *own : *shared;
+  engine_.trace.uses.add(known.uses);
+  return known.value;
 }
 
 Value TaskScope::let(std::uint32_t index, Span use) {
@@ -297,7 +331,7 @@ Value TaskScope::value_of(const Reference& reference, std::span<const Value> val
   if (count > 0 && found.tasks->skipped == count) {
     throw expr::Skipped{count == 1 ? engine_.tasks[found.tasks->members.front()].id : target.name};
   }
-  if (count > 0 && reference.is_dynamic) engine_.trace.dynamic_versions += found.tasks->versions;
+  if (count > 0 && reference.is_dynamic) engine_.trace.uses.versions += found.tasks->versions;
 
   if (!names_every_variable(reference, keys_in_use(reference, depth()), target)) {
     return count == 0 ? Value::list({}) : list_of(engine_, *found.tasks);
@@ -317,6 +351,7 @@ Value TaskScope::select(const expr::Node& selector, std::span<const Value> value
 
 void TaskScope::await_after() {
   if (engine_.trace.is_probe) throw expr::Pending{};
+  if (on_behalf_of_ != nobody) return TaskScope(engine_, on_behalf_of_).await_after();
   if (task_ == nobody || engine_.tasks[task_].settled) return;
   for (const expr::Node& node : engine_.step_of(task_).after) {
     const Reference& reference = engine_.workflow.references[node.binding.index];
@@ -336,6 +371,7 @@ void TaskScope::await_after() {
 Value TaskScope::call(expr::HostFunction function, const expr::Arguments& arguments) {
   if (function == expr::HostFunction::learn) return learn(arguments, grant_.learner);
   await_after();
+  engine_.trace.uses.looked_at_disk |= function < expr::HostFunction::json_file;
   try {
     return call_file_function(engine_, function, arguments);
   } catch (const SystemError& error) {

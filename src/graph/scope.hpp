@@ -28,6 +28,8 @@ class TaskScope final : public expr::Scope {
   /// The tasks that a reference stands for here, settled or not. Evaluates a selector's values.
   Match resolve(const workflow::Reference& reference);
   expr::Value let(std::uint32_t index, Span use);
+  /// Throws Pending unless the steps in `after` are done.
+  void await_after();
   /// One entry of `inputs` or `outputs`: a path, or a list of them.
   expr::Value paths(const workflow::Paths::Entry& entry, Span use);
 
@@ -39,12 +41,12 @@ class TaskScope final : public expr::Scope {
   expr::Value all_paths(const workflow::Paths& key, Span use);
   expr::Value this_task(Span use);
   expr::Value cluster();
-  /// Files are looked at only once the steps in `after` are done.
-  void await_after();
+  expr::Value global_let(std::uint32_t index, Span use);
   void require_task(const expr::Node& name, bool is_known) const;
 
   Engine& engine_;
   TaskIndex task_;
+  TaskIndex on_behalf_of_ = nobody;  ///< Who is using [let].
   Grant grant_;
   std::vector<std::optional<expr::Value>> lets_;
 };

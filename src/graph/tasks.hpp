@@ -44,7 +44,7 @@ struct Task {
   bool will_run : 1 = false;  ///< By a forecast.
 
   bool counts_as_skipped() const {
-    return settled && (state == TaskState::skipped || state == TaskState::failed);
+    return settled && !is_remake && (state == TaskState::skipped || state == TaskState::failed);
   }
 };
 

@@ -17,12 +17,13 @@ bool has_deleted_temp(Engine& engine, TaskIndex maker) {
   });
 }
 
+bool is_being_remade(const Task& maker) { return maker.is_remake && maker.state != TaskState::done; }
+
 /// False if there is nothing to wait for.
-bool await_remake(Engine& engine, TaskIndex maker) {
+bool await_remake(Engine& engine, TaskIndex maker, bool needs_temp) {
   Task& task = engine.tasks[maker];
   const TaskIndex user = engine.trace.waiter;
-  if (task.state == TaskState::done) {
-    if (task.is_remake || !has_deleted_temp(engine, maker)) return false;
+  if (needs_temp && task.state == TaskState::done && !task.is_remake && has_deleted_temp(engine, maker)) {
     if (user == nobody) return true;
     task.is_remake = true;
     task.handed_out = false;
@@ -30,8 +31,13 @@ bool await_remake(Engine& engine, TaskIndex maker) {
     engine.tasks.set_state(maker, TaskState::waiting);
     engine.tasks.enqueue(maker);
   }
-  if (task.is_remake && user != nobody) engine.tasks.wait_for_remake(user, maker);
-  return task.is_remake;
+  if (is_being_remade(task) && user != nobody) engine.tasks.wait_for_remake(user, maker);
+  return is_being_remade(task);
+}
+
+void drop_repeats(std::vector<TaskIndex>& tasks) {
+  std::sort(tasks.begin(), tasks.end());
+  tasks.erase(std::unique(tasks.begin(), tasks.end()), tasks.end());
 }
 
 void start_sweep(Engine& engine, TaskIndex maker) {
@@ -70,23 +76,52 @@ void await_all_users(Engine& engine, TaskIndex sweeper, StepIndex source, std::v
 }  // namespace
 
 void remake(Engine& engine, TaskIndex maker) {
-  if (await_remake(engine, maker)) throw expr::Pending{};
+  if (await_remake(engine, maker, true)) throw expr::Pending{};
 }
 
-void hold_temps(Engine& engine, TaskIndex task) {
-  std::vector<TaskIndex> makers = std::move(engine.trace.temp_makers);
-  std::sort(makers.begin(), makers.end());
-  makers.erase(std::unique(makers.begin(), makers.end()), makers.end());
-  if (makers.empty()) return;
-  if (engine.temps_held_by.try_emplace(task, makers).second) {
-    for (const TaskIndex maker : makers) ++engine.holds_on[maker];
+void note_path(Engine& engine, TaskIndex task, std::string_view path) {
+  const OutputOwner owner = engine.has_temp && !path.empty() ? owner_of(engine, path) : OutputOwner();
+  if (owner.task == nobody || owner.task == task || !engine.tasks[owner.task].settled ||
+      !engine.step_of(owner.task).has_temp)
+    return;
+  (owner.is_temp ? engine.trace.uses.temp_makers : engine.trace.uses.other_makers).push_back(owner.task);
+}
+
+void hold_files(Engine& engine, TaskIndex task, FileUses uses) {
+  stop_reading(engine, task);
+  std::vector<TaskIndex>& temps = uses.temp_makers;
+  std::vector<TaskIndex>& all = uses.other_makers;
+  all.insert(all.end(), temps.begin(), temps.end());
+  drop_repeats(temps);
+  drop_repeats(all);
+  if (!temps.empty() && engine.temps_held_by.try_emplace(task, temps).second) {
+    for (const TaskIndex maker : temps) ++engine.holds_on[maker];
   }
   bool must_wait = false;
-  for (const TaskIndex maker : makers) must_wait |= await_remake(engine, maker);
+  for (const TaskIndex maker : all)
+    must_wait |= await_remake(engine, maker, std::binary_search(temps.begin(), temps.end(), maker));
+  if (!must_wait && engine.tasks[task].is_remake && engine.readers_of.contains(task)) {
+    engine.held_up_by_readers.insert(task);
+    ++engine.tasks[task].pending;
+    must_wait = true;
+  }
   if (must_wait) throw expr::Pending{};
+  for (const TaskIndex maker : all) ++engine.readers_of[maker];
+  if (!all.empty()) engine.makers_read_by[task] = std::move(all);
+}
+
+void stop_reading(Engine& engine, TaskIndex task) {
+  const auto read = engine.makers_read_by.extract(task);
+  if (!read) return;
+  for (const TaskIndex maker : read.mapped()) {
+    if (--engine.readers_of[maker] > 0) continue;
+    engine.readers_of.erase(maker);
+    if (engine.held_up_by_readers.erase(maker) > 0) engine.tasks.wake({maker});
+  }
 }
 
 void release_temps(Engine& engine, TaskIndex task) {
+  stop_reading(engine, task);
   if (engine.tasks[task].state == TaskState::done && engine.step_of(task).has_temp) start_sweep(engine, task);
   const auto held = engine.temps_held_by.extract(task);
   if (!held) return;

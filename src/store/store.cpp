@@ -140,8 +140,8 @@ void Store::redo_next_run(std::string_view task, std::string_view why) {
 }
 
 std::optional<graph::MadeFile> Store::made(std::string_view key) {
-  Query row = database_->query("SELECT size, is_deleted FROM files WHERE path = ?", key);
-  return row.next() ? std::optional(graph::MadeFile{row.integer(), row.flag()}) : std::nullopt;
+  Query row = database_->query("SELECT size, modified_ns, is_deleted FROM files WHERE path = ?", key);
+  return row.next() ? std::optional(graph::MadeFile{row.integer(), row.integer(), row.flag()}) : std::nullopt;
 }
 
 void Store::record_file(std::string_view key, std::string_view task, const FileStamp& stamp) {
@@ -149,7 +149,7 @@ void Store::record_file(std::string_view key, std::string_view task, const FileS
       "UPDATE tasks SET spoiled = 'another task has replaced its output' WHERE id = (SELECT task FROM files "
       "WHERE path = ?1) AND id != ?2",
       key, task);
-  database_->write("REPLACE INTO files VALUES (?, ?, ?, 0)", key, task, stamp.size);
+  database_->write("REPLACE INTO files VALUES (?, ?, ?, ?, 0)", key, task, stamp.size, stamp.modified_ns);
 }
 
 void Store::record_deletion(std::string_view key, std::int64_t size) {

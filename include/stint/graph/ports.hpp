@@ -56,6 +56,7 @@ struct Completion {
 /// A file that stint made.
 struct MadeFile {
   std::int64_t size = 0;
+  std::int64_t modified_ns = 0;
   bool deleted = false;  ///< It was a `temp` output, so what is there now is not stint's.
 };
 

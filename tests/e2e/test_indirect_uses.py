@@ -1,0 +1,168 @@
+"""Reruns and `temp` hold however a task comes by an upstream file: through lets, loops, selectors or globs."""
+
+import pytest
+
+MAKER = """
+    [params]
+    made = 1
+    used = 1
+
+    [steps.make]
+    foreach = "i in range(2)"
+    outputs = { file = "made{{ i }}" }
+    run = "note make; echo {{ params.made }} > {{ outputs.file }}"
+"""
+USERS = {
+    "comprehension": '[steps.use]\nrun = "SCRIPT; xargs cat < {{ list_file([make[i = k].file for k in [0]]) }}"',
+    "global let": """
+        [let]
+        files = "[make[i = k].file for k in [0]]"
+        [steps.first]
+        run = "cat {{ files }}"
+        [steps.use]
+        run = "SCRIPT; cat {{ files }}"
+    """,
+    "another step's let": """
+        [steps.middle]
+        let = { file = "make[i = 0].file" }
+        run = "true"
+        [steps.use]
+        run = "SCRIPT; cat {{ middle.file }}"
+    """,
+    "loop over tasks": '[steps.use]\nforeach = "x in make[][:1]"\nrun = "SCRIPT; cat {{ x.file }}"',
+}
+LOOP_OVER_PATHS = '[steps.use]\nforeach = "path in make.file[:1]"\nrun = "SCRIPT; cat {{ path }}"'
+SCRIPT = "note use; : {{ params.used }}"
+
+
+@pytest.mark.parametrize("way", USERS)
+def test_a_user_reruns_with_the_maker_and_only_then(local, way):
+    local.workflow(MAKER + USERS[way].replace("SCRIPT", SCRIPT))
+    local.run()
+    assert local.rerun() == []
+    assert local.rerun("--set", "made=2") == ["make", "make", "use"]
+
+
+@pytest.mark.parametrize("user", [*USERS.values(), LOOP_OVER_PATHS], ids=[*USERS, "loop over paths"])
+def test_a_temp_is_remade_for_its_user(local, user):
+    local.workflow(MAKER + "temp = true\n" + user.replace("SCRIPT", SCRIPT))
+    local.run()
+    assert local.rerun() == []
+    assert local.rerun("--set", "used=2") == ["make", "use"]
+    assert not local.exists("made0")
+
+
+def test_a_loop_over_a_temp_folder_does_not_remake_it_just_to_list_it(local):
+    local.workflow("""
+        [steps.split]
+        outputs = { parts = "parts" }
+        temp = "parts"
+        run = "note split; mkdir parts; touch parts/a parts/b"
+
+        [steps.use]
+        foreach = "part in glob(split.parts + '/*')"
+        run = "note use; cat {{ part }}"
+        """)
+    local.run()
+    assert local.rerun() == []
+    assert local.rerun("--force", "use/parts%2Fa") == ["split", "use"]
+
+
+KEPT_AND_TEMP = """
+    [params]
+    used = 1
+
+    [steps.make]
+    outputs = { kept = "kept", scratch = "scratch" }
+    temp = "scratch"
+    run = "span both sleep 0.3; test ! -e broken; echo 1 > kept; touch scratch; echo n=$RANDOM > {{ task.result }}"
+
+    [steps.reader]
+    inputs = "{{ make.kept }}"
+    run = "note reader; span both sleep 0.3; : {{ params.used }}"
+
+    [steps.scratch_user]
+    run = "cat {{ make.scratch }}; : {{ params.used }}"
+
+    [steps.result_user]
+    run = "note result {{ make.n }}"
+"""
+
+
+@pytest.mark.parametrize("order", ["reader first", "remake first"])
+def test_a_remake_never_runs_beside_a_reader_and_changes_no_result(local, order):
+    text = KEPT_AND_TEMP
+    if order == "remake first":
+        head, reader, rest = text.partition("[steps.reader]")
+        own, scratch_user, tail = rest.partition("[steps.scratch_user]")
+        text = head + scratch_user + tail + reader + own
+    local.workflow(text)
+    local.run()
+    local.run("--set", "used=2")
+    assert local.notes().count("+both") == 4
+    assert local.most_at_once("both") == 1
+    assert local.rerun("--set", "used=2") == []
+
+
+def test_a_kept_output_that_was_edited_reruns_its_reader(local):
+    local.workflow(KEPT_AND_TEMP)
+    local.run()
+    local.write("kept", "edited")
+    assert "reader" in local.rerun()
+
+
+def test_a_glob_in_let_looks_once_its_users_after_is_done(local):
+    local.workflow("""
+        [let]
+        parts = "glob('part*')"
+        [steps.split]
+        run = "touch part1 part2"
+        [steps.use]
+        after = "split"
+        foreach = "part in parts"
+        run = "note {{ part }}"
+        """)
+    assert local.rerun() == ["part1", "part2"]
+
+
+def test_skipping_the_middle_of_a_chain_keeps_its_order(local):
+    local.workflow("""
+        [steps.first]
+        run = "sleep 0.3; touch made"
+        [steps.middle]
+        after = "first"
+        when = false
+        run = "true"
+        [steps.last]
+        after = "middle"
+        run = "cat made"
+        """)
+    local.run()
+    assert local.states() == {"first": "done", "middle": "skipped", "last": "done"}
+
+
+def test_an_accepted_file_stays_the_users(local):
+    local.workflow(MAKER + "temp = true\n")
+    local.write("made0", "mine")
+    local.run("--accept", "make/0")
+    local.run("--set", "made=2", status=1).mentions("made0", "--force")
+    assert local.read("made0") == "mine"
+
+
+def test_an_output_inside_its_own_input_folder_causes_no_rerun(local):
+    local.write("data/raw", "")
+    local.workflow('[steps.index]\ninputs = "data"\noutputs = "data/index"\nrun = "note ran; date +%N > data/index"')
+    local.run()
+    assert local.rerun() == []
+
+
+def test_max_failures_does_not_cover_a_step_whose_loop_fails(local):
+    local.workflow("""
+        [steps.scan]
+        run = "echo n=1 > {{ task.result }}"
+        [steps.each]
+        foreach = "i in scan.typo"
+        max_failures = 1
+        run = "true"
+        """)
+    local.run(status=1).mentions("typo")
