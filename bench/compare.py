@@ -118,11 +118,11 @@ class Bench:
         ours, theirs = self.large_folders(100_000)
         million = self.fresh({"stint.toml": FAN.format(count=1_000_000, more="")})
         contenders = {
-            "ninja -n": lambda: measure(["ninja", "-n"], theirs),
+            "ninja -n": lambda: measure(["ninja", "-n", "--quiet"], theirs),
             "stint plan": lambda: measure([self.stint, "plan"], ours),
             "stint plan, a million": lambda: measure([self.stint, "plan"], million),
         }
-        costs = show("A dry run of 100,000 tasks", medians(contenders, self.repeats))
+        costs = show("A dry run of 100,000 tasks", medians(contenders, self.repeats), memory=True)
         judge("time, stint / ninja", costs["stint plan"].seconds / costs["ninja -n"].seconds, 1.5)
         judge("memory, stint / ninja", costs["stint plan"].peak_mib / costs["ninja -n"].peak_mib, 1.5)
         judge("time, a million / 100,000", costs["stint plan, a million"].seconds / costs["stint plan"].seconds, 12)
@@ -161,10 +161,11 @@ class Bench:
         judge("MiB", memory, 30)
 
 
-def show(title: str, costs: dict[str, Cost]) -> dict[str, Cost]:
+def show(title: str, costs: dict[str, Cost], memory: bool = False) -> dict[str, Cost]:
     print(f"\n{title}")
     for name, cost in costs.items():
-        print(f"  {name:24} {cost.seconds:8.2f} s {cost.peak_mib:6.0f} MiB {cost.rpcs:5} RPCs")
+        other = f"{cost.peak_mib:5.0f} MiB" if memory else f"{cost.rpcs:5} RPCs"
+        print(f"  {name:24} {cost.seconds:8.2f} s {other}")
     return costs
 
 

@@ -19,7 +19,7 @@ NOT_FROM_CLIENTS = re.compile(
 @dataclass
 class Cost:
     seconds: float
-    peak_mib: float
+    peak_mib: float  # Never less than this script's own, which a child starts out with.
     rpcs: int
     sbatch_calls: int
 
