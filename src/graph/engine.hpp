@@ -35,6 +35,8 @@ struct Trace {
   bool used_upstream = false;
   std::size_t depth = 0;  ///< Of `let`s within `let`s.
   FileUses uses;
+  /// If set, it collects the outputs that are named of tasks that have just run.
+  std::optional<std::vector<std::string>> new_files;
   TaskIndex rerun_upstream = nobody;  ///< A task that it names, and that has just run.
 
   // For messages, since the last expression began.

@@ -128,6 +128,7 @@ bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evalua
   Trace& trace = engine.trace;
   trace.begin_expression();
   trace.uses = {};
+  trace.new_files.reset();
   trace.waiter = task;
   trace.used_upstream = false;
   try {

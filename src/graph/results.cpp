@@ -48,7 +48,10 @@ class FinishedTask final : public expr::Object {
       FileUses& uses = engine_.trace.uses;
       uses.versions += engine_.tasks[task_].version;
       if (step.has_temp) (output.is_temp ? uses.temp_makers : uses.other_makers).push_back(task_);
-      return TaskScope(engine_, task_).paths(output, output.name_span);
+      Value paths = TaskScope(engine_, task_).paths(output, output.name_span);
+      if (engine_.trace.new_files && engine_.tasks[task_].has_run)
+        expr::append_texts(paths, output.name_span, *engine_.trace.new_files);
+      return paths;
     }
     return result_field(step, name);
   }

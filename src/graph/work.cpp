@@ -1,6 +1,9 @@
 // What a job is told to do for one attempt.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 
@@ -42,6 +45,17 @@ std::string render_plain(Engine& engine, const expr::Template& text, TaskScope& 
   return value;
 }
 
+/// The job's node may have cached an older file at these paths, or that there is none.
+void await_on_node(Engine& engine, std::vector<std::string> paths, std::vector<protocol::InputSpec>& inputs) {
+  std::sort(paths.begin(), paths.end());
+  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+  for (std::string& path : paths) {
+    // As it is now, since another task may have changed or removed it.
+    const auto stamp = engine.files.stamp(engine.absolute(path));
+    if (stamp) inputs.push_back({std::move(path), stamp, false});
+  }
+}
+
 }  // namespace
 
 Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int attempt) {
@@ -51,6 +65,7 @@ Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int at
   spec.id = engine.tasks[task].id;
   spec.result_path = result_path(engine, task);
   spec.outputs = replaceable_outputs(engine, task);
+  engine.trace.new_files.emplace();
   for (DeclaredPath& input : inputs_of(engine, task)) spec.inputs.push_back({.path = std::move(input.path)});
 
   TaskScope scope(engine, task, {.request = &granted, .attempt = attempt});
@@ -64,6 +79,7 @@ Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int at
   std::erase(spec.modules, "");
   spec.conda = render_plain(engine, step.conda, scope);
   spec.container = render_plain(engine, step.container, scope);
+  await_on_node(engine, *std::exchange(engine.trace.new_files, std::nullopt), spec.inputs);
   return work;
 }
 

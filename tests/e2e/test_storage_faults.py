@@ -1,5 +1,6 @@
 """Trouble with the disk is survived or explained, and finished work is kept."""
 
+import os
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -91,3 +92,25 @@ def test_an_output_that_is_hidden_until_its_folder_is_listed_is_found(local, fau
     """)
     assert local.rerun(env=faulty_filesystem("late")) == ["5"]
     assert local.rerun(env=faulty_filesystem("late")) == []
+
+
+def test_a_job_waits_for_an_upstream_file_that_reaches_its_node_late(slurm):
+    slurm.workflow("""
+        [steps.make]
+        outputs = { file = "data" }
+        run = "echo new > data"
+
+        [steps.use]
+        run = "note $(cat {{ make.file }})"
+        sbatch_args = ["--hold"]
+    """)
+    run = slurm.start("--file-wait", "100")
+    job = slurm.wait_for_job("use")
+    current = (slurm.folder / "data").rename(slurm.folder / "elsewhere")
+    os.utime(slurm.write("data", "stale"), (0, 0))
+    slurm.cluster.command("scontrol", "release", job)
+    slurm.wait_until(lambda: slurm.cluster.job(job)["JobState"] != "PENDING")
+    slurm.wait_for_polls(1)
+    current.rename(slurm.folder / "data")
+    run.wait()
+    assert slurm.notes() == ["new"]
