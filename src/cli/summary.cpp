@@ -65,7 +65,7 @@ std::string headline(const RunReport& report) {
         return fmt::format("{}: {}.\n", paint(Style::good, "Nothing to do"), counts);
       return fmt::format("{} in {}: {}{}.\n", paint(Style::good, "Finished"), elapsed, counts,
                          report.tasks_run < count_in(total, TaskState::done)
-                             ? fmt::format("; {} ran to success now", count_of(report.tasks_run, "script"))
+                             ? fmt::format("; this run did the work of {}", report.tasks_run)
                              : "");
     case Ending::failed:
       return fmt::format("{} after {}: {}.\n", paint(Style::bad, "Not finished"), elapsed, counts);
