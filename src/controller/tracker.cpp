@@ -32,7 +32,8 @@ protocol::Manifest manifest_of(Tracker::Launch& launch) {
 
 void Tracker::adopt(Instant now) {
   for (auto& [batch, attempts] : ports_.journal.open_batches()) {
-    Flight& flight = flights_[batch.token] = {.batch = std::move(batch), .answered_at = now};
+    Flight& flight = flights_[batch.token];
+    flight = {.batch = std::move(batch), .answered_at = now};
     // The last controller's sbatch may have outlived it.
     if (flight.batch.job_id.empty()) flight.doubted_until = now + first_doubt;
     for (Attempt& attempt : attempts) {
