@@ -76,14 +76,16 @@ bool objects_to_mem(std::string_view errors) {
          !contains_any(errors, {"Invalid --mem specification", "mutually exclusive"});
 }
 
+bool was_killed(const CommandResult& result) { return result.status > 128 && result.status != 255; }
+
 Kind classify(const CommandResult& result, bool sent_mem) {
   const std::string_view errors = result.err;
   // Earlier lines may be a site's notices, or tell of retries that sbatch made by itself.
   const std::size_t verdict = errors.rfind(submission_failed);
   const bool was_sent = verdict != std::string_view::npos;
   const std::string_view error = was_sent ? before(errors.substr(verdict), '\n') : errors;
-  const bool was_killed = result.status > 128 && result.status != 255;
-  if (was_killed) return Kind::ambiguous;
+
+  if (was_killed(result)) return Kind::ambiguous;
   if (is_transient(error) && (was_sent || !contains(error, "Socket timed out"))) return Kind::deferred;
   if (lost_contact(error)) return Kind::ambiguous;
   if (result.status == CommandResult::not_started && error.starts_with("cannot start")) {
@@ -142,6 +144,8 @@ SbatchVerdict judge_sbatch(const CommandResult& result, const protocol::Submissi
   const bool sent_mem = submission.request.mem && !use_mem_per_cpu;
   reply.kind = classify(result, sent_mem);
   reply.words = words_of(result);
+  verdict.is_unknown_error =
+      reply.kind == Kind::ambiguous && !was_killed(result) && !lost_contact(result.err);
   if (reply.kind != Kind::rejected) return verdict;
   if (submission.jobs > 1 && contains(result.err, "Invalid job array specification")) {
     reply.kind = Kind::deferred;
@@ -170,8 +174,8 @@ std::optional<std::string> scancel_failure(const CommandResult& result) {
       return words_of(result);
     }
   }
-  const bool was_killed = result.status > 128 && result.status != 255;
-  if (result.status == 0 || (some_had_ended && !was_killed)) return std::nullopt;
+
+  if (result.status == 0 || (some_had_ended && !was_killed(result))) return std::nullopt;
   return words_of(result);
 }
 

@@ -12,6 +12,8 @@ namespace stint::slurm {
 struct SbatchVerdict {
   protocol::Reply reply;
   bool array_too_large = false;
+  /// It is ambiguous only because its error is one that we do not know.
+  bool is_unknown_error = false;
 };
 
 SbatchVerdict judge_sbatch(const CommandResult& result, const protocol::Submission& submission,

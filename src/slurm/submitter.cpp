@@ -33,11 +33,20 @@ void Submitter::submit(const protocol::Submission& submission) {
   call_ = context_.start(sbatch_command(submission, context_.options()));
 }
 
+bool Submitter::has_persisted(const std::string& words) {
+  constexpr int fewest_times = 5;
+  constexpr Duration shortest_time{180};
+  if (unknown_error_.words != words) unknown_error_ = {words, context_.now()};
+  return ++unknown_error_.times >= fewest_times && context_.now() - unknown_error_.since >= shortest_time;
+}
+
 std::optional<protocol::Reply> Submitter::advance() {
   using Kind = protocol::Reply::Kind;
   const auto result = context_.finish(call_);
   if (!result) return std::nullopt;
-  const SbatchVerdict verdict = judge_sbatch(*result, submission_, context_.options().use_mem_per_cpu);
+  SbatchVerdict verdict = judge_sbatch(*result, submission_, context_.options().use_mem_per_cpu);
+  // Safe even if the job exists, since a rejected attempt is voided.
+  if (verdict.is_unknown_error && has_persisted(verdict.reply.words)) verdict.reply.kind = Kind::rejected;
   if (verdict.array_too_large) {
     largest_array_ = submission_.jobs / 2;
   } else if (verdict.reply.kind == Kind::accepted || verdict.reply.kind == Kind::rejected) {

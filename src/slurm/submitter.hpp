@@ -23,6 +23,8 @@ class Submitter {
 
  private:
   Instant next_allowed_at() const;
+  /// Whether this unknown error has come so often, and for so long, that it must be a refusal.
+  bool has_persisted(const std::string& words);
 
   Context& context_;
   std::optional<CommandId> call_;
@@ -31,6 +33,11 @@ class Submitter {
   /// The token bucket, as the moment at which it will be full again.
   Instant refilled_at_ = Instant::min();
   Instant paused_until_ = Instant::min();
+  struct UnknownError {
+    std::string words;
+    Instant since;
+    int times = 0;
+  } unknown_error_;
   int failures_ = 0;
   int largest_array_ = std::numeric_limits<int>::max();
 };

@@ -51,6 +51,19 @@ TEST_CASE("failures are waited out with a bounded back-off") {
   CHECK(seat.executor->ready(bench.now));
 }
 
+TEST_CASE("an unknown error that persists is a refusal, and a time-out never is") {
+  for (const std::string words :
+       {"The moon is in the wrong phase", "Socket timed out on send/recv operation"}) {
+    Bench bench;
+    bench.scripts["sbatch"] = {refusal(words)};
+    auto& seat = bench.add();
+    for (int i = 0; i < 5; ++i) CHECK(submit(bench, seat, {}).kind == Reply::Kind::ambiguous);
+    bench.run(180);
+    CHECK(submit(bench, seat, {}).kind ==
+          (words.starts_with("Socket") ? Reply::Kind::ambiguous : Reply::Kind::rejected));
+  }
+}
+
 TEST_CASE("a hung sbatch is ambiguous, and its job can be cancelled by name") {
   Bench bench;
   bench.scripts["sbatch"] = {{"1\n", 0, "", 1e6}};
