@@ -32,9 +32,8 @@ def test_mosaic_asks_for_memory_by_the_size_of_the_picture(slurm):
     for settings, mem_mib in [([], 72), (["--set", "width=9000", "--set", "height=3000"], 188)]:
         slurm.run(*settings)
         attempt = slurm.attempt("render")
-        # Accounting lags, and its first record of a job can lack the request.
-        wait_until(lambda job=attempt["job_id"]: slurm.cluster.sacct(job, "State") == "COMPLETED")
-        assert slurm.cluster.sacct(attempt["job_id"], "ReqMem") == f"{mem_mib}M"
+        # Accounting lags, and for a while its record of a short job can lack the request.
+        wait_until(lambda job=attempt["job_id"], wanted=f"{mem_mib}M": slurm.cluster.sacct(job, "ReqMem") == wanted)
         assert attempt["peak_mib"] <= mem_mib
     assert attempt["peak_mib"] > mem_mib / 2
     assert attempt["cpus"] == 3
