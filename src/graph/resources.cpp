@@ -75,13 +75,6 @@ std::string filled_in(const Engine& engine, const expr::Node& node, std::string_
   return fmt::format("{} = {}\n", line, result);
 }
 
-std::string choice_of(Engine& engine, const expr::Template& text, TaskScope& scope) {
-  engine.trace.begin_expression();
-  std::string value = expr::render(text, scope);
-  if (value.find('\0') != std::string::npos) throw ExprError(text.span, "this holds a NUL byte");
-  return value;
-}
-
 }  // namespace
 
 void evaluate_amount(Engine& engine, TaskIndex task, Amount key, int attempt, Learner& learner, Ask& ask) {
@@ -126,7 +119,7 @@ Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner) {
   Request& request = ask.request;
   TaskScope scope(engine, task, {.request = &request, .attempt = attempt});
   const auto choose = [&](Choice key) {
-    return std::string(trim(choice_of(engine, step.choice(key), scope)));
+    return std::string(trim(render_argument(engine, step.choice(key), scope)));
   };
   request.gres = choose(Choice::gres);
   request.gpu_type = choose(Choice::gpu_type);
@@ -140,7 +133,7 @@ Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner) {
     ask.gpu_mem.reset();
   }
   for (const expr::Template& argument : step.sbatch_args) {
-    std::string text = choice_of(engine, argument, scope);
+    std::string text = render_argument(engine, argument, scope);
     if (text.empty()) continue;
     if (const auto why =
             engine.options.refuse_argument ? engine.options.refuse_argument(text) : std::nullopt) {

@@ -160,6 +160,13 @@ KnownValue Trace::record(const std::function<Value()>& evaluate) {
   }
 }
 
+std::string render_argument(Engine& engine, const expr::Template& text, TaskScope& scope) {
+  engine.trace.begin_expression();
+  std::string value = expr::render(text, scope);
+  if (value.find('\0') != std::string::npos) throw ExprError(text.span, "this holds a NUL byte");
+  return value;
+}
+
 void await(Engine& engine, const Match& match) {
   if (match.is_settled()) return;
   if (engine.trace.waiter != nobody) engine.tasks.wait_for(engine.trace.waiter, match);

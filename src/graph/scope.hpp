@@ -51,6 +51,9 @@ class TaskScope final : public expr::Scope {
   std::vector<std::optional<expr::Value>> lets_;
 };
 
+/// Text that becomes an argument or a variable, and so cannot hold a NUL byte.
+std::string render_argument(Engine& engine, const expr::Template& text, TaskScope& scope);
+
 /// glob, size, exists, read, json_file and list_file.
 expr::Value call_file_function(Engine& engine, expr::HostFunction function, const expr::Arguments& arguments);
 

@@ -34,9 +34,7 @@ std::string render_script(Engine& engine, const workflow::Step& step, TaskScope&
 }
 
 std::string render_plain(Engine& engine, const expr::Template& text, TaskScope& scope) {
-  engine.trace.begin_expression();
-  std::string value = expr::render(text, scope);
-  if (value.find('\0') != std::string::npos) throw ExprError(text.span, "this holds a NUL byte");
+  std::string value = render_argument(engine, text, scope);
   if (value.size() > longest_variable) {
     throw ExprError(text.span,
                     fmt::format("this is longer than the limit of {}", format_size(longest_variable)),
