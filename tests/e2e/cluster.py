@@ -38,9 +38,9 @@ class Cluster:
     def command(self, *arguments, check=True, **env):
         """Runs a command against this cluster, unseen by the spy, and gives its output."""
         env = {"PATH": os.environ["PATH"], "SLURM_CONF": str(self.conf), **env}
-        done = subprocess.run(arguments, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=400)
-        assert not check or done.returncode == 0, f"{arguments} failed:\n{done.stderr}"
-        return done.stdout
+        done = subprocess.run(arguments, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=400)
+        assert not check or done.returncode == 0, f"{arguments} failed:\n{os.fsdecode(done.stderr)}"
+        return os.fsdecode(done.stdout)
 
     def sandbox(self, action, **env):
         self.command(SCRIPTS / "slurm-sandbox", action, self.conf.parent, **env)
@@ -50,8 +50,9 @@ class Cluster:
 
     def live_jobs(self, folder, check=True):
         """The queued and running jobs that work in this folder or below it."""
-        listing = self.command("squeue", "-hr", "-o", "%i|%Z", check=check)
-        rows = (line.split("|", 1) for line in listing.splitlines())
+        # Other tests' jobs are listed too, and their folders' names hold line breaks. No path holds `//`.
+        listing = self.command("squeue", "-hr", "-o", "%i|%Z//", check=check)
+        rows = (row.split("|", 1) for row in listing.split("//\n")[:-1])
         return [job for job, workdir in rows if Path(workdir).is_relative_to(folder)]
 
     def job(self, job_id):
