@@ -12,7 +12,6 @@ namespace {
 using std::chrono::minutes;
 
 constexpr int checkpoint_status = 75;
-/// Where growth starts for a step that left `mem` to the site, whose default we do not know.
 constexpr Mebibytes assumed_default_mem{1024};
 
 int count(std::span<const Attempt> past, Outcome outcome) {
@@ -35,11 +34,19 @@ int resumes_used(const workflow::Step& step, std::span<const Attempt> past) {
   return used;
 }
 
-void grow_memory(Request& request, std::span<const Attempt> past, const Ceilings& ceilings, Growth& growth) {
+Mebibytes memory_held(const Attempt& attempt, std::optional<Mebibytes> default_mem) {
+  if (attempt.request.mem) return *attempt.request.mem;
+  // A site's submit filter may give more than its configuration says.
+  const Mebibytes peak(attempt.measurement.peak_bytes.value_or(0) >> 20U);
+  return std::max(default_mem.value_or(assumed_default_mem), peak);
+}
+
+void grow_memory(Request& request, std::span<const Attempt> past, const Ceilings& ceilings,
+                 std::optional<Mebibytes> default_mem, Growth& growth) {
   std::optional<Mebibytes> killed_at;
   for (const Attempt& attempt : past) {
     if (attempt.outcome == Outcome::out_of_memory)
-      killed_at = std::max(killed_at, std::optional(attempt.request.mem.value_or(assumed_default_mem)));
+      killed_at = std::max(killed_at, std::optional(memory_held(attempt, default_mem)));
   }
   if (!killed_at) return;
   const Mebibytes doubled(2 * killed_at->count());
@@ -125,9 +132,9 @@ bool keeps_outputs(const workflow::Step& step, std::span<const Attempt> past) {
 }
 
 Growth grow(Request& request, const workflow::Step& step, std::span<const Attempt> past,
-            const Ceilings& ceilings) {
+            const Ceilings& ceilings, std::optional<Mebibytes> default_mem) {
   Growth growth;
-  grow_memory(request, past, ceilings, growth);
+  grow_memory(request, past, ceilings, default_mem, growth);
   grow_time(request, step, past, ceilings, growth);
   return growth;
 }

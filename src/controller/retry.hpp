@@ -33,8 +33,8 @@ struct Growth {
   std::string dead_end;     ///< If not empty, why the task must fail.
 };
 
-/// Doubles what an attempt was killed for the lack of.
+/// Doubles what an attempt was killed for the lack of. One that asked for no memory had `default_mem`.
 Growth grow(Request& request, const workflow::Step& step, std::span<const Attempt> past,
-            const Ceilings& ceilings);
+            const Ceilings& ceilings, std::optional<Mebibytes> default_mem);
 
 }  // namespace stint::controller

@@ -48,6 +48,7 @@ bool Sizer::knows_cluster(Instant now) {
                   settings.gpu_memory);
   for (const Partition& partition : cluster->partitions) {
     if (partition.is_default) default_partition_ = partition.name;
+    default_memory_[partition.name] = partition.default_mem;
   }
   graph_.set_cluster(cluster_ = cluster_value(*cluster));
   return true;
@@ -138,6 +139,15 @@ Ceilings Sizer::ceilings_of(const graph::Ask& ask, bool is_placed) const {
   return ceilings;
 }
 
+std::optional<Mebibytes> Sizer::default_memory(const Request& request, std::span<const Attempt> past) const {
+  if (past.empty()) return std::nullopt;
+  const std::string& partition = past.front().request.partition;
+  const auto found = default_memory_.find(partition.empty() ? default_partition_ : partition);
+  if (found == default_memory_.end()) return std::nullopt;
+  const DefaultMemory& given = found->second;
+  return given.per_cpu ? Mebibytes(given.per_cpu->count() * request.cpus_per_node()) : given.per_node;
+}
+
 void Sizer::fit_to_machine(const workflow::Step& step, Request& request) {
   const Request wanted = request;
   if (request.cpus) request.cpus = std::min(*request.cpus, options_.machine_cpus);
@@ -205,7 +215,7 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
     // A margin must not push a learned request past what exists.
     if (mem.was_asked && request.mem && ceilings.mem) request.mem = std::min(request.mem, ceilings.mem);
     if (time.was_asked && request.time && ceilings.time) request.time = std::min(request.time, ceilings.time);
-    Growth growth = grow(request, step, past, ceilings);
+    Growth growth = grow(request, step, past, ceilings, default_memory(request, past));
     if (!growth.dead_end.empty()) return Refusal{std::move(growth.dead_end)};
     sized.sizing += growth.explanation;
   }

@@ -57,6 +57,8 @@ class Sizer {
  private:
   sizing::Need need_of(const graph::Ask& ask) const;
   Ceilings ceilings_of(const graph::Ask& ask, bool is_placed) const;
+  /// What the site gave the task's first attempt, if that asked for no memory.
+  std::optional<Mebibytes> default_memory(const Request& request, std::span<const Attempt> past) const;
   void fit_to_machine(const workflow::Step& step, Request& request);
   /// Picks the partition and the GPU type. Returns why nothing fits, if so.
   std::string place(graph::Ask& ask, Sized& sized) const;
@@ -71,6 +73,7 @@ class Sizer {
   std::optional<sizing::Market> market_;
   expr::Value cluster_;
   std::string default_partition_;
+  std::map<std::string, DefaultMemory> default_memory_;  ///< By partition.
   bool has_written_cluster_file_ = false;
   std::set<std::string> steps_cut_to_fit_;
 };

@@ -40,6 +40,18 @@ std::optional<std::chrono::minutes> parse_limit(std::string_view text) {
   return minutes_at_least(*duration);
 }
 
+std::optional<Mebibytes> parse_memory(std::string_view text) {
+  const auto mib = parse_digits(text);
+  return mib > 0 ? std::optional(Mebibytes(*mib)) : std::nullopt;
+}
+
+DefaultMemory parse_default_memory(const std::vector<std::string_view>& items,
+                                   const DefaultMemory& otherwise) {
+  const DefaultMemory own{parse_memory(value_of(items, "DefMemPerNode")),
+                          parse_memory(value_of(items, "DefMemPerCPU"))};
+  return own.per_node || own.per_cpu ? own : otherwise;
+}
+
 struct Association {
   std::string account;
   std::string partition;  ///< Empty for all.
@@ -89,8 +101,8 @@ Partition parse_partition(std::string_view line, const User& user, const SiteFac
   partition.is_default = value("Default") == "YES";
   partition.max_time = parse_limit(value("MaxTime"));
   partition.default_time = parse_limit(value("DefaultTime"));
-  if (const auto mem = parse_digits(value("MaxMemPerNode")); mem > 0)
-    partition.max_mem_per_node = Mebibytes(*mem);
+  partition.default_mem = parse_default_memory(items, facts.default_mem);
+  partition.max_mem_per_node = parse_memory(value("MaxMemPerNode"));
   partition.max_cpus_per_node = parse_digits(value("MaxCPUsPerNode"));
   partition.max_nodes = parse_digits(value("MaxNodes"));
   partition.allowed_accounts = parse_names(value("AllowAccounts"));
@@ -165,6 +177,7 @@ std::optional<SiteFacts> parse_config(std::string_view output) {
   facts.has_accounting =
       !is_one_of(value_of(lines, "AccountingStorageType"), {"accounting_storage/none", "(null)"});
   facts.enforces_associations = contains(value_of(lines, "AccountingStorageEnforce"), "associations");
+  facts.default_mem = parse_default_memory(lines, {});
   if (const auto age = parse_digits(before(value_of(lines, "MinJobAge"), ' '))) {
     facts.ended_jobs_stay = Duration(*age == 0 ? std::numeric_limits<double>::infinity() : *age);
   }

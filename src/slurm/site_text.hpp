@@ -18,6 +18,7 @@ struct SiteFacts {
   int largest_array = 1000;
   bool has_accounting = true;
   bool enforces_associations = false;
+  DefaultMemory default_mem;
   /// How long an ended job is sure to stay in squeue.
   Duration ended_jobs_stay{0};
 };

@@ -51,6 +51,13 @@ def test_memory_doubles_after_a_kill_until_the_task_fits_or_cannot_grow(slurm):
     slurm.stint("explain", "grows").mentions("grew to 400M")
 
 
+def test_a_step_with_no_mem_grows_from_what_the_site_gave_it(private_slurm):
+    project = private_slurm("PartitionName=lean Nodes=n1 DefMemPerCPU=60")
+    project.workflow(f"[steps.eat]\nrun = '''{EAT} 150 5'''\ncpus = 2\npartition = 'lean'")
+    project.run()
+    assert project.attempt("eat")["mem_mib"] == 240
+
+
 def test_a_kill_is_recognised_without_accounting(private_slurm):
     project = private_slurm()
     project.workflow(f"[steps.eat]\nrun = '''{EAT} 150 5'''\nmem = 100")

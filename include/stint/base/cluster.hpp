@@ -27,6 +27,12 @@ struct Node {
   bool up = true;                         ///< False if down, drained or failed.
 };
 
+/// What a job gets if it asks for no memory. Neither is set where it gets all of the node's.
+struct DefaultMemory {
+  std::optional<Mebibytes> per_node;
+  std::optional<Mebibytes> per_cpu;
+};
+
 struct Partition {
   std::string name;
   bool is_default = false;
@@ -34,6 +40,7 @@ struct Partition {
   bool usable = true;
   std::optional<std::chrono::minutes> max_time;
   std::optional<std::chrono::minutes> default_time;
+  DefaultMemory default_mem;
   std::optional<Mebibytes> max_mem_per_node;
   std::optional<int> max_cpus_per_node;
   std::optional<int> max_nodes;

@@ -47,7 +47,7 @@ TEST_CASE("a kill doubles what was lacking and nothing else, up to the ceiling")
   const auto after = [&](Outcome outcome, Request killed) {
     past.push_back(ended(outcome, std::move(killed)));
     Request next = first;
-    const Growth growth = grow(next, {}, past, ceilings);
+    const Growth growth = grow(next, {}, past, ceilings, std::nullopt);
     return growth.dead_end.empty() ? describe(next) : growth.dead_end;
   };
   CHECK(after(Outcome::error, first) == "100M, 10m");
@@ -58,13 +58,26 @@ TEST_CASE("a kill doubles what was lacking and nothing else, up to the ceiling")
                  "cannot grow past `max_mem`"));
 }
 
+TEST_CASE("a task that asked for no memory grows from the site's default, or from a higher peak") {
+  std::vector past{ended(Outcome::out_of_memory)};
+  const auto grown_from = [&](std::optional<Mebibytes> default_mem) {
+    Request next;
+    grow(next, {}, past, {}, default_mem);
+    return next.mem.value().count();
+  };
+  CHECK(grown_from(Mebibytes(32000)) == 64000);
+  CHECK(grown_from(std::nullopt) == 2048);
+  past[0].measurement.peak_bytes = std::int64_t{8000} << 20U;
+  CHECK(grown_from(Mebibytes(4000)) == 16000);
+}
+
 TEST_CASE("`resume` carries a task past a time limit that cannot grow, so many times") {
   const workflow::Step step{.resume = 2};
   std::vector<Attempt> past;
   for (const bool goes_on : {true, true, false}) {
     past.push_back(ended(Outcome::timeout, {.time = minutes(10)}));
     Request next{.time = minutes(10)};
-    CHECK(grow(next, step, past, {.time = minutes(10)}).dead_end.empty() == goes_on);
+    CHECK(grow(next, step, past, {.time = minutes(10)}, std::nullopt).dead_end.empty() == goes_on);
     CHECK(keeps_outputs(step, past));
   }
   CHECK(!keeps_outputs(step, std::vector{ended(Outcome::error)}));

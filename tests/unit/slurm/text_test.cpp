@@ -221,6 +221,15 @@ TEST_CASE("the site's configuration") {
   CHECK(!parse_config("Maintenance today\n"));
 }
 
+TEST_CASE("a partition's default memory is its own, or else the site's") {
+  const Cluster cluster =
+      parse_cluster({"PartitionName=a DefMemPerNode=UNLIMITED\nPartitionName=b DefMemPerNode=900\n"},
+                    parse_config("MaxArraySize = 9\nDefMemPerCPU = 512\n").value());
+  CHECK(cluster.partitions.at(0).default_mem.per_cpu == Mebibytes(512));
+  CHECK(cluster.partitions.at(1).default_mem.per_node == Mebibytes(900));
+  CHECK(!cluster.partitions.at(1).default_mem.per_cpu);
+}
+
 TEST_CASE("a real cluster's machines") {
   const Cluster cluster = parse_cluster({fixture("partitions"), fixture("sinfo")}, {});
   REQUIRE(cluster.partitions.size() == 3);
