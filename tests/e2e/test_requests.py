@@ -41,7 +41,7 @@ def test_a_wide_picture_gets_a_gpu(slurm):
     slurm.run()
     job = slurm.job("render")
     assert job["Partition"] == "gpu"
-    assert "gres/gpu=1" in job["TRES"]
+    assert "gres/gpu=1" in job.get("ReqTRES", job.get("TRES"))
     assert slurm.notes()[-1] == "8 1 8"
 
 
