@@ -73,6 +73,7 @@ void Tracker::stop(const std::function<bool(const Flight&, const Member&)>& is_m
 }
 
 void Tracker::cancel(const std::vector<std::string>& selectors, Instant now) {
+  ports_.journal.put_cancellation({selectors});
   stop(
       [&](const Flight&, const Member& member) {
         return selectors.empty() || graph::selects_any(selectors, member.attempt.task);

@@ -27,6 +27,10 @@ workflow::Limits limits_of(const workflow::Workflow& workflow, const Options& op
   return limits;
 }
 
+std::string describe(const protocol::CancelRequest& request) {
+  return request.selectors.empty() ? "the run" : printable(join(request.selectors, ", "));
+}
+
 }  // namespace
 
 class Controller::Parts {
@@ -46,6 +50,11 @@ class Controller::Parts {
     for (UnseenOutputs& outputs : ports.journal.unseen()) {
       graph.adopt(outputs.task, TaskState::running);
       unseen.push_back({std::move(outputs), std::nullopt, 0, now + workflow.settings.file_wait});
+    }
+    if (const auto earlier = ports.journal.cancellation()) {
+      observer.notice(
+          fmt::format("{} was cancelled, and stays so until a plain `stint run`", describe(*earlier)));
+      remember(*earlier);
     }
     tracker.adopt(now);
     tracker.listen(now, true);
@@ -159,7 +168,7 @@ class Controller::Parts {
     }
     for (Change& change : news.changes) apply(change, now);
     for (const protocol::LimitRequest& request : news.limit_requests) change_limit(request);
-    for (const protocol::CancelRequest& request : news.cancel_requests) cancel(request.selectors, now);
+    for (const protocol::CancelRequest& request : news.cancel_requests) cancel(request, now);
     for (const protocol::Cancelled& answer : news.cancellations) {
       if (!answer.left.empty()) observer.notice(cancel_trouble = describe_uncancelled(answer));
     }
@@ -262,14 +271,20 @@ class Controller::Parts {
     graph.finish(task, version);
   }
 
-  void cancel(const std::vector<std::string>& selectors, Instant now) {
-    observer.notice(selectors.empty() ? "cancelling the run"
-                                      : "cancelling " + printable(join(selectors, ", ")));
+  void remember(const protocol::CancelRequest& request) {
+    cancels_all |= request.selectors.empty();
+    is_stopping |= cancels_all;
+    cancelled.insert(cancelled.end(), request.selectors.begin(), request.selectors.end());
+  }
+
+  void cancel(const protocol::CancelRequest& request, Instant now) {
+    const std::vector<std::string>& selectors = request.selectors;
+    observer.notice("cancelling " + describe(request));
     owes_answer = true;
     cancel_trouble.clear();
-    cancels_all |= selectors.empty();
-    cancelled.insert(cancelled.end(), selectors.begin(), selectors.end());
+    remember(request);
     tracker.cancel(selectors, now);
+    graph.advance();  // A task that has not been examined yet may be done, and a loop may be ready to expand.
     for (graph::StepIndex step = 0; step < workflow.steps.size(); ++step) {
       for (const TaskIndex task : graph.members(step)) {
         const bool is_meant =
@@ -278,7 +293,6 @@ class Controller::Parts {
       }
     }
     dispatcher.forget_sizes();
-    is_stopping |= cancels_all;
   }
 
   void change_limit(const protocol::LimitRequest& request) {

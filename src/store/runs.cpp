@@ -34,9 +34,10 @@ bool Store::begin_run(const Run& given, bool continues) {
       database_->write("INSERT INTO overrides VALUES (?, ?)", setting.file, Blob{setting.text});
   }
   if (!continues_run_) {
+    database_->write("DELETE FROM cancellations");
     database_->write(
-        "UPDATE attempts SET counts = 0 WHERE counts AND outcome != 'ok' AND task IN (SELECT id FROM tasks "
-        "WHERE state IN ('failed', 'cancelled'))");
+        "UPDATE attempts SET counts = 0 WHERE counts AND outcome != 'ok' AND (outcome = 'cancelled' OR "
+        "task IN (SELECT id FROM tasks WHERE state IN ('failed', 'cancelled')))");
     database_->write("UPDATE tasks SET spoiled = redo, redo = '' WHERE redo != ''");
   }
   tasks_put_.emplace();
@@ -74,6 +75,21 @@ void Store::add_calls(const protocol::CallCounts& calls) {
         "INSERT INTO calls VALUES (?1, ?2, ?3) ON CONFLICT (run, command) DO UPDATE SET count = count + ?3",
         run_number_, command, count);
   }
+}
+
+void Store::put_cancellation(const protocol::CancelRequest& request) {
+  for (const std::string& selector :
+       request.selectors.empty() ? std::vector<std::string>(1) : request.selectors)
+    database_->write("REPLACE INTO cancellations VALUES (?)", selector);
+}
+
+std::optional<protocol::CancelRequest> Store::cancellation() {
+  protocol::CancelRequest all;
+  for (Query row = database_->query("SELECT selector FROM cancellations ORDER BY selector"); row.next();)
+    all.selectors.push_back(row.text());
+  if (all.selectors.empty()) return std::nullopt;
+  if (all.selectors.front().empty()) all.selectors.clear();
+  return all;
 }
 
 void Store::answer_cancel(std::string_view trouble) {

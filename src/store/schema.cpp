@@ -18,6 +18,7 @@ CREATE TABLE run (              -- One row: the latest run.
 INSERT INTO run VALUES (0, 1, 1, 0, '', '', 0, '');
 CREATE TABLE overrides (file TEXT NOT NULL, text BLOB NOT NULL);
 CREATE TABLE limits (name TEXT PRIMARY KEY, amount INTEGER NOT NULL);
+CREATE TABLE cancellations (selector TEXT PRIMARY KEY);   -- An empty one is the whole run.
 CREATE TABLE calls (run INTEGER, command TEXT, count INTEGER NOT NULL, PRIMARY KEY (run, command));
 CREATE TABLE steps (
   position INTEGER PRIMARY KEY, name TEXT NOT NULL, open_loops INTEGER NOT NULL, tolerated INTEGER NOT NULL);

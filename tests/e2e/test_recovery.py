@@ -189,3 +189,25 @@ def test_a_controller_job_hands_over_to_a_copy_of_itself(slurm):
     assert slurm.states() == {"work": "done", "next": "done", "bad": "failed"}
     assert slurm.cluster.job(second)["ExitCode"] == "1:0"
     assert slurm.job("work")["Partition"] == "short"
+
+
+@pytest.mark.parametrize(("selectors", "left"), [([], []), (["later"], ["other"])], ids=["run", "step"])
+def test_a_cancel_binds_the_controllers_that_continue_the_run(slurm, selectors, left):
+    slurm.workflow("""
+        [steps.first]
+        run = "hold"
+
+        [steps.later]
+        after = "first"
+        run = "note later"
+
+        [steps.other]
+        after = "first"
+        run = "note other"
+    """)
+    slurm.run("--once", status=75)
+    slurm.stint("cancel", *selectors)
+    slurm.release()
+    slurm.run("--continue", status=1).mentions("was cancelled")
+    assert slurm.new_notes() == left
+    assert "later" in slurm.rerun()

@@ -6,6 +6,7 @@
 
 #include "controller/retry.hpp"
 #include "scenario.hpp"
+#include "stint/graph/ids.hpp"
 
 namespace stint::simulation {
 
@@ -24,6 +25,7 @@ class Audit {
     world_.require(attempts_.insert(attempt).second, "an attempt ran twice: {}", task);
     world_.require(!facts.is_running, "{} runs in two jobs at once", task);
     world_.require(!facts.is_on_record, "{} runs again after its success was reported", task);
+    world_.require(!is_cancelled(task), "{} starts after it was cancelled", task);
     for (const std::string& upstream : scenario_.tasks.at(task).upstream)
       world_.require(facts_[upstream].has_succeeded, "{} starts before {} has finished", task, upstream);
     for (const auto& [name, amount] : draws) {
@@ -63,6 +65,20 @@ class Audit {
     }
   }
 
+  /// What `stint limit` set ends with the run.
+  void limits_lapse() {
+    for (auto& [name, history] : limits_) {
+      const auto current = std::find_if(history.begin(), history.end(),
+                                        [](const Limit& limit) { return limit.until == Instant::max(); });
+      current->until = world_.now();
+      history.insert(current + 1, {history.front().amount});
+    }
+  }
+
+  void cancel_acknowledged(const protocol::CancelRequest& request) { cancellations_.push_back(request); }
+  void run_begins_afresh() { cancellations_.clear(); }
+  bool has_cancellations() const { return !cancellations_.empty(); }
+
   void command_starts(const std::string& program) {
     const Instant now = world_.now();
     if (program == "sbatch") {
@@ -101,7 +117,7 @@ class Audit {
                        "{} has failed after only {} failures and {} kills", task, facts.failures,
                        facts.kills);
         world_.require(!facts.is_on_record, "{} has failed, though its success was reported", task);
-      } else {
+      } else if (!is_cancelled(task)) {
         const bool is_blocked = !std::all_of(plan.upstream.begin(), plan.upstream.end(), is_done);
         world_.require(is_blocked && state_of(task) == TaskState::waiting, "{} is lost: it ends as {}", task,
                        stint::name_of(state_of(task)));
@@ -126,6 +142,13 @@ class Audit {
     Instant until = Instant::max();
   };
 
+  bool is_cancelled(const std::string& task) const {
+    return std::any_of(cancellations_.begin(), cancellations_.end(),
+                       [&](const protocol::CancelRequest& request) {
+                         return request.selectors.empty() || graph::selects_any(request.selectors, task);
+                       });
+  }
+
   std::int64_t limit_since(const std::string& name, Instant time) const {
     if (!limits_.contains(name)) return unlimited;
     std::int64_t most = 0;
@@ -138,6 +161,7 @@ class Audit {
   std::map<std::string, Facts> facts_;
   std::set<AttemptKey> attempts_;
   std::map<std::string, std::vector<Limit>> limits_;
+  std::vector<protocol::CancelRequest> cancellations_;
   Amounts used_;
   std::map<std::string, Instant> polled_at_;
   Instant paid_off_at_;

@@ -26,7 +26,10 @@ class Simulation final : controller::Observer {
     world_.faults = make_faults(world_.dice);
     world_.calm_from = world_.now() + world_.dice.seconds(0, 1500);
     plan_limit_changes();
-    if (!run_to_end()) return;
+    plan_cancellations();
+    bool all_done = run_to_end();
+    while (!all_done && world_.violation.empty() && stage_.audit.has_cancellations()) all_done = run_to_end();
+    if (!all_done) return;
 
     world_.log("a second run begins");
     const int sbatch_calls = stage_.audit.sbatch_calls();
@@ -44,6 +47,23 @@ class Simulation final : controller::Observer {
         stage_.audit.limit_requested(name, amount);
         last_request_shows_at_ =
             stage_.spool.post({protocol::LimitRequest{name, amount}}, last_request_shows_at_);
+      });
+    }
+  }
+
+  void plan_cancellations() {
+    // Dice of their own, so that the seeds which guard against old faults keep their stories.
+    Dice dice(Dice(world_.dice).bits());
+    Duration delay{0};
+    for (int count = dice.one_of({0, 0, 0, 1, 3}); count > 0; --count) {
+      const std::string& task =
+          std::next(scenario_.tasks.begin(), dice.between(0, static_cast<int>(scenario_.tasks.size()) - 1))
+              ->first;
+      const auto request =
+          dice.one_of<protocol::CancelRequest>({{}, {{task}}, {{scenario_.tasks.at(task).step}}});
+      world_.after(delay += dice.seconds(0, dice.one_of({10.0, 200.0})), [this, request] {
+        world_.log("the user cancels `{}`", join(request.selectors, ""));
+        last_request_shows_at_ = stage_.spool.post({request}, last_request_shows_at_);
       });
     }
   }
@@ -73,9 +93,12 @@ class Simulation final : controller::Observer {
 
   /// One controller's life, as in src/runner/run.cpp.
   bool control() {
-    world_.log("a controller starts");
     stage_.audit.controller_starts();
     const bool continues = store_->begin_run({}, world_.dice.chance(0.5));
+    world_.log("a controller starts, and {} the run", continues ? "continues" : "begins");
+    on_commit_ = [this, continues] {
+      if (!continues) stage_.audit.run_begins_afresh();
+    };
     const auto slurm = make_executor();
     const auto unused_local = make_executor();
     graph::Graph graph(*workflow_, stage_.files, *store_, {.layout = protocol::Layout(folder + "/.stint")});
@@ -99,12 +122,15 @@ class Simulation final : controller::Observer {
     for (graph::StepIndex step = 0; step < workflow_->steps.size(); ++step) {
       for (const graph::TaskIndex task : graph.members(step)) {
         states[graph.id(task)] = graph.state(task);
+        if (graph.state(task) != TaskState::done)
+          world_.log("stint: {} ends as {}", graph.id(task), stint::name_of(graph.state(task)));
         if (const graph::Failure* failure = graph.failure(task))
           world_.log("stint: {} has failed: {}", graph.id(task), failure->cause);
       }
     }
     const bool all_done = stage_.audit.run_ends(states);
     store_->end_run(all_done);
+    on_commit_ = [this] { stage_.audit.limits_lapse(); };
     controller.commit(world_.now());
     return all_done && world_.violation.empty();
   }
@@ -123,8 +149,12 @@ class Simulation final : controller::Observer {
   ModelCluster cluster_{stage_};
   std::unique_ptr<const workflow::Workflow> workflow_;
   std::unique_ptr<slurm::Board> board_ = slurm::make_memory_board([this] { return world_.now(); });
-  std::unique_ptr<store::Store> store_ =
-      store::Store::in_memory([this] { world_.controller_step("a commit"); });
+  std::unique_ptr<store::Store> store_ = store::Store::in_memory([this] {
+    world_.controller_step("a commit");
+    if (on_commit_) std::exchange(on_commit_, nullptr)();
+  });
+  /// A run has begun, or ended, only once that is committed.
+  std::function<void()> on_commit_;
   Instant last_request_shows_at_;
 };
 
@@ -187,9 +217,11 @@ TEST_CASE("a seed gives the same run each time") {
 
 TEST_CASE("the seeds reach what they are meant to") {
   std::vector<std::string> unseen = {
-      "is handed",      "is voided", "is requeued",         "as a duplicate", "is removed", "s late",
-      "NODE_FAIL",      "PREEMPTED", "OUT_OF_MEMORY",       "TIMEOUT",        "CANCELLED",  "QOSMaxSubmit",
-      "gave no answer", "is lost",   "killed at: a commit", "is now",         "has failed", "a second run"};
+      "is handed",      "is voided",    "is requeued",         "as a duplicate",
+      "is removed",     "s late",       "NODE_FAIL",           "PREEMPTED",
+      "OUT_OF_MEMORY",  "TIMEOUT",      "CANCELLED",           "QOSMaxSubmit",
+      "gave no answer", "is lost",      "killed at: a commit", "is now",
+      "has failed",     "a second run", "cancelling the run",  "stays so"};
   for (std::uint64_t seed = 1; seed <= 500 && !unseen.empty(); ++seed) {
     const std::string trace = simulate(seed, true).trace;
     std::erase_if(unseen, [&](const std::string& words) { return contains(trace, words); });

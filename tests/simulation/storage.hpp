@@ -161,6 +161,8 @@ class ModelSpool final : public protocol::Spool {
       world_.controller_step("removing a letter");
       if (const auto* request = std::get_if<protocol::LimitRequest>(&letter->messages.front()))
         audit_.limit_acknowledged(request->name);
+      if (const auto* request = std::get_if<protocol::CancelRequest>(&letter->messages.front()))
+        audit_.cancel_acknowledged(*request);
       letter = inbox_.erase(letter);
     }
   }

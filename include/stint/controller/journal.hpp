@@ -64,6 +64,10 @@ class Journal : public graph::History {
   virtual void put_limit(std::string_view name, std::int64_t amount) = 0;
   virtual workflow::Limits changed_limits() = 0;
   virtual void add_calls(const protocol::CallCounts& calls) = 0;
+  /// From `stint cancel`. They bind each controller that continues the run.
+  virtual void put_cancellation(const protocol::CancelRequest& request) = 0;
+  /// All of them as one, if there has been any.
+  virtual std::optional<protocol::CancelRequest> cancellation() = 0;
   /// Tells `stint cancel` that its request has been carried out, and what went wrong, if anything.
   virtual void answer_cancel(std::string_view trouble) = 0;
 };

@@ -88,6 +88,8 @@ class Store final : public controller::Journal {
   void put_limit(std::string_view name, std::int64_t amount) override;
   workflow::Limits changed_limits() override;
   void add_calls(const protocol::CallCounts& calls) override;
+  void put_cancellation(const protocol::CancelRequest& request) override;
+  std::optional<protocol::CancelRequest> cancellation() override;
   void answer_cancel(std::string_view trouble) override;
 
  private:
