@@ -5,17 +5,12 @@
 #include <algorithm>
 
 #include "stint/base/text.hpp"
+#include "stint/base/utf8.hpp"
 
 namespace stint {
 namespace {
 
 constexpr std::size_t bytes_shown_each_side = 100;
-
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
-
-std::size_t characters_in(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::count_if(text.begin(), text.end(), continues_character));
-}
 
 /// The line, cut down to the part around `span` if it is long, with a caret line under it.
 std::string excerpt_of(std::string_view line, std::size_t line_number, Span span) {

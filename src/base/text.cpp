@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "stint/base/utf8.hpp"
+
 namespace stint {
 namespace {
 
@@ -93,7 +95,7 @@ std::string printable(std::string_view text, std::size_t longest) {
   std::string shown;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    if (shown.size() >= longest && (byte & 0xC0U) != 0x80U) return shown + "...";
+    if (shown.size() >= longest && !continues_character(c)) return shown + "...";
     if (c == '\n') {
       shown += "\\n";
     } else if (c == '\t') {

@@ -57,7 +57,10 @@ std::optional<Duration> parse_clock(std::string_view text) {
 
 }  // namespace
 
-double round_up(double number) { return std::ceil(number - std::abs(number) * 1e-13); }
+double round_up(double number) {
+  const double nearest = std::round(number);
+  return std::abs(number - nearest) <= std::abs(number) * 1e-13 ? nearest : std::ceil(number);
+}
 
 Mebibytes Mebibytes::at_least(double bytes) {
   return Mebibytes(static_cast<std::int64_t>(round_up(bytes / bytes_per_mib)));

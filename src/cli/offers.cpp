@@ -2,6 +2,7 @@
 
 #include "project.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/units.hpp"
 #include "stint/local/executor.hpp"
 #include "stint/sizing/offers.hpp"
 #include "terminal.hpp"
@@ -13,7 +14,7 @@ using expr::Value;
 
 std::optional<double> amount_of(const Invocation& invocation, std::string_view flag, Value::Kind kind) {
   if (!invocation.has(flag)) return std::nullopt;
-  const auto value = workflow::read_literal(Value::cell(invocation.value(flag)), kind);
+  const auto value = expr::read_literal(Value::cell(invocation.value(flag)), kind);
   if (value && value->amount() >= 0 && value->amount() < (kind == Value::Kind::size ? 1e18 : 1e9))
     return value->amount();
   throw Error(fmt::format("`{}` takes {}, but got `{}`", flag, expr::describe(kind),

@@ -10,6 +10,7 @@
 
 #include "stint/base/host.hpp"
 #include "stint/base/text.hpp"
+#include "stint/base/utf8.hpp"
 #include "stint/data/read.hpp"
 
 namespace stint::cli {
@@ -23,11 +24,7 @@ void write_to(int descriptor, std::string_view text) {
   }
 }
 
-std::size_t width_of(std::string_view painted) {
-  const std::string text = without_paint(painted);
-  return static_cast<std::size_t>(
-      std::count_if(text.begin(), text.end(), [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; }));
-}
+std::size_t width_of(std::string_view painted) { return characters_in(without_paint(painted)); }
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 
 #include "formats.hpp"
 #include "stint/base/text.hpp"
+#include "stint/base/utf8.hpp"
 #include "stint/data/read.hpp"
 #include "toml_text.hpp"
 
@@ -22,7 +23,7 @@ class Offsets {
   explicit Offsets(std::string_view text) : size_(text.size()) {
     std::size_t characters = 0;
     for (const char c : text) {
-      if ((static_cast<unsigned char>(c) & 0xC0U) == 0x80U) {
+      if (continues_character(c)) {
         extra_bytes_.push_back(characters);
         continue;
       }

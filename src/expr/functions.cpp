@@ -13,6 +13,8 @@
 #include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
+#include "stint/base/utf8.hpp"
+#include "stint/expr/units.hpp"
 
 namespace stint::expr {
 namespace {
@@ -82,9 +84,7 @@ Value mean(const Arguments& args) {
 Value length(const Arguments& args) {
   if (args[0].is(Kind::table)) return Value::number(static_cast<double>(args[0].as_table().size()));
   if (!args[0].is(Kind::text)) return Value::number(static_cast<double>(args.list(0).size()));
-  const std::string& text = args[0].as_text();
-  const auto starts_character = [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; };
-  return Value::number(static_cast<double>(std::count_if(text.begin(), text.end(), starts_character)));
+  return Value::number(static_cast<double>(characters_in(args[0].as_text())));
 }
 
 /// Sizes round to whole MiB, and durations to whole seconds.
@@ -184,13 +184,7 @@ double to_number(const Arguments& args) {
 /// Reads a value as `mem` or `time` reads a literal.
 template <Kind kind>
 Value with_unit(const Arguments& args) {
-  if (args[0].is(kind)) return args[0];
-  const std::string text = args[0].is(Kind::text) || args[0].is(Kind::number) ? args.text(0) : "";
-  if (const auto number = parse_number(text))
-    return make_quantity(kind, *number * (kind == Kind::size ? bytes_per_mib : 60));
-  if (const auto bytes = parse_size(text); bytes && kind == Kind::size) return Value::size(*bytes);
-  if (const auto time = parse_duration(text); time && kind == Kind::duration)
-    return Value::duration(time->count());
+  if (auto value = read_literal(args[0], kind)) return *value;
   args.refuse(0, describe(kind));
 }
 

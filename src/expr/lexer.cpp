@@ -7,6 +7,7 @@
 
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
+#include "stint/base/utf8.hpp"
 
 namespace stint::expr {
 namespace {
@@ -118,10 +119,10 @@ void Lexer::read_symbol() {
       return;
     }
   }
-  const std::size_t begin = offset_++;
-  if (std::string_view("+-*/%<>=()[]{},.:").find(text_[begin]) != std::string_view::npos) return;
-  while ((static_cast<unsigned char>(peek()) & 0xC0U) == 0x80U) ++offset_;
-  const std::string_view symbol = text_.substr(begin, offset_ - begin);
+  const std::size_t begin = offset_;
+  const std::string_view symbol = first_character(text_.substr(begin));
+  offset_ += symbol.size();
+  if (contains("+-*/%<>=()[]{},.:", symbol)) return;
   throw ExprError({begin, offset_}, fmt::format("`{}` has no meaning in an expression", printable(symbol)),
                   hint_for_symbol(symbol));
 }

@@ -4,6 +4,8 @@
 #include <initializer_list>
 
 #include "operators.hpp"
+#include "stint/base/text.hpp"
+#include "stint/base/units.hpp"
 
 namespace stint::expr {
 namespace {
@@ -56,6 +58,21 @@ Known kind_of_call(const Node& node, const std::vector<Known>& arguments) {
 }
 
 }  // namespace
+
+std::optional<Value> read_literal(const Value& value, Value::Kind wanted) {
+  if (value.is(wanted)) return value;
+  const std::string_view text = value.is(Value::Kind::text) ? trim(value.as_text()) : std::string_view();
+  const auto number = value.is(Value::Kind::number) ? value.amount() : parse_number(text);
+  if (wanted == Value::Kind::size) {
+    if (const auto bytes = number ? *number * bytes_per_mib : parse_size(text)) return Value::size(*bytes);
+  } else if (wanted == Value::Kind::duration) {
+    if (const auto time = number ? Duration(*number * 60) : parse_duration(text))
+      return Value::duration(time->count());
+  } else if (number) {
+    return Value::number(*number);
+  }
+  return std::nullopt;
+}
 
 std::optional<Value::Kind> infer_kind(const Node& expression, const KindOfPath& kind_of_path) {
   std::vector<Known> parts;

@@ -6,6 +6,7 @@
 
 #include "scope.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/units.hpp"
 
 namespace stint::graph {
 namespace {
@@ -32,13 +33,13 @@ double amount_of(Engine& engine, TaskIndex task, const expr::Node& node, TaskSco
         std::move(hint));
   };
   const bool is_size = kind == Value::Kind::size;
-  const auto plain = workflow::read_literal(given, Value::Kind::number);
+  const auto plain = expr::read_literal(given, Value::Kind::number);
   if (plain && kind != Value::Kind::number && !workflow::is_bare(node, engine.workflow, step) &&
       plain->amount() > 0) {
     refuse("a computed number with no unit",
            fmt::format("multiply by {}, as in `... * {}`", expr::describe(kind), is_size ? "1M" : "1min"));
   }
-  const auto value = workflow::read_literal(given, kind);
+  const auto value = expr::read_literal(given, kind);
   if (!value)
     refuse(fmt::format("which is not {}", expr::describe(kind)), kind == Value::Kind::number ? ""
                                                                  : is_size

@@ -108,21 +108,6 @@ Value::Kind kind_of(Amount amount) {
   return amount >= Amount::mem ? Value::Kind::size : Value::Kind::number;
 }
 
-std::optional<Value> read_literal(const Value& value, Value::Kind wanted) {
-  if (value.is(wanted)) return value;
-  const std::string_view text = value.is(Value::Kind::text) ? trim(value.as_text()) : std::string_view();
-  const auto number = value.is(Value::Kind::number) ? value.amount() : parse_number(text);
-  if (wanted == Value::Kind::size) {
-    if (const auto bytes = number ? *number * bytes_per_mib : parse_size(text)) return Value::size(*bytes);
-  } else if (wanted == Value::Kind::duration) {
-    if (const auto time = number ? Duration(*number * 60) : parse_duration(text))
-      return Value::duration(time->count());
-  } else if (number) {
-    return Value::number(*number);
-  }
-  return std::nullopt;
-}
-
 bool is_bare(const Node& expression, const Workflow& workflow, const Step& step) {
   const auto bare = [&](std::size_t child) { return is_bare(expression.children[child], workflow, step); };
   if (const Let* let = let_named_by(expression, workflow, &step))

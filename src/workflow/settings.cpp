@@ -9,6 +9,7 @@
 #include "stint/base/files.hpp"
 #include "stint/base/host.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/units.hpp"
 #include "stint/workflow/workflow.hpp"
 
 namespace stint::workflow {
@@ -69,7 +70,7 @@ Value set_gpu_memory(Settings& settings, const Value& value) {
   };
   if (!value.is(Value::Kind::table)) refuse_table();
   for (const auto& [type, amount] : value.as_table()) {
-    const auto size = read_literal(amount, Value::Kind::size);
+    const auto size = expr::read_literal(amount, Value::Kind::size);
     if (!size || !(size->amount() > 0 && size->amount() < 1e18)) refuse_table();
     settings.gpu_memory[type] = Mebibytes::at_least(size->amount());
   }
@@ -282,7 +283,7 @@ bool is_built_in_limit(std::string_view name) {
 std::int64_t parse_limit(std::string_view name, std::string_view text) {
   const bool is_size = name == "mem";
   const auto value =
-      read_literal(Value::cell(std::string(text)), is_size ? Value::Kind::size : Value::Kind::number);
+      expr::read_literal(Value::cell(std::string(text)), is_size ? Value::Kind::size : Value::Kind::number);
   const double amount = !value ? -1 : is_size ? std::floor(value->amount() / bytes_per_mib) : value->amount();
   const double least = name == "jobs" || name == "cpus" || is_size ? 1 : 0;
   if (amount >= least && amount < 1e15 && amount == std::floor(amount))

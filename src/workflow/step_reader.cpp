@@ -7,6 +7,7 @@
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
 #include "stint/expr/evaluate.hpp"
+#include "stint/expr/units.hpp"
 
 namespace stint::workflow {
 namespace {
@@ -59,7 +60,7 @@ struct Item {
   expr::Node amount(Value::Kind kind) const {
     if (node->kind != TomlNode::Kind::scalar)
       refuse("a number or an expression", "write it as in `4`, or `\"a.b * 2\"`");
-    const auto value = read_literal(node->scalar, kind);
+    const auto value = expr::read_literal(node->scalar, kind);
     return value ? expr::literal(*value, place()) : expression();
   }
 
@@ -77,7 +78,7 @@ struct Item {
   }
 
   int whole_number(int least, std::string hint = "write it as in `3`") const {
-    const auto value = read_literal(node->scalar, Value::Kind::number);
+    const auto value = expr::read_literal(node->scalar, Value::Kind::number);
     const double number = value ? value->amount() : -1;
     if (!(number >= least && number <= 1e9 && number == std::floor(number))) {
       refuse(fmt::format("a whole number from {}", least), std::move(hint));

@@ -7,6 +7,9 @@
 
 namespace stint::expr {
 
+/// Reads an amount that stands alone as sbatch would, and more kindly: `4000` is MiB or minutes.
+std::optional<Value> read_literal(const Value& value, Value::Kind wanted);
+
 /// Tells what kind of value a name, or a field or item of one, has, if that is known before a run.
 using KindOfPath = std::function<std::optional<Value::Kind>(const Node&)>;
 

@@ -191,8 +191,6 @@ Settings load_settings(const LoadOptions& options);
 
 std::vector<std::string> step_keys();
 
-/// Reads an amount that stands alone as sbatch would, and more kindly: `4000` is MiB or minutes.
-std::optional<expr::Value> read_literal(const expr::Value& value, expr::Value::Kind wanted);
 /// Whether the expression only names a value, or picks among such, so that it is read as a literal.
 bool is_bare(const expr::Node& expression, const Workflow& workflow, const Step& step);
 

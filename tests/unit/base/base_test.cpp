@@ -29,6 +29,7 @@ TEST_CASE("requests round up, but not for floating-point noise") {
   CHECK(Mebibytes::at_least(1000 * bytes_per_mib * 1.1).count() == 1100);
   CHECK(Mebibytes::at_least(1).count() == 1);
   CHECK(minutes_at_least(Duration(61)).count() == 2);
+  for (const double whole : {0.0, -3.0, 2e13, 1.7e15}) CHECK(round_up(whole) == whole);
 }
 
 TEST_CASE("paths are made normal without looking at files") {
