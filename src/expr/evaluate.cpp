@@ -2,30 +2,29 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "operators.hpp"
 #include "stint/base/text.hpp"
+#include "subscripts.hpp"
 
 namespace stint::expr {
 namespace {
 
 using Kind = Node::Kind;
 
-/// Nodes evaluated and list items made, for one expression.
+/// Nodes evaluated, and list items made or gone through, for one expression.
 constexpr std::size_t most_work = 100'000'000;
+constexpr std::size_t bytes_per_step = 16;
+constexpr std::size_t comparisons_per_step = 10;
+
+/// The steps that it takes to make a value, or to go through it.
+std::size_t weight_of(const Value& value) {
+  if (value.is(Value::Kind::text)) return value.as_text().size() / bytes_per_step;
+  return value.is(Value::Kind::list) ? value.as_list().size() : 0;
+}
 
 bool is_path(const Node& node) {
   return node.kind == Kind::name || node.kind == Kind::select ||
          ((node.kind == Kind::field || node.kind == Kind::index) && is_path(node.children[0]));
-}
-
-double whole_number(const Value& value, Span span) {
-  const auto number = as_quantity(value);
-  if (number && number->is(Value::Kind::number) && number->amount() == std::floor(number->amount()))
-    return number->amount();
-  throw ExprError(span, fmt::format("a position must be a whole number, but this is {}", describe(value)));
 }
 
 class Evaluator {
@@ -56,16 +55,18 @@ class Evaluator {
       case Kind::local: return locals_.at(node.binding.index);
       case Kind::list: return Value::list(present_all(parts));
       case Kind::table: return table(node);
-      case Kind::field: return counted(field_of(compute(parts[0]), node.name, node.span), node);
+      case Kind::field: return field(node);
       case Kind::index: return index(node);
-      case Kind::slice: return counted(slice(node), node);
+      case Kind::slice: return counted(slice_of(present_all(parts), node), node);
       case Kind::select: return scope_.select(node, present_all(parts));
       case Kind::call: return counted(call(node), node);
       case Kind::negate: return apply(Operator::subtract, Value::number(0), present(parts[0]), node.span);
       case Kind::logical_not: return Value::boolean(!truth(parts[0]));
       case Kind::binary: {
         const Value left = present(parts[0]);
-        return counted(apply(node.op, left, present(parts[1]), node.span), node);
+        const Value right = present(parts[1]);
+        if (node.op >= Operator::in) spend(weight_of(right) / comparisons_per_step, node);
+        return counted(apply(node.op, left, right, node.span), node);
       }
       case Kind::logical_and:
       case Kind::logical_or: {
@@ -82,11 +83,11 @@ class Evaluator {
   void spend(std::size_t work, const Node& node) {
     if ((work_ += work) <= most_work) return;
     throw ExprError(node.span, fmt::format("this expression takes more than {} steps", most_work),
-                    "do this work in a step, and read its result");
+                    "work out what repeats once, in a `let`; or do this work in a step, and read its result");
   }
 
   Value counted(Value result, const Node& node) {
-    if (result.is(Value::Kind::list) && node.kind != Kind::field) spend(result.as_list().size(), node);
+    spend(weight_of(result), node);
     return result;
   }
 
@@ -103,49 +104,23 @@ class Evaluator {
     return Value::table(std::move(fields));
   }
 
+  Value field(const Node& node) {
+    const Value target = compute(node.children[0]);
+    spend(weight_of(target), node);
+    return field_of(target, node.name, node.span);
+  }
+
   Value index(const Node& node) {
     Value target = compute(node.children[0]);
     if (target.is(Value::Kind::missing)) return target;
-    const Value key = present(node.children[1]);
-    const auto number = as_quantity(key);
-    if (!target.is(Value::Kind::list) || !number) {
-      const auto name = scalar_text(key);
-      if (!name)
-        throw ExprError(node.children[1].span, fmt::format("{} cannot name a field", describe(key.kind())));
-      return field_of(target, *name, node.span);
-    }
-    const List& items = target.as_list();
-    const auto count = static_cast<double>(items.size());
-    const double position = whole_number(key, node.children[1].span);
-    if (position < -count || position >= count) {
-      return Value::missing(
-          fmt::format("a list of {} has no item {}", count_of(items.size(), "item"), describe(key)),
-          "positions count from 0");
-    }
-    return items[static_cast<std::size_t>(position < 0 ? position + count : position)];
-  }
-
-  Value slice(const Node& node) {
-    const Value target = present(node.children[0]);
-    const bool is_text = target.is(Value::Kind::text);
-    if (!is_text && !target.is(Value::Kind::list)) {
-      throw ExprError(node.span,
-                      fmt::format("only a list or text can be sliced, but this is {}", describe(target)));
-    }
-    const auto count = static_cast<double>(is_text ? target.as_text().size() : target.as_list().size());
-    const auto bound = [&](const Node& part, double unbounded) {
-      const Value given = present(part);
-      const double position = given.is(Value::Kind::boolean) ? unbounded : whole_number(given, part.span);
-      return static_cast<std::ptrdiff_t>(std::clamp(position < 0 ? position + count : position, 0.0, count));
-    };
-    const std::ptrdiff_t first = bound(node.children[1], 0);
-    const std::ptrdiff_t last = std::max(first, bound(node.children[2], count));
-    if (is_text) return Value::text({target.as_text().begin() + first, target.as_text().begin() + last});
-    return Value::list({target.as_list().begin() + first, target.as_list().begin() + last});
+    return item_of(target, present(node.children[1]), node);
   }
 
   Value call(const Node& node) {
     const List values = present_all(node.children);
+    if (node.function->name != "len") {
+      for (const Value& argument : values) spend(weight_of(argument), node);
+    }
     const Arguments arguments(node, values);
     return node.function->apply != nullptr ? node.function->apply(arguments)
                                            : scope_.call(node.function->host, arguments);
@@ -199,15 +174,6 @@ class Evaluator {
   List locals_;
   std::size_t work_ = 0;
 };
-
-std::string text_of(const Value& value, Span span) {
-  require_present(value, span);
-  if (auto text = scalar_text(value)) return std::move(*text);
-  throw ExprError(span,
-                  fmt::format("{} cannot be written as text: {}", describe(value.kind()), describe(value)),
-                  value.is(Value::Kind::list) ? "write `join(list, \",\")`"
-                                              : "name one of its fields, or pass it as `json_file(value)`");
-}
 
 }  // namespace
 
@@ -274,38 +240,6 @@ Value render_items(const Template& text, Scope& scope) {
   items.reserve(texts.size());
   for (std::string& item : texts) items.push_back(Value::text(std::move(item)));
   return Value::list(std::move(items));
-}
-
-const List& Arguments::list(std::size_t position) const {
-  if (!values_[position].is(Value::Kind::list)) refuse(position, "a list");
-  return values_[position].as_list();
-}
-
-std::string Arguments::text(std::size_t position) const {
-  return text_of(values_[position], node(position).span);
-}
-
-Value Arguments::quantity(std::size_t position) const {
-  auto result = as_quantity(values_[position]);
-  if (!result) refuse(position, "a number");
-  return *result;
-}
-
-double Arguments::number(std::size_t position) const {
-  const Value result = quantity(position);
-  if (!result.is(Value::Kind::number)) refuse(position, "a number with no unit");
-  return result.amount();
-}
-
-std::vector<std::string> Arguments::texts(std::size_t position) const {
-  std::vector<std::string> result;
-  append_texts(values_[position], node(position).span, result);
-  return result;
-}
-
-void Arguments::refuse(std::size_t position, std::string_view wanted) const {
-  throw ExprError(node(position).span, fmt::format("`{}` needs {}, but got {}", call_.function->name, wanted,
-                                                   describe(values_[position])));
 }
 
 }  // namespace stint::expr

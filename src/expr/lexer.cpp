@@ -5,6 +5,7 @@
 #include <array>
 #include <cctype>
 
+#include "habits.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
 #include "stint/base/utf8.hpp"
@@ -14,17 +15,6 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-std::string hint_for_symbol(std::string_view symbol) {
-  if (symbol == "&") return "write `and`";
-  if (symbol == "|") return "write `or`; functions are called as `f(x)`";
-  if (symbol == "!") return "write `not`";
-  if (symbol == "?") return "write `a if condition else b`";
-  if (symbol == "^") return "write `**` for a power";
-  if (symbol == "$") return "shell variables mean nothing inside an expression; pass values in with `--set`";
-  if (symbol == "“" || symbol == "”" || symbol == "‘" || symbol == "’") return "use straight quotes";
-  return "text needs quotes, and a field with an unusual name is written `a[\"b c\"]`";
-}
 
 }  // namespace
 
@@ -124,7 +114,7 @@ void Lexer::read_symbol() {
   offset_ += symbol.size();
   if (contains("+-*/%<>=()[]{},.:", symbol)) return;
   throw ExprError({begin, offset_}, fmt::format("`{}` has no meaning in an expression", printable(symbol)),
-                  hint_for_symbol(symbol));
+                  hint_for_symbol(symbol, text_.substr(offset_)));
 }
 
 }  // namespace stint::expr

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "habits.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
 
@@ -15,10 +16,11 @@ using Kind = Value::Kind;
 
 std::optional<bool> as_boolean(const Value& value) {
   if (value.is(Kind::boolean)) return value.as_boolean();
+  if (value.is(Kind::number) && (value.amount() == 0 || value.amount() == 1)) return value.amount() == 1;
   if (!value.is_cell() || value.as_text().size() > 5) return std::nullopt;
   const std::string word = to_lower(value.as_text());
-  if (word == "true" || word == "yes") return true;
-  if (word == "false" || word == "no") return false;
+  if (word == "true" || word == "1" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "0" || word == "no" || word == "off") return false;
   return std::nullopt;
 }
 
@@ -29,16 +31,30 @@ bool both_act_as_text(const Value& left, const Value& right) {
   return left.is(Kind::text) && right.is(Kind::text) && !(is_numeric_cell(left) && is_numeric_cell(right));
 }
 
+/// As "16G" and "4G" have, which must not be ordered by the alphabet.
+bool have_like_units(const Value& left, const Value& right) {
+  const auto first = as_quantity(left);
+  const auto second = as_quantity(right);
+  return first && second && first->kind() == second->kind();
+}
+
+std::string hint_for_operand(const Value& value, std::string_view symbol) {
+  if (value.is(Kind::boolean)) return "turn a boolean into 0 or 1 with `int`";
+  if (value.is(Kind::list)) {
+    return symbol == "*" ? "write `[x * 2 for x in list]`, or reduce the list with `sum`, `max` or `len`"
+                         : "reduce a list with `sum`, `max` or `len`";
+  }
+  if (!value.is(Kind::text)) return {};
+  if (parse_number(value.as_text())) return "turn text into a number with `int` or `float`";
+  if (symbol == "/") return "a path is joined as in `folder + '/' + name`";
+  return symbol == "+" || symbol == "%" ? std::string(hint_for_formatting) : std::string();
+}
+
 Value need_quantity(const Value& value, std::string_view symbol, Span span) {
   require_present(value, span);
   if (auto quantity = as_quantity(value)) return *quantity;
-  std::string hint;
-  if (value.is(Kind::list)) hint = "reduce a list with `sum`, `max` or `len`";
-  if (value.is(Kind::text) && parse_number(value.as_text()))
-    hint = "turn text into a number with `int` or `float`";
-  if (value.is(Kind::text) && hint.empty() && symbol == "+")
-    hint = "to join a number to text, write `str(number)`";
-  throw ExprError(span, fmt::format("`{}` needs a number, but got {}", symbol, describe(value)), hint);
+  throw ExprError(span, fmt::format("`{}` needs a number, but got {}", symbol, describe(value)),
+                  hint_for_operand(value, symbol));
 }
 
 /// Zero is zero in any unit, which `sum([]) + 1G` and `size(path) > 0` rely on.
@@ -104,6 +120,8 @@ std::optional<Value> as_quantity(const Value& value) {
   if (const auto number = parse_number(value.as_text())) {
     return value.is_cell() ? std::optional(Value::number(*number)) : std::nullopt;
   }
+  // sbatch's `DAYS-HOURS` is far more often a name or a month, such as `101-25`.
+  if (contains(value.as_text(), "-") && !contains(value.as_text(), ":")) return std::nullopt;
   if (const auto duration = parse_duration(value.as_text())) return Value::duration(duration->count());
   if (const auto bytes = parse_size(value.as_text())) return Value::size(*bytes);
   return std::nullopt;
@@ -123,7 +141,7 @@ Kind arithmetic_kind(Operator op, Kind left, Kind right, Span span) {
   throw ExprError(
       span, fmt::format("`{}` cannot combine {} with {}", symbol_of(op), describe(left), describe(right)),
       lacks_unit ? "give the number a unit by multiplying, as in `n * 1M` or `n * 1min`"
-                 : "divide by a unit to get a plain number, as in `x / 1G` or `t / 1h`");
+                 : std::string(hint_for_plain_number));
 }
 
 void require_comparable(Kind left, Kind right, Span span) {
@@ -153,6 +171,15 @@ Value apply(Operator op, const Value& left, const Value& right, Span span) {
   return arithmetic(op, left, right, span);
 }
 
+std::string text_of(const Value& value, Span span) {
+  require_present(value, span);
+  if (auto text = scalar_text(value)) return std::move(*text);
+  throw ExprError(span,
+                  fmt::format("{} cannot be written as text: {}", describe(value.kind()), describe(value)),
+                  value.is(Value::Kind::list) ? "write `join(list, \",\")`"
+                                              : "name one of its fields, or pass it as `json_file(value)`");
+}
+
 bool truth_of(const Value& value, Span span) {
   require_present(value, span);
   if (const auto truth = as_boolean(value)) return *truth;
@@ -177,7 +204,7 @@ bool equal(const Value& left, const Value& right) {
 }
 
 bool less(const Value& left, const Value& right, Span span) {
-  if (both_act_as_text(left, right)) return left.as_text() < right.as_text();
+  if (both_act_as_text(left, right) && !have_like_units(left, right)) return left.as_text() < right.as_text();
   Value first = need_quantity(left, "<", span);
   Value second = need_quantity(right, "<", span);
   unify_zero(first, second);

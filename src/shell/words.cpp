@@ -191,7 +191,7 @@ void Lexer::read_dollar(const Scope& scope) {
   } else if (!done() && text_[at_] == hole_mark) {
     Place& place = read_hole(scope);
     place.refusal = "a value cannot come straight after `$`";
-    place.hint = "write `{{ name }}` without the `$`, or `\\$` for a dollar sign";
+    place.hint = "write `{{ name }}` for a value, `${NAME}` for a shell variable, or `\\$` for a dollar sign";
   }
 }
 

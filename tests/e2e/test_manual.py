@@ -84,7 +84,7 @@ def test_expressions_give_the_stated_values(local):
 
 
 def test_every_function_is_described():
-    source = (REPOSITORY / "src/expr/functions.cpp").read_text()
+    source = "".join(path.read_text() for path in REPOSITORY.glob("src/expr/*functions.cpp"))
     described = re.findall(r"^\| `(\w+)\(", page("expressions"), re.MULTILINE)
     assert sorted(described) == sorted(re.findall(r'Function\{"(\w+)"', source))
 

@@ -58,7 +58,7 @@ struct Node {
     table,          ///< values, named by `keys`
     field,          ///< target; `name`
     index,          ///< target, position
-    slice,          ///< target, first, last
+    slice,          ///< target, first, last, and perhaps step
     select,         ///< values, named by `keys`; `name` is the step
     call,           ///< arguments; `function`
     negate,         ///< operand
