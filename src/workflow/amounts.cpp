@@ -124,21 +124,16 @@ bool is_bare(const Node& expression, const Workflow& workflow, const Step& step)
 }
 
 void check_units(const Workflow& workflow, Findings& findings) {
-  const auto reporting = [&](auto check) {
-    try {
-      check();
-    } catch (const expr::ExprError& error) {
-      findings.error(error.span, error.what(), error.hint());
-    }
-  };
   UnitChecker globals(workflow, nullptr, false);
-  for (const Let& let : workflow.lets) reporting([&] { globals.infer(let.expression); });
+  for (const Let& let : workflow.lets) reporting(findings, [&] { globals.infer(let.expression); });
   for (const Step& step : workflow.steps) {
     UnitChecker checker(workflow, &step, false);
-    for_each_expression(
-        step, [&](const Node& node, Role, std::size_t) { reporting([&] { checker.infer(node); }); });
+    for_each_expression(step, [&](const Node& node, Role, std::size_t) {
+      reporting(findings, [&] { checker.infer(node); });
+    });
     for (std::size_t i = 0; i < amount_keys.size(); ++i) {
-      if (step.amounts[i]) reporting([&] { check_amount(workflow, step, static_cast<Amount>(i), findings); });
+      if (step.amounts[i])
+        reporting(findings, [&] { check_amount(workflow, step, static_cast<Amount>(i), findings); });
     }
   }
 }

@@ -40,7 +40,8 @@ void read_steps(Workflow& workflow, const Document& document, const SettingFiles
   }
 }
 
-void check_pools(const Workflow& workflow, const Document& document, Findings& findings) {
+void check_pools(const Workflow& workflow, const Document& document, const SettingFiles& files,
+                 Findings& findings) {
   std::vector<std::string> pools;
   for (const auto& limit : workflow.settings.limits) {
     if (!is_built_in_limit(limit.first)) pools.push_back(limit.first);
@@ -57,13 +58,22 @@ void check_pools(const Workflow& workflow, const Document& document, Findings& f
                          : suggest(use.name, pools, ""));
     }
   }
-  const data::TomlNode* limits = findings.table(document, document.root, "limits");
-  if (limits == nullptr) return;
-  for (const data::TomlNode& limit : limits->children) {
-    if (std::find(expected.begin(), expected.end(), limit.key) != expected.end()) continue;
-    findings.error(
-        document.place(limit.key_span), fmt::format("no step uses the pool `{}`", printable(limit.key)),
-        suggest(limit.key, expected, "draw on it with `uses`, or remove it; the limits in use are"));
+  for (const Document* file : files.files) {
+    const data::TomlNode* limits = findings.table(*file, file->root, "limits");
+    if (limits == nullptr) continue;
+    for (const data::TomlNode& limit : limits->children) {
+      if (std::find(expected.begin(), expected.end(), limit.key) != expected.end()) continue;
+      const Span place = file->place(limit.key_span);
+      const std::string message = fmt::format("no step uses the pool `{}`", printable(limit.key));
+      // A configuration file's pools may be for other workflows, but `job` is surely `jobs`.
+      if (file == &document) {
+        findings.error(
+            place, message,
+            suggest(limit.key, expected, "draw on it with `uses`, or remove it; the limits in use are"));
+      } else if (!nearest(limit.key, setting_keys("limits")).empty()) {
+        findings.warn(place, message, suggest(limit.key, setting_keys("limits"), ""));
+      }
+    }
   }
 }
 
@@ -116,7 +126,8 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
   read_steps(*workflow, *document, files, findings);
 
   bind_names(*workflow, findings);
-  check_pools(*workflow, *document, findings);
+  warn_of_single_braces(*workflow, findings);
+  check_pools(*workflow, *document, files, findings);
   const bool has_no_cycle = link_steps(*workflow, findings);
   if (has_no_cycle) check_units(*workflow, findings);
   check_overrides(*workflow, declared, options.overrides, findings);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "stages.hpp"
+#include "stint/base/host.hpp"
 #include "stint/base/text.hpp"
 
 namespace stint::workflow {
@@ -105,25 +106,8 @@ class Binder {
             fmt::format("later steps would see both as `{}.{}`; rename one of them", step.name, output.name));
       }
     }
-    warn_of_single_braces(step);
     for_each_expression(step,
                         [this](Node& node, Role role, std::size_t visible) { bind(node, role, visible); });
-  }
-
-  /// Those who come from Snakemake write `{sample}` and `{input}`, which would reach the shell as they are.
-  void warn_of_single_braces(const Step& step) {
-    if (!step.run) return;
-    std::vector<std::string> openings{"{input}",  "{output}",    "{threads}", "{input.",
-                                      "{output.", "{wildcards.", "{params."};
-    for (const expr::Loop& loop : step.loops) openings.push_back("{" + loop.variable + "}");
-    const std::string_view script = workflow_.sources.text(step.run->span);
-    if (contains(script, "python") || contains(script, "awk")) return;  // They have braces of their own.
-    for (const std::string& opening : openings) {
-      const std::size_t at = script.find(opening);
-      if (at == std::string_view::npos || at == 0 || script[at - 1] == '$' || script[at - 1] == '{') continue;
-      findings_.warn({step.run->span.begin + at, step.run->span.begin + at + opening.size()},
-                     "single braces are left as they are", "a value is written `{{ name }}`");
-    }
   }
 
   void bind(Node& node, Role role, std::size_t visible) {
@@ -157,18 +141,26 @@ class Binder {
       return findings_.error(node.span, fmt::format("there is no step `{}`", node.name),
                              suggest(node.name, workflow_.step_names(), "the steps are"));
     }
-    std::vector<std::string> known;
-    for (const Names* names : {&locals_, &globals_}) {
-      for (const auto& entry : *names) known.push_back(entry.first);
-    }
     if (node.name == "None" || node.name == "null") {
       return findings_.error(node.span, fmt::format("there is no `{}`", node.name),
                              "for a value that may be missing, write `value ?? fallback`");
     }
-    const bool is_parameter = workflow_.params.as_table().find(node.name) != nullptr;
     findings_.error(node.span, fmt::format("there is no step, loop variable or `let` named `{}`", node.name),
-                    is_parameter ? fmt::format("did you mean `params.{}`?", node.name)
-                                 : suggest(node.name, known, "text needs quotes; the names here are"));
+                    hint_for_name(node.name));
+  }
+
+  std::string hint_for_name(const std::string& name) const {
+    if (workflow_.params.as_table().find(name) != nullptr)
+      return fmt::format("did you mean `params.{}`?", name);
+    if (!counterpart_of(name).empty()) return fmt::format("did you mean `{}`?", counterpart_of(name));
+    if (name == "wildcards") return "a variable of `foreach` goes by its bare name";
+    if (name == "env" || name == "os" || environment_variable(name.c_str()))
+      return "an environment variable is written `$NAME` in the script, or passed in with `--set`";
+    std::vector<std::string> known;
+    for (const Names* names : {&locals_, &globals_}) {
+      for (const auto& entry : *names) known.push_back(entry.first);
+    }
+    return suggest(name, known, "text needs quotes; the names here are");
   }
 
   /// The fields of `task`, `cluster`, `inputs` and `outputs` are known in advance.

@@ -59,17 +59,60 @@ void merge_file(expr::Table& params, const Override& file) {
   for (const auto& [name, value] : content.as_table()) params.set(name, value);
 }
 
-/// Adds the fields of `params` that are named. `*` stands for a use of all of it.
-void collect_used(const expr::Node& node, std::set<std::string, std::less<>>& used) {
-  const auto is_params = [](const expr::Node& part) {
-    return part.kind == expr::Node::Kind::name && meaning_of(part) == Meaning::params;
-  };
-  if (node.kind == expr::Node::Kind::field && is_params(node.children[0])) {
-    used.insert(node.name);
-    return;
+/// What the workflow's expressions name.
+struct Uses {
+  std::set<std::string, std::less<>> parameters;
+  std::set<std::string, std::less<>> fields;  ///< Of anything, since a table may be passed through a loop.
+  bool needs_all = false;                     ///< `params` is used whole.
+
+  void collect(const expr::Node& node) {
+    const auto is_params = [](const expr::Node& part) {
+      return part.kind == expr::Node::Kind::name && meaning_of(part) == Meaning::params;
+    };
+    if (node.kind == expr::Node::Kind::field) {
+      const bool is_parameter = is_params(node.children[0]);
+      (is_parameter ? parameters : fields).insert(node.name);
+      if (is_parameter) return;
+    }
+    needs_all |= is_params(node);
+    for (const expr::Node& child : node.children) collect(child);
   }
-  if (is_params(node)) used.insert("*");
-  for (const expr::Node& child : node.children) collect_used(child, used);
+};
+
+void check_setting(std::string_view key, const Value& params, const Uses& uses, Findings& findings) {
+  const auto path = split(key, '.');
+  const std::string message =
+      fmt::format("`--set` gives `{}`, which this workflow does not use", printable(key));
+  if (!uses.parameters.contains(path[0])) {
+    const std::vector<std::string> known(uses.parameters.begin(), uses.parameters.end());
+    if (!nearest(path[0], known).empty()) return findings.error({}, message, suggest(path[0], known, ""));
+    return findings.warn({}, message, suggest(path[0], known, "its parameters are"));
+  }
+  // A table may be used whole, so only a near miss of a field that is named tells of a slip.
+  const Value* table = params.as_table().find(path[0]);
+  for (std::size_t i = 1; i < path.size() && table != nullptr && table->is(Value::Kind::table); ++i) {
+    std::vector<std::string> named = table->as_table().names();
+    std::erase_if(named, [&](const std::string& name) { return !uses.fields.contains(name); });
+    if (!uses.fields.contains(path[i]) && !nearest(path[i], named).empty())
+      return findings.warn({}, fmt::format("`--set` gives `{}`, which no expression names", printable(key)),
+                           suggest(path[i], named, ""));
+    table = table->as_table().find(path[i]);
+  }
+}
+
+/// A file may serve other programs too, so this warns only of a near miss of a parameter that it leaves out.
+void check_file(const Override& file, const Uses& uses, Findings& findings) {
+  expr::Table given;
+  merge_file(given, file);
+  std::vector<std::string> left_out(uses.parameters.begin(), uses.parameters.end());
+  std::erase_if(left_out, [&](const std::string& name) { return given.find(name) != nullptr; });
+  for (const auto& field : given) {
+    if (uses.parameters.contains(field.first) || nearest(field.first, left_out).empty()) continue;
+    findings.warn({},
+                  fmt::format("`{}` gives `{}`, which this workflow does not use", printable(file.file),
+                              printable(field.first)),
+                  suggest(field.first, left_out, ""));
+  }
 }
 
 }  // namespace
@@ -92,26 +135,21 @@ Value apply_overrides(expr::Table params, const std::vector<Override>& overrides
   return result;
 }
 
-void check_overrides(Workflow& workflow, const expr::Table& declared, const std::vector<Override>& overrides,
-                     Findings& findings) {
-  std::set<std::string, std::less<>> used;
-  for (const Let& let : workflow.lets) collect_used(let.expression, used);
+void check_overrides(const Workflow& workflow, const expr::Table& declared,
+                     const std::vector<Override>& overrides, Findings& findings) {
+  if (overrides.empty()) return;
+  Uses uses;
+  for (const Let& let : workflow.lets) uses.collect(let.expression);
   for (const Step& step : workflow.steps) {
-    for_each_expression(step, [&](const expr::Node& node, Role, std::size_t) { collect_used(node, used); });
+    for_each_expression(step, [&](const expr::Node& node, Role, std::size_t) { uses.collect(node); });
   }
-  if (used.contains("*")) return;
-  for (const auto& field : declared) used.insert(field.first);
-  const std::vector<std::string> known(used.begin(), used.end());
+  if (uses.needs_all) return;
+  for (const auto& field : declared) uses.parameters.insert(field.first);
   for (const Override& setting : overrides) {
-    const std::string_view name =
-        setting.file.empty() ? split(key_of(setting), '.').front() : std::string_view();
-    if (name.empty() || used.contains(name)) continue;
-    const std::string message =
-        fmt::format("`--set` gives `{}`, which this workflow does not use", printable(name));
-    if (nearest(name, known).empty()) {
-      findings.warn({}, message, suggest(name, known, "its parameters are"));
+    if (setting.file.empty()) {
+      check_setting(key_of(setting), workflow.params, uses, findings);
     } else {
-      findings.error({}, message, suggest(name, known, ""));
+      check_file(setting, uses, findings);
     }
   }
 }

@@ -8,6 +8,7 @@
 #include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
+#include "stint/workflow/workflow.hpp"
 
 namespace stint::workflow {
 namespace {
@@ -23,9 +24,22 @@ std::string_view usual_key_for(std::string_view key) {
       {"shell", "run"},     {"script", "run"},         {"command", "run"},
       {"cmd", "run"},       {"needs", "after"},        {"depends_on", "after"},
       {"if", "when"},       {"for", "foreach"},        {"rules", "steps"},
-      {"tasks", "steps"},   {"config", "params"}};
+      {"tasks", "steps"},   {"config", "params"},      {"params", "let"},
+      {"resources", "mem"}, {"envmodules", "modules"}, {"singularity", "container"}};
   const auto found = keys.find(key);
   return found == keys.end() ? std::string_view() : found->second;
+}
+
+/// Where a key belongs, if it is right for some other table.
+std::string hint_for_place(const std::string& key) {
+  const auto is_among = [&](const std::vector<std::string>& keys) {
+    return std::find(keys.begin(), keys.end(), key) != keys.end();
+  };
+  if (is_among(step_keys())) return "it belongs in a step, or for all steps, in [defaults]";
+  for (const char* section : {"slurm", "run", "limits"}) {
+    if (is_among(setting_keys(section))) return fmt::format("it belongs in [{}]", section);
+  }
+  return {};
 }
 
 }  // namespace
@@ -108,8 +122,10 @@ void Findings::refuse_unknown_keys(const Document& document, const data::TomlNod
   for (const data::TomlNode& child : table.children) {
     if (is_known(child.key)) continue;
     const std::string_view usual = usual_key_for(child.key);
+    std::string hint = hint_for_place(child.key);
+    if (hint.empty()) hint = suggest(is_known(usual) ? usual : child.key, known, "the keys include");
     error(document.place(child.key_span), fmt::format("unknown key `{}` in {}", printable(child.key), where),
-          suggest(is_known(usual) ? usual : child.key, known, "the keys include"));
+          std::move(hint));
   }
 }
 

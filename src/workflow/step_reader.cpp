@@ -61,7 +61,11 @@ struct Item {
     if (node->kind != TomlNode::Kind::scalar)
       refuse("a number or an expression", "write it as in `4`, or `\"a.b * 2\"`");
     const auto value = expr::read_literal(node->scalar, kind);
-    return value ? expr::literal(*value, place()) : expression();
+    if (value) return expr::literal(*value, place());
+    if (key == "gpus" && is_text() && is_identifier(text().substr(0, text().find(':'))) &&
+        contains(text(), ":"))
+      refuse("a number", "give the type by itself, as in `gpu_type = \"a100\"`");
+    return expression();
   }
 
   expr::Template as_template() const {
@@ -99,33 +103,42 @@ struct Item {
   }
 };
 
-template <class Read>
-void reporting(Findings& findings, Read read) {
-  try {
-    read();
-  } catch (const ExprError& error) {
-    findings.error(error.span, error.what(), error.hint());
-  }
+// A `let`, path or loop that cannot be parsed still gets its name, or each use would be one more error.
+
+Let read_let(const Item& item, Findings& findings) {
+  Let let{std::string(item.key), item.key_place()};
+  reporting(findings, [&] {
+    item.require_name("a `let`");
+    let.expression = item.expression();
+  });
+  return let;
 }
 
-Let read_let(const Item& item) {
-  item.require_name("a `let`");
-  return {std::string(item.key), item.key_place(), item.expression()};
-}
-
-Paths read_paths(const Item& item) {
+Paths read_paths(const Item& item, Findings& findings) {
   if (!item.is_table())
     return {{{.name_span = item.place(), .templates = item.templates(), .is_list = item.is_array()}}};
   Paths paths;
   for (const Item& entry : item.children()) {
-    paths.entries.push_back({std::string(entry.key), entry.key_place(), entry.templates(), entry.is_array()});
+    paths.entries.push_back({std::string(entry.key), entry.key_place(), {}, entry.is_array()});
+    reporting(findings, [&] { paths.entries.back().templates = entry.templates(); });
   }
   return paths;
 }
 
+expr::Loop read_loop(const Item& clause, Findings& findings) {
+  if (!clause.is_text()) clause.refuse("`\"NAME in LIST\"`", "write it as in `foreach = \"x in [1, 2, 3]\"`");
+  const std::string_view text = trim(clause.text());
+  const std::string_view before_in = text.substr(0, text.find(" in "));
+  expr::Loop loop{.variable = std::string(before_in.substr(before_in.rfind(' ') + 1)),
+                  .variable_span = clause.place()};
+  reporting(findings,
+            [&] { loop = expr::parse_loop(clause.text(), clause.document->locator(*clause.node)); });
+  return loop;
+}
+
 void read_script(const Item& item, Step& step) {
-  item.text();  // Refuses anything else.
   step.run = item.as_template();
+  item.text();  // Refuses a number or a boolean too.
   std::vector<bool> is_raw;
   for (const expr::Node& hole : step.run->holes)
     is_raw.push_back(hole.function != nullptr && hole.function->name == "raw");
@@ -136,14 +149,10 @@ void read_script(const Item& item, Step& step) {
   }
 }
 
-void read_loops(const Item& item, Step& step) {
+void read_loops(const Item& item, Step& step, Findings& findings) {
   if (item.each().size() > most_loops)
     item.refuse(fmt::format("at most {} loops", most_loops), "loop over a list of tables");
-  for (const Item& clause : item.each()) {
-    if (!clause.is_text())
-      clause.refuse("`\"NAME in LIST\"`", "write it as in `foreach = \"x in [1, 2, 3]\"`");
-    step.loops.push_back(expr::parse_loop(clause.text(), clause.document->locator(*clause.node)));
-  }
+  for (const Item& clause : item.each()) step.loops.push_back(read_loop(clause, findings));
 }
 
 void read_after(const Item& item, bool is_default, Step& step) {
@@ -212,14 +221,14 @@ class StepReader {
   Findings& findings_;
 };
 
-void read_work(const StepReader& reader, Step& step) {
+void read_work(const StepReader& reader, Step& step, Findings& findings) {
   reader.key("run", [&](const Item& item) { read_script(item, step); });
-  reader.key("foreach", [&](const Item& item) { read_loops(item, step); });
-  reader.entries("let", [&](const Item& item) { step.lets.push_back(read_let(item)); });
+  reader.key("foreach", [&](const Item& item) { read_loops(item, step, findings); });
+  reader.entries("let", [&](const Item& item) { step.lets.push_back(read_let(item, findings)); });
   reader.key("when", [&](const Item& item) { step.when = item.expression(); });
   reader.key("after", [&](const Item& item) { read_after(item, !reader.is_own("after"), step); });
-  reader.key("inputs", [&](const Item& item) { step.inputs = read_paths(item); });
-  reader.key("outputs", [&](const Item& item) { step.outputs = read_paths(item); });
+  reader.key("inputs", [&](const Item& item) { step.inputs = read_paths(item, findings); });
+  reader.key("outputs", [&](const Item& item) { step.outputs = read_paths(item, findings); });
   reader.key("temp", [&](const Item& item) { read_temp(item, step); });
   reader.key("result", [&](const Item& item) { step.result = item.as_template(); });
   reader.entries("env", [&](const Item& item) {
@@ -279,7 +288,7 @@ std::vector<std::string> step_keys() {
 std::vector<Let> read_lets(const Document& document, const TomlNode& table, Findings& findings) {
   std::vector<Let> lets;
   for (const Item& item : Item{&document, &table, "let"}.children()) {
-    reporting(findings, [&] { lets.push_back(read_let(item)); });
+    lets.push_back(read_let(item, findings));
   }
   return lets;
 }
@@ -292,7 +301,7 @@ Step read_step(const std::vector<KeyTable>& tables, const Settings& settings, Fi
                                fmt::format("step `{}`", printable(step.name)));
 
   const StepReader reader(tables, findings);
-  read_work(reader, step);
+  read_work(reader, step, findings);
   read_request(reader, settings, step);
   read_policy(reader, step);
   return step;
