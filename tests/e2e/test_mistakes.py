@@ -15,6 +15,9 @@ MISTAKES = {
     "mixed units": ('[steps.a]\nrun = "true"\nmem = "4G + 2h"', [5], ["4G + 2h"]),
     "no unit": ('[steps.a]\nrun = "true"\nmem = "3 * 4000"', [5], ["unit"]),
     "bad interval": ('[slurm]\nqueue_check_interval = "soon"', [4], ["queue_check_interval", "soon"]),
+    "key in the wrong table": ("[slurm]\nmem = 4", [4], ["mem", "[defaults]"]),
+    "typed GPUs": ('[steps.a]\nrun = "true"\ngpus = "a100:2"', [5], ["gpu_type"]),
+    "Snakemake's name": ('[steps.a]\nrun = "echo {{ threads }}"', [4], ["task.cpus"]),
     "unused pool": ("[limits]\nlicense = 2", [4], ["license"]),
     "second parse": ('[params]\nx = "a"\n[steps.a]\nrun = "eval {{ params.x }}"', [6], ["eval"]),
 }
@@ -54,6 +57,30 @@ def test_check_warns_of_loops_that_share_no_variable(local):
         run = "echo {{ first.value }}"
     """)
     local.stint("check").mentions("warning", "first", "second")
+
+
+def test_a_broken_name_is_one_mistake_however_often_it_is_used(local):
+    local.workflow('[steps.a]\nforeach = "x in [1,"\nlet.y = "1 +"\nrun = "echo {{ x }} {{ y }} {{ x }}"')
+    assert local.stint("check", status=2).output.count("error:") == 2
+
+
+def test_check_warns_of_what_would_quietly_do_nothing(local):
+    local.workflow("""
+        [params]
+        depth = 1
+        model = { rate = 1 }
+
+        [steps.a]
+        foreach = "sample in [1]"
+        outputs = "{sample}.txt"
+        run = "echo {{ params.depth }} {{ params.model.rate }} ${sample}"
+    """)
+    assert local.stint("check").mentions("single braces", "{{ sample }}").output.count("warning:") == 1
+    local.stint("check", "--set", "model.rat=2").mentions("`model.rat`", "did you mean `rate`")
+    local.write("p.json", '{"dept": 2}')
+    local.stint("check", "--params", "p.json").mentions("`dept`", "did you mean `depth`")
+    local.write("mine.toml", "[limits]\njob = 2")
+    local.stint("check", "--config", "mine.toml").mentions("mine.toml:2", "did you mean `jobs`")
 
 
 def test_nothing_is_submitted_for_a_workflow_with_a_mistake(slurm):

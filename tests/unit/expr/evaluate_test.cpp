@@ -65,6 +65,10 @@ TEST_CASE("lists, tables and text") {
                 {"[1, 2, 3][-1]", "3"},
                 {"[1, 2, 3][1:]", "[2, 3]"},
                 {"'abc'[:-1] + 'd'", "\"abd\""},
+                {"'café'[3] + 'éa'[:1]", "\"éé\""},
+                {"range(5)[::-2]", "[4, 2, 0]"},
+                {"range(5)[1:99:2]", "[1, 3]"},
+                {"range(0, 0.4, 0.1)[3] == 0.3", "true"},
                 {"rows.id", "[007, 007]"},
                 {"{a = 1, 'b c': 2}['b c']", "2"},
                 {"join([[1], [2, 'x']], '-')", "\"1-2-x\""},
@@ -102,6 +106,9 @@ TEST_CASE("units") {
                 {"1h30m / 1min", "90"},
                 {"sum([]) + 1G", "1G"},
                 {"max('4G', '16G')", "\"16G\""},
+                {"'4G' < '16G'", "true"},
+                {"sorted(['16G', '4G'])", "[\"4G\", \"16G\"]"},
+                {"sorted(['2-10', '10-2'])", "[\"10-2\", \"2-10\"]"},
                 {"clamp(3G, 1G, 2G)", "2G"},
                 {"as_size(4000) / 1M", "4000"},
                 {"as_duration('1-00:00:00') / 1h", "24"},
@@ -123,9 +130,33 @@ TEST_CASE("an error points at its cause") {
       {"'abc", "['abc] this text has no closing quote"},
       {"1 +", "[] expected a value, but the expression ends here"},
       {"len(3)", "[3] `len` needs a list, but got 3"},
+      {"[1][::0]", "[0] the step of a slice cannot be zero"},
+      {"min(9, 10, 'NA')", "[min(9, 10, 'NA')] `min` got \"NA\" among numbers"},
       {"range(1e12)", "[range(1e12)] this value would be too large"},
       {"clamp(sqrt(-1), 1, 8)", "[clamp(sqrt(-1), 1, 8)] cannot compare NaN, which is not a number"}};
   for (const auto& each : cases) CHECK(error_of(each.first, value_of) == each.second);
+}
+
+TEST_CASE("a habit from Python or Jinja is told what to write instead") {
+  const Cases cases{{"row.id.upper()", "`upper(value)`"},
+                    {"row.id | default(1)", "`value ?? fallback`"},
+                    {"rows | length", "`len(value)`"},
+                    {"row.id is None", "`value ?? fallback`"},
+                    {"','.join(rows)", "`join(list, ',')`"},
+                    {"enumerate(rows)", "`range(len(list))`"},
+                    {"4 G", "no space"},
+                    {"'a' / 'b'", "`folder + '/' + name`"},
+                    {"'s' + 1", "str(i)"}};
+  for (const auto& each : cases) {
+    std::string hint = "no error";
+    try {
+      value_of(each.first);
+    } catch (const ExprError& error) {
+      hint = error.hint();
+    }
+    INFO(each.first, ": ", hint);
+    CHECK(contains(hint, each.second));
+  }
 }
 
 TEST_CASE("deep nesting is refused, in every form that could overflow the stack") {
@@ -154,6 +185,8 @@ TEST_CASE("templates") {
                     {"{{{ 1 }}..{{ 3 }}}", "{1..3}"},
                     {"{{ {a = {b = 1}}.a.b }}", "1"}};
   for (const auto& each : cases) CHECK(rendered(each.first) == each.second);
+  CHECK(rendered("{{ '{%' }} if {%s}") == "{% if {%s}");
+  CHECK(error_of("a {% if x %}", rendered) == "[{%] a template has no `{% %}` statements");
   CHECK(error_of("a {{ b", rendered) == "[{{] this `{{` is never closed");
   CHECK(error_of("{{ [1] }}", rendered) == "[[1]] a list cannot be written as text: [1]");
 }
