@@ -56,8 +56,8 @@ class Splitter {
 
   std::string next_cell(bool in_comment) {
     const std::string_view plain = strip(rest_.substr(0, end_of_cell(0)));
-    if (plain.starts_with('"') && !in_comment && !has_lost_quotes_) {
-      if (auto text = next_quoted(static_cast<std::size_t>(plain.data() - rest_.data())))
+    if (plain.starts_with('"') && !has_lost_quotes_) {
+      if (auto text = next_quoted(static_cast<std::size_t>(plain.data() - rest_.data()), in_comment))
         return std::move(*text);
     }
     rest_.remove_prefix(end_of_cell(0));
@@ -65,13 +65,15 @@ class Splitter {
   }
 
   /// Nothing if the quotes are part of the text, as in `"Big" sample`.
-  std::optional<std::string> next_quoted(std::size_t open) {
+  std::optional<std::string> next_quoted(std::size_t open, bool in_comment) {
     std::string text;
     std::size_t at = open + 1;
     for (; at < rest_.size() && (rest_[at] != '"' || rest_.substr(at).starts_with("\"\"")); ++at) {
+      if (in_comment && rest_[at] == '\n') return std::nullopt;
       text += rest_[at];
       if (rest_[at] == '"') ++at;
     }
+    if (in_comment && at == rest_.size()) return std::nullopt;
     if (at < rest_.size()) {
       const std::size_t end = end_of_cell(at);
       if (strip(rest_.substr(at + 1, end - at - 1)).empty()) {

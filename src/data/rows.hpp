@@ -30,6 +30,9 @@ struct Rows {
 /// Finds the separator, preferring the usual one for the file's extension.
 Rows split_rows(const SourceFile& source, char usual_separator);
 
+/// Removes the rows that are comments. One that starts with `#` may instead be the header, or data.
+void drop_comments(const SourceFile& source, std::vector<Row>& rows);
+
 /// Respells numbers that have a decimal comma or grouped digits, where the sheet shows that they do.
 void standardise_numbers(const SourceFile& source, std::span<Row> rows, char separator);
 /// Whether the cell is a number in any of the spellings that sheets have.

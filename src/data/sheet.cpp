@@ -17,28 +17,6 @@ namespace {
 
 using expr::Value;
 
-/// Whether `comment` is a header such as `#CHROM,POS`, given the first row that is no comment.
-bool is_commented_header(const Row& comment, const Row& next) {
-  if (comment.cells.size() < 2 || comment.filled() < next.filled() ||
-      comment.cells.size() != next.cells.size() || comment.numbers() > 0) {
-    return false;
-  }
-  const auto is_phrase = [](const std::string& cell) { return contains(cell, " "); };
-  return next.numbers() > 0 || std::none_of(comment.cells.begin(), comment.cells.end(), is_phrase);
-}
-
-void drop_comments(std::vector<Row>& rows) {
-  const auto is_comment = [](const Row& row) { return row.is_comment; };
-  const auto first = std::find_if_not(rows.begin(), rows.end(), is_comment);
-  if (first != rows.begin() && first != rows.end() && is_commented_header(first[-1], *first)) {
-    Row& header = first[-1];
-    header.is_comment = false;
-    if (header.cells[0] != "#")
-      header.cells[0] = std::string(strip(std::string_view(header.cells[0]).substr(1)));
-  }
-  std::erase_if(rows, is_comment);
-}
-
 /// How many cells most rows fill, among those that fill several.
 std::size_t usual_filled(std::span<const Row> rows) {
   std::map<std::size_t, std::size_t> counts;
@@ -168,7 +146,7 @@ Value to_table(const SourceFile& source, Row& row, const std::vector<std::string
 
 Value read_sheet(const SourceFile& source, char usual_separator) {
   Rows sheet = split_rows(source, usual_separator);
-  drop_comments(sheet.rows);
+  drop_comments(source, sheet.rows);
   if (sheet.rows.empty()) return Value::list({});
   if (sheet.rows.size() == 1 && sheet.rows[0].cells.size() == 1 && sheet.rows[0].numbers() == 1) {
     return Value::cell(sheet.rows[0].cells[0]);

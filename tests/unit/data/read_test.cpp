@@ -101,6 +101,22 @@ TEST_CASE("sheets of every shape") {
   CHECK(sheet.as_list()[1].as_table().find("b")->why_missing() == "column `b` is empty on line 5 of `s.csv`");
 }
 
+TEST_CASE("a line that starts with # is a comment, unless it is the header or starts with a value") {
+  check_all({
+      {"s.csv", "id,n\nS1,1\n#S2,2\n", R"([{"id":"S1","n":1}])"},
+      {"s.csv", "id,n\n1,x\n#2,y\n3,z\n", R"([{"id":1,"n":"x"},{"id":3,"n":"z"}])"},
+      {"s.csv", "id,n\n#S1,1\n#S2,2\n", "[]"},
+      {"s.csv", "#id\nS1\nS2\n", R"([{"id":"S1"},{"id":"S2"}])"},
+      {"s.csv", "#id,file\n#S1,a\nS2,b\n", R"([{"id":"S2","file":"b"}])"},
+      {"s.csv", "colour,n\n#ff0000,1\n#00ff00,2\n",
+       R"([{"colour":"#ff0000","n":1},{"colour":"#00ff00","n":2}])"},
+      {"s.csv", "id,n\nS1,1\n\"#2\",2\n", R"([{"id":"S1","n":1},{"id":"#2","n":2}])"},
+  });
+  for (const std::string first : {"#2", "#N/A"})
+    CHECK(contains(outcome("id,n\nS1,1\n" + first + ",2\n", "s.csv"),
+                   "s.csv:3:1: error: this line may be a comment"));
+}
+
 TEST_CASE("JSON as programs write it") {
   check_all({
       {"r.json", R"({"b": [1, 2.5, 1E0, "007", true, null], "a": {}})",
