@@ -98,6 +98,7 @@ Find every mistake that can be found without running.
 ## plan [TASK...]
 
 Show what would run and why, and change nothing. *-v* adds the sbatch lines.
+It exits 1 if a task is sure to fail the run.
 
 *--set* _KEY=VALUE_, *--params* _FILE_, *--force* _TASK_, *--accept* _TASK_
 	As for *run*.
@@ -110,7 +111,8 @@ Show what would run and why, and change nothing. *-v* adds the sbatch lines.
 Show how the run stands, from any terminal. It makes no Slurm call.
 
 *-w*, *--watch*
-	Keep showing it until the controller stops.
+	Keep showing it until the controller stops. With *--json* or *-q*, wait and
+	then show it once.
 
 *--json*
 	Print JSON.
@@ -120,8 +122,8 @@ Show how the run stands, from any terminal. It makes no Slurm call.
 Print a task's output. A Slurm job id works for _TASK_.
 
 *--follow*
-	Keep printing until the task ends. So does a *-f* with no workflow file
-	after it.
+	Keep printing until the task ends or the controller stops. So does a *-f*
+	with no workflow file after it.
 
 *--attempt* _N_
 	Print that of the Nth attempt, and not the last.
@@ -148,7 +150,7 @@ a pool, or a step for its *max\_parallel*.
 
 ## clean
 
-Remove old logs and records, and never outputs.
+Remove old logs and records, and never outputs. An unfinished run keeps them.
 
 *--all*
 	Also forget which tasks are done, so that all run again.
@@ -184,7 +186,8 @@ Show each setting, and where it came from.
 
 ## doctor
 
-Check with one small job whether this site will work, and exit 1 if not.
+Check with one small job whether this site will work, and exit 1 if not. If the
+job has not ended in time, exit 75.
 
 *--wait* _DURATION_
 	How long to wait for the job. The default is 10 minutes.
@@ -296,13 +299,14 @@ _~/.cache/stint_
 	All is done.
 
 *1*
-	A task failed or was cancelled.
+	A task failed or was cancelled, or *plan* foresees a failure. Or *cancel* left
+	jobs, *offers* found no fit, or *doctor* found a problem.
 
 *2*
 	The usage, the workflow or the state folder is wrong.
 
 *75*
-	Work remains after *--once*.
+	Work remains after *--once*, or the job of *doctor* has not ended.
 
 *128+N*
 	Signal N stopped the controller.

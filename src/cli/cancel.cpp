@@ -67,7 +67,7 @@ int cancel(const Invocation& invocation) {
   const Project project(invocation);
   if (!stamp_of(project.layout().database()) && stamp_of(project.workflow_path()) &&
       invocation.arguments.empty()) {
-    print("Nothing to cancel: this workflow has not been run.\n");
+    if (!invocation.has("--quiet")) print("Nothing to cancel: this workflow has not been run.\n");
     return exit_done;
   }
   // A controller that was killed early may have jobs, and no published state.

@@ -11,12 +11,18 @@ expr::Value as_json(const std::vector<Diagnostic>& diagnostics) {
   expr::List items;
   for (const Diagnostic& found : diagnostics) {
     items.push_back(object({{"file", text_or_null(found.file)},
-                            {"line", number(found.line)},
-                            {"column", number(found.column)},
+                            {"line", found.line > 0 ? number(found.line) : expr::Value()},
+                            {"column", found.line > 0 ? number(found.column) : expr::Value()},
                             {"message", text_or_null(found.message)},
                             {"hint", text_or_null(found.hint)}}));
   }
   return expr::Value::list(std::move(items));
+}
+
+void print_findings(const std::vector<Diagnostic>& errors, const std::vector<Diagnostic>& warnings,
+                    const expr::Value& task_count) {
+  print_json(
+      object({{"errors", as_json(errors)}, {"warnings", as_json(warnings)}, {"task_count", task_count}}));
 }
 
 int check_workflow(const Invocation& invocation) {
@@ -28,7 +34,7 @@ int check_workflow(const Invocation& invocation) {
   options.ignore_existing_outputs = true;
   graph::Graph graph(*workflow, disk, history, std::move(options));
   graph.check_every_task();
-  warn(graph.warnings());
+  project.warn_of(graph.warnings());
 
   std::size_t tasks = 0;
   bool has_open_loops = false;
@@ -37,8 +43,9 @@ int check_workflow(const Invocation& invocation) {
     has_open_loops |= graph.counts(step).open_loops > 0;
   }
   if (invocation.has("--json")) {
-    print_json(object(
-        {{"errors", as_json({})}, {"warnings", as_json(workflow->warnings)}, {"tasks", number(tasks)}}));
+    std::vector<Diagnostic> warnings = workflow->warnings;
+    warnings.insert(warnings.end(), graph.warnings().begin(), graph.warnings().end());
+    print_findings({}, warnings, number(tasks));
   } else if (!invocation.has("--quiet")) {
     print(fmt::format("{} is fine: {}, {}{}.\n", display_path(project.workflow_path()),
                       count_of(workflow->steps.size(), "step"), count_of(tasks, "task"),
@@ -51,8 +58,14 @@ int check(const Invocation& invocation) {
   try {
     return check_workflow(invocation);
   } catch (const DiagnosticError& error) {
-    if (invocation.has("--json"))
-      print_json(object({{"errors", as_json(error.diagnostics())}, {"warnings", as_json({})}}));
+    std::vector<Diagnostic> errors;
+    std::vector<Diagnostic> warnings;
+    for (const Diagnostic& found : error.diagnostics())
+      (found.severity == Diagnostic::Severity::error ? errors : warnings).push_back(found);
+    if (invocation.has("--json")) print_findings(errors, warnings, {});
+    throw;
+  } catch (const Error& error) {
+    if (invocation.has("--json")) print_findings({{.message = error.what(), .hint = error.hint()}}, {}, {});
     throw;
   }
 }

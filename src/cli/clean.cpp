@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "progress.hpp"
 #include "project.hpp"
 #include "stint/base/text.hpp"
 #include "terminal.hpp"
@@ -21,11 +22,18 @@ void remove_unused_logs(const protocol::Layout& layout, store::Store& store) {
   }
 }
 
+/// Retries, growth and checkpoints go by a run's earlier attempts. And while a loop's list is not known, its
+/// finished tasks look as if they had left the workflow.
+bool may_need_records(store::Store& store) {
+  return !store.run().has_ended || total_of(store::Archive(store).steps()).open_loops > 0;
+}
+
 int clean(const Invocation& invocation) {
   const Project project(invocation);
   const protocol::Layout& layout = project.layout();
   if (!stamp_of(layout.database())) {
-    print("There is no state to clean.\n");
+    if (invocation.has("--file")) project.require_workflow_file();
+    if (!invocation.has("--quiet")) print("There is no state to clean.\n");
     return exit_done;
   }
   graph::Disk disk(graph::Disk::Access::read_only);
@@ -37,7 +45,8 @@ int clean(const Invocation& invocation) {
                 fmt::format("collect them with `{}`, or end them with `{}`", project.command_line("run"),
                             project.command_line("cancel")));
   }
-  session->store().clean(invocation.has("--all"));
+  const bool keeps_records = !invocation.has("--all") && may_need_records(session->store());
+  if (!keeps_records) session->store().clean(invocation.has("--all"));
   session->publish();
   remove_unused_logs(layout, session->store());
   // The next run writes whatever it needs of these again.
@@ -48,6 +57,7 @@ int clean(const Invocation& invocation) {
     const std::int64_t freed = std::max<std::int64_t>(0, before - disk.total_size(layout.root()).value_or(0));
     print(fmt::format("Freed {} in {}. Outputs, and what `learn` has learned, are kept.\n",
                       format_size(static_cast<double>(freed)), display_path(layout.root())));
+    if (keeps_records) print("So are the logs and records of all tasks, since the run is unfinished.\n");
   }
   return exit_done;
 }

@@ -35,8 +35,8 @@ std::vector<Option> options_of(const Command& command) {
   const std::vector<std::string>& sections = command.setting_sections;
   for (const workflow::SettingInfo& setting : workflow::settings_with_flags()) {
     if (std::find(sections.begin(), sections.end(), setting.section) == sections.end()) continue;
-    options.push_back(
-        {workflow::flag_of(setting.key), "", std::string(setting.placeholder), std::string(setting.help)});
+    options.push_back({workflow::flag_of(setting.key), "", std::string(setting.placeholder),
+                       std::string(setting.help), true});
   }
   return options;
 }
@@ -44,9 +44,8 @@ std::vector<Option> options_of(const Command& command) {
 Option json_option() { return {"--json", "", "", "Print JSON"}; }
 
 std::vector<Option> with_parameter_options(std::vector<Option> more) {
-  more.insert(more.begin(),
-              {{"--set", "", "KEY=VALUE", "Set a parameter; a.b=VALUE reaches into tables", true},
-               {"--params", "", "FILE", "Replace parameters from a data file", true}});
+  more.insert(more.begin(), {{"--set", "", "KEY=VALUE", "Set a parameter; a.b=VALUE reaches into tables"},
+                             {"--params", "", "FILE", "Replace parameters from a data file"}});
   return more;
 }
 

@@ -23,7 +23,7 @@ struct Option {
   std::string short_flag;   ///< `-n`, or empty.
   std::string placeholder;  ///< Empty for a switch.
   std::string help;
-  bool repeats = false;
+  bool is_setting = false;  ///< So a switch also takes `=false`, to outrank a file.
 };
 
 struct Positional {

@@ -3,9 +3,10 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "command.hpp"
-#include "stint/base/files.hpp"
+#include "stint/base/error.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
 #include "stint/cli/main.hpp"
@@ -34,6 +35,7 @@ void declare(CLI::App& app, const std::vector<Option>& options, Declared& declar
             : app.add_option(names)->description(option.help)->type_name(option.placeholder)->expected(1);
     // A vector option would otherwise swallow the task after it.
     added->allow_extra_args(false)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    added->disable_flag_override(option.placeholder.empty() && !option.is_setting);
     declared.emplace_back(option.flag, added);
   }
 }
@@ -49,7 +51,11 @@ void declare(CLI::App& app, const std::vector<Option>& options, Declared& declar
   for (const Option& option : command == nullptr ? global_options() : options_of(*command))
     known.push_back(option.flag);
   const std::string name = command == nullptr ? "stint" : "stint " + command->name;
-  const std::string guess = nearest(word.substr(0, word.find('=')), known);
+  const std::string flag = word.substr(0, word.find('='));
+  if (command != nullptr && std::find(known.begin(), known.end(), flag) != known.end())
+    throw Error(fmt::format("`{}` goes after the command's name", flag),
+                fmt::format("write `{} {}`", name, flag));
+  const std::string guess = nearest(flag, known);
   throw Error(
       fmt::format("`{}` does not take `{}`", name, printable(word)),
       guess.empty() ? fmt::format("see `{} --help`", name) : fmt::format("did you mean `{}`?", guess));
@@ -80,20 +86,51 @@ Invocation invocation_of(const Command& command, const Declared& declared,
   return invocation;
 }
 
-/// The words of the command line, last first, as CLI11 takes them. After `logs`, people type `-f` to follow,
-/// so there it names a workflow file only if one comes next.
+/// The positions, from `first` on, of the words that are neither options nor the values of these.
+std::vector<std::size_t> operands_of(const std::vector<std::string>& words, std::size_t first,
+                                     const std::vector<Option>& options) {
+  std::vector<std::size_t> operands;
+  for (std::size_t i = first; i < words.size(); ++i) {
+    if (!words[i].starts_with('-')) {
+      operands.push_back(i);
+    } else if (std::any_of(options.begin(), options.end(), [&](const Option& option) {
+                 return !option.placeholder.empty() &&
+                        (option.flag == words[i] || option.short_flag == words[i]);
+               })) {
+      ++i;
+    }
+  }
+  return operands;
+}
+
+/// After `logs`, people type `-f` to follow. So there it names the workflow only if a word is left for the
+/// task.
+void spell_out_follow(std::vector<std::string>& words, std::size_t first) {
+  std::vector<Option> options = options_of(logs_command());
+  for (Option& option : global_options()) {
+    if (option.short_flag == "-f") option.short_flag.clear();
+    options.push_back(std::move(option));
+  }
+  const std::vector<std::size_t> operands = operands_of(words, first, options);
+  std::size_t file = 0;
+  for (const std::size_t operand : operands) {
+    if (operands.size() > 1 && words[operand - 1] == "-f" && (file == 0 || words[operand].ends_with(".toml")))
+      file = operand;
+  }
+  for (std::size_t i = first; i < words.size(); ++i) {
+    if (words[i] == "-f" && i + 1 != file) words[i] = "--follow";
+  }
+}
+
+/// The words of the command line, last first, as CLI11 takes them.
 std::vector<std::string> words_of(int argc, char** argv) {
   std::vector<std::string> words(argv + 1, argv + argc);
-  for (auto word = std::find(words.begin(), words.end(), "logs"); word != words.end(); ++word) {
-    const std::string next = word + 1 == words.end() ? "" : *(word + 1);
-    const bool has_task_besides =
-        std::count_if(std::find(words.begin(), words.end(), "logs") + 1, words.end(),
-                      [](const std::string& other) { return !other.starts_with('-'); }) > 1;
-    const bool names_file =
-        next.ends_with(".toml") ||
-        (!next.empty() && !stamp_of(next).value_or(FileStamp{.is_folder = true}).is_folder);
-    if (*word == "-f" && !(names_file && has_task_besides)) *word = "--follow";
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
   }
+  const std::vector<std::size_t> operands = operands_of(words, 0, global_options());
+  if (!operands.empty() && words[operands.front()] == "logs") spell_out_follow(words, operands.front() + 1);
   std::reverse(words.begin(), words.end());
   return words;
 }

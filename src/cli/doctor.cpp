@@ -47,12 +47,17 @@ class Checkup {
         findings_.begin(), findings_.end(), [&](const Finding& finding) { return finding.level == level; }));
   }
 
-  int conclude() const {
-    const bool works = count(Level::problem) == 0;
-    if (is_json_) print_json(object({{"works", Value::boolean(works)}, {"findings", as_json()}}));
-    say(fmt::format("\n{}, {}.", works ? "No problems" : count_of(count(Level::problem), "problem"),
-                    count_of(count(Level::warning), "warning")));
-    return works ? exit_done : exit_failed;
+  int conclude(bool is_job_pending) const {
+    const bool is_broken = count(Level::problem) > 0;
+    const bool is_unknown = is_job_pending && !is_broken;
+    if (is_json_)
+      print_json(
+          object({{"works", is_unknown ? Value() : Value::boolean(!is_broken)}, {"findings", as_json()}}));
+    say(is_unknown
+            ? "\nWhether stint works here is not known until a job has run."
+            : fmt::format("\n{}, {}.", is_broken ? count_of(count(Level::problem), "problem") : "No problems",
+                          count_of(count(Level::warning), "warning")));
+    return is_broken ? exit_failed : is_unknown ? exit_work_remains : exit_done;
   }
 
  private:
@@ -69,8 +74,8 @@ class Checkup {
     for (const Finding& finding : findings_) {
       items.push_back(object({{"level", Value::text(std::string(look_of(finding.level).name))},
                               {"topic", Value::text(finding.topic)},
-                              {"text", Value::text(finding.text)},
-                              {"advice", text_or_null(finding.advice)}}));
+                              {"message", Value::text(finding.text)},
+                              {"hint", text_or_null(finding.advice)}}));
     }
     return Value::list(std::move(items));
   }
@@ -88,12 +93,23 @@ Duration patience_of(const Invocation& invocation) {
               "write it as in `90s` or `30min`");
 }
 
+workflow::Settings settings_of(const Project& project, Checkup& checkup) {
+  try {
+    return project.settings();
+  } catch (const DiagnosticError&) {
+    workflow::Settings others = project.settings_despite_mistakes();
+    checkup.add({{Level::warning, "workflow", "its settings cannot be read, so this check goes without them",
+                  fmt::format("`{}` says why", project.command_line("check"))}});
+    return others;
+  }
+}
+
 int doctor(const Invocation& invocation) {
   const Duration patience = patience_of(invocation);
   const Project project(invocation);
-  const workflow::Settings settings = project.settings_despite_mistakes();
-  const bool is_slurm = settings.executor == "slurm" || uses_slurm(settings).first;
   Checkup checkup(invocation);
+  const workflow::Settings settings = settings_of(project, checkup);
+  const bool is_slurm = settings.executor == "slurm" || uses_slurm(settings).first;
   if (is_slurm) {
     checkup.add(slurm::check_site(*slurm::make_commands(), settings.command_timeout));
   } else {
@@ -101,15 +117,13 @@ int doctor(const Invocation& invocation) {
                   fmt::format("tasks run on this machine ({})", uses_slurm(settings).second),
                   "to use a cluster, run stint on one of its login nodes"}});
   }
-  if (checkup.count(Level::problem) == 0) {
-    if (is_slurm)
-      checkup.say(
-          paint(Style::dim, fmt::format("Waiting up to {} for one small job...", format_duration(patience))));
-    const ProbeResult probed = probe_site(project, settings, is_slurm, patience);
-    checkup.add(probed.findings);
-    if (probed.stop_signal != 0) return exit_signal_base + probed.stop_signal;
-  }
-  return checkup.conclude();
+  if (checkup.count(Level::problem) > 0) return checkup.conclude(false);
+  if (is_slurm)
+    checkup.say(
+        paint(Style::dim, fmt::format("Waiting up to {} for one small job...", format_duration(patience))));
+  const ProbeResult probed = probe_site(project, settings, is_slurm, patience);
+  checkup.add(probed.findings);
+  return probed.stop_signal != 0 ? exit_signal_base + probed.stop_signal : checkup.conclude(probed.gave_up);
 }
 
 }  // namespace

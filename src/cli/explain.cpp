@@ -1,10 +1,15 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "failures.hpp"
+#include "progress.hpp"
 #include "project.hpp"
+#include "standing.hpp"
 #include "stint/base/text.hpp"
 #include "stint/controller/controller.hpp"
-
+#include "stint/graph/ids.hpp"
 #include "task_json.hpp"
 #include "terminal.hpp"
 
@@ -45,111 +50,181 @@ std::string describe(const store::TaskRecord& task, std::size_t position) {
 }
 
 /// A command that does what the task's job would, from the workflow as it is now.
-std::string repeat_command(const workflow::Workflow& workflow, const protocol::TaskSpec& spec) {
-  std::string text = "(cd " + shell_quote(workflow.folder);
-  for (const protocol::OutputSpec& output : spec.outputs) {
-    if (parent_of(output.path) != ".") text += " && mkdir -p -- " + shell_quote(parent_of(output.path));
-  }
+std::string repeat_command(const workflow::Workflow& workflow, const protocol::TaskSpec& spec,
+                           bool has_gpus) {
+  const std::string result = join_path(workflow.folder, spec.result_path);
+  std::set<std::string_view> folders{parent_of(spec.result_path)};
+  for (const protocol::OutputSpec& output : spec.outputs) folders.insert(parent_of(output.path));
+  std::string text = "(cd " + shell_quote(workflow.folder) + " && mkdir -p --";
+  for (const std::string_view folder : folders) text += " " + shell_quote(folder);
   for (const std::string& module : spec.modules) text += " && module load " + shell_quote(module);
   if (!spec.conda.empty()) text += " && conda activate " + shell_quote(spec.conda);
-  text += " && env STINT_RESULT=" + shell_quote(join_path(workflow.folder, spec.result_path));
+  text += " && env STINT_RESULT=" + shell_quote(result);
+  if (contains(spec.script, "TMPDIR")) text += R"sh( TMPDIR="$(mktemp -d)")sh";
   for (const auto& [name, value] : spec.env) text += fmt::format(" {}={}", name, shell_quote(value));
-  if (!spec.container.empty()) text += " apptainer exec " + shell_quote(spec.container);
+  if (!spec.container.empty())
+    text += fmt::format(" apptainer exec {}{}", has_gpus ? "--nv " : "", shell_quote(spec.container));
   return text + " bash -euo pipefail -c " + shell_quote(spec.script) + ")";
 }
 
-/// What the workflow file, as it is now, says of the tasks.
+/// What the workflow file, as it is now, says of some tasks under these parameters.
 class Outlook {
  public:
-  Outlook(const Project& project, store::Store& snapshot, std::vector<std::string> tasks)
-      : workflow_(project.load(snapshot.run().overrides)) {
+  Outlook(const Project& project, store::Store& snapshot, std::vector<workflow::Override> overrides,
+          const std::vector<store::TaskRecord>& tasks)
+      : workflow_(project.load(std::move(overrides))) {
+    std::set<std::string> targets;
+    for (const store::TaskRecord& task : tasks)
+      targets.emplace(tasks.size() > most_explained ? graph::step_of(task.id) : std::string_view(task.id));
     graph::Options options = project.graph_options();
-    options.targets = std::move(tasks);
+    options.targets.assign(targets.begin(), targets.end());
     options.ignore_existing_outputs = true;
     graph_.emplace(*workflow_, disk_, snapshot, std::move(options));
     graph_->advance();
     estimator_.emplace(*graph_, &snapshot);
     for (const graph::StepIndex step : workflow_->order) {
-      for (const graph::TaskIndex task : graph_->members(step))
-        tasks_[graph_->id(task)] = {task, graph_->forecast(task)};
+      for (const graph::TaskIndex task : graph_->members(step)) {
+        auto [forecast, why] = graph_->forecast(task);
+        tasks_[graph_->id(task)] = {task, forecast == graph::Forecast::will_run ? std::move(why) : ""};
+      }
     }
   }
 
-  /// Empty unless it would run again.
-  std::string next_run(const std::string& id) const {
+  /// Empty unless it would run.
+  std::string why_it_would_run(const std::string& id) const {
     const auto found = tasks_.find(id);
-    return found != tasks_.end() && found->second.second.first == graph::Forecast::will_run
-               ? found->second.second.second
-               : "";
+    return found == tasks_.end() ? "" : found->second.why;
   }
 
   /// Empty unless every value in its script is known.
   std::string command(const store::TaskRecord& task) {
     const auto found = tasks_.find(task.id);
     if (found == tasks_.end() || task.state == TaskState::skipped) return {};
-    const graph::TaskIndex index = found->second.first;
+    const graph::TaskIndex index = found->second.index;
     const auto request = task.attempts.empty() ? estimator_->request(index) : task.attempts.back().request;
     const auto work = request ? graph_->peek_work(index, *request) : std::nullopt;
-    return work ? repeat_command(*workflow_, work->spec) : "";
+    return work ? repeat_command(*workflow_, work->spec, request->gpus > 0) : "";
+  }
+
+  /// What can keep a task back once all that it needs is done. Empty for any other task.
+  std::string restraints(const store::TaskRecord& task, store::Store& snapshot) {
+    const auto found = tasks_.find(task.id);
+    if (task.state != TaskState::waiting || found == tasks_.end() || !graph_->is_ready(found->second.index))
+      return {};
+    const graph::StepIndex index = graph_->step(found->second.index);
+    const workflow::Step& step = workflow_->steps[index];
+    const std::string own_limit = controller::limit_of_step(step.name);
+    workflow::Limits limits = snapshot.changed_limits();
+    limits.insert(workflow_->settings.limits.begin(), workflow_->settings.limits.end());
+    if (const auto most = graph_->peek_max_parallel(index)) limits.emplace(own_limit, *most);
+    std::vector<std::string> named;
+    for (const auto& limit : limits) {
+      const auto is_it = [&](const workflow::Let& pool) { return pool.name == limit.first; };
+      if (limit.first == own_limit || workflow::is_built_in_limit(limit.first) ||
+          std::any_of(step.uses.begin(), step.uses.end(), is_it))
+        named.push_back(describe_limit(limit.first, limit.second));
+    }
+    std::string text = fmt::format("it needs room under each limit: {}\n", join(named, ", "));
+    if (step.local || snapshot.run().executor == "local")
+      text += "it needs free cores and memory on this machine\n";
+    if (step.pack == workflow::Step::automatic_pack || learns(*workflow_, step, workflow::Amount::mem) ||
+        learns(*workflow_, step, workflow::Amount::time))
+      text += "a step that has not been measured yet sends a few probes first\n";
+    return text;
   }
 
  private:
+  struct Known {
+    graph::TaskIndex index = 0;
+    std::string why;
+  };
+
   std::unique_ptr<const workflow::Workflow> workflow_;
   graph::Disk disk_{graph::Disk::Access::read_only};
   std::optional<graph::Graph> graph_;
   std::optional<controller::Estimator> estimator_;
-  std::map<std::string, std::pair<graph::TaskIndex, std::pair<graph::Forecast, std::string>>> tasks_;
+  std::map<std::string, Known> tasks_;
 };
 
-std::string describe(const Project& project, const store::TaskRecord& task, const std::string& next_run,
-                     const std::string& command) {
-  std::string text = fmt::format("{} {} {}{}{}\n{}", paint(Style::bold, task.id),
+struct Explanation {
+  store::TaskRecord task;
+  std::string holdup;    ///< Lines on what an unfinished task waits for, beyond its `reason`.
+  std::string next_run;  ///< Why the next run would run it.
+  std::string command;
+};
+
+std::vector<Explanation> explanations_of(const Project& project, store::Store& snapshot,
+                                         const std::vector<store::TaskRecord>& tasks) {
+  const store::Run run = snapshot.run();
+  std::optional<Outlook> as_run;
+  // A run that has succeeded leaves its parameters behind.
+  std::optional<Outlook> as_next_run;
+  try {
+    as_run.emplace(project, snapshot, run.overrides, tasks);
+    if (project.overrides(run) != run.overrides)
+      as_next_run.emplace(project, snapshot, project.overrides(run), tasks);
+  } catch (const Error& error) {
+    print_error(fmt::format("stint: warning: this leaves out what only the workflow file can tell: {}\n",
+                            error.what()));
+  }
+  const bool has_controller = live_controller(project.layout()).has_value();
+  std::vector<Explanation> all;
+  for (const store::TaskRecord& task : tasks) {
+    Explanation& one = all.emplace_back(Explanation{task});
+    if (as_run) {
+      one.holdup = as_run->restraints(task, snapshot);
+      one.next_run = (as_next_run ? *as_next_run : *as_run).why_it_would_run(task.id);
+      one.command = as_run->command(task);
+    }
+    const bool is_in_flight = task.state == TaskState::queued || task.state == TaskState::running;
+    if (!has_controller && (is_in_flight || !one.holdup.empty()))
+      one.holdup =
+          fmt::format("no controller is running, and `{}` starts one\n", project.command_line("run"));
+  }
+  return all;
+}
+
+std::string describe(const Project& project, const Explanation& explanation) {
+  const store::TaskRecord& task = explanation.task;
+  std::string text = fmt::format("{} {} {}{}{}\n", paint(Style::bold, task.id),
                                  task.state == TaskState::failed ? "has" : "is", name_of(task.state),
-                                 task.reason.empty() ? "" : ": ", task.reason, indent(task.detail, "  "));
+                                 task.reason.empty() ? "" : ": ", task.reason);
+  text += indent(task.detail, "  ") + indent(explanation.holdup, "  ");
   for (std::size_t i = 0; i < task.attempts.size(); ++i) text += describe(task, i);
   if (const Attempt* attempt = fatal_attempt(task))
     text += indent(end_of_log(project.layout(), *attempt, 5), "  | ");
-  if (task.state == TaskState::done && !next_run.empty())
-    text += fmt::format("The next run would run it again, because {}.\n", next_run);
-  if (!command.empty()) text += "To repeat it by hand:\n" + command + "\n";
+  if (task.state == TaskState::done && !explanation.next_run.empty())
+    text += fmt::format("The next run would run it again, because {}.\n", explanation.next_run);
+  if (!explanation.command.empty()) text += "To repeat it by hand:\n" + explanation.command + "\n";
   return text;
+}
+
+expr::Value as_json(const Project& project, const Explanation& explanation) {
+  expr::Table fields = cli::as_json(explanation.task, project.layout()).as_table();
+  fields.set("next_run", text_or_null(explanation.next_run));
+  fields.set("command", text_or_null(explanation.command));
+  return expr::Value::table(std::move(fields));
 }
 
 int explain(const Invocation& invocation) {
   const Project project(invocation);
   const auto snapshot = project.require_snapshot();
+  const bool is_json = invocation.has("--json");
   std::vector<store::TaskRecord> tasks;
-  std::vector<std::string> ids;
   std::size_t selected = 0;
   project.for_each_task(*snapshot, invocation.arguments.front(), [&](const store::TaskRecord& task) {
-    if (++selected > most_explained && !invocation.has("--verbose") && !invocation.has("--json")) return;
-    tasks.push_back(task);
-    ids.push_back(task.id);
+    if (++selected <= most_explained || invocation.has("--verbose") || is_json) tasks.push_back(task);
   });
-  std::optional<Outlook> outlook;
-  try {
-    outlook.emplace(project, *snapshot, std::move(ids));
-  } catch (const Error& error) {
-    print_error(fmt::format("stint: warning: this leaves out what only the workflow file can tell: {}\n",
-                            error.what()));
-  }
 
   expr::List items;
   std::vector<std::string> texts;
-  for (const store::TaskRecord& task : tasks) {
-    const std::string next_run = outlook ? outlook->next_run(task.id) : "";
-    const std::string command = outlook ? outlook->command(task) : "";
-    texts.push_back(describe(project, task, next_run, command));
-    expr::Table fields = as_json(task, project.layout()).as_table();
-    fields.set("next_run", text_or_null(next_run));
-    fields.set("command", text_or_null(command));
-    items.push_back(expr::Value::table(std::move(fields)));
-  }
+  for (const Explanation& explanation : explanations_of(project, *snapshot, tasks))
+    is_json ? items.push_back(as_json(project, explanation))
+            : texts.push_back(describe(project, explanation));
   if (selected > tasks.size())
     texts.push_back(
         fmt::format("{} not shown; -v shows all\n", count_of(selected - tasks.size(), "more task")));
-  invocation.has("--json") ? print_json(object({{"tasks", expr::Value::list(std::move(items))}}))
-                           : print(join(texts, "\n"));
+  is_json ? print_json(object({{"tasks", expr::Value::list(std::move(items))}})) : print(join(texts, "\n"));
   return exit_done;
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "progress.hpp"
 #include "request.hpp"
 #include "stint/base/text.hpp"
 #include "terminal.hpp"
@@ -43,8 +44,8 @@ int limit(const Invocation& invocation) {
     session->publish();
   }
   if (!invocation.has("--quiet")) {
-    print(fmt::format("The limit `{}` is {}{} until this run finishes.\n", request.name, request.amount,
-                      request.name == "mem" ? "M" : ""));
+    print(
+        fmt::format("The limit {} until this run finishes.\n", describe_limit(request.name, request.amount)));
   }
   return exit_done;
 }

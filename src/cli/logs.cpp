@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
+#include <cmath>
 #include <thread>
+#include <utility>
 
 #include "failures.hpp"
 #include "project.hpp"
+#include "standing.hpp"
 #include "stint/base/text.hpp"
 #include "terminal.hpp"
 
@@ -11,8 +14,10 @@ namespace stint::cli {
 namespace {
 
 using controller::Attempt;
+using expr::Value;
 
 constexpr std::size_t chunk = 1 << 20;
+constexpr std::size_t longest_in_json = 64 * chunk;
 
 /// Prints the attempt's log from `offset` on, and returns where it got to.
 std::int64_t print_log(const protocol::Layout& layout, const Attempt& attempt, std::int64_t offset) {
@@ -36,71 +41,108 @@ const Attempt* chosen_attempt(const store::TaskRecord& task, const std::string& 
   return task.attempts.empty() ? nullptr : &task.attempts.back();
 }
 
-void follow(const Project& project, const std::string& id) {
-  std::optional<protocol::JobKey> shown;
+std::string describe_state(const store::TaskRecord& task) {
+  return fmt::format("its state is {}{}{}", name_of(task.state), task.reason.empty() ? "" : ": ",
+                     task.reason);
+}
+
+/// Prints the attempt that is under way and each later one, until the task or the controller ends.
+void follow(const Project& project, store::TaskRecord task) {
+  const auto is_in_flight = [&] {
+    return task.state == TaskState::queued || task.state == TaskState::running;
+  };
+  // While it waits, its last attempt is over, and may be an earlier run's.
+  const bool awaits_next = task.attempts.empty() || task.state == TaskState::waiting;
+  std::size_t position = task.attempts.size() - (awaits_next ? 0 : 1);
   std::int64_t offset = 0;
-  for (bool goes_on = true; goes_on;) {
-    const bool has_controller = protocol::Lock::holder(project.layout()).has_value();
-    goes_on = false;
+  for (;; std::this_thread::sleep_for(Duration(0.5))) {
+    // Asked first, so that what a controller publishes as it leaves is still read.
+    const bool has_controller = live_controller(project.layout()).has_value();
     store::Archive(*project.require_snapshot())
-        .for_each_task(id, std::nullopt, [&](const store::TaskRecord& task) {
-          goes_on = has_controller && (task.state == TaskState::waiting || task.state == TaskState::queued ||
-                                       task.state == TaskState::running);
-          // While it waits, its last attempt is an earlier run's.
-          if (task.attempts.empty() || (goes_on && task.state == TaskState::waiting && !shown)) return;
-          const Attempt& attempt = task.attempts.back();
-          if (shown && *shown != attempt.job) {
-            print_error(fmt::format("==> {}, next attempt <==\n", id));
-            offset = 0;
-          }
-          shown = attempt.job;
-          offset = print_log(project.layout(), attempt, offset);
+        .for_each_task(std::string(task.id), std::nullopt, [&](const store::TaskRecord& latest) {
+          if (latest.id == task.id) task = latest;
         });
-    if (goes_on) std::this_thread::sleep_for(Duration(0.5));
+    while (position < task.attempts.size()) {
+      offset = print_log(project.layout(), task.attempts[position], offset);
+      if (position + 1 == task.attempts.size()) break;
+      offset = 0;
+      print_error(fmt::format("==> {}, attempt {} <==\n", task.id, ++position + 1));
+    }
+    if (!has_controller || (!is_in_flight() && task.state != TaskState::waiting)) break;
   }
+  if (is_in_flight() && !task.attempts.empty()) {
+    print_error(fmt::format("stint: no controller is left to tell when `{}` ends; its job writes to {}\n",
+                            task.id, display_path(project.layout().log(task.attempts.back().job))));
+  } else if (task.state != TaskState::done) {
+    print_error(fmt::format("stint: `{}` did not finish; {}\n", task.id, describe_state(task)));
+  }
+}
+
+/// Zero unless `--attempt` was given.
+std::size_t wanted_attempt(const Invocation& invocation) {
+  if (!invocation.has("--attempt")) return 0;
+  const double wanted = parse_number(invocation.value("--attempt")).value_or(0);
+  if (wanted >= 1 && wanted < 1e9 && wanted == std::floor(wanted)) return static_cast<std::size_t>(wanted);
+  throw Error(fmt::format("`--attempt` takes a whole number from 1, but got `{}`",
+                          printable(invocation.value("--attempt"))));
+}
+
+Value as_json(const protocol::Layout& layout, const store::TaskRecord& task, const Attempt* attempt) {
+  const bool has_run = attempt != nullptr;
+  return object({{"id", Value::text(task.id)},
+                 {"attempt", has_run ? number(attempt - task.attempts.data() + 1) : Value()},
+                 {"log", has_run ? Value::text(layout.log(attempt->job)) : Value()},
+                 {"text", has_run ? Value::text(read_log(layout, *attempt, longest_in_json)) : Value()}});
+}
+
+void print_alone(const protocol::Layout& layout, const store::TaskRecord& task, const Attempt* attempt) {
+  if (attempt == nullptr)
+    return print_error(fmt::format("stint: `{}` has not run; {}\n", task.id, describe_state(task)));
+  if (print_log(layout, *attempt, 0) > attempt->log_begin) return;
+  print_error(
+      task.attempts.size() == 1
+          ? fmt::format("stint: `{}` has written nothing\n", task.id)
+          : fmt::format("stint: attempt {} of `{}` has written nothing; `--attempt N` shows another\n",
+                        attempt - task.attempts.data() + 1, task.id));
 }
 
 int logs(const Invocation& invocation) {
   const Project project(invocation);
   const std::string& typed = invocation.arguments.front();
-  const double wanted =
-      invocation.has("--attempt") ? parse_number(invocation.value("--attempt")).value_or(-1) : 0;
-  if (invocation.has("--attempt") && !(wanted >= 1 && wanted < 1e9))
-    throw Error("`--attempt` takes a number from 1");
+  const std::size_t wanted = wanted_attempt(invocation);
+  for (const char* flag : {"--attempt", "--json"}) {
+    if (invocation.has("--follow") && invocation.has(flag))
+      throw Error(fmt::format("`--follow` does not go with `{}`", flag));
+  }
   std::vector<store::TaskRecord> tasks;
   project.for_each_task(*project.require_snapshot(), typed,
                         [&](const store::TaskRecord& task) { tasks.push_back(task); });
+  if (tasks.size() == 1 && wanted > tasks[0].attempts.size())
+    throw Error(fmt::format("`{}` has had {}", tasks[0].id, count_of(tasks[0].attempts.size(), "attempt")));
+
   if (invocation.has("--follow")) {
     if (tasks.size() > 1)
       throw Error(
           fmt::format("`{}` selects {} tasks, but only one can be followed", printable(typed), tasks.size()),
           "name one, such as `" + tasks[0].id + "`");
-    follow(project, tasks.front().id);
-    return exit_done;
-  }
-
-  expr::List items;
-  for (const store::TaskRecord& task : tasks) {
-    const Attempt* attempt = chosen_attempt(task, typed, static_cast<std::size_t>(wanted));
-    if (invocation.has("--json")) {
-      items.push_back(object({{"id", expr::Value::text(task.id)},
-                              {"log", attempt == nullptr ? expr::Value()
-                                                         : expr::Value::text(read_log(
-                                                               project.layout(), *attempt, 64 * chunk))}}));
-      continue;
+    follow(project, tasks.front());
+  } else if (invocation.has("--json")) {
+    expr::List items;
+    for (const store::TaskRecord& task : tasks)
+      items.push_back(as_json(project.layout(), task, chosen_attempt(task, typed, wanted)));
+    print_json(object({{"tasks", Value::list(std::move(items))}}));
+  } else if (tasks.size() == 1) {
+    print_alone(project.layout(), tasks[0], chosen_attempt(tasks[0], typed, wanted));
+  } else {
+    std::string_view separator;
+    for (const store::TaskRecord& task : tasks) {
+      // A log need not end its last line.
+      print(fmt::format("{}{}\n", std::exchange(separator, "\n"),
+                        paint(Style::bold, "==> " + task.id + " <==")));
+      if (const Attempt* attempt = chosen_attempt(task, typed, wanted))
+        print_log(project.layout(), *attempt, 0);
     }
-    if (tasks.size() > 1) print(paint(Style::bold, fmt::format("==> {} <==", task.id)) + "\n");
-    if (attempt != nullptr && print_log(project.layout(), *attempt, 0) > attempt->log_begin) continue;
-    if (tasks.size() > 1) continue;
-    print_error(attempt != nullptr
-                    ? fmt::format("stint: `{}` has written nothing\n", task.id)
-                    : fmt::format("stint: `{}` has {}; its state is {}{}{}\n", task.id,
-                                  task.attempts.empty()
-                                      ? "not run"
-                                      : "had only " + count_of(task.attempts.size(), "attempt"),
-                                  name_of(task.state), task.reason.empty() ? "" : ": ", task.reason));
   }
-  if (invocation.has("--json")) print_json(object({{"tasks", expr::Value::list(std::move(items))}}));
   return exit_done;
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "failures.hpp"
 #include "project.hpp"
@@ -13,33 +14,91 @@ namespace stint::cli {
 namespace {
 
 using expr::Value;
-using graph::Forecast;
 
-constexpr std::array<std::string_view, 5> forecast_names{"up_to_date", "will_run", "may_run", "skipped",
-                                                         "will_fail"};
-constexpr std::array<std::string_view, 5> forecast_words{"up to date", "to run", "may run", "skipped",
-                                                         "cannot run"};
-constexpr std::size_t tasks_named = 3;
-constexpr std::size_t reasons_shown = 8;
+/// The graph's forecasts, and `accepted`, in the order in which they are counted.
+enum class Fate : std::size_t { will_run, may_run, accepted, will_fail, up_to_date, skipped };
 
-/// Tasks of one step that have something in common.
-struct Tally {
-  std::string text;
-  std::size_t count = 0;
-  std::vector<std::string> tasks;
+struct FateName {
+  std::string_view in_json;
+  std::string_view in_counts;
 };
+constexpr std::array<FateName, 6> fate_names{{{"will_run", "to run"},
+                                              {"may_run", "may run"},
+                                              {"accepted", "to accept"},
+                                              {"will_fail", "cannot run"},
+                                              {"up_to_date", "up to date"},
+                                              {"skipped", "skipped"}}};
 
-class Tallies {
- public:
-  void add(const std::string& key, const std::string& text, const std::string& task, std::size_t most_named) {
-    const auto [found, is_new] = positions_.try_emplace(key, all.size());
-    if (is_new) all.push_back({text});
-    Tally& tally = all[found->second];
-    if (tally.count++ < most_named) tally.tasks.push_back(task);
+Fate fate_of(graph::Forecast forecast, bool is_accepted) {
+  switch (forecast) {
+    case graph::Forecast::up_to_date: return Fate::up_to_date;
+    case graph::Forecast::will_run: return is_accepted ? Fate::accepted : Fate::will_run;
+    case graph::Forecast::may_run: return is_accepted ? Fate::accepted : Fate::may_run;
+    case graph::Forecast::skipped: return Fate::skipped;
+    case graph::Forecast::will_fail: break;
   }
-  std::vector<Tally> all;
+  return Fate::will_fail;
+}
+
+class Counts {
+ public:
+  void add(Fate fate) { ++counts_.at(static_cast<std::size_t>(fate)); }
+  std::size_t of(Fate fate) const { return counts_.at(static_cast<std::size_t>(fate)); }
+  std::size_t all() const { return std::accumulate(counts_.begin(), counts_.end(), std::size_t{0}); }
+
+  std::string describe() const {
+    std::vector<std::string> parts;
+    for (std::size_t i = 0; i < counts_.size(); ++i) {
+      if (counts_[i] > 0) parts.push_back(fmt::format("{} {}", counts_[i], fate_names[i].in_counts));
+    }
+    return parts.empty() ? "no tasks" : join(parts, ", ");
+  }
 
  private:
+  std::array<std::size_t, fate_names.size()> counts_{};
+};
+
+constexpr std::size_t tasks_named = 3;
+constexpr std::size_t reasons_shown = 8;
+constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+/// The tasks of one step, grouped by what there is to say of them.
+class Tallies {
+ public:
+  explicit Tallies(std::size_t most_named) : most_named_(most_named) {}
+
+  /// Tasks with equal keys are shown with the first one's `text` and `detail`.
+  void add(const std::string& key, const std::string& task, const std::string& text,
+           std::string_view detail = {}) {
+    const auto [found, is_new] = positions_.try_emplace(key, tallies_.size());
+    if (is_new) tallies_.push_back({text, std::string(detail)});
+    Tally& tally = tallies_[found->second];
+    if (tally.count++ < most_named_) tally.tasks.push_back(task);
+  }
+
+  std::string list(std::size_t most, bool names_tasks) const {
+    std::string text;
+    for (std::size_t i = 0; i < std::min(most, tallies_.size()); ++i) {
+      const Tally& tally = tallies_[i];
+      const std::size_t more = tally.count - tally.tasks.size();
+      text += names_tasks ? fmt::format("  {}{}: {}\n", join(tally.tasks, ", "),
+                                        more > 0 ? fmt::format(" and {} more", more) : "", tally.text)
+                          : fmt::format("  {}\n", tally.text);
+      text += indent(tally.detail, "    ");
+    }
+    return text + (tallies_.size() > most ? "  ...; -v shows the rest\n" : "");
+  }
+
+ private:
+  struct Tally {
+    std::string text;
+    std::string detail;
+    std::size_t count = 0;
+    std::vector<std::string> tasks;
+  };
+
+  std::size_t most_named_;
+  std::vector<Tally> tallies_;
   std::map<std::string, std::size_t> positions_;
 };
 
@@ -49,36 +108,33 @@ class Planner {
       : graph_(graph),
         estimator_(graph, snapshot),
         is_json_(invocation.has("--json")),
-        is_verbose_(invocation.has("--verbose")) {}
+        is_verbose_(invocation.has("--verbose")) {
+    if (snapshot == nullptr) return;
+    for (const TaskState state : {TaskState::failed, TaskState::cancelled}) {
+      store::Archive(*snapshot).for_each_task("", state, [&](const store::TaskRecord& task) {
+        if (fatal_attempt(task) != nullptr) setbacks_[task.id] = state;
+      });
+    }
+  }
 
-  void print_plan() {
+  /// Returns the exit status.
+  int print_plan() {
     const workflow::Workflow& workflow = graph_.workflow();
     std::vector<std::string> texts(workflow.steps.size());
     for (const graph::StepIndex step : workflow.order) texts[step] = plan_step(step);
-    if (is_json_)
-      return print_json(
+    if (is_json_) {
+      print_json(
           object({{"tasks", Value::list(std::move(tasks_))}, {"unknown", Value::list(std::move(unknown_))}}));
-    const std::size_t work = totals_[static_cast<std::size_t>(Forecast::will_run)] +
-                             totals_[static_cast<std::size_t>(Forecast::may_run)] +
-                             totals_[static_cast<std::size_t>(Forecast::will_fail)] + unknown_.size();
-    print(fmt::format("{}{}: {}{}.\n", join(texts, ""), work == 0 ? "Nothing to do" : "In all",
-                      describe_counts(totals_),
-                      unknown_.empty() ? "" : ", and more that cannot be known yet"));
+    } else {
+      const bool is_idle =
+          unknown_.empty() && totals_.all() == totals_.of(Fate::up_to_date) + totals_.of(Fate::skipped);
+      print(fmt::format("{}{}: {}{}.\n", join(texts, ""), is_idle ? "Nothing to do" : "In all",
+                        totals_.describe(), unknown_.empty() ? "" : ", and more that cannot be known yet"));
+    }
+    return is_doomed_ ? exit_failed : exit_done;
   }
 
  private:
-  using Counts = std::array<std::size_t, forecast_names.size()>;
-
-  static std::string describe_counts(const Counts& counts) {
-    std::vector<std::string> parts;
-    for (const Forecast forecast : {Forecast::will_run, Forecast::may_run, Forecast::will_fail,
-                                    Forecast::up_to_date, Forecast::skipped}) {
-      const auto index = static_cast<std::size_t>(forecast);
-      if (counts[index] > 0) parts.push_back(fmt::format("{} {}", counts[index], forecast_words[index]));
-    }
-    return parts.empty() ? "no tasks" : join(parts, ", ");
-  }
-
   /// Empty if it is not known yet.
   std::vector<std::string> sbatch_arguments(graph::TaskIndex task) {
     const auto request = estimator_.request(task);
@@ -89,82 +145,91 @@ class Planner {
     return words;
   }
 
-  void note_request(graph::TaskIndex task, const std::vector<std::string>& words, Tallies& requests) const {
-    std::vector<std::string> quoted;
-    for (const std::string& word : words) quoted.push_back(shell_quote(word));
-    std::string line = words.empty() ? "request not known yet" : join(quoted, " ");
+  std::string describe_request(graph::TaskIndex task) {
+    std::vector<std::string> words = sbatch_arguments(task);
+    for (std::string& word : words) word = shell_quote(word);
+    std::string line = words.empty() ? "request not known yet" : join(words, " ");
     const workflow::Step& step = graph_.workflow().steps[graph_.step(task)];
     if (words.size() == 1) line += " (with the site's defaults)";
     if (contains(line, "--partition=auto")) line += " (the partition is chosen at submission)";
     if (contains(line, "--time=") && (step.pack != 1 || step.reuse))
       line += " (a shared job asks for more time)";
-    requests.add(line, line, graph_.id(task), tasks_named);
+    return line;
   }
 
-  static std::string list(const Tallies& tallies, std::size_t most, bool names_tasks) {
-    std::string text;
-    for (std::size_t i = 0; i < std::min(most, tallies.all.size()); ++i) {
-      const Tally& tally = tallies.all[i];
-      const std::size_t more = tally.count - tally.tasks.size();
-      text += names_tasks ? fmt::format("  {}{}: {}\n", join(tally.tasks, ", "),
-                                        more > 0 ? fmt::format(" and {} more", more) : "", tally.text)
-                          : fmt::format("  {}\n", tally.text);
+  std::pair<Fate, std::string> foresee(graph::TaskIndex task) {
+    auto [forecast, why] = graph_.forecast(task);
+    const Fate fate = fate_of(forecast, graph_.is_accepted(task));
+    const auto setback = setbacks_.find(graph_.id(task));
+    if (fate == Fate::accepted) {
+      why = "--accept was given";
+    } else if (fate == Fate::will_run && setback != setbacks_.end()) {
+      why = setback->second == TaskState::failed ? "its last attempt failed" : "it was cancelled";
     }
-    return text + (tallies.all.size() > most ? "  ...; -v shows the rest\n" : "");
+    is_doomed_ |= fate == Fate::will_fail && !graph_.is_tolerated(task);
+    return {fate, std::move(why)};
+  }
+
+  Value as_json(graph::TaskIndex task, Fate fate, const std::string& why, bool submits) {
+    expr::List words;
+    if (submits) {
+      for (std::string& word : sbatch_arguments(task)) words.push_back(Value::text(std::move(word)));
+    }
+    return object(
+        {{"id", Value::text(graph_.id(task))},
+         {"step", Value::text(graph_.workflow().steps[graph_.step(task)].name)},
+         {"forecast", Value::text(std::string(fate_names.at(static_cast<std::size_t>(fate)).in_json))},
+         {"reason", text_or_null(why)},
+         {"sbatch", words.empty() ? Value() : Value::list(std::move(words))}});
   }
 
   std::string plan_step(graph::StepIndex step) {
     const workflow::Step& model = graph_.workflow().steps[step];
-    const std::size_t all = std::numeric_limits<std::size_t>::max();
-    Counts counts{};
-    Tallies reasons;
-    Tallies requests;
+    Counts counts;
+    Tallies reasons(is_verbose_ ? unlimited : tasks_named);
+    Tallies requests(tasks_named);
     std::string unknown;
     for (const graph::TaskIndex task : graph_.members(step)) {
-      const auto [forecast, why] = graph_.forecast(task);
-      if (graph_.is_open_loop(task) && forecast != Forecast::will_fail) {
+      const auto [fate, why] = foresee(task);
+      const std::string& id = graph_.id(task);
+      if (graph_.is_open_loop(task) && fate != Fate::will_fail) {
         unknown = why;
-        unknown_.push_back(object({{"id", Value::text(graph_.id(task))},
-                                   {"step", Value::text(model.name)},
-                                   {"reason", Value::text(unknown)}}));
+        unknown_.push_back(object(
+            {{"id", Value::text(id)}, {"step", Value::text(model.name)}, {"reason", Value::text(why)}}));
         continue;
       }
-      if (!model.run && forecast != Forecast::will_fail) continue;
-      const auto index = static_cast<std::size_t>(forecast);
-      ++counts[index];
-      ++totals_[index];
-      const bool submits = (forecast == Forecast::will_run || forecast == Forecast::may_run) && !model.local;
-      const std::vector<std::string> words =
-          submits && (is_verbose_ || is_json_) ? sbatch_arguments(task) : std::vector<std::string>();
+      if (!model.run && fate != Fate::will_fail) continue;
+      counts.add(fate);
+      totals_.add(fate);
+      const bool submits = (fate == Fate::will_run || fate == Fate::may_run) && !model.local;
       if (is_json_) {
-        expr::List arguments;
-        for (const std::string& word : words) arguments.push_back(Value::text(word));
-        tasks_.push_back(object({{"id", Value::text(graph_.id(task))},
-                                 {"step", Value::text(model.name)},
-                                 {"forecast", Value::text(std::string(forecast_names[index]))},
-                                 {"reason", text_or_null(why)},
-                                 {"sbatch", words.empty() ? Value() : Value::list(std::move(arguments))}}));
-      } else if (forecast != Forecast::up_to_date) {
-        const bool names_a_file = contains(why, "`") && forecast != Forecast::may_run && !is_verbose_;
-        reasons.add(names_a_file ? likeness_of(graph_.id(task), why) : why, why, graph_.id(task),
-                    is_verbose_ ? all : tasks_named);
-        if (is_verbose_ && submits) note_request(task, words, requests);
+        tasks_.push_back(as_json(task, fate, why, submits));
+      } else if (fate != Fate::up_to_date) {
+        const bool names_a_file = contains(why, "`") && fate != Fate::may_run && !is_verbose_;
+        const graph::Failure* failure = graph_.failure(task);
+        reasons.add(names_a_file ? likeness_of(id, why) : why, id, why,
+                    failure == nullptr ? std::string_view() : failure->detail);
+        if (!is_verbose_ || !submits) continue;
+        const std::string request = describe_request(task);
+        requests.add(request, id, request);
       }
     }
-    if (counts == Counts{} && unknown.empty()) return {};
+    if (counts.all() == 0 && unknown.empty()) return {};
     const bool names_tasks = !model.loops.empty();
     return fmt::format("{}: {}\n{}{}{}", paint(Style::bold, model.name),
-                       counts == Counts{} ? "its tasks are " + unknown : describe_counts(counts),
-                       list(reasons, is_verbose_ ? all : reasons_shown, names_tasks),
-                       counts == Counts{} || unknown.empty() ? "" : "  more tasks are " + unknown + "\n",
-                       list(requests, all, names_tasks));
+                       counts.all() == 0 ? "its tasks are " + unknown : counts.describe(),
+                       reasons.list(is_verbose_ ? unlimited : reasons_shown, names_tasks),
+                       counts.all() == 0 || unknown.empty() ? "" : "  more tasks are " + unknown + "\n",
+                       requests.list(unlimited, names_tasks));
   }
 
   graph::Graph& graph_;
   controller::Estimator estimator_;
   bool is_json_;
   bool is_verbose_;
-  Counts totals_{};
+  std::map<std::string, TaskState> setbacks_;  ///< The tasks whose last attempt failed or was cancelled.
+  bool is_doomed_ = false;
+  Counts totals_;
   expr::List tasks_;
   expr::List unknown_;
 };
@@ -189,9 +254,9 @@ int plan(const Invocation& invocation) {
   }
   graph.advance();
   graph.refuse_mistakes();
-  warn(graph.warnings());
-  Planner(invocation, graph, snapshot.get()).print_plan();
-  return exit_done;
+  graph.fail_deadlocked();
+  project.warn_of(graph.warnings());
+  return Planner(invocation, graph, snapshot.get()).print_plan();
 }
 
 }  // namespace
@@ -201,8 +266,8 @@ Command plan_command() {
           "Show what would run and why; with -v, the sbatch lines too",
           plan,
           {"[TASK...]", "Plan only these tasks or prefixes, and what they need", 0, -1},
-          with_parameter_options({{"--force", "", "TASK", "As for `stint run`", true},
-                                  {"--accept", "", "TASK", "As for `stint run`", true},
+          with_parameter_options({{"--force", "", "TASK", "As for `stint run`"},
+                                  {"--accept", "", "TASK", "As for `stint run`"},
                                   json_option()}),
           every_setting_section()};
 }

@@ -91,22 +91,21 @@ class Probe final : controller::Observer {
             "keep state on another filesystem, with `--state-dir`"};
   }
 
-  std::vector<Finding> run(bool is_slurm, Duration patience) {
+  ProbeResult run(bool is_slurm, Duration patience) {
     const bool has_ended = control(is_slurm, patience);
     store::TaskRecord task;
     store::Archive(session_->store())
         .for_each_task("doctor", std::nullopt, [&](const store::TaskRecord& found) { task = found; });
-    if (task.state == TaskState::done && ended_) return {describe_success(*ended_), check_delay()};
+    if (task.state == TaskState::done && ended_)
+      return {{describe_success(*ended_), check_delay()}, false, stop_signal_};
 
     std::vector<Finding> findings{has_ended ? describe_failure(task) : describe_wait(task)};
     runner::Sleeper sleeper;
     const std::string trouble =
         runner::cancel(*session_, {.folder = folder_.path(), .file_wait = Duration(0)}, {}, sleeper);
     if (!trouble.empty()) findings.push_back({Level::warning, "job", trouble, "cancel the job by hand"});
-    return findings;
+    return {findings, !has_ended, stop_signal_};
   }
-
-  int stop_signal() const { return stop_signal_; }
 
  private:
   void submitted(const controller::Batch&, const protocol::Submission&) override {}
@@ -210,12 +209,12 @@ class Probe final : controller::Observer {
 ProbeResult probe_site(const Project& project, const workflow::Settings& settings, bool is_slurm,
                        Duration patience) {
   std::vector<Finding> findings;
-  int stop_signal = 0;
   try {
     Probe probe(project, settings);
     findings.push_back(probe.check_lock());
-    for (Finding& finding : probe.run(is_slurm, patience)) findings.push_back(std::move(finding));
-    stop_signal = probe.stop_signal();
+    ProbeResult result = probe.run(is_slurm, patience);
+    result.findings.insert(result.findings.begin(), findings.front());
+    return result;
   } catch (const DiagnosticError& error) {
     findings.push_back({Level::problem, "job", error.diagnostics().front().message,
                         "correct the setting; `stint config` shows where it comes from"});
@@ -225,7 +224,7 @@ ProbeResult probe_site(const Project& project, const workflow::Settings& setting
                             ? "work in a folder that you can write to, or move state with `--state-dir`"
                             : error.hint()});
   }
-  return {findings, stop_signal};
+  return {findings};
 }
 
 }  // namespace stint::cli

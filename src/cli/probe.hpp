@@ -7,7 +7,8 @@ namespace stint::cli {
 
 struct ProbeResult {
   std::vector<slurm::Finding> findings;
-  int stop_signal = 0;  ///< The signal that cut the wait short, if one did.
+  bool gave_up = false;  ///< The job had not ended when the wait did.
+  int stop_signal = 0;   ///< The signal that cut the wait short, if one did.
 };
 
 /// Runs one small job the way that a workflow's would run, in scratch folders that it removes.

@@ -18,11 +18,6 @@ std::size_t all_in(const StepCounts& counts) {
   return std::accumulate(counts.tasks.begin(), counts.tasks.end(), std::size_t{0});
 }
 
-std::size_t unfinished_in(const StepCounts& counts) {
-  return count_in(counts, TaskState::waiting) + count_in(counts, TaskState::queued) +
-         count_in(counts, TaskState::running);
-}
-
 bool has_unicode() {
   const std::string locale = to_lower(environment_variable("LC_ALL").value_or(
       environment_variable("LC_CTYPE").value_or(environment_variable("LANG").value_or(""))));
@@ -100,6 +95,11 @@ std::size_t count_in(const StepCounts& counts, TaskState state) {
   return counts.tasks.at(static_cast<std::size_t>(state));
 }
 
+std::size_t unfinished_in(const StepCounts& counts) {
+  return count_in(counts, TaskState::waiting) + count_in(counts, TaskState::queued) +
+         count_in(counts, TaskState::running);
+}
+
 StepCounts total_of(const std::vector<StepRecord>& steps) {
   StepCounts total;
   for (const StepRecord& step : steps) {
@@ -156,6 +156,10 @@ std::optional<Duration> time_left(const std::vector<StepRecord>& steps) {
     }
   }
   return std::chrono::ceil<std::chrono::seconds>(under_way + to_come);
+}
+
+std::string describe_limit(std::string_view name, std::int64_t amount) {
+  return fmt::format("`{}` is {}{}", name, amount, name == "mem" ? "M" : "");
 }
 
 std::string describe(const protocol::CallCounts& calls) {

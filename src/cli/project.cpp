@@ -29,22 +29,40 @@ std::string state_root(const Invocation& invocation, std::string_view workflow_p
 Project::Project(const Invocation& invocation)
     : invocation_(invocation),
       path_(absolute_path(invocation.has("--file") ? invocation.value("--file") : "stint.toml")),
-      layout_(state_root(invocation, path_)) {}
+      layout_(state_root(invocation, path_)) {
+  if (stamp_of(path_).value_or(FileStamp()).is_folder) {
+    throw Error(fmt::format("`{}` is a folder, and not a workflow file", display_path(path_)),
+                "name a folder with `-C DIR`");
+  }
+}
 
 std::string Project::command_line(std::string_view name) const {
   std::string line = "stint";
-  for (const auto& [flag, written] :
-       {std::pair{"--directory", "-C"}, {"--file", "-f"}, {"--state-dir", "--state-dir"}}) {
+  for (const auto& [flag, written] : {std::pair{"--directory", "-C"},
+                                      {"--file", "-f"},
+                                      {"--state-dir", "--state-dir"},
+                                      {"--config", "--config"}}) {
     if (invocation_.has(flag)) line += fmt::format(" {} {}", written, shell_quote(invocation_.value(flag)));
   }
   return fmt::format("{} {}", line, name);
 }
 
+std::string Project::command_to_resume() const {
+  std::string line = command_line("run");
+  for (const auto& [key, value] : invocation_.settings)
+    line += fmt::format(" {}={}", workflow::flag_of(key), shell_quote(value));
+  for (const std::string& task : invocation_.arguments) line += " " + shell_quote(task);
+  return line;
+}
+
+void Project::require_workflow_file() const {
+  if (stamp_of(path_)) return;
+  throw Error(fmt::format("there is no workflow file `{}`", display_path(path_)), "name one with `-f FILE`");
+}
+
 std::unique_ptr<store::Store> Project::require_snapshot() const {
   if (auto found = snapshot()) return found;
-  if (!stamp_of(path_))
-    throw Error(fmt::format("there is no workflow file `{}`", display_path(path_)),
-                "name one with `-f FILE`");
+  require_workflow_file();
   throw Error(fmt::format("`{}` has not been run yet", display_path(path_)),
               fmt::format("start it with `{}`", command_line("run")));
 }
@@ -69,19 +87,26 @@ std::unique_ptr<const workflow::Workflow> Project::load(std::vector<workflow::Ov
   workflow::LoadOptions options = load_options();
   options.overrides = std::move(overrides);
   auto workflow = workflow::load(options);
-  if (!invocation_.has("--quiet")) warn(workflow->warnings);
+  warn_of(workflow->warnings);
   return workflow;
+}
+
+void Project::warn_of(const std::vector<Diagnostic>& warnings) const {
+  if (!invocation_.has("--quiet")) warn(warnings);
 }
 
 std::unique_ptr<const workflow::Workflow> Project::load(store::Store* snapshot) const {
   return load(overrides(snapshot == nullptr ? store::Run() : snapshot->run()));
 }
 
-workflow::Settings Project::settings() const { return workflow::load_settings(load_options()); }
+workflow::Settings Project::settings() const {
+  if (invocation_.has("--file")) require_workflow_file();
+  return workflow::load_settings(load_options());
+}
 
 workflow::Settings Project::settings_despite_mistakes() const {
   try {
-    return settings();
+    return workflow::load_settings(load_options());
   } catch (const DiagnosticError&) {
     workflow::LoadOptions without_workflow = load_options();
     without_workflow.path = "/dev/null";
@@ -133,7 +158,8 @@ void Project::for_each_task(store::Store& snapshot, const std::string& typed,
   const std::string selector = graph::normal_selector(typed);
   if (!selector.empty() && !archive.task_ids(selector, 1).empty())
     return archive.for_each_task(selector, std::nullopt, visit);
-  const std::vector<std::string> of_job = archive.tasks_of_job(typed);
+  const std::vector<std::string> of_job =
+      typed.empty() ? std::vector<std::string>() : archive.tasks_of_job(typed);
   for (const std::string& id : of_job) archive.for_each_task(id, std::nullopt, visit);
   if (!of_job.empty()) return;
 
@@ -155,6 +181,11 @@ std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings) {
                 "run this on a login node, or use `--executor local`");
   }
   return {has_sbatch, has_sbatch ? "" : "there is no sbatch on PATH"};
+}
+
+bool learns(const workflow::Workflow& workflow, const workflow::Step& step, workflow::Amount key) {
+  const auto& amount = step.amount(key);
+  return amount && contains(workflow.sources.text(amount->span), "learn(");
 }
 
 std::string describe(const std::vector<workflow::Override>& overrides) {

@@ -19,6 +19,9 @@ class Project {
   const protocol::Layout& layout() const { return layout_; }
   /// `stint NAME`, with the flags that lead back to this project.
   std::string command_line(std::string_view name) const;
+  /// `stint run`, with this command line's settings and tasks. The state remembers its parameters.
+  std::string command_to_resume() const;
+  void require_workflow_file() const;
 
   /// Null if nothing has run yet.
   std::unique_ptr<store::Store> snapshot() const { return store::Store::open_snapshot(layout_); }
@@ -28,12 +31,15 @@ class Project {
   /// `--set` and `--params` as given, or else those of a run that has not succeeded.
   std::vector<workflow::Override> overrides(const store::Run& last) const;
   bool has_own_overrides() const { return invocation_.has("--set") || invocation_.has("--params"); }
-  /// Prints the workflow's warnings, unless `--quiet` was given.
+  /// Prints them, unless `--quiet` was given.
+  void warn_of(const std::vector<Diagnostic>& warnings) const;
+  /// Warns of what is doubtful in the workflow.
   std::unique_ptr<const workflow::Workflow> load(std::vector<workflow::Override> overrides) const;
   /// With the overrides that the next run would have.
   std::unique_ptr<const workflow::Workflow> load(store::Store* snapshot) const;
+  /// They need no workflow file, unless one was named.
   workflow::Settings settings() const;
-  /// As `settings`, for commands that must work while the workflow file is broken.
+  /// As `settings`, for commands that must work while the workflow file is broken or gone.
   workflow::Settings settings_despite_mistakes() const;
   graph::Options graph_options() const;
 
@@ -56,6 +62,7 @@ class Project {
 
 /// Whether the settings mean Slurm, and why.
 std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings);
+bool learns(const workflow::Workflow& workflow, const workflow::Step& step, workflow::Amount key);
 std::string describe(const std::vector<workflow::Override>& overrides);
 
 }  // namespace stint::cli

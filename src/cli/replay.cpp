@@ -24,9 +24,9 @@ Value as_json(const sizing::Cost& cost) {
 }
 
 Value as_json(const sizing::StepSummary& step) {
-  return object({{"step", text_or_null(step.step)},
-                 {"tasks", number(step.tasks)},
-                 {"authors", as_json(step.authors)},
+  return object({{"name", text_or_null(step.step)},
+                 {"task_count", number(step.tasks)},
+                 {"as_run", as_json(step.authors)},
                  {"learned", as_json(step.learned)}});
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "failures.hpp"
+#include "standing.hpp"
 #include "stint/base/text.hpp"
 #include "stint/report/junit.hpp"
 #include "stint/report/page.hpp"
@@ -52,14 +53,15 @@ int write_report(const Invocation& invocation) {
   const Project project(invocation);
   const auto snapshot = project.require_snapshot();
   store::Archive archive(*snapshot);
-  const std::string page =
-      report::to_html({.title = title_of(project),
-                       .run = snapshot->run(),
-                       .has_controller = protocol::Lock::holder(project.layout()).has_value(),
-                       .written_at = wall_now(),
-                       .diagram = diagram_despite_mistakes(project, *snapshot),
-                       .failures = failures_of(archive, project.layout())},
-                      archive);
+  const RunState state =
+      state_of(snapshot->run(), archive.steps(), live_controller(project.layout()).has_value());
+  const std::string page = report::to_html({.title = title_of(project),
+                                            .run = snapshot->run(),
+                                            .state = std::string(name_of(state)),
+                                            .written_at = wall_now(),
+                                            .diagram = diagram_despite_mistakes(project, *snapshot),
+                                            .failures = failures_of(archive, project.layout())},
+                                           archive);
   const std::string path = invocation.has("--output") ? invocation.value("--output") : "stint-report.html";
   if (path == "-") {
     print(page);

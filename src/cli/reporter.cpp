@@ -23,7 +23,7 @@ Reporter::Reporter(Console& console, const graph::Graph& graph, runner::Session&
     : console_(console), graph_(graph), session_(session), on_start_(std::move(on_start)) {}
 
 void Reporter::started() {
-  warn(graph_.warnings());
+  if (console_.shows(Level::warning)) warn(graph_.warnings());
   on_start_();
   is_live_ = is_live_terminal() && console_.shows(Level::news);
   next_refresh_ = steady_now() + (is_live_ ? Duration(0) : Duration(5));

@@ -47,6 +47,23 @@ store::Run published_run(const Project& project) {
   }
 }
 
+/// Doing some tasks of an unfinished run does not finish it, so its parameters must hold for the rest.
+void keep_unfinished(runner::Session& session, const graph::Graph& graph,
+                     const std::vector<store::StepRecord>& before) {
+  store::Store& store = session.store();
+  for (const store::StepRecord& step : before) {
+    // A step that was not asked for stands as it did.
+    if (const auto index = graph.workflow().find_step(step.name); index && graph.members(*index).empty())
+      store.put_step(*index, step.name, step.counts);
+  }
+  const graph::StepCounts total = total_of(store::Archive(store).steps());
+  const std::size_t left = unfinished_in(total) + total.open_loops + count_in(total, TaskState::cancelled) +
+                           count_in(total, TaskState::failed);
+  store.end_run(left <= total.tolerated);
+  store.commit();
+  session.publish();
+}
+
 class RunCommand {
  public:
   explicit RunCommand(const Invocation& invocation)
@@ -89,8 +106,8 @@ class RunCommand {
     const Instant began = steady_now();
     store::Store& store = session.store();
     // The published copy can lag behind a controller that was killed.
-    if (const store::Run last = store.run();
-        !project_.has_own_overrides() && project_.overrides(last) != overrides_) {
+    const store::Run last = store.run();
+    if (!project_.has_own_overrides() && project_.overrides(last) != overrides_) {
       workflow_ = project_.load(overrides_ = project_.overrides(last));
     }
     if (!project_.has_own_overrides() && !overrides_.empty()) {
@@ -99,22 +116,27 @@ class RunCommand {
     }
     const bool is_slurm = uses_slurm(workflow_->settings).first;
     const bool once = invocation_.has("--once");
+    const bool is_partial = !invocation_.arguments.empty();
+    const auto unfinished_steps =
+        is_partial && !last.has_succeeded ? store::Archive(store).steps() : std::vector<store::StepRecord>();
     const bool continues = store.begin_run({.started_at = wall_now(),
                                             .executor = is_slurm ? "slurm" : "local",
                                             .workflow = project_.workflow_path(),
                                             .overrides = overrides_},
-                                           (once && !store.run().has_ended) || invocation_.has("--continue"));
+                                           (once && !last.has_ended) || invocation_.has("--continue"));
 
     graph_ = std::make_unique<graph::Graph>(*workflow_, session.files(), store, project_.graph_options());
     Reporter reporter(console_, *graph_, session, [this] { start(); });
-    RunReport report{runner::run(session, *graph_, reporter, sleeper,
-                                 {.all_local = !is_slurm,
-                                  .continues_run = continues,
-                                  .once = once,
-                                  .is_partial = !invocation_.arguments.empty()})};
+    RunReport report{runner::run(
+        session, *graph_, reporter, sleeper,
+        {.all_local = !is_slurm, .continues_run = continues, .once = once, .is_partial = is_partial})};
+    if (report.ending == Ending::succeeded && !unfinished_steps.empty())
+      keep_unfinished(session, *graph_, unfinished_steps);
     std::vector<store::StepRecord> steps;
-    for (graph::StepIndex step = 0; step < workflow_->steps.size(); ++step)
+    for (graph::StepIndex step = 0; step < workflow_->steps.size(); ++step) {
       steps.push_back({.counts = graph_->counts(step)});
+      if (workflow_->steps[step].run) report.scripts_done += count_in(graph_->counts(step), TaskState::done);
+    }
     report.total = total_of(steps);
     report.signal = sleeper.stop_signal();
     report.tasks_run = reporter.tasks_run();
@@ -173,20 +195,19 @@ int run(const Invocation& invocation) {
 }  // namespace
 
 Command run_command() {
-  return {
-      "run",
-      "Run the workflow, or resume it",
-      run,
-      {"[TASK...]", "Run only these tasks or prefixes, and what they need", 0, -1},
-      with_parameter_options(
-          {{"--force", "", "TASK", "Run this task again, overwriting files that stint did not make", true},
-           {"--accept", "", "TASK", "Count this task done, with its outputs as they are", true},
-           {"--detach", "", "", "Go on in the background"},
-           {"--once", "", "", "Collect and submit what can be now, and exit 75 if work remains"},
-           {"--continue", "", "", "Carry on an unfinished run without trying its failed tasks again"},
-           {"--junit", "", "FILE", "Write the tasks' results as JUnit XML, for a CI system"},
-           {"--dry-run", "-n", "", "As `stint plan`"}}),
-      every_setting_section()};
+  return {"run",
+          "Run the workflow, or resume it",
+          run,
+          {"[TASK...]", "Run only these tasks or prefixes, and what they need", 0, -1},
+          with_parameter_options(
+              {{"--force", "", "TASK", "Run this task again, overwriting files that stint did not make"},
+               {"--accept", "", "TASK", "Count this task done, with its outputs as they are"},
+               {"--detach", "", "", "Go on in the background"},
+               {"--once", "", "", "Collect and submit what can be now, and exit 75 if work remains"},
+               {"--continue", "", "", "Carry on an unfinished run without trying its failed tasks again"},
+               {"--junit", "", "FILE", "Write the tasks' results as JUnit XML, for a CI system"},
+               {"--dry-run", "-n", "", "As `stint plan`"}}),
+          every_setting_section()};
 }
 
 }  // namespace stint::cli

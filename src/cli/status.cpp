@@ -7,6 +7,7 @@
 #include "failures.hpp"
 #include "progress.hpp"
 #include "project.hpp"
+#include "standing.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
 #include "task_json.hpp"
@@ -15,12 +16,6 @@ namespace stint::cli {
 namespace {
 
 using expr::Value;
-
-std::string_view state_of(const store::Run& run, bool has_controller) {
-  if (run.number == 0) return "not started";
-  if (!run.has_ended) return has_controller ? "running" : "interrupted";
-  return run.has_succeeded ? "succeeded" : "failed";
-}
 
 void for_each_chosen(const Invocation& invocation, const Project& project, store::Store& snapshot,
                      const std::function<void(const store::TaskRecord&)>& visit) {
@@ -53,14 +48,16 @@ void print_as_json(const Invocation& invocation, const Project& project, store::
   constexpr std::size_t chunk = 1 << 16;
   const auto json = [](const Value& value) { return std::string(trim(data::to_json(value))); };
   store::Archive archive(snapshot);
-  const auto holder = protocol::Lock::holder(project.layout());
+  const auto holder = live_controller(project.layout());
   const store::Run run = snapshot.run();
+  const std::vector<store::StepRecord> steps = archive.steps();
   // Written as it is read, since there may be a million tasks.
   std::string text = fmt::format(
       R"({{"state":{},"executor":{},"controller":{},"slurm_calls":{},"slurm_calls_of_all_runs":{},"steps":{},"tasks":[)",
-      json(Value::text(std::string(state_of(run, holder.has_value())))), json(text_or_null(run.executor)),
+      json(Value::text(std::string(name_of(state_of(run, steps, holder.has_value()))))),
+      json(text_or_null(run.executor)),
       json(holder ? object({{"host", Value::text(holder->host)}, {"pid", number(holder->pid)}}) : Value()),
-      json(as_json(archive.calls())), json(as_json(archive.calls(true))), json(as_json(archive.steps())));
+      json(as_json(archive.calls())), json(as_json(archive.calls(true))), json(as_json(steps)));
   std::string_view separator = "\n";
   for_each_chosen(invocation, project, snapshot, [&](const store::TaskRecord& task) {
     (text += std::exchange(separator, ",\n")) += json(cli::as_json(task, project.layout()));
@@ -84,38 +81,48 @@ std::string list_tasks(const Invocation& invocation, const Project& project, sto
   return tabulate(rows, {4, 5});
 }
 
-std::string overview(const Project& project, store::Store& snapshot,
-                     const std::vector<store::StepRecord>& steps, std::size_t most_rows) {
-  store::Archive archive(snapshot);
-  const store::Run run = snapshot.run();
-  const auto holder = protocol::Lock::holder(project.layout());
-  std::string text =
-      fmt::format("{}: {}", display_path(project.workflow_path()), state_of(run, holder.has_value()));
-  if (!run.has_ended && holder) {
+std::string headline(const Project& project, const store::Run& run,
+                     const std::vector<store::StepRecord>& steps) {
+  const auto holder = live_controller(project.layout());
+  const RunState state = state_of(run, steps, holder.has_value());
+  std::string text = fmt::format("{}: {}", display_path(project.workflow_path()),
+                                 state == RunState::not_started ? "not started" : name_of(state));
+  if (holder && state == RunState::running) {
     text += fmt::format(" for {}, as process {} on {}",
                         format_duration(Duration(std::max(0.0, std::floor(wall_now() - run.started_at)))),
                         holder->pid, holder->host);
     if (const auto left = time_left(steps); left && *left > Duration(1))
       text += fmt::format("; about {} left", format_duration(*left));
-  } else if (!run.has_ended) {
+  } else if (state == RunState::interrupted) {
     text += fmt::format("; this is as its controller last saw it, and `{}` resumes it",
                         project.command_line("run"));
   }
-  text += "\n" + draw_steps(steps, most_rows);
-  if (run.executor == "slurm") text += fmt::format("Slurm calls: {}.\n", describe(archive.calls()));
+  return text + "\n";
+}
+
+std::string overview(const Project& project, store::Store& snapshot,
+                     const std::vector<store::StepRecord>& steps, std::size_t most_rows) {
+  const store::Run run = snapshot.run();
+  std::string text = headline(project, run, steps) + draw_steps(steps, most_rows);
+  std::vector<std::string> limits;
+  for (const auto& [name, amount] : snapshot.changed_limits()) limits.push_back(describe_limit(name, amount));
+  if (!limits.empty()) text += fmt::format("Until this run finishes, {}.\n", join(limits, ", "));
+  if (run.executor == "slurm" && !steps.empty())
+    text += fmt::format("Slurm calls: {}.\n", describe(store::Archive(snapshot).calls()));
   return text;
 }
 
 /// Returns once the run is no longer running.
-void watch(const Project& project) {
+void watch(const Project& project, bool is_silent) {
+  constexpr std::size_t other_rows = 5;
   const bool is_live = is_live_terminal();
   LiveBlock block;
   std::string last;
-  for (Duration pause{0}; protocol::Lock::holder(project.layout()); std::this_thread::sleep_for(pause)) {
+  for (Duration pause{0}; live_controller(project.layout()); std::this_thread::sleep_for(pause)) {
     const Instant began = steady_now();
-    if (const auto snapshot = project.snapshot(); snapshot && is_live) {
+    if (const auto snapshot = is_silent ? nullptr : project.snapshot(); snapshot && is_live) {
       block.draw(overview(project, *snapshot, store::Archive(*snapshot).steps(),
-                          std::max<std::size_t>(terminal_size().rows, 7) - 4));
+                          std::max(terminal_size().rows, other_rows + 2) - other_rows));
     } else if (snapshot) {
       const std::string line = describe(total_of(store::Archive(*snapshot).steps())) + "\n";
       if (std::exchange(last, line) != line) print(line);
@@ -127,8 +134,9 @@ void watch(const Project& project) {
 
 int status(const Invocation& invocation) {
   const Project project(invocation);
-  if (invocation.has("--watch")) watch(project);
-  auto snapshot = stamp_of(project.workflow_path()) ? project.snapshot() : project.require_snapshot();
+  if (invocation.has("--watch")) watch(project, invocation.has("--json") || invocation.has("--quiet"));
+  const bool needs_run = !invocation.arguments.empty() || !stamp_of(project.workflow_path());
+  auto snapshot = needs_run ? project.require_snapshot() : project.snapshot();
   if (!snapshot) snapshot = store::Store::in_memory([] {});
 
   if (invocation.has("--json")) {

@@ -37,9 +37,7 @@ std::string describe_memory(store::Archive& archive, const workflow::Workflow& w
     if (!index || advice.size() == most_advised || 2 * step.used > step.requested ||
         (step.requested - step.used) / step.seconds < worth_saving)
       continue;
-    if (const auto& mem = workflow.steps[*index].amount(workflow::Amount::mem);
-        mem && contains(workflow.sources.text(mem->span), "learn("))
-      continue;
+    if (learns(workflow, workflow.steps[*index], workflow::Amount::mem)) continue;
     advice.push_back(fmt::format("`{}` (used {:.0f}%, at most {})", step.step,
                                  100 * step.used / step.requested,
                                  format_size(static_cast<double>(step.largest_peak))));
@@ -64,7 +62,7 @@ std::string headline(const RunReport& report) {
       if (report.tasks_run + total.tolerated == 0)
         return fmt::format("{}: {}.\n", paint(Style::good, "Nothing to do"), counts);
       return fmt::format("{} in {}: {}{}.\n", paint(Style::good, "Finished"), elapsed, counts,
-                         report.tasks_run < count_in(total, TaskState::done)
+                         report.tasks_run < report.scripts_done
                              ? fmt::format("; this run did the work of {}", report.tasks_run)
                              : "");
     case Ending::failed:
@@ -90,13 +88,13 @@ std::string summarize(const Project& project, store::Store& store, const workflo
     text += describe_memory(archive, workflow);
   if (store.run().executor == "slurm") text += fmt::format("Slurm calls: {}.\n", describe(archive.calls()));
   if (report.ending == Ending::failed)
-    text += fmt::format("`{}` runs only what is left.\n", project.command_line("run"));
+    text += fmt::format("`{}` runs only what is left.\n", project.command_to_resume());
   if (report.ending == Ending::stopped_by_signal) {
     const bool has_jobs =
         count_in(report.total, TaskState::queued) + count_in(report.total, TaskState::running) > 0;
     text +=
         fmt::format("{}Resume with `{}`, or cancel with `{}`.\n", has_jobs ? "Slurm jobs keep running. " : "",
-                    project.command_line("run"), project.command_line("cancel"));
+                    project.command_to_resume(), project.command_line("cancel"));
   }
   return text;
 }

@@ -8,7 +8,8 @@ namespace stint::cli {
 struct RunReport {
   runner::Ending ending;
   int signal = 0;
-  graph::StepCounts total;  ///< Of the tasks that were asked for.
+  graph::StepCounts total;       ///< Of the tasks that were asked for.
+  std::size_t scripts_done = 0;  ///< The done tasks of steps that have a `run`.
   std::size_t tasks_run = 0;
   Duration elapsed{0};
 };

@@ -128,11 +128,6 @@ Value calls_data(store::Archive& archive) {
   });
 }
 
-std::string_view state_of(const PageFacts& facts) {
-  if (!facts.run.has_ended) return facts.has_controller ? "running" : "interrupted";
-  return facts.run.has_succeeded ? "succeeded" : "failed";
-}
-
 /// With no `<`, nothing in it can end the element that holds it.
 std::string as_script_data(const Value& value) {
   std::string safe;
@@ -148,7 +143,7 @@ std::string to_html(const PageFacts& facts, store::Archive& archive) {
   const std::span<const Failure> failures(facts.failures.data(),
                                           std::min(facts.failures.size(), most_failures_shown));
   const std::string data = as_script_data(object({{"title", text(facts.title)},
-                                                  {"state", text(state_of(facts))},
+                                                  {"state", text(facts.state)},
                                                   {"executor", text(facts.run.executor)},
                                                   {"startedAt", number(origin)},
                                                   {"writtenAfter", hundredths(facts.written_at - origin)},

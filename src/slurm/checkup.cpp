@@ -47,11 +47,22 @@ Finding check_memory(const Config& config) {
     return {Level::warning, "memory", "Slurm does not count memory when it places jobs",
             "where nodes are shared, give tasks that need much memory more `cpus` as well"};
   }
-  if (contains(config["TaskPlugin"], "cgroup") && config["ConstrainRAMSpace"] == "yes")
-    return {Level::ok, "memory", "enforced by cgroups", advice};
-  if (contains(config["JobAcctGatherParams"], "overmemorykill"))
-    return {Level::ok, "memory", "enforced by sampling, which can miss a short peak", advice};
-  return {Level::warning, "memory", "not enforced, so a task that outgrows its `mem` can harm other jobs",
+  const bool has_cgroups = contains(config["TaskPlugin"], "cgroup");
+  if (has_cgroups && config["ConstrainRAMSpace"] == "yes")
+    return {Level::ok, "memory", "Slurm is set to enforce it by cgroups", advice};
+  const std::string sampler = config["JobAcctGatherType"];
+  if (contains(config["JobAcctGatherParams"], "overmemorykill") && contains(sampler, "jobacct_gather/") &&
+      !contains(sampler, "none"))
+    return {Level::ok, "memory", "Slurm is set to enforce it by sampling, which can miss a short peak",
+            advice};
+  // A login node need not have the compute nodes' cgroup.conf.
+  if (has_cgroups && config["ConstrainRAMSpace"].empty()) {
+    return {Level::warning, "memory",
+            "jobs run in cgroups, but Slurm does not say whether those limit memory",
+            "ask the admins whether ConstrainRAMSpace is set"};
+  }
+  return {Level::warning, "memory",
+          "Slurm is not set to enforce it, so a task that outgrows its `mem` can harm other jobs",
           "compare requests with use in `stint report`, or ask the admins about ConstrainRAMSpace"};
 }
 

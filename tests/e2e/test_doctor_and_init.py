@@ -3,6 +3,7 @@
 import json
 import signal
 
+import pytest
 from harness import assert_mentions, wait_until
 
 
@@ -10,8 +11,8 @@ def doctor(project, *arguments, status=0, **options):
     """The findings by topic. Whatever they are, the doctor says what to do and leaves nothing behind."""
     before = set(project.folder.rglob("*"))
     answer = json.loads(project.stint("doctor", "--json", *arguments, status=status, **options).stdout)
-    assert answer["works"] == (status == 0)
-    assert all(finding["advice"] for finding in answer["findings"] if finding["level"] != "ok")
+    assert answer["works"] == {0: True, 1: False, 75: None}[status]
+    assert all(finding["hint"] for finding in answer["findings"] if finding["level"] != "ok")
     assert set(project.folder.rglob("*")) == before
     return {finding["topic"]: finding for finding in answer["findings"]}
 
@@ -34,8 +35,13 @@ def test_the_starter_runs_and_is_never_overwritten(local):
 def test_doctor_needs_neither_slurm_nor_a_workflow(local):
     assert levels(doctor(local)) == {"executor": "warning", "locks": "ok", "job": "ok", "files": "ok"}
     local.stint("doctor").mentions("no sbatch on PATH", "login node", "No problems, 1 warning")
-    assert_mentions(doctor(local, "--executor", "slurm", status=1)["slurm"]["text"], "no sbatch")
+    assert_mentions(doctor(local, "--executor", "slurm", status=1)["slurm"]["message"], "no sbatch")
     local.stint("doctor", "--wait", "soon", status=2).mentions("`--wait` needs a duration")
+
+
+def test_doctor_says_when_it_goes_without_the_workflows_settings(local):
+    local.workflow("[[")
+    assert levels(doctor(local))["workflow"] == "warning"
 
 
 def test_doctor_tries_the_state_folder_that_a_run_would_use(local):
@@ -61,22 +67,37 @@ def test_doctor_reads_the_configuration_and_quotes_a_refusal(slurm):
     )
     findings = doctor(slurm, "--partition", "nowhere", status=1)
     assert [findings[topic]["level"] for topic in ("slurm", "memory", "accounting")] == ["warning"] * 3
-    assert_mentions(findings["job"]["text"], "invalid partition")
-    assert_mentions(findings["job"]["advice"], "[defaults]")
+    assert_mentions(findings["job"]["message"], "invalid partition")
+    assert_mentions(findings["job"]["hint"], "[defaults]")
+
+
+@pytest.mark.parametrize(
+    ("edit", "level", "words"),
+    [
+        ("s,task/none,task/cgroup,; $a ConstrainRAMSpace = yes", "ok", "by cgroups"),
+        ("s,task/none,task/cgroup,; s/OverMemoryKill//", "warning", "does not say"),
+        ("s,jobacct_gather/linux,jobacct_gather/none,", "warning", "not set to enforce"),
+    ],
+)
+def test_doctor_tells_how_memory_is_enforced(slurm, edit, level, words):
+    slurm.wrap("scontrol", f"real \"$@\" | grep -v ConstrainRAMSpace | sed '{edit}'")
+    memory = doctor(slurm, "--partition", "nowhere", status=1)["memory"]
+    assert memory["level"] == level
+    assert_mentions(memory["message"], words)
 
 
 def test_doctor_finds_that_nodes_cannot_start_stint(slurm):
     slurm.wrap("sbatch", 'chmod -x .stint-doctor-*/bin/stint-*; real "$@"')
     job = doctor(slurm, status=1)["job"]
-    assert_mentions(job["text"], "permission denied")
-    assert_mentions(job["advice"], "--state-dir")
+    assert_mentions(job["message"], "permission denied")
+    assert_mentions(job["hint"], "--state-dir")
 
 
 def test_doctor_cancels_a_job_that_does_not_start(slurm):
     slurm.wrap("sbatch", 'real --begin=now+3600 "$@"')
-    job = doctor(slurm, "--wait", "4s")["job"]
+    job = doctor(slurm, "--wait", "4s", status=75)["job"]
     assert job["level"] == "warning"
-    assert_mentions(job["advice"], "--wait")
+    assert_mentions(job["hint"], "--wait")
     wait_until(lambda: not slurm.live_jobs())
 
     interrupted = slurm.spawn([slurm.binary, "doctor"])

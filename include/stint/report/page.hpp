@@ -18,7 +18,7 @@ struct Failure {
 struct PageFacts {
   std::string title;
   store::Run run;
-  bool has_controller = false;
+  std::string state;  ///< Of the run, as `stint status` names it.
   double written_at = 0;
   Diagram diagram;  ///< May be empty, or of a later version of the workflow than the one that ran.
   std::vector<Failure> failures;

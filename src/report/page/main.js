@@ -81,7 +81,7 @@ function showPage() {
     new Date(1000 * (run.startedAt + seconds)).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   document.title = `${run.title}: stint report`;
   select("#title").textContent = run.title;
-  select("#state").textContent = run.state;
+  select("#state").textContent = run.state.replace("_", " ");
   select("#state").classList.add(run.state);
   select("#subtitle").textContent =
     `Started ${when(0)} on ${run.executor === "slurm" ? "Slurm" : "the local executor"} · report of ${when(run.writtenAfter)}`;
