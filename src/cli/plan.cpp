@@ -14,48 +14,36 @@ namespace stint::cli {
 namespace {
 
 using expr::Value;
+using graph::Forecast;
 
-/// The graph's forecasts, and `accepted`, in the order in which they are counted.
-enum class Fate : std::size_t { will_run, may_run, accepted, will_fail, up_to_date, skipped };
-
-struct FateName {
+struct ForecastName {
   std::string_view in_json;
   std::string_view in_counts;
 };
-constexpr std::array<FateName, 6> fate_names{{{"will_run", "to run"},
-                                              {"may_run", "may run"},
-                                              {"accepted", "to accept"},
-                                              {"will_fail", "cannot run"},
-                                              {"up_to_date", "up to date"},
-                                              {"skipped", "skipped"}}};
-
-Fate fate_of(graph::Forecast forecast, bool is_accepted) {
-  switch (forecast) {
-    case graph::Forecast::up_to_date: return Fate::up_to_date;
-    case graph::Forecast::will_run: return is_accepted ? Fate::accepted : Fate::will_run;
-    case graph::Forecast::may_run: return is_accepted ? Fate::accepted : Fate::may_run;
-    case graph::Forecast::skipped: return Fate::skipped;
-    case graph::Forecast::will_fail: break;
-  }
-  return Fate::will_fail;
-}
+/// In the order of the enum, which is also the order in which they are counted.
+constexpr std::array<ForecastName, 6> forecast_names{{{"will_run", "to run"},
+                                                      {"may_run", "may run"},
+                                                      {"accepted", "to accept"},
+                                                      {"will_fail", "cannot run"},
+                                                      {"up_to_date", "up to date"},
+                                                      {"skipped", "skipped"}}};
 
 class Counts {
  public:
-  void add(Fate fate) { ++counts_.at(static_cast<std::size_t>(fate)); }
-  std::size_t of(Fate fate) const { return counts_.at(static_cast<std::size_t>(fate)); }
+  void add(Forecast forecast) { ++counts_.at(static_cast<std::size_t>(forecast)); }
+  std::size_t of(Forecast forecast) const { return counts_.at(static_cast<std::size_t>(forecast)); }
   std::size_t all() const { return std::accumulate(counts_.begin(), counts_.end(), std::size_t{0}); }
 
   std::string describe() const {
     std::vector<std::string> parts;
     for (std::size_t i = 0; i < counts_.size(); ++i) {
-      if (counts_[i] > 0) parts.push_back(fmt::format("{} {}", counts_[i], fate_names[i].in_counts));
+      if (counts_[i] > 0) parts.push_back(fmt::format("{} {}", counts_[i], forecast_names[i].in_counts));
     }
     return parts.empty() ? "no tasks" : join(parts, ", ");
   }
 
  private:
-  std::array<std::size_t, fate_names.size()> counts_{};
+  std::array<std::size_t, forecast_names.size()> counts_{};
 };
 
 constexpr std::size_t tasks_named = 3;
@@ -126,8 +114,8 @@ class Planner {
       print_json(
           object({{"tasks", Value::list(std::move(tasks_))}, {"unknown", Value::list(std::move(unknown_))}}));
     } else {
-      const bool is_idle =
-          unknown_.empty() && totals_.all() == totals_.of(Fate::up_to_date) + totals_.of(Fate::skipped);
+      const bool is_idle = unknown_.empty() &&
+                           totals_.all() == totals_.of(Forecast::up_to_date) + totals_.of(Forecast::skipped);
       print(fmt::format("{}{}: {}{}.\n", join(texts, ""), is_idle ? "Nothing to do" : "In all",
                         totals_.describe(), unknown_.empty() ? "" : ", and more that cannot be known yet"));
     }
@@ -157,30 +145,27 @@ class Planner {
     return line;
   }
 
-  std::pair<Fate, std::string> foresee(graph::TaskIndex task) {
+  std::pair<Forecast, std::string> foresee(graph::TaskIndex task) {
     auto [forecast, why] = graph_.forecast(task);
-    const Fate fate = fate_of(forecast, graph_.is_accepted(task));
     const auto setback = setbacks_.find(graph_.id(task));
-    if (fate == Fate::accepted) {
-      why = "--accept was given";
-    } else if (fate == Fate::will_run && setback != setbacks_.end()) {
+    if (forecast == Forecast::will_run && setback != setbacks_.end()) {
       why = setback->second == TaskState::failed ? "its last attempt failed" : "it was cancelled";
     }
-    is_doomed_ |= fate == Fate::will_fail && !graph_.is_tolerated(task);
-    return {fate, std::move(why)};
+    is_doomed_ |= forecast == Forecast::will_fail && !graph_.is_tolerated(task);
+    return {forecast, std::move(why)};
   }
 
-  Value as_json(graph::TaskIndex task, Fate fate, const std::string& why, bool submits) {
+  Value as_json(graph::TaskIndex task, Forecast forecast, const std::string& why, bool submits) {
     expr::List words;
     if (submits) {
       for (std::string& word : sbatch_arguments(task)) words.push_back(Value::text(std::move(word)));
     }
-    return object(
-        {{"id", Value::text(graph_.id(task))},
-         {"step", Value::text(graph_.workflow().steps[graph_.step(task)].name)},
-         {"forecast", Value::text(std::string(fate_names.at(static_cast<std::size_t>(fate)).in_json))},
-         {"reason", text_or_null(why)},
-         {"sbatch", words.empty() ? Value() : Value::list(std::move(words))}});
+    return object({{"id", Value::text(graph_.id(task))},
+                   {"step", Value::text(graph_.workflow().steps[graph_.step(task)].name)},
+                   {"forecast",
+                    Value::text(std::string(forecast_names.at(static_cast<std::size_t>(forecast)).in_json))},
+                   {"reason", text_or_null(why)},
+                   {"sbatch", words.empty() ? Value() : Value::list(std::move(words))}});
   }
 
   std::string plan_step(graph::StepIndex step) {
@@ -190,22 +175,22 @@ class Planner {
     Tallies requests(tasks_named);
     std::string unknown;
     for (const graph::TaskIndex task : graph_.members(step)) {
-      const auto [fate, why] = foresee(task);
+      const auto [forecast, why] = foresee(task);
       const std::string& id = graph_.id(task);
-      if (graph_.is_open_loop(task) && fate != Fate::will_fail) {
+      if (graph_.is_open_loop(task) && forecast != Forecast::will_fail) {
         unknown = why;
         unknown_.push_back(object(
             {{"id", Value::text(id)}, {"step", Value::text(model.name)}, {"reason", Value::text(why)}}));
         continue;
       }
-      if (!model.run && fate != Fate::will_fail) continue;
-      counts.add(fate);
-      totals_.add(fate);
-      const bool submits = (fate == Fate::will_run || fate == Fate::may_run) && !model.local;
+      if (!model.run && forecast != Forecast::will_fail) continue;
+      counts.add(forecast);
+      totals_.add(forecast);
+      const bool submits = (forecast == Forecast::will_run || forecast == Forecast::may_run) && !model.local;
       if (is_json_) {
-        tasks_.push_back(as_json(task, fate, why, submits));
-      } else if (fate != Fate::up_to_date) {
-        const bool names_a_file = contains(why, "`") && fate != Fate::may_run && !is_verbose_;
+        tasks_.push_back(as_json(task, forecast, why, submits));
+      } else if (forecast != Forecast::up_to_date) {
+        const bool names_a_file = contains(why, "`") && forecast != Forecast::may_run && !is_verbose_;
         const graph::Failure* failure = graph_.failure(task);
         reasons.add(names_a_file ? likeness_of(id, why) : why, id, why,
                     failure == nullptr ? std::string_view() : failure->detail);

@@ -80,6 +80,7 @@ class Controller::Parts {
       again |= look_for_outputs(now);
       if (graph.needs_cluster()) sizer.knows_cluster(now);
       graph.advance();
+      for (const std::string& text : graph.take_notices()) observer.notice(text);
       for (const TaskIndex task : graph.take_ready()) {
         admit(task, true);
         again = true;
@@ -104,6 +105,8 @@ class Controller::Parts {
 
   void commit(Instant now) {
     note_changed_tasks();
+    for (const auto& [task, completion] : graph.take_restated())
+      ports.journal.complete(task, completion, ports.journal.result(task));
     for (const auto& [task, why] : graph.take_bad_results()) ports.journal.redo_next_run(task, why);
     if (tracker.needs_commit()) {
       tracker.commit(now);

@@ -48,6 +48,9 @@ class Evaluator {
  private:
   Value compute(const Node& node) {
     spend(1, node);
+    if (node.kind == Kind::call || node.kind == Kind::field || node.kind == Kind::comprehension) {
+      if (auto known = scope_.shared(node, !locals_.empty())) return std::move(*known);
+    }
     const std::vector<Node>& parts = node.children;
     switch (node.kind) {
       case Kind::literal: return node.value;

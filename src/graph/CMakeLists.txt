@@ -1,4 +1,5 @@
 stint_part(graph
-  SOURCES check.cpp disk.cpp examine.cpp expand.cpp file_functions.cpp fingerprint.cpp graph.cpp ids.cpp
-          matching.cpp outputs.cpp resources.cpp results.cpp scope.cpp tasks.cpp temp.cpp work.cpp
+  SOURCES check.cpp disk.cpp examine.cpp expand.cpp file_functions.cpp fingerprint.cpp forecast.cpp graph.cpp
+          ids.cpp matching.cpp needs.cpp outputs.cpp references.cpp resources.cpp results.cpp scope.cpp
+          sharing.cpp tasks.cpp temp.cpp trace.cpp users.cpp work.cpp
   USES workflow protocol)

@@ -74,14 +74,8 @@ class Prober {
       }
     }
     for (const expr::Template& text : step.choices) holes(text);
-    for (const expr::Template& text : step.sbatch_args) {
-      const auto why = text.holes.empty() && engine_.options.refuse_argument
-                           ? engine_.options.refuse_argument(text.literals[0])
-                           : std::nullopt;
-      if (why && !text.empty())
-        findings_.error(text.span, fmt::format("`sbatch_args` cannot hold `{}`", printable(text.literals[0])),
-                        *why);
-    }
+    for (const expr::Template& text : step.sbatch_args)
+      attempt([&] { sbatch_argument(engine_, text, scope); });
   }
 
   Engine& engine_;

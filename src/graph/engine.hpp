@@ -5,49 +5,12 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "needs.hpp"
 #include "stint/expr/evaluate.hpp"
 #include "tasks.hpp"
+#include "trace.hpp"
 
 namespace stint::graph {
-
-/// The finished tasks whose files an evaluation has come across.
-struct FileUses {
-  Digest versions = 0;  ///< A sum over them, and over those that dynamic selectors found.
-  // Only those of steps that have `temp` outputs, since only they can run again under a reader.
-  std::vector<TaskIndex> temp_makers;
-  std::vector<TaskIndex> other_makers;  ///< One of their kept outputs was named.
-  bool looked_at_disk = false;
-
-  void add(const FileUses& more);
-};
-
-/// A `let`'s value, with what evaluating it came across, which counts again at each use.
-struct KnownValue {
-  expr::Value value;
-  FileUses uses;
-};
-
-/// What one evaluation has come across.
-struct Trace {
-  TaskIndex waiter = nobody;  ///< Who waits for what is not known yet, if anyone.
-  /// No task is meant, so whatever depends on one counts as not known yet.
-  bool is_probe = false;
-  bool used_upstream = false;
-  std::size_t depth = 0;  ///< Of `let`s within `let`s.
-  FileUses uses;
-  /// If set, it collects the outputs that are named of tasks that have just run.
-  std::optional<std::vector<std::string>> new_files;
-  TaskIndex rerun_upstream = nobody;  ///< A task that it names, and that has just run.
-
-  // For messages, since the last expression began.
-  std::vector<std::pair<const expr::Node*, expr::Value>> values;
-  std::vector<TaskIndex> results_read;
-  std::vector<TaskIndex> results_absent;
-
-  void begin_expression();
-  /// Evaluates, and notes what that alone came across.
-  KnownValue record(const std::function<expr::Value()>& evaluate);
-};
 
 /// A task's result file cannot be parsed.
 struct BadResult {
@@ -60,9 +23,16 @@ struct Clash : expr::ExprError {
   using ExprError::ExprError;
 };
 
+class TaskScope;
+
 struct OutputOwner {
   TaskIndex task = nobody;
   bool is_temp = false;
+};
+
+struct SharedParts {
+  std::unordered_map<Digest, KnownValue> values;  ///< By the part, and the loop values that it needs.
+  std::size_t items = 0;
 };
 
 /// The state behind Graph, which the files of this folder share.
@@ -75,6 +45,7 @@ struct Engine {
   Options options;
   Tasks tasks;
   Trace trace;
+  NeedsTable needs;
 
   std::vector<TaskIndex> ready;
   std::unordered_map<TaskIndex, std::string> reasons;  ///< Why it runs, or why it was skipped.
@@ -82,6 +53,9 @@ struct Engine {
   std::vector<Diagnostic> diagnostics;  ///< Of the first few failures.
   std::vector<Diagnostic> clashes;
   std::vector<Diagnostic> warnings;
+  std::vector<std::string> notices;
+  std::size_t edited_outputs = 0;
+  std::vector<std::pair<std::string, Completion>> restated;
 
   std::map<std::string, bool> selector_matched;
 
@@ -93,6 +67,9 @@ struct Engine {
 
   std::vector<std::optional<KnownValue>> global_lets;
   std::map<std::pair<TaskIndex, std::uint32_t>, KnownValue> recurrent_lets;
+  SharedParts shared_parts;
+  /// For a part of a comprehension, an expression that gives its value for every item.
+  std::unordered_map<const expr::Node*, expr::Node> for_every_item;
   std::unordered_map<TaskIndex, expr::Value> results;
   std::vector<std::pair<std::string, std::string>> bad_results;
   std::unordered_set<StepIndex> searched_for_bad_results;
@@ -110,6 +87,8 @@ struct Engine {
   std::unordered_map<Digest, TaskIndex> source_readers;
   std::string state_key;
 
+  std::map<std::string, TaskIndex> temp_outputs;  ///< By path key.
+  std::map<std::pair<TaskIndex, const expr::Node*>, Digest> computed_keys;
   std::unordered_map<TaskIndex, std::vector<TaskIndex>> temps_held_by;
   std::unordered_map<TaskIndex, std::uint32_t> holds_on;
   /// A remake rewrites all of a task's outputs, so it waits for the tasks that are reading them.
@@ -123,6 +102,20 @@ struct Engine {
   std::string absolute(std::string_view path) const { return join_path(workflow.folder, path); }
 };
 
+/// Evaluates on no task's behalf, so nothing waits or fails. Nothing if that cannot be done.
+template <class Evaluate>
+auto if_known(Engine& engine, Evaluate evaluate) -> std::optional<decltype(evaluate())> {
+  engine.trace = {};
+  try {
+    return evaluate();
+  } catch (const Error&) {
+  } catch (const BadResult&) {
+  } catch (const expr::Pending&) {
+  } catch (const expr::Skipped&) {
+  }
+  return std::nullopt;
+}
+
 // examine.cpp
 void examine(Engine& engine, TaskIndex task);
 /// Runs `evaluate` on a task's behalf. False if that leaves the task failed, skipped or waiting.
@@ -130,6 +123,8 @@ bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evalua
 void finish(Engine& engine, TaskIndex task, Digest version);
 void fail(Engine& engine, TaskIndex task, Failure failure);
 void cancel(Engine& engine, TaskIndex task);
+void fail_deadlocked(Engine& engine);
+bool holds_condition(Engine& engine, TaskIndex task);
 /// Waits for the tasks that this one names, and gives the sum of the versions that cause a rerun.
 Digest await_upstream(Engine& engine, TaskIndex task);
 
@@ -161,6 +156,8 @@ void note_source(Engine& engine, TaskIndex reader, std::string_view path);
 void refuse_inputs_among_outputs(Engine& engine, TaskIndex task, const std::vector<DeclaredPath>& inputs);
 /// Throws for an input that does not exist, or that the task's own outputs would replace.
 void check_inputs(Engine& engine, TaskIndex task);
+/// Words to add to why the task runs, if that will replace a file that has changed since stint made it.
+std::string warn_of_edits(Engine& engine, TaskIndex task);
 /// Throws if a file that stint did not make is in the way.
 std::vector<protocol::OutputSpec> replaceable_outputs(Engine& engine, TaskIndex task);
 
@@ -169,6 +166,8 @@ Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner);
 /// Evaluates one amount, checks it, and puts it in `ask`.
 void evaluate_amount(Engine& engine, TaskIndex task, workflow::Amount key, int attempt, Learner& learner,
                      Ask& ask);
+/// One entry of `sbatch_args`. Throws if the scheduler must not be given it.
+std::string sbatch_argument(Engine& engine, const expr::Template& text, TaskScope& scope);
 std::int64_t max_parallel_of(Engine& engine, StepIndex step);
 
 // results.cpp
@@ -180,20 +179,31 @@ std::string show_result(Engine& engine, TaskIndex task);
 void blame_malformed_results(Engine& engine, TaskIndex writer);
 
 // temp.cpp
+bool has_deleted_temp(Engine& engine, TaskIndex maker);
 /// Notes in the trace that the task names this path, if it is an output that a remake could touch.
 void note_path(Engine& engine, TaskIndex task, std::string_view path);
 /// Keeps the files that a task is about to read. Throws Pending if a remake must come first.
 void hold_files(Engine& engine, TaskIndex task, FileUses uses);
 /// Call it when a task will read no more, however it has ended.
 void stop_reading(Engine& engine, TaskIndex task);
-/// Throws Pending after asking for a remake, unless `maker` has run already.
-void remake(Engine& engine, TaskIndex maker);
+/// Throws Pending after asking for a remake, unless these have all their `temp` outputs.
+void remake(Engine& engine, const std::vector<TaskIndex>& makers);
 /// Call it when a task has settled.
 void release_temps(Engine& engine, TaskIndex task);
 void sweep(Engine& engine, TaskIndex sweeper);
+/// The path keys of the `temp` outputs that the sweeps have found no more use for.
+std::vector<std::string> take_spent_files(Engine& engine);
+
+// users.cpp
+/// Every task, and loop still to expand, that can come by this task's files.
+std::vector<Match> users_of(Engine& engine, TaskIndex maker);
+/// The digest of a selector's value for a task or branch, as far as the loop values alone tell.
+Digest computed_key(Engine& engine, TaskIndex task, const expr::Node& value);
 
 // work.cpp
 Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int attempt);
+/// What a job would report, had it just made the outputs as they are.
+protocol::Ended report_as_it_stands(Engine& engine, TaskIndex task);
 
 // check.cpp
 void check_constants(Engine& engine);

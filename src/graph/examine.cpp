@@ -55,12 +55,6 @@ void fail_with(Engine& engine, TaskIndex task, const expr::ExprError& error) {
   fail_with(engine, task, error.what(), std::move(diagnostic));
 }
 
-bool holds_condition(Engine& engine, TaskIndex task) {
-  const workflow::Step& step = engine.step_of(task);
-  TaskScope scope(engine, task);
-  return !step.when || expr::evaluate_truth(*step.when, scope);
-}
-
 void decide(Engine& engine, TaskIndex task) {
   Task& self = engine.tasks[task];
   if (!self.is_remake) {
@@ -84,12 +78,18 @@ void decide(Engine& engine, TaskIndex task) {
     if (completion) {
       std::string why = why_stale(engine, task, *completion, fingerprint);
       const bool is_forced = !completion->is_from_this_run && selects_any(engine.options.force, self.id);
-      if (why.empty() && !is_forced) return finish(engine, task, completion->version);
+      if (why.empty() && !is_forced) {
+        if (completion->fingerprint.inputs != fingerprint.inputs)
+          engine.restated.emplace_back(self.id, Completion{fingerprint, completion->version});
+        self.has_distinct_fields = !completion->has_result;
+        return finish(engine, task, completion->version);
+      }
       engine.reasons[task] = why.empty() ? "--force was given" : std::move(why);
     }
     hold_files(engine, task, std::move(uses));
     check_inputs(engine, task);
     replaceable_outputs(engine, task);
+    if (completion || self.is_remake) engine.reasons[task] += warn_of_edits(engine, task);
   }
   self.handed_out = true;
   engine.tasks.mark_changed(task);
@@ -97,6 +97,12 @@ void decide(Engine& engine, TaskIndex task) {
 }
 
 }  // namespace
+
+bool holds_condition(Engine& engine, TaskIndex task) {
+  const workflow::Step& step = engine.step_of(task);
+  TaskScope scope(engine, task);
+  return !step.when || expr::evaluate_truth(*step.when, scope);
+}
 
 Digest await_upstream(Engine& engine, TaskIndex task) {
   Digest versions = 0;
@@ -136,9 +142,16 @@ bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evalua
     return true;
   } catch (const expr::Pending&) {
     engine.tasks[task].handed_out = false;
+    stop_reading(engine, task);  // It may be waiting for a remake of what it was about to read.
   } catch (const expr::Skipped& skipped) {
-    engine.reasons[task] = fmt::format("it needs `{}`, which was skipped", skipped.task);
-    skip(engine, task);
+    std::string why = fmt::format("it needs `{}`, which was skipped", skipped.task);
+    // Other tasks have gone on from one that is being remade, so it is too late to skip it.
+    if (engine.tasks[task].is_remake) {
+      fail(engine, task, {"its temp output cannot be remade: " + why});
+    } else {
+      engine.reasons[task] = std::move(why);
+      skip(engine, task);
+    }
   } catch (const Clash& clash) {
     if (!trace.used_upstream && engine.clashes.size() < most_diagnostics) {
       engine.clashes.push_back(engine.workflow.sources.diagnose(clash.span, clash.what(), clash.hint()));
@@ -209,6 +222,32 @@ void cancel(Engine& engine, TaskIndex task) {
   engine.tasks.set_state(task, TaskState::cancelled);
   engine.tasks[task].doom = nobody;
   engine.tasks.spread_doom(task);
+}
+
+void fail_deadlocked(Engine& engine) {
+  Tasks& tasks = engine.tasks;
+  std::vector<bool> visited(tasks.size());
+  for (TaskIndex first = 0; first < tasks.size(); ++first) {
+    // Follow what each waits for. Coming back to a task of this walk closes a circle.
+    std::vector<TaskIndex> walk;
+    TaskIndex task = first;
+    while (task != nobody && !visited[task] && tasks[task].kind != Task::Kind::helper &&
+           tasks[task].doom == nobody) {
+      visited[task] = true;
+      walk.push_back(task);
+      task = tasks.unsettled_blocker(task);
+    }
+    const auto start = std::find(walk.begin(), walk.end(), task);
+    if (start == walk.end()) continue;
+    std::vector<std::string> ids;
+    for (auto member = start; member != walk.end(); ++member) ids.push_back(tasks[*member].id);
+    guarded(engine, task, [&] {
+      throw expr::ExprError(
+          engine.step_of(task).name_span,
+          fmt::format("these tasks form a cycle: {} -> {}", printable(join(ids, " -> ")), tasks[task].id),
+          "a selector must lead to earlier tasks, as in `step[i = i - 1]`");
+    });
+  }
 }
 
 }  // namespace stint::graph

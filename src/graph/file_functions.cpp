@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -27,21 +28,31 @@ std::optional<MadeFile> deleted_temp(Engine& engine, const std::string& path) {
   const OutputOwner owner = owner_of(engine, path);
   if (!owner.is_temp) return std::nullopt;
   auto made = engine.history.made(path_key(engine.workflow.folder, path));
-  if (!made) remake(engine, owner.task);
+  if (!made) remake(engine, {owner.task});
   return made;
 }
 
-/// What `look` says of `path`. For a `temp` output a small answer is kept, so that a run with nothing to do
-/// need not remake it just to ask again.
-std::optional<std::string> look_at(Engine& engine, const std::string& path, std::string_view question,
+bool is_finished(const Task& task) { return task.settled && !task.counts_as_skipped(); }
+
+/// The task whose `temp` output this path is or lies in, if there is one.
+std::vector<TaskIndex> temp_maker_of(Engine& engine, const std::string& path) {
+  const OutputOwner owner = owner_of(engine, path);
+  if (!owner.is_temp || !is_finished(engine.tasks[owner.task])) return {};
+  return {owner.task};
+}
+
+/// What `look` says of the `temp` outputs of `makers`. A small answer is kept, so that a run with nothing to
+/// do need not remake them just to ask again.
+std::optional<std::string> look_at(Engine& engine, const std::vector<TaskIndex>& makers,
+                                   std::string_view question,
                                    const std::function<std::optional<std::string>()>& look) {
   constexpr std::size_t largest_kept = std::size_t{16} << 20U;
-  const OutputOwner owner = owner_of(engine, path);
-  if (!owner.is_temp || !engine.tasks[owner.task].settled) return look();
-  const std::string note =
-      state_file(engine, Hasher().add(question).add(engine.tasks[owner.task].version).digest(), ".seen");
+  if (makers.empty()) return look();
+  Digest versions = 0;
+  for (const TaskIndex maker : makers) versions += engine.tasks[maker].version;
+  const std::string note = state_file(engine, Hasher().add(question).add(versions).digest(), ".seen");
   if (engine.files.exists(note)) return engine.files.read(note, largest_kept);
-  remake(engine, owner.task);
+  remake(engine, makers);
   auto answer = look();
   if (answer && answer->size() <= largest_kept) engine.files.write(note, *answer);
   return answer;
@@ -70,7 +81,7 @@ Value read_data(Engine& engine, const std::string& path, Span span) {
     throw ExprError(span, fmt::format("`{}` is larger than the limit of {}", printable(path),
                                       format_size(data::largest_file)));
   }
-  const auto bytes = look_at(engine, path, "read " + path,
+  const auto bytes = look_at(engine, temp_maker_of(engine, path), "read " + path,
                              [&] { return engine.files.read(engine.absolute(path), data::largest_file); });
   if (!bytes) return Value::missing(no_such_file(path), hint_for_absent_file);
   Value value = data::parse(*bytes, path);
@@ -80,17 +91,77 @@ Value read_data(Engine& engine, const std::string& path, Span span) {
   return value;
 }
 
-Value glob(Engine& engine, const Arguments& arguments) {
+/// Whether a pattern can match this path, or something within it.
+bool can_reach(std::string_view pattern, std::string_view path) {
+  const std::vector<std::string_view> wanted = split(pattern, '/');
+  const std::vector<std::string_view> names = split(path, '/');
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (i == wanted.size()) return false;
+    if (wanted[i] == "**") return true;
+    if (::fnmatch(std::string(wanted[i]).c_str(), std::string(names[i]).c_str(), FNM_PERIOD) != 0)
+      return false;
+  }
+  return true;
+}
+
+std::vector<bool> steps_before(const workflow::Workflow& workflow, StepIndex last) {
+  std::vector<bool> is_before(workflow.steps.size());
+  for (std::vector<StepIndex> left{last}; !left.empty();) {
+    const workflow::Step& step = workflow.steps[left.back()];
+    left.pop_back();
+    for (const workflow::Dependency& dependency : step.dependencies) {
+      const StepIndex target = workflow.references[dependency.reference].target;
+      if (!is_before[target]) left.push_back(target);
+      is_before[target] = true;
+    }
+  }
+  return is_before;
+}
+
+/// The tasks before `user` whose `temp` outputs a pattern can reach, sorted.
+std::vector<TaskIndex> temp_makers_under(Engine& engine, TaskIndex user, const std::string& pattern) {
+  if (!engine.has_temp) return {};
+  const std::string key = path_key(engine.workflow.folder, pattern);
+  const std::string fixed = key.substr(0, key.find_first_of("*?[\\"));
+  std::vector<TaskIndex> makers = temp_maker_of(engine, fixed.substr(0, fixed.rfind('/')));
+  if (!makers.empty() || user == nobody) return makers;
+  const std::vector<bool> is_before = steps_before(engine.workflow, engine.tasks[user].step);
+  for (auto temp = engine.temp_outputs.lower_bound(fixed);
+       temp != engine.temp_outputs.end() && temp->first.starts_with(fixed); ++temp) {
+    const Task& maker = engine.tasks[temp->second];
+    if (is_before[maker.step] && is_finished(maker) && can_reach(key, temp->first))
+      makers.push_back(temp->second);
+  }
+  std::sort(makers.begin(), makers.end());
+  makers.erase(std::unique(makers.begin(), makers.end()), makers.end());
+  return makers;
+}
+
+/// The matches of a pattern, with the `temp` outputs that would match had they not been deleted.
+std::vector<std::string> matches_of(Engine& engine, TaskIndex user, const std::string& pattern) {
+  std::vector<std::string> paths = engine.files.glob(engine.workflow.folder, pattern);
+  const std::vector<TaskIndex> makers = temp_makers_under(engine, user, pattern);
+  if (makers.empty()) return paths;
+  const auto temps = std::partition(paths.begin(), paths.end(), [&](const std::string& path) {
+    const OutputOwner owner = owner_of(engine, path);
+    return !owner.is_temp || !std::binary_search(makers.begin(), makers.end(), owner.task);
+  });
+  const auto listing = look_at(engine, makers, "glob " + pattern, [&] {
+    return join(std::vector<std::string>(temps, paths.end()), {"\0", 1});
+  });
+  paths.erase(temps, paths.end());
+  if (listing && !listing->empty()) {
+    for (const std::string_view path : split(*listing, '\0')) paths.emplace_back(path);
+  }
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+Value glob(Engine& engine, TaskIndex user, const Arguments& arguments) {
   expr::List matches;
   for (const std::string& pattern : arguments.texts(0)) {
-    const std::string_view fixed = std::string_view(pattern).substr(0, pattern.find_first_of("*?["));
-    const std::string folder(fixed.substr(0, fixed.rfind('/')));
-    const auto listing = look_at(engine, folder, "glob " + pattern, [&] {
-      return join(engine.files.glob(engine.workflow.folder, pattern), {"\0", 1});
-    });
-    if (!listing || listing->empty()) continue;
-    for (const std::string_view path : split(*listing, '\0'))
-      matches.push_back(Value::text(std::string(path)));
+    for (std::string& path : matches_of(engine, user, pattern))
+      matches.push_back(Value::text(std::move(path)));
   }
   const TaskIndex asker = engine.trace.waiter;
   const bool is_fixed_loop = asker != nobody && engine.tasks[asker].kind == Task::Kind::branch &&
@@ -127,12 +198,13 @@ std::string lines_of(const Arguments& arguments) {
 
 }  // namespace
 
-Value call_file_function(Engine& engine, expr::HostFunction function, const Arguments& arguments) {
+Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction function,
+                         const Arguments& arguments) {
   const Span span = arguments.node(0).span;
   if (function == expr::HostFunction::json_file)
     return value_file(engine, data::to_json(arguments[0]), ".json");
   if (function == expr::HostFunction::list_file) return value_file(engine, lines_of(arguments), ".txt");
-  if (function == expr::HostFunction::glob) return glob(engine, arguments);
+  if (function == expr::HostFunction::glob) return glob(engine, user, arguments);
 
   // So that `size(inputs)` works where the inputs have names.
   const Value given =

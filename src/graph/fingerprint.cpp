@@ -27,8 +27,7 @@ class ScriptHasher {
     for (const std::string& literal : text.literals) hasher.add(literal);
     for (const Node& hole : text.holes) {
       engine_.trace.begin_expression();
-      hasher.add(varies(hole, false) ? outline(hole, false)
-                                     : deep_digest(expr::evaluate_present(hole, scope_)));
+      hasher.add(varies(hole) ? outline(hole, {}) : deep_digest(expr::evaluate_present(hole, scope_)));
     }
   }
 
@@ -43,36 +42,61 @@ class ScriptHasher {
                : nullptr;
   }
 
-  /// Whether it uses `task`, `cluster`, a path in the state folder, or with `locals_vary`, a loop's variable.
-  bool varies(const Node& node, bool locals_vary) {
+  /// Whether it uses `task`, `cluster` or a path in the state folder.
+  bool varies(const Node& node) {
     if (const Node* let = let_of(node)) {
-      if (!let_varies_.contains(let)) let_varies_[let] = varies(*let, false);
+      if (!let_varies_.contains(let)) let_varies_[let] = varies(*let);
       return let_varies_[let];
     }
-    if (node.kind == Node::Kind::local) return locals_vary;
     if (node.kind == Node::Kind::name) {
       return workflow::meaning_of(node) == Meaning::task || workflow::meaning_of(node) == Meaning::cluster;
     }
     if (node.function != nullptr && node.function->host >= expr::HostFunction::json_file) return true;
     return std::any_of(node.children.begin(), node.children.end(),
-                       [&](const Node& child) { return varies(child, locals_vary); });
+                       [&](const Node& child) { return varies(child); });
   }
 
   /// The shape of an expression that varies, with the values of its parts that do not.
-  Digest outline(const Node& node, bool is_in_loop) {
-    if (!varies(node, is_in_loop)) return steady_part(node);
+  /// `loops` are the comprehensions whose variables it sees.
+  Digest outline(const Node& node, const std::vector<const Node*>& loops) {
+    if (!varies(node)) {
+      if (loops.empty() || !engine_.needs.of(node, &step_).has_local) return steady_part(node);
+      if (std::none_of(loops.begin(), loops.end(),
+                       [&](const Node* loop) { return varies(loop->children[0]); }))
+        return steady_part(for_every_item(node, loops));
+    }
     if (const Node* let = let_of(node)) {
-      if (!let_outlines_.contains(let)) let_outlines_[let] = outline(*let, false);
+      if (!let_outlines_.contains(let)) let_outlines_[let] = outline(*let, {});
       return let_outlines_[let];
     }
     Hasher shape;
     shape.add(node.kind == Node::Kind::binary ? expr::symbol_of(node.op) : "").add(node.name);
     shape.add(node.function == nullptr ? "" : node.function->name).add(join(node.keys, ","));
+    std::vector<const Node*> inner = loops;
     for (const Node& child : node.children) {
-      const bool sees_variable = node.kind == Node::Kind::comprehension && &child != &node.children.front();
-      shape.add(outline(child, is_in_loop || sees_variable));
+      shape.add(outline(child, inner));
+      if (node.kind == Node::Kind::comprehension && &child == &node.children.front()) inner.push_back(&node);
     }
     return shape.digest();
+  }
+
+  /// `[part ?? 0 for ...]`, over the same items as `loops`.
+  const Node& for_every_item(const Node& part, const std::vector<const Node*>& loops) {
+    const auto [found, is_new] = engine_.for_every_item.try_emplace(&part);
+    Node& whole = found->second;
+    if (!is_new) return whole;
+    whole = {.kind = Node::Kind::coalesce,
+             .span = part.span,
+             .children = {part, expr::literal(expr::Value::number(0), part.span)}};
+    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+      Node around = **loop;
+      if (varies(around.children[1]))
+        around.children[1] = expr::literal(expr::Value::boolean(true), part.span);
+      around.children[2] = std::move(whole);
+      around.op = expr::Operator::equal;
+      whole = std::move(around);
+    }
+    return whole;
   }
 
   Digest steady_part(const Node& node) {
@@ -122,33 +146,82 @@ Digest digest_of_file(Engine& engine, const std::string& path, const FileStamp& 
   return digest;
 }
 
-Digest digest_of_input(Engine& engine, TaskIndex task, const DeclaredPath& input) {
-  const OutputOwner owner = owner_of(engine, input.path);
-  if (owner.task == nobody && engine.trace.waiter != nobody) note_source(engine, task, input.path);
-  note_path(engine, task, input.path);
-  // What a remake would write anew is known by its maker's version, which a remake keeps.
-  const bool can_be_remade =
-      owner.task != nobody && engine.tasks[owner.task].settled && engine.step_of(owner.task).has_temp;
-  if (can_be_remade && owner.is_temp) return engine.tasks[owner.task].version;
-  const std::string path = engine.absolute(input.path);
-  const auto stamp = engine.files.stamp(path);
-  if (!stamp) return 0;
-  const auto made =
-      can_be_remade ? engine.history.made(path_key(engine.workflow.folder, input.path)) : std::nullopt;
-  if (made && made->size == stamp->size && made->modified_ns == stamp->modified_ns)
-    return engine.tasks[owner.task].version;
-  try {
-    if (!stamp->is_folder) return digest_of_file(engine, path, *stamp);
-    Hasher folder;
-    for (const auto& file : engine.files.walk(path)) {
-      if (owner_of(engine, file.first).task == task) continue;
-      folder.add(std::string_view(file.first).substr(path.size()))
-          .add(digest_of_file(engine, file.first, file.second));
+/// Digests the inputs of a task. What a remake would write anew is known by its maker's version, which a
+/// remake keeps, and all else by what is in it.
+class InputHasher {
+ public:
+  /// With `as_before_temp`, it does as it would have done before `temp` was added to a step.
+  InputHasher(Engine& engine, TaskIndex task, bool as_before_temp)
+      : engine_(engine), task_(task), as_before_temp_(as_before_temp) {}
+
+  void add_to(Fingerprint& fingerprint) {
+    const std::vector<DeclaredPath> inputs = inputs_of(engine_, task_);
+    for (const DeclaredPath& input : inputs) {
+      const Digest digest = Hasher().add(input.path).add(digest_of_input(input)).digest();
+      fingerprint.inputs += digest;
+      if (inputs.size() <= most_inputs_marked)
+        fingerprint.input_marks += {static_cast<char>(digest), static_cast<char>(digest >> 8U)};
     }
-    return folder.digest();
-  } catch (const Error& error) {
-    throw expr::ExprError(input.span, error.what());
   }
+
+ private:
+  bool can_be_remade(OutputOwner owner) {
+    return owner.task != nobody && engine_.tasks[owner.task].settled &&
+           engine_.step_of(owner.task).has_temp &&
+           (!as_before_temp_ || has_deleted_temp(engine_, owner.task));
+  }
+
+  bool is_as_made(std::string_view path, const FileStamp& stamp) {
+    const auto made = engine_.history.made(path_key(engine_.workflow.folder, path));
+    return made && made->is(stamp);
+  }
+
+  Digest digest_of_input(const DeclaredPath& input) {
+    const OutputOwner owner = owner_of(engine_, input.path);
+    if (owner.task == nobody && engine_.trace.waiter != nobody) note_source(engine_, task_, input.path);
+    note_path(engine_, task_, input.path);
+    const bool is_remakable = can_be_remade(owner);
+    if (is_remakable && owner.is_temp) return engine_.tasks[owner.task].version;
+    const std::string path = engine_.absolute(input.path);
+    const auto stamp = engine_.files.stamp(path);
+    if (!stamp) return 0;
+    if (is_remakable && is_as_made(input.path, *stamp)) return engine_.tasks[owner.task].version;
+    try {
+      return stamp->is_folder ? digest_of_folder(path) : digest_of_file(engine_, path, *stamp);
+    } catch (const Error& error) {
+      throw expr::ExprError(input.span, error.what());
+    }
+  }
+
+  Digest digest_of_folder(const std::string& folder) {
+    Hasher files;
+    for (const auto& [path, stamp] : engine_.files.walk(folder)) {
+      const OutputOwner owner = owner_of(engine_, path);
+      const bool is_remakable = can_be_remade(owner);
+      // A `temp` output comes and goes.
+      if (owner.task == task_ || (is_remakable && owner.is_temp)) continue;
+      files.add(std::string_view(path).substr(folder.size()));
+      files.add(is_remakable && is_as_made(path, stamp) ? engine_.tasks[owner.task].version
+                                                        : digest_of_file(engine_, path, stamp));
+    }
+    return files.digest();
+  }
+
+  Engine& engine_;
+  TaskIndex task_;
+  bool as_before_temp_;
+};
+
+bool have_inputs_changed(Engine& engine, TaskIndex task, const Fingerprint& before, const Fingerprint& now) {
+  if (before.inputs == now.inputs || !engine.has_temp) return before.inputs != now.inputs;
+  Fingerprint without_temp;
+  InputHasher(engine, task, true).add_to(without_temp);
+  return before.inputs != without_temp.inputs;
+}
+
+bool is_anothers(Engine& engine, TaskIndex task, const DeclaredPath& output) {
+  const auto made = engine.history.made(path_key(engine.workflow.folder, output.path));
+  return made && made->task != engine.tasks[task].id;
 }
 
 std::string name_changed_upstream(Engine& engine, TaskIndex task) {
@@ -198,13 +271,7 @@ Fingerprint fingerprint_of(Engine& engine, TaskIndex task) {
   for (const DeclaredPath& output : outputs_of(engine, task)) outputs += digest_of(output.path);
   result.script = script.hasher.add(outputs).digest();
 
-  const std::vector<DeclaredPath> inputs = inputs_of(engine, task);
-  for (const DeclaredPath& input : inputs) {
-    const Digest digest = Hasher().add(input.path).add(digest_of_input(engine, task, input)).digest();
-    result.inputs += digest;
-    if (inputs.size() <= most_inputs_marked)
-      result.input_marks += {static_cast<char>(digest), static_cast<char>(digest >> 8U)};
-  }
+  InputHasher(engine, task, false).add_to(result);
   result.upstream += engine.trace.uses.versions;
   return result;
 }
@@ -214,12 +281,14 @@ std::string why_stale(Engine& engine, TaskIndex task, const Completion& completi
   if (!completion.spoiled.empty()) return completion.spoiled;
   if (before.upstream != now.upstream) return name_changed_upstream(engine, task);
   if (before.script != now.script) return "its script, or a value in it, changed";
-  if (before.inputs != now.inputs)
+  if (have_inputs_changed(engine, task, before, now))
     return name_changed_input(engine, task, before.input_marks, now.input_marks);
   for (const DeclaredPath& output : outputs_of(engine, task)) {
     if (!output.is_temp && !engine.files.stamp(engine.absolute(output.path))) {
       return fmt::format("its output `{}` is missing", printable(output.path));
     }
+    if (completion.was_overwritten && is_anothers(engine, task, output))
+      return fmt::format("another task has written over its output `{}`", printable(output.path));
   }
   return {};
 }

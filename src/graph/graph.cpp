@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "scope.hpp"
+#include "forecast.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
 
@@ -21,36 +21,6 @@ auto on_behalf_of(Engine& engine, TaskIndex task, Evaluate evaluate) {
   return result;
 }
 
-/// As on_behalf_of, but the task stays as it is whatever happens.
-template <class Evaluate>
-auto if_known(Engine& engine, Evaluate evaluate) -> std::optional<decltype(evaluate())> {
-  engine.trace = {};
-  try {
-    return evaluate();
-  } catch (const Error&) {
-  } catch (const BadResult&) {
-  } catch (const expr::Pending&) {
-  } catch (const expr::Skipped&) {
-  }
-  return std::nullopt;
-}
-
-/// A task that causes this one to rerun, and is forecast to run.
-TaskIndex upstream_that_will_run(Engine& engine, TaskIndex task) {
-  for (const workflow::Dependency& dependency : engine.step_of(task).dependencies) {
-    const workflow::Reference& reference = engine.workflow.references[dependency.reference];
-    if (!dependency.causes_rerun || reference.is_dynamic) continue;
-    const auto match = if_known(
-        engine, [&] { return TaskScope(engine, dependency.is_global ? nobody : task).resolve(reference); });
-    if (!match || match->tasks == nullptr) continue;
-    const std::vector<TaskIndex>& members = match->tasks->members;
-    const auto found = std::find_if(members.begin(), members.end(),
-                                    [&](TaskIndex member) { return engine.tasks[member].will_run; });
-    if (found != members.end()) return *found;
-  }
-  return nobody;
-}
-
 }  // namespace
 
 Engine::Engine(const workflow::Workflow& model, Files& disk, History& past, Options given)
@@ -58,7 +28,9 @@ Engine::Engine(const workflow::Workflow& model, Files& disk, History& past, Opti
       files(disk),
       history(past),
       options(std::move(given)),
-      tasks(model),
+      tasks(model,
+            [this](TaskIndex task, const expr::Node& value) { return computed_key(*this, task, value); }),
+      needs(model),
       global_lets(model.lets.size()),
       state_key(path_key(model.folder, options.layout.root())),
       has_temp(std::any_of(model.steps.begin(), model.steps.end(),
@@ -125,31 +97,7 @@ void Graph::check_every_task() {
   graph::check_every_task(*engine_);
 }
 
-void Graph::fail_deadlocked() {
-  Tasks& tasks = engine_->tasks;
-  std::vector<bool> visited(tasks.size());
-  for (TaskIndex first = 0; first < tasks.size(); ++first) {
-    // Follow what each waits for. Coming back to a task of this walk closes a circle.
-    std::vector<TaskIndex> walk;
-    TaskIndex task = first;
-    while (task != nobody && !visited[task] && tasks[task].kind != Task::Kind::helper &&
-           tasks[task].doom == nobody) {
-      visited[task] = true;
-      walk.push_back(task);
-      task = tasks.unsettled_blocker(task);
-    }
-    const auto start = std::find(walk.begin(), walk.end(), task);
-    if (start == walk.end()) continue;
-    std::vector<std::string> ids;
-    for (auto member = start; member != walk.end(); ++member) ids.push_back(id(*member));
-    guarded(*engine_, task, [&] {
-      throw expr::ExprError(
-          engine_->step_of(task).name_span,
-          fmt::format("these tasks form a cycle: {} -> {}", printable(join(ids, " -> ")), id(task)),
-          "a selector must lead to earlier tasks, as in `step[i = i - 1]`");
-    });
-  }
-}
+void Graph::fail_deadlocked() { graph::fail_deadlocked(*engine_); }
 
 std::vector<TaskIndex> Graph::take_ready() { return std::exchange(engine_->ready, {}); }
 
@@ -199,25 +147,9 @@ bool Graph::is_accepted(TaskIndex task) const {
 }
 
 std::optional<std::pair<Fingerprint, protocol::Ended>> Graph::as_it_stands(TaskIndex task) {
-  Engine& engine = *engine_;
-  return on_behalf_of(engine, task, [&] {
-    protocol::Ended record;
-    for (const DeclaredPath& output : outputs_of(engine, task)) {
-      if (const auto stamp = engine.files.stamp(engine.absolute(output.path))) {
-        // Accepting the user's file does not make it stint's to delete.
-        const auto made = engine.history.made(path_key(workflow().folder, output.path));
-        if (made && !made->deleted) record.outputs.push_back({output.path, *stamp});
-      } else if (!output.is_temp) {
-        throw expr::ExprError(
-            output.span,
-            fmt::format("`--accept` needs the output `{}`, which does not exist", printable(output.path)));
-      }
-    }
-    record.result =
-        engine.step_of(task).result
-            ? engine.files.read(engine.absolute(result_path(engine, task)), protocol::largest_result)
-            : engine.history.result(id(task));
-    return std::pair(fingerprint_of(engine, task), std::move(record));
+  return on_behalf_of(*engine_, task, [&] {
+    protocol::Ended report = report_as_it_stands(*engine_, task);
+    return std::pair(fingerprint_of(*engine_, task), std::move(report));
   });
 }
 
@@ -252,17 +184,11 @@ void Graph::set_cluster(Value cluster) {
 
 std::vector<TaskIndex> Graph::take_changed() { return engine_->tasks.take_changed(); }
 
-std::vector<std::string> Graph::take_spent_files() {
-  std::vector<std::string> keys;
-  for (const TaskIndex maker : std::exchange(engine_->spent, {})) {
-    if (engine_->holds_on.contains(maker) || state(maker) != TaskState::done) continue;
-    const auto outputs = if_known(*engine_, [&] { return outputs_of(*engine_, maker); });
-    for (const DeclaredPath& output : outputs.value_or(std::vector<DeclaredPath>())) {
-      if (output.is_temp) keys.push_back(path_key(workflow().folder, output.path));
-    }
-    engine_->tasks[maker].is_remake = false;  // So that it can be remade again.
-  }
-  return keys;
+std::vector<std::string> Graph::take_spent_files() { return graph::take_spent_files(*engine_); }
+std::vector<std::string> Graph::take_notices() { return std::exchange(engine_->notices, {}); }
+
+std::vector<std::pair<std::string, Completion>> Graph::take_restated() {
+  return std::exchange(engine_->restated, {});
 }
 
 std::vector<std::pair<std::string, std::string>> Graph::take_bad_results() {
@@ -320,38 +246,8 @@ std::vector<TaskIndex> Graph::members(StepIndex step) const {
 }
 
 std::pair<Forecast, std::string> Graph::forecast(TaskIndex task) {
-  Engine& engine = *engine_;
-  Task& self = engine.tasks[task];
-  if (self.handed_out && self.state == TaskState::waiting && !is_accepted(task)) {
-    Guesser guesser;
-    size(task, 1, guesser);  // A request that cannot be worked out fails it.
-  }
-  if (self.state == TaskState::done) return {Forecast::up_to_date, ""};
-  if (self.state == TaskState::skipped) return {Forecast::skipped, reason(task)};
-  if (self.state == TaskState::failed || self.doom != nobody) return {Forecast::will_fail, reason(task)};
-  const auto will_run = [&](std::string why) {
-    self.will_run = !self.is_remake;
-    return std::pair(Forecast::will_run, std::move(why));
-  };
-  if (self.state != TaskState::waiting) return will_run("it is in flight");
-  if (self.handed_out || engine.reasons.contains(task)) return will_run(why_it_runs(task));
-
-  const workflow::Step& step = engine.step_of(task);
-  const bool is_certain = self.kind == Task::Kind::task && if_known(engine, [&] {
-                            TaskScope scope(engine, task);
-                            return !step.when || expr::evaluate_truth(*step.when, scope);
-                          });
-  if (is_certain) {
-    const auto completion = engine.history.completion(self.id);
-    if (step.run && !completion) return will_run(why_it_runs(task));
-    if (step.run && !completion->spoiled.empty()) return will_run(completion->spoiled);
-    if (selects_any(engine.options.force, self.id)) return will_run("--force was given");
-    if (const TaskIndex cause = upstream_that_will_run(engine, task); cause != nobody)
-      return will_run(fmt::format("`{}` will run", id(cause)));
-  }
-  return {Forecast::may_run, self.blocker == nobody ? "not known until the cluster has been read"
-                                                    : fmt::format("not known until `{}` has run",
-                                                                  engine.step_of(self.blocker).name)};
+  if (!forecaster_) forecaster_ = std::make_unique<Forecaster>(*this, *engine_);
+  return forecaster_->forecast(task);
 }
 
 }  // namespace stint::graph

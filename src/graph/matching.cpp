@@ -7,13 +7,19 @@
 
 namespace stint::graph {
 
+Digest Tasks::label_digest(TaskIndex index) const {
+  const std::string_view id = all_[index].id;
+  return digest_of(decode_label(id.substr(id.rfind('/') + 1)));
+}
+
 Digest Tasks::key_value(TaskIndex index, const KeyPart& part) {
   const TaskIndex bound = binder(index, part.path.variable);
+  if (part.computed != nullptr) return compute_key_(bound, *part.computed);
   const Task& task = all_[bound];
   if (part.path.fields.empty()) {
     const bool is_scalar = task.value.kind() < expr::Value::Kind::list;
     if (is_scalar || !part.by_label) return identity(bound);
-    return digest_of(decode_label(std::string_view(task.id).substr(task.id.rfind('/') + 1)));
+    return label_digest(bound);
   }
   const expr::Value* value = &task.value;
   for (const std::string& field : part.path.fields) {

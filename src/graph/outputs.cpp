@@ -69,6 +69,7 @@ std::vector<DeclaredPath> inputs_of(Engine& engine, TaskIndex task) {
 
 std::vector<DeclaredPath> outputs_of(Engine& engine, TaskIndex task) {
   const workflow::Step& step = engine.step_of(task);
+  const NamingOutputs naming(engine.trace);
   std::vector<DeclaredPath> paths = declared(engine, task, step.outputs);
   if (!step.result) return paths;
   std::string result = result_path(engine, task);
@@ -95,6 +96,7 @@ void claim_outputs(Engine& engine, TaskIndex task) {
     const TaskIndex owner =
         engine.outputs.try_emplace(digest, OutputOwner{task, output.is_temp}).first->second.task;
     if (owner != task) refuse_overlap(engine, task, owner, output, "is also");
+    if (output.is_temp) engine.temp_outputs.emplace(key, task);
     if (const auto below = engine.folders_of_outputs.find(digest);
         below != engine.folders_of_outputs.end() && below->second != task) {
       refuse_overlap(engine, task, below->second, output, "holds");
@@ -155,6 +157,24 @@ void check_inputs(Engine& engine, TaskIndex task) {
                                               : "paths start from the workflow's folder; if a step makes it, "
                                                 "name that step here or in `after`");
   }
+}
+
+std::string warn_of_edits(Engine& engine, TaskIndex task) {
+  constexpr std::size_t most_notices = 5;
+  const std::string& id = engine.tasks[task].id;
+  if (selects_any(engine.options.force, id)) return {};
+  for (const DeclaredPath& output : outputs_of(engine, task)) {
+    const auto made = engine.history.made(path_key(engine.workflow.folder, output.path));
+    // A job that was killed left no stamps.
+    if (!made || made->deleted || made->modified_ns == 0) continue;
+    const auto stamp = engine.files.stamp(engine.absolute(output.path));
+    if (!stamp || stamp->is_folder || made->is(*stamp)) continue;
+    std::string words =
+        fmt::format("replaces `{}`, which has been changed since stint made it", printable(output.path));
+    if (++engine.edited_outputs <= most_notices) engine.notices.push_back(fmt::format("`{}` {}", id, words));
+    return "; this " + words;
+  }
+  return {};
 }
 
 std::vector<protocol::OutputSpec> replaceable_outputs(Engine& engine, TaskIndex task) {

@@ -110,6 +110,14 @@ void evaluate_amount(Engine& engine, TaskIndex task, Amount key, int attempt, Le
                                                                   : std::to_string(count));
 }
 
+std::string sbatch_argument(Engine& engine, const expr::Template& text, TaskScope& scope) {
+  std::string argument = render_argument(engine, text, scope);
+  if (argument.empty() || !engine.options.refuse_argument) return argument;
+  if (const auto why = engine.options.refuse_argument(argument))
+    throw ExprError(text.span, fmt::format("`sbatch_args` cannot hold `{}`", printable(argument)), *why);
+  return argument;
+}
+
 Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner) {
   const workflow::Step& step = engine.step_of(task);
   engine.last_sizing.clear();
@@ -134,13 +142,8 @@ Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner) {
     ask.gpu_mem.reset();
   }
   for (const expr::Template& argument : step.sbatch_args) {
-    std::string text = render_argument(engine, argument, scope);
-    if (text.empty()) continue;
-    if (const auto why =
-            engine.options.refuse_argument ? engine.options.refuse_argument(text) : std::nullopt) {
-      throw ExprError(argument.span, fmt::format("`sbatch_args` cannot hold `{}`", printable(text)), *why);
-    }
-    request.sbatch_args.push_back(std::move(text));
+    if (std::string text = sbatch_argument(engine, argument, scope); !text.empty())
+      request.sbatch_args.push_back(std::move(text));
   }
   for (const workflow::Let& use : step.uses) {
     const double amount =

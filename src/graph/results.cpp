@@ -6,6 +6,7 @@
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
+#include "stint/graph/ids.hpp"
 
 namespace stint::graph {
 namespace {
@@ -36,24 +37,17 @@ class FinishedTask final : public expr::Object {
 
   Value field(std::string_view name) const override {
     const workflow::Step& step = engine_.step_of(task_);
-    for (std::uint32_t i = 0; i < step.loops.size(); ++i) {
-      if (step.loops[i].variable == name) return engine_.tasks[engine_.tasks.binder(task_, i)].value;
+    const auto own = own_field(step, name);
+    if (!own) return result_field(step, name);
+    if (const Value* other = namesake_in_result(step, name); other != nullptr && !agree(*own, *other)) {
+      throw expr::ExprError(
+          own->place,
+          fmt::format(
+              "`{}` of `{}` has two meanings: this one, which is {}, and a field of its result, which is {}",
+              name, identity(), expr::describe(own->value), expr::describe(*other)),
+          fmt::format("rename one of them, or write `{}.value.{}` for the result's", step.name, name));
     }
-    for (std::uint32_t i = 0; i < step.lets.size(); ++i) {
-      if (step.lets[i].name == name) return let(step, i);
-    }
-    for (const workflow::Paths::Entry& output : step.outputs.entries) {
-      if (name != (output.name.empty() ? std::string_view("outputs") : output.name)) continue;
-      // However its path is reached, a file is new once its maker has run again.
-      FileUses& uses = engine_.trace.uses;
-      uses.versions += engine_.tasks[task_].version;
-      if (step.has_temp) (output.is_temp ? uses.temp_makers : uses.other_makers).push_back(task_);
-      Value paths = TaskScope(engine_, task_).paths(output, output.name_span);
-      if (engine_.trace.new_files && engine_.tasks[task_].has_run)
-        expr::append_texts(paths, output.name_span, *engine_.trace.new_files);
-      return paths;
-    }
-    return result_field(step, name);
+    return own->value;
   }
 
   std::string identity() const override { return engine_.tasks[task_].id; }
@@ -62,11 +56,75 @@ class FinishedTask final : public expr::Object {
     const Value& result = result_of(engine_, task_);
     expr::Table fields = result.is(Value::Kind::table) ? result.as_table() : expr::Table();
     if (!result.is(Value::Kind::table) && !result.is(Value::Kind::missing)) fields.set("value", result);
-    for (const std::string& name : engine_.step_of(task_).own_fields()) fields.set(name, field(name));
+    for (const std::string& name : engine_.step_of(task_).own_fields())
+      fields.set(name, own_field(engine_.step_of(task_), name)->value);
     return Value::table(std::move(fields));
   }
 
  private:
+  /// A loop variable, `let` or output.
+  struct OwnField {
+    Value value;
+    Span place;
+    TaskIndex binder = nobody;
+  };
+
+  std::optional<OwnField> own_field(const workflow::Step& step, std::string_view name) const {
+    for (std::uint32_t i = 0; i < step.loops.size(); ++i) {
+      if (step.loops[i].variable != name) continue;
+      const TaskIndex binder = engine_.tasks.binder(task_, i);
+      return OwnField{engine_.tasks[binder].value, step.loops[i].variable_span, binder};
+    }
+    for (std::uint32_t i = 0; i < step.lets.size(); ++i) {
+      if (step.lets[i].name == name) return OwnField{let(step, i), step.lets[i].name_span};
+    }
+    for (const workflow::Paths::Entry& output : step.outputs.entries) {
+      if (name != (output.name.empty() ? std::string_view("outputs") : output.name)) continue;
+      // However its path is reached, a file is new once its maker has run again.
+      FileUses& uses = engine_.trace.uses;
+      uses.versions += engine_.tasks[task_].version;
+      if (step.has_temp) (output.is_temp ? uses.temp_makers : uses.other_makers).push_back(task_);
+      Value paths = TaskScope(engine_, task_).paths(step.outputs, output, output.name_span);
+      if (engine_.trace.new_files && engine_.tasks[task_].has_run)
+        expr::append_texts(paths, output.name_span, *engine_.trace.new_files);
+      return OwnField{std::move(paths), output.name_span};
+    }
+    return std::nullopt;
+  }
+
+  const Value* namesake_in_result(const workflow::Step& step, std::string_view name) const {
+    Task& task = engine_.tasks[task_];
+    if (task.has_distinct_fields || !step.run) return nullptr;
+    if (!engine_.results.contains(task_)) {
+      // Most results need not be parsed, and kept, to tell.
+      const std::string bytes = engine_.history.result(task.id).value_or("");
+      const std::vector<std::string> names = step.own_fields();
+      task.has_distinct_fields = std::none_of(names.begin(), names.end(),
+                                              [&](const std::string& own) { return contains(bytes, own); });
+      if (task.has_distinct_fields) return nullptr;
+    }
+    try {
+      const Value& result = result_of(engine_, task_);
+      return result.is(Value::Kind::table) ? result.as_table().find(name) : nullptr;
+    } catch (const BadResult&) {
+      task.has_distinct_fields = true;  // It fails only those who read it.
+      return nullptr;
+    }
+  }
+
+  /// Programs often repeat their arguments in their results, each in its own way.
+  bool agree(const OwnField& own, const Value& other) const {
+    const Digest digest = expr::digest_of(other);
+    if (other.is(Value::Kind::missing) || digest == expr::digest_of(own.value)) return true;
+    if (own.binder != nobody && digest == engine_.tasks.label_digest(own.binder)) return true;
+    const auto amount = expr::as_quantity(own.value);
+    const auto other_amount = expr::as_quantity(other);
+    if (amount && other_amount) return amount->amount() == other_amount->amount();
+    const std::string& folder = engine_.workflow.folder;
+    return own.value.is(Value::Kind::text) && other.is(Value::Kind::text) &&
+           path_key(folder, own.value.as_text()) == path_key(folder, other.as_text());
+  }
+
   Value let(const workflow::Step& step, std::uint32_t index) const {
     const auto evaluate = [&] { return TaskScope(engine_, task_).let(index, step.lets[index].name_span); };
     // A step that selects from itself would otherwise work back to its first task each time.
@@ -79,8 +137,7 @@ class FinishedTask final : public expr::Object {
     if (known == engine_.recurrent_lets.end()) {
       known = engine_.recurrent_lets.emplace(std::pair(task_, index), engine_.trace.record(evaluate)).first;
     }
-    engine_.trace.uses.add(known->second.uses);
-    return known->second.value;
+    return engine_.trace.recall(known->second);
   }
 
   Value result_field(const workflow::Step& step, std::string_view name) const {
@@ -128,6 +185,7 @@ Value task_value(Engine& engine, TaskIndex task) {
 std::string result_path(Engine& engine, TaskIndex task) {
   const workflow::Step& step = engine.step_of(task);
   if (step.result) {
+    const NamingOutputs naming(engine.trace);
     TaskScope scope(engine, task);
     return expr::render(*step.result, scope);
   }

@@ -14,28 +14,8 @@ using expr::ExprError;
 using expr::Value;
 using workflow::Amount;
 using workflow::Meaning;
-using workflow::Reference;
 
-constexpr std::size_t deepest_lets = 100;
 constexpr std::size_t most_values_noted = 32;
-
-class Descent {
- public:
-  Descent(Trace& trace, Span use) : depth_(trace.depth) {
-    if (depth_ >= deepest_lets) {
-      throw ExprError(
-          use,
-          fmt::format("this is defined in terms of itself, or of others more than {} deep", deepest_lets),
-          "have a task write the value to its result");
-    }
-    ++depth_;
-  }
-  Descent(const Descent&) = delete;
-  ~Descent() { --depth_; }
-
- private:
-  std::size_t& depth_;
-};
 
 /// `task`, whose fields are known at different times.
 class OwnTask final : public expr::Object {
@@ -87,36 +67,6 @@ class OwnTask final : public expr::Object {
   Span use_;
 };
 
-/// How many of a reference's keys count. A name in `foreach` is matched on the variables bound so far.
-std::size_t keys_in_use(const Reference& reference, std::size_t depth) {
-  if (reference.is_selector()) return reference.keys.size();
-  return static_cast<std::size_t>(std::count_if(reference.own.begin(), reference.own.end(),
-                                                [depth](const auto& own) { return own->variable < depth; }));
-}
-
-bool names_every_variable(const Reference& reference, std::size_t key_count, const workflow::Step& target) {
-  if (reference.is_selector() && reference.keys.empty()) return false;
-  const auto keys = std::span(reference.keys).first(key_count);
-  for (std::uint32_t variable = 0; variable < target.loops.size(); ++variable) {
-    if (std::find(keys.begin(), keys.end(), workflow::VariablePath{variable}) == keys.end()) return false;
-  }
-  return true;
-}
-
-Value list_of(Engine& engine, Group& group) {
-  if (group.list.is(Value::Kind::list)) return group.list;
-  const auto in_order = [&](TaskIndex a, TaskIndex b) { return engine.tasks.in_loop_order(a, b); };
-  if (!std::is_sorted(group.members.begin(), group.members.end(), in_order)) {
-    std::sort(group.members.begin(), group.members.end(), in_order);
-  }
-  expr::List items;
-  items.reserve(group.members.size() - group.skipped);
-  for (const TaskIndex member : group.members) {
-    if (!engine.tasks[member].counts_as_skipped()) items.push_back(task_value(engine, member));
-  }
-  return group.list = Value::list(std::move(items));
-}
-
 Value learn(const expr::Arguments& arguments, Learner* learner) {
   if (learner == nullptr) {
     throw ExprError(arguments.call().span, "`learn` works only in `mem` and `time`",
@@ -136,41 +86,11 @@ Value learn(const expr::Arguments& arguments, Learner* learner) {
 
 }  // namespace
 
-void Trace::begin_expression() {
-  values.clear();
-  results_read.clear();
-  results_absent.clear();
-}
-
-void FileUses::add(const FileUses& more) {
-  versions += more.versions;
-  temp_makers.insert(temp_makers.end(), more.temp_makers.begin(), more.temp_makers.end());
-  other_makers.insert(other_makers.end(), more.other_makers.begin(), more.other_makers.end());
-  looked_at_disk |= more.looked_at_disk;
-}
-
-KnownValue Trace::record(const std::function<Value()>& evaluate) {
-  FileUses before = std::exchange(uses, {});
-  try {
-    Value value = evaluate();
-    return {std::move(value), std::exchange(uses, std::move(before))};
-  } catch (...) {
-    uses = std::move(before);
-    throw;
-  }
-}
-
 std::string render_argument(Engine& engine, const expr::Template& text, TaskScope& scope) {
   engine.trace.begin_expression();
   std::string value = expr::render(text, scope);
   if (value.find('\0') != std::string::npos) throw ExprError(text.span, "this holds a NUL byte");
   return value;
-}
-
-void await(Engine& engine, const Match& match) {
-  if (match.is_settled()) return;
-  if (engine.trace.waiter != nobody) engine.tasks.wait_for(engine.trace.waiter, match);
-  throw expr::Pending{};
 }
 
 void TaskScope::require_task(const expr::Node& name, bool is_known) const {
@@ -206,23 +126,23 @@ Value TaskScope::lookup(const expr::Node& name) {
   return global_let(index, name.span);
 }
 
+bool TaskScope::holds_for_all(const KnownValue& known) const {
+  // What it saw on disk does so only if no `after` has a say in when to look.
+  return !known.uses.looked_at_disk || user() == nobody || engine_.step_of(user()).after.empty();
+}
+
 Value TaskScope::global_let(std::uint32_t index, Span use) {
-  const TaskIndex user = task_ == nobody ? on_behalf_of_ : task_;
-  // What it saw on disk holds for all only if no `after` has a say in when to look.
-  const bool has_after = user != nobody && !engine_.step_of(user).after.empty();
   std::optional<KnownValue>& shared = engine_.global_lets[index];
   std::optional<KnownValue> own;
-  if (!shared || (has_after && shared->uses.looked_at_disk)) {
+  if (!shared || !holds_for_all(*shared)) {
     const Descent descent(engine_.trace, use);
     TaskScope global(engine_, nobody);
-    global.on_behalf_of_ = user;
+    global.on_behalf_of_ = user();
     own =
         engine_.trace.record([&] { return expr::evaluate(engine_.workflow.lets[index].expression, global); });
-    if (!has_after || !own->uses.looked_at_disk) shared = own;
+    if (holds_for_all(*own)) shared = own;
   }
-  const KnownValue& known = own ? *own : *shared;
-  engine_.trace.uses.add(known.uses);
-  return known.value;
+  return engine_.trace.recall(own ? *own : *shared);
 }
 
 Value TaskScope::let(std::uint32_t index, Span use) {
@@ -233,8 +153,10 @@ Value TaskScope::let(std::uint32_t index, Span use) {
   return *(lets_[index] = expr::evaluate(step.lets[index].expression, *this));
 }
 
-Value TaskScope::paths(const workflow::Paths::Entry& entry, Span use) {
+Value TaskScope::paths(const workflow::Paths& key, const workflow::Paths::Entry& entry, Span use) {
   const Descent descent(engine_.trace, use);
+  std::optional<NamingOutputs> naming;
+  if (&key == &engine_.step_of(task_).outputs) naming.emplace(engine_.trace);
   // Paths must not change with the attempt, so they see no grant.
   TaskScope plain(engine_, task_);
   if (!entry.is_list) return expr::render_items(entry.templates.front(), plain);
@@ -252,7 +174,7 @@ Value TaskScope::paths(const workflow::Paths::Entry& entry, Span use) {
 
 Value TaskScope::all_paths(const workflow::Paths& key, Span use) {
   if (key.entries.empty()) return Value::list({});
-  if (key.entries.front().name.empty()) return paths(key.entries.front(), use);
+  if (key.entries.front().name.empty()) return paths(key, key.entries.front(), use);
   // Worked out on demand, so that one entry may build on another.
   class Named final : public expr::Object {
    public:
@@ -260,7 +182,7 @@ Value TaskScope::all_paths(const workflow::Paths& key, Span use) {
         : scope_(std::move(scope)), key_(paths), use_(place) {}
     Value field(std::string_view name) const override {
       for (const workflow::Paths::Entry& entry : key_.entries) {
-        if (entry.name == name) return scope_.paths(entry, use_);
+        if (entry.name == name) return scope_.paths(key_, entry, use_);
       }
       return Value::missing(fmt::format("there is no path named `{}`", printable(name)));
     }
@@ -268,7 +190,7 @@ Value TaskScope::all_paths(const workflow::Paths& key, Span use) {
     Value contents() const override {
       expr::Table fields;
       for (const workflow::Paths::Entry& entry : key_.entries)
-        fields.set(entry.name, scope_.paths(entry, use_));
+        fields.set(entry.name, scope_.paths(key_, entry, use_));
       return Value::table(std::move(fields));
     }
 
@@ -294,93 +216,12 @@ Value TaskScope::cluster() {
   throw expr::Pending{};
 }
 
-Match TaskScope::match(const Reference& reference, std::span<const Value> values) {
-  if (engine_.trace.is_probe) throw expr::Pending{};
-  engine_.trace.used_upstream = true;
-  std::vector<KeyPart> parts;
-  std::vector<Digest> digests;
-  for (std::size_t i = 0; i < keys_in_use(reference, depth()); ++i) {
-    const TaskIndex bound =
-        reference.is_selector() ? nobody : engine_.tasks.binder(task_, reference.own[i]->variable);
-    const Value& value = bound == nobody ? values[i] : engine_.tasks[bound].value;
-    parts.push_back({reference.keys[i], value.kind() < Value::Kind::list});
-    digests.push_back(bound == nobody ? expr::digest_of(value) : engine_.tasks.identity(bound));
-  }
-  return engine_.tasks.match(reference.target, parts, digests);
-}
-
-Match TaskScope::resolve(const Reference& reference) {
-  expr::List values;
-  for (const expr::Node& value : reference.node->children)
-    values.push_back(expr::evaluate_present(value, *this));
-  return match(reference, values);
-}
-
-Value TaskScope::no_such_task(const Reference& reference, std::span<const Value> values) {
-  const workflow::Step& target = engine_.workflow.steps[reference.target];
-  std::vector<std::string> conditions;
-  for (std::size_t i = 0; i < keys_in_use(reference, depth()); ++i) {
-    const Value& value = reference.is_selector()
-                             ? values[i]
-                             : engine_.tasks[engine_.tasks.binder(task_, reference.own[i]->variable)].value;
-    conditions.push_back(
-        fmt::format("{} = {}", target.loops[reference.keys[i].variable].variable, expr::describe(value)));
-  }
-  return Value::missing(fmt::format("step `{}` has no task with {}", target.name, join(conditions, " and ")));
-}
-
-Value TaskScope::value_of(const Reference& reference, std::span<const Value> values) {
-  const Match found = match(reference, values);
-  await(engine_, found);
-  const workflow::Step& target = engine_.workflow.steps[reference.target];
-  const std::size_t count = found.tasks == nullptr ? 0 : found.tasks->members.size();
-  if (count == 0 && found.has_skipped_branch) throw expr::Skipped{target.name};
-  if (count > 0 && found.tasks->skipped == count) {
-    throw expr::Skipped{count == 1 ? engine_.tasks[found.tasks->members.front()].id : target.name};
-  }
-  if (count > 0 && reference.is_dynamic) engine_.trace.uses.versions += found.tasks->versions;
-
-  if (!names_every_variable(reference, keys_in_use(reference, depth()), target)) {
-    return count == 0 ? Value::list({}) : list_of(engine_, *found.tasks);
-  }
-  if (count == 0) return no_such_task(reference, values);
-  const std::vector<TaskIndex>& members = found.tasks->members;
-  if (count == 1) return task_value(engine_, members.front());
-  throw ExprError(reference.node->span,
-                  fmt::format("this matches both `{}` and `{}`", engine_.tasks[members[0]].id,
-                              engine_.tasks[members[1]].id),
-                  "their loop values are equal; remove the repeat with `unique(...)`");
-}
-
-Value TaskScope::select(const expr::Node& selector, std::span<const Value> values) {
-  return value_of(engine_.workflow.references[selector.binding.index], values);
-}
-
-void TaskScope::await_after() {
-  if (engine_.trace.is_probe) throw expr::Pending{};
-  if (on_behalf_of_ != nobody) return TaskScope(engine_, on_behalf_of_).await_after();
-  if (task_ == nobody || engine_.tasks[task_].settled) return;
-  for (const expr::Node& node : engine_.step_of(task_).after) {
-    const Reference& reference = engine_.workflow.references[node.binding.index];
-    const Descent descent(engine_.trace, node.span);
-    try {
-      await(engine_, resolve(reference));
-    } catch (const ExprError&) {
-      // In `foreach`, a selector may use a variable that is not bound yet.
-      if (engine_.tasks[task_].kind == Task::Kind::task) throw;
-      if (reference.target != engine_.tasks[task_].step)
-        await(engine_, engine_.tasks.match(reference.target, {}, {}));
-    } catch (const expr::Skipped&) {
-    }
-  }
-}
-
 Value TaskScope::call(expr::HostFunction function, const expr::Arguments& arguments) {
   if (function == expr::HostFunction::learn) return learn(arguments, grant_.learner);
   await_after();
   engine_.trace.uses.looked_at_disk |= function < expr::HostFunction::json_file;
   try {
-    return call_file_function(engine_, function, arguments);
+    return call_file_function(engine_, user(), function, arguments);
   } catch (const SystemError& error) {
     if (function == expr::HostFunction::json_file || function == expr::HostFunction::list_file) throw;
     throw ExprError(arguments.call().span, error.what());
@@ -388,6 +229,7 @@ Value TaskScope::call(expr::HostFunction function, const expr::Arguments& argume
 }
 
 void TaskScope::note(const expr::Node& path, const Value& value) {
+  if (value.is(Value::Kind::list)) engine_.trace.items_seen += value.as_list().size();
   auto& values = engine_.trace.values;
   if (values.size() < most_values_noted && !value.is(Value::Kind::object)) values.emplace_back(&path, value);
 }

@@ -24,6 +24,7 @@ class TaskScope final : public expr::Scope {
   expr::Value select(const expr::Node& selector, std::span<const expr::Value> values) override;
   expr::Value call(expr::HostFunction function, const expr::Arguments& arguments) override;
   void note(const expr::Node& path, const expr::Value& value) override;
+  std::optional<expr::Value> shared(const expr::Node& part, bool is_in_comprehension) override;
 
   /// The tasks that a reference stands for here, settled or not. Evaluates a selector's values.
   Match resolve(const workflow::Reference& reference);
@@ -31,10 +32,13 @@ class TaskScope final : public expr::Scope {
   /// Throws Pending unless the steps in `after` are done.
   void await_after();
   /// One entry of `inputs` or `outputs`: a path, or a list of them.
-  expr::Value paths(const workflow::Paths::Entry& entry, Span use);
+  expr::Value paths(const workflow::Paths& key, const workflow::Paths::Entry& entry, Span use);
 
  private:
   std::size_t depth() const { return task_ == nobody ? 0 : engine_.tasks[task_].depth; }
+  /// The task that the value is for, also within [let].
+  TaskIndex user() const { return task_ == nobody ? on_behalf_of_ : task_; }
+  bool holds_for_all(const KnownValue& known) const;
   Match match(const workflow::Reference& reference, std::span<const expr::Value> values);
   expr::Value value_of(const workflow::Reference& reference, std::span<const expr::Value> values);
   expr::Value no_such_task(const workflow::Reference& reference, std::span<const expr::Value> values);
@@ -49,15 +53,14 @@ class TaskScope final : public expr::Scope {
   TaskIndex on_behalf_of_ = nobody;  ///< Who is using [let].
   Grant grant_;
   std::vector<std::optional<expr::Value>> lets_;
+  const expr::Node* being_shared_ = nullptr;
 };
 
 /// Text that becomes an argument or a variable, and so cannot hold a NUL byte.
 std::string render_argument(Engine& engine, const expr::Template& text, TaskScope& scope);
 
 /// glob, size, exists, read, json_file and list_file.
-expr::Value call_file_function(Engine& engine, expr::HostFunction function, const expr::Arguments& arguments);
-
-/// Throws Pending, after making the trace's waiter wait, unless every task of the match has settled.
-void await(Engine& engine, const Match& match);
+expr::Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction function,
+                               const expr::Arguments& arguments);
 
 }  // namespace stint::graph

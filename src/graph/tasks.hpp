@@ -40,8 +40,9 @@ struct Task {
   bool blocked_by_many : 1 = false;
   bool has_claimed_outputs : 1 = false;
   bool is_remake : 1 = false;
-  bool has_run : 1 = false;   ///< Under this controller.
-  bool will_run : 1 = false;  ///< By a forecast.
+  bool has_run : 1 = false;  ///< Under this controller.
+  /// Its result is known to have no field that is named like a loop variable, `let` or output.
+  bool has_distinct_fields : 1 = false;
 
   bool counts_as_skipped() const {
     return settled && !is_remake && (state == TaskState::skipped || state == TaskState::failed);
@@ -65,6 +66,8 @@ struct KeyPart {
   workflow::VariablePath path;
   /// The other side is a scalar, so a table is compared by its label.
   bool by_label = false;
+  /// If set, this is compared instead. It needs no loop variable after that of `path`.
+  const expr::Node* computed = nullptr;
 
   bool operator==(const KeyPart&) const = default;
 };
@@ -81,7 +84,11 @@ struct Match {
 /// Every task, its state, and who waits for whom.
 class Tasks {
  public:
-  explicit Tasks(const workflow::Workflow& workflow) : workflow_(workflow), steps_(workflow.steps.size()) {}
+  /// Gives the digest of a KeyPart's `computed`, the same each time.
+  using ComputeKey = std::function<Digest(TaskIndex, const expr::Node&)>;
+
+  Tasks(const workflow::Workflow& workflow, ComputeKey compute_key)
+      : workflow_(workflow), compute_key_(std::move(compute_key)), steps_(workflow.steps.size()) {}
 
   Task& operator[](TaskIndex index) { return all_[index]; }
   const Task& operator[](TaskIndex index) const { return all_[index]; }
@@ -90,6 +97,8 @@ class Tasks {
   TaskIndex binder(TaskIndex index, std::uint32_t variable) const;
   bool in_loop_order(TaskIndex a, TaskIndex b) const;
   Digest identity(TaskIndex index);
+  /// Of the last part of its id.
+  Digest label_digest(TaskIndex index) const;
 
   TaskIndex add(Task task);
   /// Puts it in the queue, unless something has wanted it before.
@@ -142,6 +151,7 @@ class Tasks {
   void count(const Task& task, int change);
 
   const workflow::Workflow& workflow_;
+  ComputeKey compute_key_;
   std::deque<Task> all_;
   std::vector<StepTasks> steps_;
   std::deque<TaskIndex> queue_;

@@ -2,20 +2,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "scope.hpp"
+#include "stint/graph/ids.hpp"
 
 namespace stint::graph {
 namespace {
-
-using workflow::Reference;
-
-bool has_deleted_temp(Engine& engine, TaskIndex maker) {
-  const std::vector<DeclaredPath> outputs = outputs_of(engine, maker);
-  return std::any_of(outputs.begin(), outputs.end(), [&](const DeclaredPath& output) {
-    return output.is_temp && !engine.files.stamp(engine.absolute(output.path));
-  });
-}
 
 bool is_being_remade(const Task& maker) { return maker.is_remake && maker.state != TaskState::done; }
 
@@ -44,39 +37,19 @@ void start_sweep(Engine& engine, TaskIndex maker) {
   engine.tasks.enqueue(engine.tasks.add({.parent = maker, .kind = Task::Kind::helper}));
 }
 
-/// The tasks of `user` whose `reference` can mean `maker`: the matching, run backwards where it can be.
-Match users_of(Engine& engine, TaskIndex maker, StepIndex user, const Reference& reference) {
-  std::vector<KeyPart> parts;
-  std::vector<Digest> values;
-  for (std::size_t i = 0; i < reference.keys.size(); ++i) {
-    expr::Value value = engine.tasks[engine.tasks.binder(maker, reference.keys[i].variable)].value;
-    for (const std::string& field : reference.keys[i].fields) {
-      value = value.is(expr::Value::Kind::table) ? expr::field_of(value, field, {}) : expr::Value();
-    }
-    if (!reference.own[i] || (reference.is_selector() && value.kind() >= expr::Value::Kind::list)) continue;
-    parts.push_back({*reference.own[i], value.kind() < expr::Value::Kind::list});
-    values.push_back(expr::digest_of(value));
-  }
-  return engine.tasks.match(user, parts, values);
-}
-
-/// Waits for all of each step that names `source`, and for those that it passes values on to.
-void await_all_users(Engine& engine, TaskIndex sweeper, StepIndex source, std::vector<bool>& seen) {
-  if (seen[source]) return;
-  seen[source] = true;
-  for (StepIndex user = 0; user < engine.workflow.steps.size(); ++user) {
-    for (const workflow::Dependency& dependency : engine.workflow.steps[user].dependencies) {
-      if (engine.workflow.references[dependency.reference].target != source) continue;
-      engine.tasks.wait_for(sweeper, engine.tasks.match(user, {}, {}));
-      if (dependency.in_let || dependency.in_loop) await_all_users(engine, sweeper, user, seen);
-    }
-  }
-}
-
 }  // namespace
 
-void remake(Engine& engine, TaskIndex maker) {
-  if (await_remake(engine, maker, true)) throw expr::Pending{};
+bool has_deleted_temp(Engine& engine, TaskIndex maker) {
+  const std::vector<DeclaredPath> outputs = outputs_of(engine, maker);
+  return std::any_of(outputs.begin(), outputs.end(), [&](const DeclaredPath& output) {
+    return output.is_temp && !engine.files.stamp(engine.absolute(output.path));
+  });
+}
+
+void remake(Engine& engine, const std::vector<TaskIndex>& makers) {
+  bool must_wait = false;
+  for (const TaskIndex maker : makers) must_wait |= await_remake(engine, maker, true);
+  if (must_wait) throw expr::Pending{};
 }
 
 void note_path(Engine& engine, TaskIndex task, std::string_view path) {
@@ -134,18 +107,21 @@ void release_temps(Engine& engine, TaskIndex task) {
 
 void sweep(Engine& engine, TaskIndex sweeper) {
   const TaskIndex maker = engine.tasks[sweeper].parent;
-  std::vector<bool> seen(engine.workflow.steps.size());
-  for (StepIndex user = 0; user < engine.workflow.steps.size(); ++user) {
-    for (const workflow::Dependency& dependency : engine.workflow.steps[user].dependencies) {
-      const Reference& reference = engine.workflow.references[dependency.reference];
-      if (reference.target != engine.tasks[maker].step) continue;
-      const bool is_exact = !dependency.in_loop && !dependency.is_global;
-      engine.tasks.wait_for(
-          sweeper, is_exact ? users_of(engine, maker, user, reference) : engine.tasks.match(user, {}, {}));
-      if (dependency.in_let || dependency.in_loop) await_all_users(engine, sweeper, user, seen);
-    }
-  }
+  for (const Match& users : users_of(engine, maker)) engine.tasks.wait_for(sweeper, users);
   if (engine.tasks[sweeper].pending == 0) engine.spent.push_back(maker);
+}
+
+std::vector<std::string> take_spent_files(Engine& engine) {
+  std::vector<std::string> keys;
+  for (const TaskIndex maker : std::exchange(engine.spent, {})) {
+    if (engine.holds_on.contains(maker) || engine.tasks[maker].state != TaskState::done) continue;
+    const auto outputs = if_known(engine, [&] { return outputs_of(engine, maker); });
+    for (const DeclaredPath& output : outputs.value_or(std::vector<DeclaredPath>())) {
+      if (output.is_temp) keys.push_back(path_key(engine.workflow.folder, output.path));
+    }
+    engine.tasks[maker].is_remake = false;  // So that it can be remade again.
+  }
+  return keys;
 }
 
 }  // namespace stint::graph

@@ -6,6 +6,7 @@
 
 #include "scope.hpp"
 #include "stint/base/text.hpp"
+#include "stint/graph/ids.hpp"
 
 namespace stint::graph {
 namespace {
@@ -58,6 +59,7 @@ void await_on_node(Engine& engine, std::vector<std::string> paths, std::vector<p
 
 Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int attempt) {
   const workflow::Step& step = engine.step_of(task);
+  // Taken anew, since an input may have changed in the hours that the task has waited for room.
   Work work{.fingerprint = fingerprint_of(engine, task), .is_remake = engine.tasks[task].is_remake};
   protocol::TaskSpec& spec = work.spec;
   spec.id = engine.tasks[task].id;
@@ -79,6 +81,24 @@ Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int at
   spec.container = render_plain(engine, step.container, scope);
   await_on_node(engine, *std::exchange(engine.trace.new_files, std::nullopt), spec.inputs);
   return work;
+}
+
+protocol::Ended report_as_it_stands(Engine& engine, TaskIndex task) {
+  protocol::Ended record;
+  for (const DeclaredPath& output : outputs_of(engine, task)) {
+    if (const auto stamp = engine.files.stamp(engine.absolute(output.path))) {
+      // Accepting the user's file does not make it stint's to delete.
+      const auto made = engine.history.made(path_key(engine.workflow.folder, output.path));
+      if (made && !made->deleted) record.outputs.push_back({output.path, *stamp});
+    } else if (!output.is_temp) {
+      throw ExprError(output.span, fmt::format("`--accept` needs the output `{}`, which does not exist",
+                                               printable(output.path)));
+    }
+  }
+  record.result = engine.step_of(task).result ? engine.files.read(engine.absolute(result_path(engine, task)),
+                                                                  protocol::largest_result)
+                                              : engine.history.result(engine.tasks[task].id);
+  return record;
 }
 
 }  // namespace stint::graph

@@ -16,6 +16,24 @@ std::string_view name_of(sizing::Resource resource) {
   return resource == sizing::Resource::memory ? "memory" : "time";
 }
 
+/// In the `spoiled` column, for Completion::was_overwritten.
+constexpr std::string_view overwritten = "another task has replaced its output";
+
+/// Takes the paths from `first` up to `end` away from the tasks that made them, except for `writer`.
+void disown(Database& database, std::string_view first, std::string_view end, std::string_view writer) {
+  std::vector<std::string> makers;
+  for (Query row = database.query(
+           "SELECT DISTINCT task FROM files WHERE path >= ? AND path < ? AND task NOT IN ('', ?)", first, end,
+           writer);
+       row.next();) {
+    makers.push_back(row.text());
+  }
+  if (makers.empty()) return;
+  for (const std::string& maker : makers)
+    database.write("UPDATE tasks SET spoiled = ? WHERE id = ? AND spoiled = ''", overwritten, maker);
+  database.write("UPDATE files SET task = '' WHERE path >= ? AND path < ? AND task != ?", first, end, writer);
+}
+
 }  // namespace
 
 Store::Store(std::unique_ptr<Database> database, std::function<void()> before_commit)
@@ -102,14 +120,18 @@ void Store::unlist_other_tasks() {
 
 std::optional<graph::Completion> Store::completion(std::string_view task) {
   Query row = database_->query(
-      "SELECT script, inputs, upstream, input_marks, version, spoiled, redo, run FROM tasks WHERE id = ? AND "
-      "version IS NOT NULL",
+      "SELECT script, inputs, upstream, input_marks, version, spoiled, redo, run, result IS NOT NULL FROM "
+      "tasks "
+      "WHERE id = ? AND version IS NOT NULL",
       task);
   if (!row.next()) return std::nullopt;
   graph::Completion found{{row.bits(), row.bits(), row.bits(), row.text()}, row.bits(), row.text()};
+  found.was_overwritten = found.spoiled == overwritten;
+  if (found.was_overwritten) found.spoiled.clear();
   // A snapshot is read to tell what the next run would do.
   if (std::string redo = row.text(); is_snapshot_ && found.spoiled.empty()) found.spoiled = std::move(redo);
-  found.is_from_this_run = continues_run_ && row.integer() == run_number_;
+  found.is_from_this_run = row.integer() == run_number_ && continues_run_;
+  found.has_result = row.flag();
   return found;
 }
 
@@ -140,15 +162,16 @@ void Store::redo_next_run(std::string_view task, std::string_view why) {
 }
 
 std::optional<graph::MadeFile> Store::made(std::string_view key) {
-  Query row = database_->query("SELECT size, modified_ns, is_deleted FROM files WHERE path = ?", key);
-  return row.next() ? std::optional(graph::MadeFile{row.integer(), row.integer(), row.flag()}) : std::nullopt;
+  Query row = database_->query("SELECT size, modified_ns, is_deleted, task FROM files WHERE path = ?", key);
+  return row.next() ? std::optional(graph::MadeFile{row.integer(), row.integer(), row.flag(), row.text()})
+                    : std::nullopt;
 }
 
 void Store::record_file(std::string_view key, std::string_view task, const FileStamp& stamp) {
-  database_->write(
-      "UPDATE tasks SET spoiled = 'another task has replaced its output' WHERE id = (SELECT task FROM files "
-      "WHERE path = ?1) AND id != ?2",
-      key, task);
+  // In byte order, `0` follows `/`, and \1 is the least that can follow a name.
+  disown(*database_, std::string(key) + '/', std::string(key) + '0', task);
+  for (std::string_view path = key; path != "." && path != "/"; path = parent_of(path))
+    disown(*database_, path, std::string(path) + '\1', task);
   database_->write("REPLACE INTO files VALUES (?, ?, ?, ?, 0)", key, task, stamp.size, stamp.modified_ns);
 }
 

@@ -6,6 +6,7 @@
 
 #include "stages.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/evaluate.hpp"
 
 namespace stint::workflow {
 namespace {
@@ -14,34 +15,86 @@ using expr::Node;
 
 constexpr std::size_t longest_let_chain = 50;
 
+/// The circumstances in which an expression is evaluated.
+struct Use {
+  Role role = Role::other;
+  bool is_global = false;
+  bool is_passed_on = false;
+  bool has_fallback = false;
+
+  auto operator<=>(const Use&) const = default;
+};
+
+/// The names that any expression might read as a field of a task.
+class FieldsRead {
+ public:
+  explicit FieldsRead(const Workflow& workflow) {
+    for (const Let& let : workflow.lets) collect(let.expression);
+    for (const Step& step : workflow.steps)
+      for_each_expression(step, [this](const Node& node, Role, std::size_t) { collect(node); });
+  }
+
+  /// Whether the value of this expression of the step can reach a later step.
+  bool reach(const Step& step, const Node& expression, Role role) const {
+    // A loop's value may be in any later variable, or in any `let`.
+    const auto is_let_read = [&](const Let& let) {
+      return (role == Role::loop || &let.expression == &expression) && has(let.name);
+    };
+    const auto is_variable_read = [&](const expr::Loop& loop) {
+      return role == Role::loop && has(loop.variable);
+    };
+    return std::any_of(step.lets.begin(), step.lets.end(), is_let_read) ||
+           std::any_of(step.loops.begin(), step.loops.end(), is_variable_read);
+  }
+
+ private:
+  bool has(const std::string& name) const { return has_all_ || names_.contains(name); }
+
+  void collect(const Node& node) {
+    if (node.kind == Node::Kind::field) names_.insert(node.name);
+    if (node.value.is(expr::Value::Kind::text)) names_.insert(node.value.as_text());
+    has_all_ |= node.function != nullptr && node.function->host == expr::HostFunction::json_file;
+    for (const Node& child : node.children) collect(child);
+  }
+
+  std::set<std::string> names_;
+  bool has_all_ = false;
+};
+
 /// Finds the steps that one step names, following `let`s, `inputs` and `outputs`.
 class Collector {
  public:
   Collector(const Workflow& workflow, const Step* step, Findings& findings)
       : workflow_(workflow), step_(step), findings_(findings) {}
 
-  void walk(const Node& node, Role role, bool is_global) {
-    for (const Node& child : node.children) walk(child, role == Role::after ? Role::other : role, is_global);
+  void walk(const Node& node, Use use) {
+    for (const Node& child : node.children) {
+      Use inner = use;
+      if (use.role == Role::after) inner.role = Role::other;
+      inner.has_fallback |= node.kind == Node::Kind::coalesce && &child == &node.children.front();
+      walk(child, inner);
+    }
     if (node.kind != Node::Kind::name && node.kind != Node::Kind::select) return;
     const Meaning meaning = meaning_of(node);
-    if (meaning == Meaning::reference) note(node.binding.index, role, is_global);
-    if (meaning == Meaning::global_let) follow(workflow_.lets[node.binding.index], node, role, true);
-    if (meaning == Meaning::step_let) follow(step_->lets[node.binding.index], node, role, false);
+    if (meaning == Meaning::reference) note(node.binding.index, use);
+    if (meaning == Meaning::step_let) follow(step_->lets[node.binding.index], node.span, use);
+    use.is_global = true;
+    if (meaning == Meaning::global_let) follow(workflow_.lets[node.binding.index], node.span, use);
   }
 
-  void follow(const Let& let, const Node& use, Role role, bool is_global) {
+  void follow(const Let& let, Span place, Use use) {
     if (std::find(trail_.begin(), trail_.end(), &let) != trail_.end()) {
-      return findings_.error(use.span, fmt::format("`{}` is defined in terms of itself", let.name),
+      return findings_.error(place, fmt::format("`{}` is defined in terms of itself", let.name),
                              "a `let` may use others, but not in a circle");
     }
     if (trail_.size() >= longest_let_chain) {
-      return findings_.error(use.span,
+      return findings_.error(place,
                              fmt::format("`let`s use one another more than {} deep", longest_let_chain),
                              "merge some of them");
     }
-    if (!followed_.emplace(&let, role).second) return;
+    if (!followed_.emplace(&let, use).second) return;
     trail_.push_back(&let);
-    walk(let.expression, role, is_global);
+    walk(let.expression, use);
     trail_.pop_back();
   }
 
@@ -52,10 +105,13 @@ class Collector {
   }
 
  private:
-  void note(std::uint32_t reference, Role role, bool is_global) {
+  void note(std::uint32_t reference, Use use) {
+    const Role role = use.role;
     Dependency& dependency = found_[reference];
     dependency.reference = reference;
-    dependency.is_global = is_global;
+    dependency.is_global = use.is_global;
+    dependency.is_passed_on |= use.is_passed_on;
+    dependency.spreads_skips |= role != Role::after && !use.has_fallback;
     (role == Role::loop || role == Role::label ? dependency.in_loop : dependency.in_task) = true;
     dependency.in_let |= role == Role::let;
     dependency.in_after |= role == Role::after;
@@ -69,7 +125,7 @@ class Collector {
   Findings& findings_;
   std::map<std::uint32_t, Dependency> found_;
   std::vector<const Let*> trail_;
-  std::set<std::pair<const Let*, Role>> followed_;
+  std::set<std::pair<const Let*, Use>> followed_;
 };
 
 void refuse_cycle(const Workflow& workflow, const std::vector<StepIndex>& path, const Reference& closing,
@@ -118,11 +174,13 @@ void order_steps(Workflow& workflow, Findings& findings) {
 bool link_steps(Workflow& workflow, Findings& findings) {
   const std::size_t reported = findings.reported();
   Collector globals(workflow, nullptr, findings);
-  for (const Let& let : workflow.lets) globals.follow(let, let.expression, Role::other, true);
+  for (const Let& let : workflow.lets) globals.follow(let, let.expression.span, {.is_global = true});
+  const FieldsRead fields_read(workflow);
   for (Step& step : workflow.steps) {
     Collector collector(workflow, &step, findings);
-    for_each_expression(step,
-                        [&](const Node& node, Role role, std::size_t) { collector.walk(node, role, false); });
+    for_each_expression(step, [&](const Node& node, Role role, std::size_t) {
+      collector.walk(node, {.role = role, .is_passed_on = fields_read.reach(step, node, role)});
+    });
     step.dependencies = collector.dependencies();
   }
   order_steps(workflow, findings);

@@ -111,7 +111,10 @@ class Binder {
   }
 
   void bind(Node& node, Role role, std::size_t visible) {
+    const int around = comprehensions_;
+    if (node.kind == Node::Kind::comprehension) ++comprehensions_;
     for (Node& child : node.children) bind(child, role == Role::after ? Role::other : role, visible);
+    comprehensions_ = around;
     if (node.kind == Node::Kind::field) check_field(node);
     if (node.kind != Node::Kind::name && node.kind != Node::Kind::select) return;
 
@@ -190,7 +193,8 @@ class Binder {
 
   void add_reference(Node& node, StepIndex target, Role role, std::size_t visible) {
     const Step& upstream = workflow_.steps[target];
-    Reference reference{.target = target, .node = &node, .is_dynamic = uses_local(node)};
+    Reference reference{
+        .target = target, .node = &node, .is_dynamic = comprehensions_ > 0 && uses_local(node)};
     if (node.kind == Node::Kind::select) {
       read_selector(reference, upstream);
     } else if (step_ != nullptr) {
@@ -238,6 +242,7 @@ class Binder {
   Names globals_;
   Names locals_;
   const Step* step_ = nullptr;
+  int comprehensions_ = 0;  ///< Around the node being bound.
 };
 
 }  // namespace

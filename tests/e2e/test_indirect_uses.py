@@ -166,3 +166,80 @@ def test_max_failures_does_not_cover_a_step_whose_loop_fails(local):
         run = "true"
         """)
     local.run(status=1).mentions("typo")
+
+
+def test_a_temp_behind_a_computed_selector_goes_once_its_own_user_is_done(local):
+    local.workflow("""
+        [steps.down]
+        foreach = "level in range(4)"
+        outputs = { file = "level{{ level }}" }
+        temp = true
+        run = '''
+            cat /dev/null {{ down[level = level - 1].file ?? [] }}
+            if [ {{ level }} = 3 ]; then hold; fi
+            touch {{ outputs.file }}
+        '''
+        """)
+    run = local.start()
+    local.wait_for_state("down/3", "running")
+    local.wait_until(lambda: not local.exists("level0") and not local.exists("level1"))
+    assert local.exists("level2")
+    local.release()
+    run.wait(0)
+
+
+def test_a_glob_still_finds_a_temp_that_has_gone(local):
+    local.workflow("""
+        [steps.make]
+        outputs = { file = "part1" }
+        temp = true
+        run = "note make; touch part1"
+        [steps.use]
+        after = "make"
+        foreach = "part in glob('part*')"
+        run = "note use; cat {{ part }}"
+        """)
+    local.run()
+    assert local.rerun() == []
+    assert local.rerun("--force", "use") == ["make", "use"]
+
+
+def test_making_an_output_temp_reruns_nothing(local):
+    local.workflow(MAKER + '[steps.use]\ninputs = "{{ make.file }}"\nrun = "note use"')
+    local.run()
+    local.edit("[steps.use]", "temp = true\n[steps.use]")
+    assert local.rerun() == []
+    assert not local.exists("made0")
+    assert local.rerun() == []
+
+
+def test_a_total_that_many_tasks_share_is_right_for_each(local):
+    local.workflow("""
+        [params]
+        scale = 1
+        [steps.count]
+        foreach = ["group in [1, 2]", "i in range(40)"]
+        let = { n = "group * i * params.scale" }
+        [steps.share]
+        foreach = ["group in [1, 2]", "copy in [1, 2]"]
+        run = "note {{ sum(count.n) }}/{{ sum(count[].n) }}"
+        """)
+    assert local.rerun() == ["1560/2340"] * 2 + ["780/2340"] * 2
+    assert local.rerun("--set", "scale=2") == ["1560/4680"] * 2 + ["3120/4680"] * 2
+
+
+def test_a_result_field_is_not_hidden_by_a_loop_variable(local):
+    local.workflow("""
+        [steps.fit]
+        foreach = "depth in [3]"
+        run = "echo depth=7 > {{ task.result }}"
+        [steps.use]
+        run = "note {{ fit.depth }}"
+        """)
+    local.run(status=1).mentions("two meanings", "fit.value.depth")
+    local.edit("fit.depth", "fit.value.depth")
+    assert local.rerun() == ["7"]
+
+    local.edit("fit.value.depth", "fit.depth")
+    local.edit("depth=7", "depth=3.0")
+    assert local.rerun() == ["3"]

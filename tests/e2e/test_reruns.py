@@ -207,3 +207,23 @@ def test_a_temp_output_goes_once_used_and_is_remade_only_when_needed(local):
     local.edit("note left;", "note left; true;")
     assert local.rerun() == ["left", "make"]
     assert not local.exists("big.tmp")
+
+
+def test_an_edited_output_is_pointed_out_before_it_is_replaced(local):
+    local.workflow('[params]\nx = 1\n[steps.a]\noutputs = "a.txt"\nrun = "echo {{ params.x }} > a.txt"')
+    local.run()
+    assert "changed since" not in local.stint("plan", "--set", "x=2").output
+    local.write("a.txt", "my edit")
+    local.stint("plan", "--set", "x=2").mentions("`a.txt`, which has been changed since")
+    local.run("--set", "x=2").mentions("`a.txt`, which has been changed since")
+
+
+def test_a_task_runs_again_once_another_has_replaced_the_folder_around_its_output(local):
+    inner = '[steps.inner]\noutputs = "out/file"\nrun = "note inner; echo inner > out/file"'
+    local.workflow(inner)
+    local.run()
+    local.workflow('[steps.outer]\noutputs = "out"\nrun = "mkdir out; echo outer > out/file"')
+    local.run("--force", "outer")
+    local.workflow(inner)
+    assert local.rerun() == ["inner"]
+    assert local.read("out/file") == "inner\n"

@@ -47,7 +47,7 @@ class Journal : public graph::History {
   /// As `spoil`, but from the next run on.
   virtual void redo_next_run(std::string_view task, std::string_view why) = 0;
 
-  /// If another task made this file before, that task's completion is spoiled.
+  /// Any other task that made this file, one within it or a folder around it, counts as overwritten.
   virtual void record_file(std::string_view key, std::string_view task, const FileStamp& stamp) = 0;
   /// `size` is what `size()` gave for it, and goes on giving.
   virtual void record_deletion(std::string_view key, std::int64_t size) = 0;

@@ -62,6 +62,10 @@ class Scope {
   virtual Value call(HostFunction function, const Arguments& arguments) = 0;
   /// Hears what each name, with its fields and indexes, came to. For explaining.
   virtual void note(const Node& /*path*/, const Value& /*value*/) {}
+  /// The value of a call, field or comprehension, if the scope keeps it from one evaluation to the next.
+  virtual std::optional<Value> shared(const Node& /*part*/, bool /*is_in_comprehension*/) {
+    return std::nullopt;
+  }
 };
 
 inline constexpr std::size_t longest_list = 5'000'000;

@@ -80,9 +80,10 @@ struct StepCounts {
 };
 
 /// What a task that has not run in this graph would do. For `stint plan`.
-enum class Forecast { up_to_date, will_run, may_run, skipped, will_fail };
+enum class Forecast { will_run, may_run, accepted, will_fail, up_to_date, skipped };
 
 struct Engine;
+class Forecaster;
 
 /// Expands loops as their values arrive, matches tasks, and knows which are ready or stale.
 class Graph {
@@ -143,6 +144,11 @@ class Graph {
   std::vector<std::string> take_spent_files();
   /// Finished tasks whose result could not be read, with why.
   std::vector<std::pair<std::string, std::string>> take_bad_results();
+  /// Tasks that are still done, and whose completion must be saved in a new form before any `temp` output
+  /// goes.
+  std::vector<std::pair<std::string, Completion>> take_restated();
+  /// What the user should hear of.
+  std::vector<std::string> take_notices();
 
   const workflow::Workflow& workflow() const;
   const std::string& id(TaskIndex task) const;
@@ -172,6 +178,7 @@ class Graph {
 
  private:
   std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Forecaster> forecaster_;
 };
 
 }  // namespace stint::graph

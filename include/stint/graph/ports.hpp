@@ -51,6 +51,9 @@ struct Completion {
   std::string spoiled;
   /// An earlier controller of the run that is being continued did it, so `--force` has had its effect.
   bool is_from_this_run = false;
+  bool has_result = true;
+  /// Another task has written over a file that this one made, though perhaps not in its last success.
+  bool was_overwritten = false;
 };
 
 /// A file that stint made.
@@ -58,6 +61,9 @@ struct MadeFile {
   std::int64_t size = 0;
   std::int64_t modified_ns = 0;
   bool deleted = false;  ///< It was a `temp` output, so what is there now is not stint's.
+  std::string task;      ///< Its maker. Empty if another task has since written around or within it.
+
+  bool is(const FileStamp& stamp) const { return size == stamp.size && modified_ns == stamp.modified_ns; }
 };
 
 class History {

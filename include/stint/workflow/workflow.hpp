@@ -63,10 +63,12 @@ struct Reference {
 /// A step's dependence on a Reference, directly or through `let`s.
 struct Dependency {
   std::uint32_t reference = 0;
-  bool is_global = false;  ///< It stands in [let], where no loop variable is seen.
-  bool in_loop = false;    ///< `foreach` needs it.
-  bool in_task = false;    ///< Some other key needs it.
-  bool in_let = false;     ///< A `let` of the step needs it, so later steps may reach it too.
+  bool is_global = false;      ///< It stands in [let], where no loop variable is seen.
+  bool in_loop = false;        ///< `foreach` needs it.
+  bool in_task = false;        ///< Some other key needs it.
+  bool in_let = false;         ///< A `let` of the step needs it.
+  bool is_passed_on = false;   ///< A later step may reach it through a `let` or loop variable of this one.
+  bool spreads_skips = false;  ///< Its value is used, and not on the left of `??`.
   bool in_after = false;
   bool causes_rerun = false;  ///< `run`, `inputs`, `env` or `after` needs it.
 };

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine.hpp"
+
+namespace stint::graph {
+
+/// Tells what would become of the tasks of a graph that has advanced as far as it can without running any.
+class Forecaster {
+ public:
+  Forecaster(Graph& graph, Engine& engine);
+
+  /// Call it for the steps in Workflow::order.
+  std::pair<Forecast, std::string> forecast(TaskIndex task);
+
+ private:
+  struct GroupOutlook {
+    TaskIndex will_run = nobody;
+    bool has_unskipped = false;
+  };
+  struct StepOutlook {
+    bool can_be_skipped = false;
+    bool passes_on_skips = false;  ///< Reading one of its `let`s can skip the reader.
+  };
+
+  void find_possible_remakes();
+  std::pair<Forecast, std::string> forecast_waiting(TaskIndex task);
+  std::pair<Forecast, std::string> will_run(TaskIndex task, std::string why);
+  GroupOutlook outlook_of(const Group& group);
+  /// Nothing if only running can tell which tasks it means.
+  std::optional<Match> resolve(TaskIndex task, const workflow::Dependency& dependency);
+  bool may_need_skipped_value(TaskIndex task);
+  TaskIndex upstream_that_will_run(TaskIndex task);
+
+  Graph& graph_;
+  Engine& engine_;
+  std::vector<StepOutlook> steps_;
+  std::unordered_map<const Group*, GroupOutlook> groups_;
+  std::vector<bool> gets_new_version_;
+  std::vector<bool> is_never_skipped_;
+  std::unordered_set<TaskIndex> may_be_remade_;
+};
+
+}  // namespace stint::graph

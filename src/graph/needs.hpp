@@ -1,0 +1,33 @@
+#pragma once
+
+#include <bitset>
+#include <unordered_map>
+
+#include "stint/workflow/workflow.hpp"
+
+namespace stint::graph {
+
+/// What the value of an expression can differ by, between the tasks of a step.
+struct Needs {
+  std::bitset<128> variables;  ///< Those that it names, or that a step in it is matched on.
+  bool has_step_let = false;
+  /// It asks about the task itself, or about files in a way that depends on when it asks.
+  bool is_personal = false;
+  bool has_local = false;       ///< A comprehension's variable.
+  bool has_free_local = false;  ///< That of a comprehension around it.
+};
+
+/// Works out the needs of each expression once.
+class NeedsTable {
+ public:
+  explicit NeedsTable(const workflow::Workflow& workflow) : workflow_(workflow) {}
+
+  /// `step` is where it stands, and may be null for [let].
+  const Needs& of(const expr::Node& node, const workflow::Step* step);
+
+ private:
+  const workflow::Workflow& workflow_;
+  std::unordered_map<const expr::Node*, Needs> known_;
+};
+
+}  // namespace stint::graph

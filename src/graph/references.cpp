@@ -1,0 +1,136 @@
+// What the name of a step, or a selector, stands for.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scope.hpp"
+#include "stint/base/text.hpp"
+
+namespace stint::graph {
+namespace {
+
+using expr::ExprError;
+using expr::Value;
+using workflow::Reference;
+
+/// How many of a reference's keys count. A name in `foreach` is matched on the variables bound so far.
+std::size_t keys_in_use(const Reference& reference, std::size_t depth) {
+  if (reference.is_selector()) return reference.keys.size();
+  return static_cast<std::size_t>(std::count_if(reference.own.begin(), reference.own.end(),
+                                                [depth](const auto& own) { return own->variable < depth; }));
+}
+
+bool names_every_variable(const Reference& reference, std::size_t key_count, const workflow::Step& target) {
+  if (reference.is_selector() && reference.keys.empty()) return false;
+  const auto keys = std::span(reference.keys).first(key_count);
+  for (std::uint32_t variable = 0; variable < target.loops.size(); ++variable) {
+    if (std::find(keys.begin(), keys.end(), workflow::VariablePath{variable}) == keys.end()) return false;
+  }
+  return true;
+}
+
+Value list_of(Engine& engine, Group& group) {
+  if (group.list.is(Value::Kind::list)) return group.list;
+  const auto in_order = [&](TaskIndex a, TaskIndex b) { return engine.tasks.in_loop_order(a, b); };
+  if (!std::is_sorted(group.members.begin(), group.members.end(), in_order)) {
+    std::sort(group.members.begin(), group.members.end(), in_order);
+  }
+  expr::List items;
+  items.reserve(group.members.size() - group.skipped);
+  for (const TaskIndex member : group.members) {
+    if (!engine.tasks[member].counts_as_skipped()) items.push_back(task_value(engine, member));
+  }
+  return group.list = Value::list(std::move(items));
+}
+
+/// Throws Pending, after making the trace's waiter wait, unless every task of the match has settled.
+void await(Engine& engine, const Match& match) {
+  if (match.is_settled()) return;
+  if (engine.trace.waiter != nobody) engine.tasks.wait_for(engine.trace.waiter, match);
+  throw expr::Pending{};
+}
+
+}  // namespace
+
+Match TaskScope::match(const Reference& reference, std::span<const Value> values) {
+  if (engine_.trace.is_probe) throw expr::Pending{};
+  engine_.trace.used_upstream = true;
+  std::vector<KeyPart> parts;
+  std::vector<Digest> digests;
+  for (std::size_t i = 0; i < keys_in_use(reference, depth()); ++i) {
+    const TaskIndex bound =
+        reference.is_selector() ? nobody : engine_.tasks.binder(task_, reference.own[i]->variable);
+    const Value& value = bound == nobody ? values[i] : engine_.tasks[bound].value;
+    parts.push_back({reference.keys[i], value.kind() < Value::Kind::list});
+    digests.push_back(bound == nobody ? expr::digest_of(value) : engine_.tasks.identity(bound));
+  }
+  return engine_.tasks.match(reference.target, parts, digests);
+}
+
+Match TaskScope::resolve(const Reference& reference) {
+  expr::List values;
+  for (const expr::Node& value : reference.node->children)
+    values.push_back(expr::evaluate_present(value, *this));
+  return match(reference, values);
+}
+
+Value TaskScope::no_such_task(const Reference& reference, std::span<const Value> values) {
+  const workflow::Step& target = engine_.workflow.steps[reference.target];
+  std::vector<std::string> conditions;
+  for (std::size_t i = 0; i < keys_in_use(reference, depth()); ++i) {
+    const Value& value = reference.is_selector()
+                             ? values[i]
+                             : engine_.tasks[engine_.tasks.binder(task_, reference.own[i]->variable)].value;
+    conditions.push_back(
+        fmt::format("{} = {}", target.loops[reference.keys[i].variable].variable, expr::describe(value)));
+  }
+  return Value::missing(fmt::format("step `{}` has no task with {}", target.name, join(conditions, " and ")));
+}
+
+Value TaskScope::value_of(const Reference& reference, std::span<const Value> values) {
+  const Match found = match(reference, values);
+  await(engine_, found);
+  const workflow::Step& target = engine_.workflow.steps[reference.target];
+  const std::size_t count = found.tasks == nullptr ? 0 : found.tasks->members.size();
+  if (count == 0 && found.has_skipped_branch) throw expr::Skipped{target.name};
+  if (count > 0 && found.tasks->skipped == count) {
+    throw expr::Skipped{count == 1 ? engine_.tasks[found.tasks->members.front()].id : target.name};
+  }
+  if (count > 0 && reference.is_dynamic) engine_.trace.uses.versions += found.tasks->versions;
+
+  if (!names_every_variable(reference, keys_in_use(reference, depth()), target)) {
+    return count == 0 ? Value::list({}) : list_of(engine_, *found.tasks);
+  }
+  if (count == 0) return no_such_task(reference, values);
+  const std::vector<TaskIndex>& members = found.tasks->members;
+  if (count == 1) return task_value(engine_, members.front());
+  throw ExprError(reference.node->span,
+                  fmt::format("this matches both `{}` and `{}`", engine_.tasks[members[0]].id,
+                              engine_.tasks[members[1]].id),
+                  "their loop values are equal; remove the repeat with `unique(...)`");
+}
+
+Value TaskScope::select(const expr::Node& selector, std::span<const Value> values) {
+  return value_of(engine_.workflow.references[selector.binding.index], values);
+}
+
+void TaskScope::await_after() {
+  if (engine_.trace.is_probe) throw expr::Pending{};
+  if (on_behalf_of_ != nobody) return TaskScope(engine_, on_behalf_of_).await_after();
+  if (task_ == nobody || engine_.tasks[task_].settled) return;
+  for (const expr::Node& node : engine_.step_of(task_).after) {
+    const Reference& reference = engine_.workflow.references[node.binding.index];
+    const Descent descent(engine_.trace, node.span);
+    try {
+      await(engine_, resolve(reference));
+    } catch (const ExprError&) {
+      // In `foreach`, a selector may use a variable that is not bound yet.
+      if (engine_.tasks[task_].kind == Task::Kind::task) throw;
+      if (reference.target != engine_.tasks[task_].step)
+        await(engine_, engine_.tasks.match(reference.target, {}, {}));
+    } catch (const expr::Skipped&) {
+    }
+  }
+}
+
+}  // namespace stint::graph
