@@ -7,14 +7,10 @@
 
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
+#include "stint/base/utf8.hpp"
 #include "stint/data/read.hpp"
 
 namespace stint::data {
-namespace {
-
-constexpr std::string_view no_break_space = "\u00a0";
-
-}  // namespace
 
 std::string_view strip(std::string_view text) {
   for (text = trim(text); text.starts_with(no_break_space);) text = trim(text.substr(no_break_space.size()));

@@ -51,6 +51,16 @@ std::optional<std::string> respell(std::string_view cell, char decimal_mark) {
   return parse_number(plain) ? std::optional(plain) : std::nullopt;
 }
 
+/// `1,2` may be two lanes and `0,1` two GPUs, but nobody lists `0,5`, `0,25`, `1,05` or `1.234,5`.
+bool is_surely_no_list(std::string_view cell) {
+  if (cell.find_first_of(".eE\u00a0\u202f") != std::string_view::npos) return true;
+  const std::size_t comma = cell.find(',');
+  if (comma == std::string_view::npos) return false;
+  const std::string_view after = cell.substr(comma + 1);
+  return after.size() > 1 ? cell.starts_with("0,") || after.starts_with('0')
+                          : cell.starts_with("0,") && after >= "4";
+}
+
 /// What the cells of one column have in common. Words, such as `NA`, do not count.
 struct Column {
   bool fits_point = true;  ///< All read as numbers with a decimal point.
@@ -58,7 +68,7 @@ struct Column {
   bool has_comma = false;
   bool has_point = false;
   bool may_be_lists = true;   ///< Like `100,200`, which is as likely two numbers as one.
-  bool has_fraction = false;  ///< Some cell, such as `0,25` or `1.234,5`, shows that commas make no lists.
+  bool has_fraction = false;  ///< Some cell shows that commas make no lists.
   const Row* first_with_point = nullptr;
 
   void add(const Row& row, std::string_view cell) {
@@ -68,8 +78,7 @@ struct Column {
     }
     fits_point = fits_point && respell(cell, '.');
     fits_comma = fits_comma && respell(cell, ',');
-    has_fraction = has_fraction || (cell.starts_with("0,") && cell.size() > 3) ||
-                   cell.find_first_of(".\u00a0\u202f") != std::string_view::npos;
+    has_fraction = has_fraction || is_surely_no_list(cell);
     if (contains(cell, ",")) {
       has_comma = true;
       may_be_lists = may_be_lists && cell.find(',') == 3 && !contains(cell, ".");

@@ -129,7 +129,7 @@ TomlNode parse_toml(const SourceFile& source) {
   blank_code_fence(text);
   screen_toml(source, text);
   // Without a final line end, toml++ gives the last value's end one column early.
-  text += '\n';
+  text = with_plain_blanks(text) + '\n';
   const Offsets offsets(source.text);
   try {
     return Converter(source, offsets).convert(toml::parse(text), 0);

@@ -7,6 +7,7 @@
 
 #include "formats.hpp"
 #include "stint/base/text.hpp"
+#include "stint/base/utf8.hpp"
 #include "stint/data/read.hpp"
 #include "stint/data/toml.hpp"
 
@@ -98,6 +99,17 @@ void screen_toml(const SourceFile& source, std::string_view text) {
     if (std::max(brackets, dots) > deepest_nesting)
       fail_too_deep(source, std::string_view(source.text).substr(at, 1));
   });
+}
+
+std::string with_plain_blanks(std::string_view text) {
+  std::string plain;
+  std::size_t copied = 0;
+  walk(text, text.size(), [&](std::size_t at) {
+    if (!text.substr(at).starts_with(no_break_space)) return;
+    (plain += text.substr(copied, at - copied)) += ' ';
+    copied = at + no_break_space.size();
+  });
+  return plain += text.substr(copied);
 }
 
 Diagnostic explain_toml_error(const SourceFile& source, std::size_t offset, std::string_view complaint) {

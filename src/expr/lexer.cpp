@@ -19,7 +19,11 @@ bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(
 }  // namespace
 
 Token Lexer::next() {
-  while (std::isspace(static_cast<unsigned char>(peek())) != 0) ++offset_;
+  while (offset_ < text_.size()) {
+    const bool is_wide = text_.substr(offset_).starts_with(no_break_space);
+    if (!is_wide && std::isspace(static_cast<unsigned char>(peek())) == 0) break;
+    offset_ += is_wide ? no_break_space.size() : 1;
+  }
   const std::size_t begin = offset_;
   Token token;
   if (offset_ >= text_.size()) {

@@ -46,6 +46,12 @@ std::string hint_for_operand(const Value& value, std::string_view symbol) {
   }
   if (!value.is(Kind::text)) return {};
   if (parse_number(value.as_text())) return "turn text into a number with `int` or `float`";
+  if (std::string pointed = value.as_text(); value.is_cell() && contains(pointed, ",")) {
+    pointed[pointed.find(',')] = '.';
+    if (parse_number(pointed))
+      return "its file does not show whether this comma is a decimal mark; if so, write `float(replace(x, "
+             "',', '.'))`";
+  }
   if (symbol == "/") return "a path is joined as in `folder + '/' + name`";
   return symbol == "+" || symbol == "%" ? std::string(hint_for_formatting) : std::string();
 }

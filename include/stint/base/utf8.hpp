@@ -7,6 +7,8 @@
 // Any bytes will do, since paths and logs need not be valid UTF-8.
 namespace stint {
 
+inline constexpr std::string_view no_break_space = "\u00a0";
+
 inline bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
 inline std::size_t characters_in(std::string_view text) {

@@ -39,6 +39,14 @@ TEST_CASE("a byte of a string's value is traced to the file") {
   }
 }
 
+TEST_CASE("no-break spaces outside strings are spaces") {
+  const SourceFile source{"w.toml", "\u00a0\u00a0run\u00a0=\u00a0'a\u00a0b'\n"};
+  const TomlNode node = data::parse_toml(source).children.at(0);
+  CHECK(node.key == "run");
+  CHECK(node.scalar.as_text() == "a\u00a0b");
+  CHECK(node.span.begin == source.text.find('\''));
+}
+
 TEST_CASE("the usual mistakes in TOML get a hint") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"mem = 4G\n", "put it in quotes: \"4G\""},
@@ -54,7 +62,7 @@ TEST_CASE("the usual mistakes in TOML get a hint") {
       {"run = \"echo\nmem = 1\n", "w.toml:1:7: error: this string is not closed"},
       {"run = '''\necho\n", "w.toml:1:7: error: this string is not closed"},
       {"run = “echo”\n", "curly quote"},
-      {"mem\u00a0= 1\n", "no-break space"},
+
       {"a = 1\na = 2\n", "given once"},
       {"[a]\n[a]\n", "given once"},
       {"env = {\n  A = \"1\"\n}\n", "must be on one line"},

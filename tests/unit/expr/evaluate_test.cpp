@@ -38,6 +38,7 @@ void check_values(const Cases& cases) {
 
 TEST_CASE("operators have Python's precedence, and ?? binds more tightly than arithmetic") {
   check_values({{"1 + 2 * 3", "7"},
+                {"1\u00a0+\u00a02", "3"},
                 {"-2 ** 2", "-4"},
                 {"2 ** -1", "0.5"},
                 {"2 ** 3 ** 2", "512"},
@@ -145,6 +146,7 @@ TEST_CASE("a habit from Python or Jinja is told what to write instead") {
                     {"','.join(rows)", "`join(list, ',')`"},
                     {"enumerate(rows)", "`range(len(list))`"},
                     {"4 G", "no space"},
+                    {"split('1,5', ';')[0] * 2", "decimal mark"},
                     {"'a' / 'b'", "`folder + '/' + name`"},
                     {"'s' + 1", "str(i)"}};
   for (const auto& each : cases) {
