@@ -12,6 +12,9 @@ using graph::StepIndex;
 constexpr Duration wait_for_room{5};
 constexpr Duration wait_for_company{1};
 
+/// Each costs the controller about a kilobyte, and a limit on jobs does not bound the tasks in packs.
+constexpr std::size_t most_packed_attempts = 100'000;
+
 constexpr std::size_t probes_for_times = 8;
 /// Probes that keep failing, or that take very long, must not hold up the rest for good.
 constexpr std::size_t most_probes = 16;
@@ -78,6 +81,7 @@ bool Dispatcher::dispatch_step(StepIndex step, Instant now) {
   if ((counts_as_job && budget_.free_jobs() <= 0) ||
       budget_.room_for({{limit_of_step(model.name), 1}}).free == 0)
     return false;
+  if (model.pack != 1 && tracker_.attempts_in_flight() >= most_packed_attempts) return false;
   if (!ports_.executor(sizer_.is_local(model)).ready(now) || !size_ahead(step, now)) {
     is_delaying_ = true;
     return false;

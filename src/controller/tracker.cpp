@@ -42,6 +42,7 @@ void Tracker::adopt(Instant now) {
       Job& job = flight.jobs[attempt.job.element];
       if (is_running) job.running_since = now;
       job.members.push_back({std::move(attempt)});
+      ++attempts_in_flight_;
     }
     charge(flight, +1);
     if (flight.jobs.empty()) emptied_.push_back(flight.batch.token);
@@ -144,6 +145,7 @@ Tracker::Flight& Tracker::enlist(Launch& launch, Instant now) {
       attempt.member = static_cast<int>(members.size());
       ports_.journal.add_attempt(attempt);
       members.push_back(std::move(entry.first));
+      ++attempts_in_flight_;
     }
   }
   charge(flight, +1);
@@ -254,6 +256,7 @@ Tracker::Member Tracker::remove(Flight& flight, int element, std::list<Member>::
   auto& members = flight.jobs.at(element).members;
   Member member = std::move(*position);
   members.erase(position);
+  --attempts_in_flight_;
   if (!members.empty()) return member;
   charge(flight, -1);
   flight.jobs.erase(element);

@@ -127,6 +127,7 @@ class Tracker {
   /// How much of a limit is held.
   std::int64_t usage(std::string_view limit) const;
   std::int64_t jobs_of(std::string_view step) const { return usage(jobs_limit_of(step)); }
+  std::size_t attempts_in_flight() const { return attempts_in_flight_; }
   bool is_empty() const;
   /// Whether some job's fate will be decided by waiting a little, with no further poll.
   bool is_deciding() const;
@@ -229,6 +230,7 @@ class Tracker {
   std::set<protocol::Token> strays_;
   std::vector<protocol::Token> emptied_;
   std::array<std::vector<protocol::Cancellation>, 2> unsent_cancellations_;  ///< Slurm's, and local ones.
+  std::size_t attempts_in_flight_ = 0;
   int cancellations_awaited_ = 0;
   int doubts_in_a_row_ = 0;
   bool has_letters_ = false;
