@@ -83,9 +83,19 @@ Survey survey(const SourceFile& source) {
   return found;
 }
 
+/// The file may as well be `key=value`, where `1e5` and `1.10` keep their spelling.
+void keep_spellings(const SourceFile& source, TomlNode& node) {
+  for (TomlNode& child : node.children) keep_spellings(source, child);
+  if (!node.scalar.is(Value::Kind::number)) return;
+  std::string written = source.text.substr(node.span.begin, node.span.end - node.span.begin);
+  if (parse_number(written) == node.scalar.amount()) node.scalar = Value::cell(std::move(written));
+}
+
 Value read_toml_or_pairs(const SourceFile& source) {
   try {
-    return parse_toml(source).to_value();
+    TomlNode root = parse_toml(source);
+    keep_spellings(source, root);
+    return root.to_value();
   } catch (const DiagnosticError& toml_error) {
     try {
       return read_pairs(source);

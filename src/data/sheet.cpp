@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -28,19 +29,46 @@ std::size_t usual_filled(std::span<const Row> rows) {
   return best.second;
 }
 
+/// Whether the first row has a name where the next two have numbers.
+bool names_numbers(std::span<const Row> rows) {
+  for (std::size_t i = 0; i < rows[0].cells.size(); ++i) {
+    const auto has_number = [i](const Row& row) { return i < row.cells.size() && is_numeric(row.cells[i]); };
+    const std::string name = to_lower(rows[0].cells[i]);
+    const bool is_gap =
+        name.empty() || name == "na" || name == "n/a" || name == "nan" || name == "none" || name == "-";
+    const auto below = rows.subspan(1, std::min<std::size_t>(2, rows.size() - 1));
+    if (!is_gap && std::all_of(below.begin(), below.end(), has_number)) return true;
+  }
+  return false;
+}
+
+/// A title with a comma can be as wide as the header. Any one sign of that also fits a header, so it takes
+/// two.
+bool starts_with_wide_title(std::span<const Row> rows) {
+  if (rows.size() < 3 || rows[1].numbers() > 0 || rows[1].filled() < rows[1].cells.size()) return false;
+  const std::array signs{rows[1].follows_blank_row && !rows[2].follows_blank_row,
+                         contains(rows[0].written, ", ") && !contains(rows[1].written, ", "),
+                         names_numbers(rows.subspan(1))};
+  return std::count(signs.begin(), signs.end(), true) >= 2;
+}
+
 /// Whether the first row is a title, an export's detail or a row of group names, rather than the header.
 bool starts_with_title(std::span<const Row> rows, std::size_t usual) {
   if (rows.size() < 2) return false;
   const Row& row = rows[0];
   const Row& next = rows[1];
   if (usual == 1) {
-    return next.follows_blank_row && contains(row.cells[0], " ") && !contains(next.cells[0], " ") &&
+    const std::string name = to_lower(next.cells[0]);
+    const bool is_usual_name =
+        name == "id" || name == "name" || name == "sample" || name == "file" || name == "path";
+    return (next.follows_blank_row || is_usual_name) && contains(row.cells[0], " ") && !contains(name, " ") &&
            next.numbers() == 0;
   }
   if (row.cells[0].ends_with(':') && next.filled() >= row.filled() && row.filled() <= 2) return true;
   // pandas and R leave the name of the first column empty.
   const bool names_all_but_first = row.cells[0].empty() && row.filled() + 1 >= usual;
-  if (row.filled() >= usual || names_all_but_first) return false;
+  if (names_all_but_first) return false;
+  if (row.filled() >= usual) return starts_with_wide_title(rows);
   if (row.filled() == 1 || next.follows_blank_row) return true;
   if (next.filled() >= usual && next.numbers() > 0) return false;
   return 2 * row.filled() <= usual || (rows.size() > 2 && next.numbers() == 0 && rows[2].numbers() > 0);

@@ -92,6 +92,12 @@ TEST_CASE("sheets of every shape") {
       {"s.tsv", "a\tb\nx\t0,5\ny\t2,75\n", R"([{"a":"x","b":0.5},{"a":"y","b":2.75}])"},
       {"s.tsv", "a\tb\nx\t1,05\n", R"([{"a":"x","b":1.05}])"},
       {"s.tsv", "a\tgpus\nx\t0,1\ny\t2,3\n", R"([{"a":"x","gpus":"0,1"},{"a":"y","gpus":"2,3"}])"},
+      {"s.csv", "Samples, batch 3\n\nid,file\na,x\n", R"([{"id":"a","file":"x"}])"},
+      {"s.csv", "Samples, batch 3\nid,n\na,1\n", R"([{"id":"a","n":1}])"},
+      {"s.csv", "Project,Liver\n,\nid,n\na,1\nb,2\n", R"([{"id":"a","n":1},{"id":"b","n":2}])"},
+      {"s.csv", "id,n\n\na,NA\nb,2\n", R"([{"id":"a","n":"NA"},{"id":"b","n":2}])"},
+      {"s.csv", "id, file\n\na, x\nb, y\n", R"([{"id":"a","file":"x"},{"id":"b","file":"y"}])"},
+      {"s.csv", "My samples\nid\na\n", R"([{"id":"a"}])"},
       {"s.csv", "a,b\n", "[]"},
       {"s.csv", "a,b,c\n1,,3\n4\n", R"([{"a":1,"b":null,"c":3},{"a":4,"b":null,"c":null}])"},
       {"s.csv", "a,b\n\"x\n\"\"y\"\"\",\"Big\" 5\"\n", R"([{"a":"x\n\"y\"","b":"\"Big\" 5\""}])"},
@@ -151,6 +157,7 @@ TEST_CASE("a file with no known extension is read by its content") {
       {"r", "width=9000 height=7000\n", R"({"width":9000,"height":7000})"},
       {"r", "id=007\nxs=[1, 2]\n", R"({"id":"007","xs":[1,2]})"},
       {"r", "[a]\nb = ['x',\n 'y']\n", R"({"a":{"b":["x","y"]}})"},
+      {"r", "id=1e5\nv=1.10\nxs=[1, 2]\nn=1_000\n", R"({"id":"1e5","v":"1.10","xs":[1,2],"n":1000})"},
       {"r.ini", "; note\n[a]\nb = x\n", R"({"a":{"b":"x"}})"},
   });
 }
