@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 
 #include "script.hpp"
@@ -71,6 +72,9 @@ void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, P
     return conclude(record, Ended::Kind::timeout,
                     fmt::format("passed its time limit of {}", format_duration(*task.time_limit)));
   }
+  // When a preempted job's grace time begins, Slurm signals its steps alone.
+  if (shift.under_slurm() && end.used_srun && end.exit_status == 128 + SIGTERM)
+    shift.give_up("had a step stopped by SIGTERM");
   if (end.exit_status != 0) {
     const auto complaint = launcher.take_complaint();
     if (!complaint) return conclude(record, Ended::Kind::error, describe_failure(end));
@@ -78,6 +82,12 @@ void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, P
     throw Error(*complaint);
   }
   if (shift.must_stop()) return;
+  if (!end.unfinished.empty()) {
+    throw Error(
+        fmt::format("ended while {} still read from a pipe, and so its outputs may be cut short; have the "
+                    "script wait for that, or stop it",
+                    end.unfinished));
+  }
   files.require_outputs(spans_nodes());
   if (place.is_alone() || end.measurement.wall >= quick_member) files.sync_outputs();
   record.result = files.read_result();

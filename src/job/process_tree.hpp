@@ -31,6 +31,7 @@ class ProcessTree {
   /// Passes a warning on to each process that handles it. Any other would die of it.
   void warn(int number);
 
+  bool saw_srun() const { return saw_srun_; }
   Duration cpu() const { return cpu_; }
   /// Nothing if part of the work ran outside the tree.
   std::optional<std::int64_t> peak_bytes() const;

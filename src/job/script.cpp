@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <functional>
 
 #include "process_tree.hpp"
 #include "stint/base/text.hpp"
@@ -22,8 +24,8 @@ constexpr Duration slurm_kill_grace{25};
 /// A process in uninterruptible sleep may never die.
 constexpr Duration longest_kill{30};
 constexpr Duration straggler_poll{0.1};
-constexpr Duration idle_reader_grace{2};
-constexpr Duration busy_reader_grace{60};
+constexpr Duration least_idle_grace{60};
+constexpr Duration least_busy_grace{3600};
 
 /// Whether the tree emptied in time.
 bool wait_until_empty(Shift& shift, ProcessTree& tree, Duration longest) {
@@ -52,33 +54,62 @@ bool watch(Shift& shift, ProcessTree& tree, Instant began, std::optional<Duratio
   }
 }
 
+/// A daemon does not count, whatever it was started with.
 bool reads_a_pipe(const ProcessStatus& process) {
   struct stat status {};
-  return ::stat(fmt::format("/proc/{}/fd/0", process.pid).c_str(), &status) == 0 && S_ISFIFO(status.st_mode);
+  return process.session == ::getsid(0) &&
+         ::stat(fmt::format("/proc/{}/fd/0", process.pid).c_str(), &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
-/// bash does not wait for a process substitution such as `> >(gzip >out)`, which may still be
-/// writing an output. Unlike a command in the background, it has a pipe for its input.
-void let_readers_finish(Shift& shift, ProcessTree& tree) {
-  const Instant began = steady_now();
-  Instant last_work = began;
+/// Splits off those that read a pipe, and all that they have started.
+std::vector<ProcessStatus> take_readers(std::vector<ProcessStatus>& processes) {
+  std::vector<ProcessStatus> readers;
+  for (auto rest = std::partition(processes.begin(), processes.end(), std::not_fn(reads_a_pipe));
+       rest != processes.end();) {
+    readers.insert(readers.end(), rest, processes.end());
+    processes.erase(rest, processes.end());
+    rest = std::partition(processes.begin(), processes.end(), [&](const ProcessStatus& process) {
+      return std::none_of(readers.begin(), readers.end(),
+                          [&](const ProcessStatus& reader) { return reader.pid == process.parent; });
+    });
+  }
+  return readers;
+}
+
+std::string names_of(const std::vector<ProcessStatus>& processes) {
+  std::vector<std::string> names;
+  for (const ProcessStatus& process : processes) names.push_back(process.name);
+  return printable(join(names, ", "));
+}
+
+/// bash does not wait for a process substitution such as `> >(gzip >out)`, which may still be writing an
+/// output. Unlike a command in the background, it has a pipe for its input. The others are stopped first,
+/// since they may hold such a pipe open. Returns the names of the readers that did not finish.
+std::string let_readers_finish(Shift& shift, ProcessTree& tree, Instant deadline) {
+  Instant last_work = steady_now();
   std::uint64_t ticks = 0;
-  while (!shift.must_stop() && !wait_until_empty(shift, tree, straggler_poll)) {
-    std::vector<ProcessStatus> readers = tree.sample();
-    std::erase_if(readers, [](const ProcessStatus& process) { return !reads_a_pipe(process); });
+  std::set<int> told_to_stop;
+  for (std::optional<Instant> kill_at;
+       !shift.must_stop() && !wait_until_empty(shift, tree, straggler_poll);) {
+    std::vector<ProcessStatus> others = tree.sample();
+    const std::vector<ProcessStatus> readers = take_readers(others);
+    const Instant now = steady_now();
+    if (!others.empty() && !kill_at) {
+      shift.log().say("stopping what the script left running: " + names_of(others));
+      kill_at = now + kill_grace;
+    }
+    if (readers.empty()) break;
+    for (const ProcessStatus& other : others) {
+      if (told_to_stop.insert(other.pid).second || now > kill_at)
+        ::kill(other.pid, now > kill_at ? SIGKILL : SIGTERM);
+    }
     std::uint64_t total = 0;
     for (const ProcessStatus& reader : readers) total += reader.cpu_ticks;
-    const Instant now = steady_now();
     if (std::exchange(ticks, total) != total) last_work = now;
-    if (readers.empty() || now - last_work > idle_reader_grace || now - began > busy_reader_grace) return;
+    if (now - last_work > std::max(shift.settings().file_wait, least_idle_grace) || now > deadline)
+      return names_of(readers);
   }
-}
-
-void name_stragglers(Shift& shift, ProcessTree& tree) {
-  std::vector<std::string> names;
-  for (const ProcessStatus& process : tree.sample()) names.push_back(process.name);
-  if (names.empty()) return;
-  shift.log().say(fmt::format("stopping what the script left running: {}", printable(join(names, ", "))));
+  return {};
 }
 
 void end_all(Shift& shift, ProcessTree& tree) {
@@ -104,8 +135,9 @@ ScriptEnd run_script(Shift& shift, const Command& command, std::optional<Duratio
   ProcessTree tree(command, shift.log().script_end());
 
   if (watch(shift, tree, began, time_limit)) {
-    let_readers_finish(shift, tree);
-    if (!tree.is_empty() && !shift.must_stop()) name_stragglers(shift, tree);
+    const Instant now = steady_now();
+    end.unfinished = let_readers_finish(
+        shift, tree, time_limit ? began + *time_limit : now + std::max(now - began, least_busy_grace));
   } else {
     end.timed_out = !shift.must_stop();
   }
@@ -116,6 +148,7 @@ ScriptEnd run_script(Shift& shift, const Command& command, std::optional<Duratio
   end.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   end.exit_status = end.signal != 0 ? 128 + end.signal : WEXITSTATUS(status);
   end.measurement.wall = steady_now() - began;
+  end.used_srun = tree.saw_srun();
   end.measurement.cpu = tree.cpu();
   end.measurement.peak_bytes = tree.peak_bytes();
   return end;

@@ -11,6 +11,8 @@ struct ScriptEnd {
   int exit_status = 0;  ///< 128+N for signal N.
   int signal = 0;       ///< That killed the script itself, or zero.
   bool timed_out = false;
+  bool used_srun = false;
+  std::string unfinished;  ///< The names of processes that were still reading what the script had sent them.
   protocol::Measurement measurement;
 };
 

@@ -59,10 +59,12 @@ void Shift::do_chores() {
   }
 }
 
-void Shift::look_for_revocation() { revoked_ = revoked_ || files_.is_revoked(); }
+void Shift::look_for_revocation() {
+  if (gave_up_.empty() && files_.is_revoked()) give_up("was revoked by the controller");
+}
 
 std::string Shift::why_stopped() const {
-  if (signals_.stop() == 0) return "was revoked by the controller";
+  if (signals_.stop() == 0) return gave_up_;
   return fmt::format("was stopped by {}", signals_.stop() == SIGTERM  ? "SIGTERM"
                                           : signals_.stop() == SIGINT ? "SIGINT"
                                                                       : "SIGHUP");
@@ -80,7 +82,9 @@ void Shift::report(const protocol::Message& ended) {
 }
 
 void Shift::send_last_letter() {
-  const Instant deadline = steady_now() + std::max(settings_.file_wait, least_patience);
+  const Instant now = steady_now();
+  const Duration worked = must_stop() ? Duration(0) : now - began_;
+  const Instant deadline = now + std::max({settings_.file_wait, least_patience, worked});
   while (true) {
     try {
       return outbox_.send();

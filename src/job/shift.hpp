@@ -28,14 +28,17 @@ class Shift {
   /// Returns early on a signal, on output, and when a child ends.
   void wait(Duration longest);
   void look_for_revocation();
-  bool must_stop() const { return signals_.stop() != 0 || revoked_; }
+  /// Stops the work as a signal would.
+  void give_up(std::string why) { gave_up_ = std::move(why); }
+  bool must_stop() const { return signals_.stop() != 0 || !gave_up_.empty(); }
   std::string why_stopped() const;
 
   /// The controller hears of it only if the member lasts.
   void report(const protocol::Started& started);
   /// It goes out with the next letter.
   void report(const protocol::Message& ended);
-  /// Sends what is left, and tries for a while if the disk is full. Throws SystemError after that.
+  /// Sends what is left. If the disk is full, it tries for as long as the work would take to do again, and
+  /// then throws SystemError.
   void send_last_letter();
 
  private:
@@ -48,7 +51,7 @@ class Shift {
   protocol::JobFiles files_;
   protocol::Outbox outbox_;
   Log log_;
-  bool revoked_ = false;
+  std::string gave_up_;
 
   Instant began_ = steady_now();
   Instant last_letter_ = began_;

@@ -147,6 +147,20 @@ TEST_CASE_FIXTURE(JobSite, "stragglers are killed, but a process substitution fi
   CHECK(contains(log(record.job), "left running: sleep"));
 }
 
+TEST_CASE_FIXTURE(JobSite, "a reader that stalls is waited for, also when a straggler holds its pipe open") {
+  const Ended record = run(task("exec > >(sleep 2.5 </dev/null; cat >out); sleep 600 & echo hi"));
+  CHECK(record.kind == Kind::ok);
+  CHECK(read("out") == "hi\n");
+}
+
+TEST_CASE_FIXTURE(JobSite, "a task whose reader has to be stopped is no success") {
+  protocol::TaskSpec spec = task("echo hi > >(sleep 600)");
+  spec.time_limit = Duration(0.5);
+  const Ended record = run(spec);
+  CHECK(record.kind == Kind::error);
+  CHECK(contains(record.cause, "sleep still read from a pipe"));
+}
+
 TEST_CASE_FIXTURE(JobSite, "peak memory is the task's own, summed over its processes") {
   constexpr std::int64_t mib = 1 << 20;
   // Each dd holds its buffer for as long as nobody reads the pipe.
