@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <thread>
 
 #include "progress.hpp"
@@ -63,6 +64,17 @@ std::string await_answer(const Project& project, std::int64_t answered_before,
   }
 }
 
+/// Jobs may be filling the very disk that keeps us from recording their end.
+std::string hint_to_scancel(store::Store& snapshot) {
+  std::set<std::string> jobs;
+  for (const auto& open : snapshot.open_batches()) {
+    if (!open.first.is_local && !open.first.job_id.empty()) jobs.insert(open.first.job_id);
+  }
+  return jobs.empty() ? ""
+                      : fmt::format("to stop all of the workflow's jobs without that, run `scancel {}`",
+                                    join(std::vector(jobs.begin(), jobs.end()), " "));
+}
+
 int cancel(const Invocation& invocation) {
   const Project project(invocation);
   if (!stamp_of(project.layout().database()) && stamp_of(project.workflow_path()) &&
@@ -81,11 +93,17 @@ int cancel(const Invocation& invocation) {
   const workflow::Settings settings = project.settings_despite_mistakes();
 
   std::string trouble;
-  if (const auto session = deliver_or_take_over(project, settings, protocol::CancelRequest{selectors})) {
-    runner::Sleeper sleeper;
-    trouble = runner::cancel(*session, {project.folder(), settings.file_wait, false}, selectors, sleeper);
-  } else {
-    trouble = await_answer(project, before ? before->run().cancels_answered : 0, selectors);
+  try {
+    if (const auto session = deliver_or_take_over(project, settings, protocol::CancelRequest{selectors})) {
+      runner::Sleeper sleeper;
+      trouble = runner::cancel(*session, {project.folder(), settings.file_wait, false}, selectors, sleeper);
+    } else {
+      trouble = await_answer(project, before ? before->run().cancels_answered : 0, selectors);
+    }
+  } catch (const Error& error) {
+    const std::string hint = before ? hint_to_scancel(*before) : "";
+    if (hint.empty()) throw;
+    throw Error(error.what(), error.hint().empty() ? hint : fmt::format("{}; {}", error.hint(), hint));
   }
   if (!trouble.empty()) {
     print_error(Error(trouble).render() + "\n");

@@ -26,7 +26,9 @@ std::string hint_for(const controller::Attempt& attempt) {
     return fmt::format("it asked for {}; `stint offers` shows what there is", describe(attempt.request));
   }
   if (attempt.outcome != Outcome::error) return {};
-  if (attempt.exit_status == 126) return "a program is not executable; `chmod +x` it";
+  if (attempt.exit_status == 126)
+    return "a program could not be started: `chmod +x` it, or if its arguments are too long, pass them with "
+           "`list_file`";
   if (attempt.exit_status == 127)
     return "a program was not found; one beside the workflow is called as `./name`";
   if (attempt.exit_status == 141)

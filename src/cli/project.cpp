@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include <algorithm>
 #include <utility>
 
@@ -136,8 +138,10 @@ std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& 
   });
   // A folder of state that several projects share would mix up their tasks and files.
   const std::string owner = session ? session->store().run().workflow : "";
-  if (!owner.empty() && owner != path_ && !is_within(layout_.root(), folder()) && stamp_of(owner) &&
-      stamp_of(owner) != stamp_of(path_)) {
+  const bool was_copied_along = is_within(layout_.root(), folder()) && name_of(owner) == name_of(path_);
+  std::error_code ignored;
+  if (!owner.empty() && !was_copied_along && stamp_of(owner) &&
+      !std::filesystem::equivalent(owner, path_, ignored)) {
     throw Error(fmt::format("the state folder `{}` belongs to `{}`", display_path(layout_.root()), owner),
                 "give this workflow another `--state-dir`");
   }

@@ -114,3 +114,24 @@ def test_a_job_waits_for_an_upstream_file_that_reaches_its_node_late(slurm):
     current.rename(slurm.folder / "data")
     run.wait()
     assert slurm.notes() == ["new"]
+
+
+def test_cancel_on_a_full_disk_gives_the_command_that_stops_the_jobs(slurm, faulty_filesystem):
+    slurm.workflow('[steps.work]\nrun = "hold"')
+    slurm.run("--once", status=75)
+    job = slurm.wait_for_job("work")
+    slurm.write("../full", "")
+    slurm.stint("cancel", env=faulty_filesystem("full"), status=2).mentions("No space left", f"`scancel {job}`")
+
+
+def test_two_workflows_never_share_a_state_folder(local):
+    local.workflow('[steps.a]\nrun = "note ran"', "one/stint.toml")
+    for copy in ("two", "one/stint"):
+        subprocess.run(["cp", "-a", "one" if copy == "two" else "one/stint.toml", copy], cwd=local.folder, check=True)
+    shared = local.folder / "shared"
+    local.run("-C", "one", "--state-dir", shared)
+    local.run("-C", "two", "--state-dir", shared, status=2).mentions("belongs to")
+    local.run("-C", "one")
+    local.run("-C", "one", "-f", "stint", status=2).mentions("belongs to")
+    (local.folder / "link").symlink_to("one")
+    assert local.rerun("-f", "link/stint.toml", "--state-dir", shared) == []
