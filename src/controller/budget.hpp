@@ -19,7 +19,8 @@ class Budget {
     std::int64_t full = unlimited;
   };
 
-  Budget(const Tracker& tracker, workflow::Limits limits) : tracker_(tracker), limits_(std::move(limits)) {}
+  Budget(const Tracker& tracker, workflow::Limits limits, std::optional<std::int64_t> tolerated_jobs = {})
+      : tracker_(tracker), limits_(std::move(limits)), tolerated_jobs_(tolerated_jobs.value_or(unlimited)) {}
 
   std::optional<std::int64_t> limit(std::string_view name) const;
   void set(const std::string& name, std::int64_t amount) { limits_[name] = amount; }
@@ -34,13 +35,14 @@ class Budget {
   /// The `jobs` limit, or less while the scheduler's own limit is in the way.
   std::int64_t job_window() const;
   std::int64_t free_jobs() const { return job_window() - tracker_.usage("jobs"); }
+  std::int64_t tolerated_jobs() const { return tolerated_jobs_; }
   void note_refusal(std::int64_t jobs, Instant now);
   void note_acceptance(Instant now);
 
  private:
   const Tracker& tracker_;
   workflow::Limits limits_;
-  std::int64_t tolerated_jobs_ = unlimited;
+  std::int64_t tolerated_jobs_;
   Instant refused_at_;
 };
 

@@ -42,7 +42,8 @@ class Controller::Parts {
         observer(listener),
         options(std::move(chosen)),
         tracker(ports, {workflow.folder, workflow.settings.file_wait, !options.continues_run}),
-        budget(tracker, limits_of(workflow, options, ports.journal)),
+        findings(ports.journal.findings()),
+        budget(tracker, limits_of(workflow, options, ports.journal), findings.tolerated_jobs),
         sizer(graph, ports, budget, observer, options),
         dispatcher(graph, ports, tracker, budget, sizer, options),
         launch_failures(workflow.steps.size()),
@@ -57,11 +58,13 @@ class Controller::Parts {
       remember(*earlier);
     }
     tracker.adopt(now);
+    if (options.is_brief) await_overdue_poll(now);
     tracker.listen(now, true);
     hear(now);
     look_for_outputs(now);
     graph.advance();
     graph.refuse_mistakes();
+    point_out_outdated_jobs();
     for (graph::StepIndex step = 0; step < workflow.steps.size(); ++step) {
       const std::string name = limit_of_step(workflow.steps[step].name);
       if (const auto most = graph.peek_max_parallel(step); most && !budget.limit(name))
@@ -74,6 +77,7 @@ class Controller::Parts {
 
   bool turn(Instant now, bool read_inbox) {
     tracker.listen(now, read_inbox);
+    if (awaits_poll_until && now >= *awaits_poll_until) awaits_poll_until.reset();
     bool eventful = false;
     for (bool again = true; again; eventful |= again) {
       again = hear(now);
@@ -141,6 +145,7 @@ class Controller::Parts {
   Observer& observer;
   Options options;
   Tracker tracker;
+  Findings findings;
   Budget budget;
   Sizer sizer;
   Dispatcher dispatcher;
@@ -149,6 +154,7 @@ class Controller::Parts {
   std::vector<std::string> cancelled;  ///< Selectors.
   Instant committed_at;
   Instant looked_at;
+  std::optional<Instant> awaits_poll_until;
   bool is_stopping = false;
   bool cancels_all = false;
   bool owes_answer = false;  ///< To `stint cancel`.
@@ -156,6 +162,37 @@ class Controller::Parts {
   bool must_commit = false;
 
  private:
+  void point_out_outdated_jobs() {
+    std::set<std::string_view> steps;
+    for (const Batch* batch : tracker.batches()) {
+      const auto step = workflow.find_step(batch->step);
+      if (!step || !workflow.steps[*step].run || sizer.evidence(*step).script() == batch->script ||
+          !steps.insert(batch->step).second)
+        continue;
+      observer.notice(
+          fmt::format("step `{0}` has jobs in flight with its earlier script, and their tasks run again once "
+                      "those end; to skip the wait, cancel `{0}` and run again",
+                      batch->step));
+    }
+  }
+
+  /// Under cron, other workflows may take every turn to poll, and this one would never hear of a dead job.
+  void await_overdue_poll(Instant now) {
+    const Duration patience = 2 * workflow.settings.queue_check_interval;
+    for (const Batch* batch : tracker.batches()) {
+      const Duration unseen_for(ports.wall_clock() - std::max(findings.polled_at, batch->submitted_at));
+      if (!batch->is_local && unseen_for > patience) awaits_poll_until = now + patience;
+    }
+  }
+
+  void keep_findings(const Tracker::News& news) {
+    if (news.has_polled) awaits_poll_until.reset();
+    const bool notes_poll = news.has_polled && options.is_brief;
+    if (!notes_poll && budget.tolerated_jobs() == findings.tolerated_jobs.value_or(Budget::unlimited)) return;
+    findings = {budget.tolerated_jobs(), notes_poll ? ports.wall_clock() : findings.polled_at};
+    ports.journal.put_findings(findings);
+  }
+
   bool hear(Instant now) {
     Tracker::News news = tracker.take_news();
     for (const std::string& text : news.notices) observer.notice(text);
@@ -165,6 +202,7 @@ class Controller::Parts {
       must_commit |= !batch.is_local;  // With its id saved, a job keeps its place in the queue after a crash.
       observer.submitted(batch, submission);
     }
+    keep_findings(news);
     for (const Tracker::Observed& observed : news.observations) {
       if (const auto step = workflow.find_step(observed.step))
         sizer.observe(*step, observed.resource, observed.observation);
@@ -357,6 +395,8 @@ void Controller::wind_down(Instant now) {
   parts_->is_stopping = true;
   parts_->tracker.stop_local_jobs(now);
 }
+
+bool Controller::is_deciding() const { return parts_->tracker.is_deciding() || parts_->awaits_poll_until; }
 
 bool Controller::has_work_in_hand() const {
   return parts_->tracker.is_deciding() || !parts_->unseen.empty() ||

@@ -61,8 +61,12 @@ void Tracker::receive(const Ended& report, Instant now) {
     take_in(member.attempt, report);
     return ports_.journal.update_attempt(member.attempt);
   }
-  if (report.kind == Ended::Kind::not_started)
-    return give_back(remove(*flight, report.job.element, position));
+  if (report.kind == Ended::Kind::not_started) {
+    // Behind an interrupted member it waits for the verdict, since scancel is meant for the whole pack.
+    if (!job->members.front().interruption) return give_back(remove(*flight, report.job.element, position));
+    member.interruption = report;
+    return;
+  }
 
   if (report.awaits_next && flight->submission && !member.attempt.cancel_requested)
     note_lingerer(*flight, report, now);

@@ -123,12 +123,9 @@ int attempt_number(std::span<const Attempt> past) {
          count(past, Outcome::timeout);
 }
 
-bool keeps_outputs(const workflow::Step& step, std::span<const Attempt> past) {
-  if (step.resume == 0) return false;
-  // What an attempt that never started finds there is an earlier run's.
-  const auto last_run = std::find_if(
-      past.rbegin(), past.rend(), [](const Attempt& attempt) { return attempt.measurement.started_at > 0; });
-  return last_run != past.rend() && (last_run->outcome != Outcome::error || asked_to_resume(step, *last_run));
+bool leaves_checkpoint(const workflow::Step& step, const Attempt& attempt) {
+  return step.resume > 0 && attempt.outcome != Outcome::ok &&
+         (attempt.outcome != Outcome::error || asked_to_resume(step, attempt));
 }
 
 Growth grow(Request& request, const workflow::Step& step, std::span<const Attempt> past,

@@ -182,13 +182,23 @@ std::string Sizer::place(graph::Ask& ask, Sized& sized) const {
   return {};
 }
 
+bool Sizer::has_checkpoint(graph::TaskIndex task) {
+  const workflow::Step& step = graph_.workflow().steps[graph_.step(task)];
+  const auto last = step.resume > 0 ? ports_.journal.last_started_attempt(graph_.id(task)) : std::nullopt;
+  return last && leaves_checkpoint(step, *last) && (last->counts || !graph_.is_forced(task)) &&
+         graph_.fingerprint(task) == last->fingerprint;
+}
+
 Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, Instant now) {
   const workflow::Step& step = graph_.workflow().steps[graph_.step(task)];
   Evidence& learner = evidence(graph_.step(task));
+  const bool must_grow = std::any_of(past.begin(), past.end(), was_killed_for_size);
+  // The warning before a time limit goes by the job's limit, so a task that checkpoints needs a job of its
+  // own.
   Sized sized{.task = task,
               .number = attempt_number(past),
-              .keeps_outputs = keeps_outputs(step, past),
-              .runs_alone = std::any_of(past.begin(), past.end(), was_killed_for_size)};
+              .keeps_outputs = has_checkpoint(task),
+              .runs_alone = must_grow || step.resume > 0};
   learner.begin_task();
   std::optional<graph::Ask> ask = graph_.size(task, sized.number, learner);
   if (!ask) return Withdrawn{};
@@ -203,10 +213,10 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
   const bool chooses = request.partition == automatic || ask->gpu_mem;
   const bool stretches_time = request.time && (step.pack != 1 || step.reuse);
   const bool is_placed =
-      !is_local(step) && (chooses || stretches_time || sized.runs_alone || mem.was_asked || time.was_asked);
+      !is_local(step) && (chooses || stretches_time || must_grow || mem.was_asked || time.was_asked);
   if ((is_placed || reads_cluster_file(graph_.step(task))) && !knows_cluster(now)) return NeedsCluster{};
 
-  if (sized.runs_alone || mem.was_asked || time.was_asked) {
+  if (must_grow || mem.was_asked || time.was_asked) {
     // Without the amounts themselves, which may be just what does not fit.
     graph::Ask bare = *ask;
     if (mem.was_asked) bare.request.mem.reset();

@@ -55,6 +55,8 @@ class Sizer {
   bool reads_cluster_file(graph::StepIndex step);
 
  private:
+  /// Whether the task, as it is now, was cut short in this run or an earlier one.
+  bool has_checkpoint(graph::TaskIndex task);
   sizing::Need need_of(const graph::Ask& ask) const;
   Ceilings ceilings_of(const graph::Ask& ask, bool is_placed) const;
   /// What the site gave the task's first attempt, if that asked for no memory.

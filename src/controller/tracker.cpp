@@ -34,6 +34,7 @@ void Tracker::adopt(Instant now) {
   for (auto& [batch, attempts] : ports_.journal.open_batches()) {
     Flight& flight = flights_[batch.token];
     flight = {.batch = std::move(batch), .answered_at = now};
+    flight.inherited_reason = flight.batch.pending_reason;
     // The last controller's sbatch may have outlived it.
     if (flight.batch.job_id.empty()) flight.doubted_until = now + first_doubt;
     for (Attempt& attempt : attempts) {
@@ -156,8 +157,10 @@ Tracker::Flight& Tracker::enlist(Launch& launch, Instant now) {
 }
 
 void Tracker::launch(Launch launch, Instant now) {
+  protocol::Executor& executor = ports_.executor(launch.batch.is_local);
+  launch.batch.cluster = executor.cluster_for(launch.submission.request);
   enlist(launch, now);
-  ports_.executor(launch.batch.is_local).submit(launch.submission, now);
+  executor.submit(launch.submission, now);
 }
 
 void Tracker::hand_over(const Lingerer& lingerer, Launch launch, Instant now) {
@@ -324,8 +327,9 @@ bool Tracker::awaits_answer() const {
 
 bool Tracker::is_deciding() const {
   return !departed_.empty() || awaits_answer() ||
-         std::any_of(flights_.begin(), flights_.end(),
-                     [](const auto& entry) { return entry.second.doubted_until.has_value(); });
+         std::any_of(flights_.begin(), flights_.end(), [](const auto& entry) {
+           return entry.second.doubted_until || entry.second.has_presumed_job;
+         });
 }
 
 Duration Tracker::longest_running(std::string_view step, Instant now) const {

@@ -50,6 +50,7 @@ std::string last_line(std::string_view text) {
 }  // namespace
 
 void Tracker::receive(const protocol::QueueView& view, bool is_local, Instant now) {
+  news_.has_polled |= !is_local;
   std::map<JobKey, const Sighting*> sightings;
   for (const Sighting& sighting : view.jobs) {
     const bool is_alive = sighting.phase != Sighting::Phase::ended;
@@ -66,6 +67,7 @@ void Tracker::receive(const protocol::QueueView& view, bool is_local, Instant no
   for (auto& [token, flight] : flights_) {
     if (flight.batch.is_local != is_local || flight.batch.cluster != view.cluster || !flight.answered_at)
       continue;
+    flight.has_presumed_job = false;
     const std::string reason_before = std::exchange(flight.batch.pending_reason, {});
     for (const int element : elements_of(flight)) {
       const auto found = sightings.find(flight.batch.host.value_or(JobKey{token, element}));
@@ -97,6 +99,7 @@ void Tracker::consider(Flight& flight, int element, const Sighting& sighting, In
   job.departure.reset();
   departed_.erase({flight.batch.token, element});
   job.hopeless_polls = sighting.phase == Sighting::Phase::hopeless ? job.hopeless_polls + 1 : 0;
+  flight.has_presumed_job |= sighting.is_presumed;
   if (sighting.phase == Sighting::Phase::running) return;
 
   // Elements are considered in order, and the first that pends has the reason that holds up the rest.
@@ -106,7 +109,9 @@ void Tracker::consider(Flight& flight, int element, const Sighting& sighting, In
                                         sighting.phase == Sighting::Phase::held ? "is held" : "cannot start",
                                         printable(sighting.words)));
   }
-  if (job.hopeless_polls < hopeless_polls_to_reject) return;
+  // Under cron, no one controller polls that often.
+  const bool has_lasted = job.hopeless_polls > 0 && sighting.words == flight.inherited_reason;
+  if (job.hopeless_polls < hopeless_polls_to_reject && !has_lasted) return;
   const std::string cause = fmt::format("Slurm can never start it ({})", printable(sighting.words));
   send_cancellation(flight, void_jobs(flight, {element}, [&](int voided) {
                       end_all(flight, voided, Outcome::rejected, cause);

@@ -142,6 +142,8 @@ void Graph::reexamine(TaskIndex task) {
   engine_->tasks.enqueue(task);
 }
 
+bool Graph::is_forced(TaskIndex task) const { return selects_any(engine_->options.force, id(task)); }
+
 bool Graph::is_accepted(TaskIndex task) const {
   return selects_any(engine_->options.accept, id(task)) && !engine_->tasks[task].is_remake;
 }

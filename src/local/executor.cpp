@@ -136,6 +136,7 @@ class LocalExecutor final : public Executor {
     std::string value;
     Instant since;
     Duration longest_silence;
+    bool has_beaten = false;
   };
 
   void start(JobKey job) {
@@ -213,9 +214,13 @@ class LocalExecutor final : public Executor {
       const Duration file_wait = files.settings().value_or(JobSettings{}).file_wait;
       pulse = pulses_.emplace(job, Pulse{value, now, std::max(2 * file_wait, shortest_silence)}).first;
     }
-    if (std::exchange(pulse->second.value, value) != value) pulse->second.since = now;
-    if (now - pulse->second.since < pulse->second.longest_silence) return running(job);
-    return ended(job, Outcome::lost, fmt::format("no sign of life from {}", process.host), false);
+    Pulse& known = pulse->second;
+    if (known.value != value) known = {value, now, known.longest_silence, true};
+    if (now - known.since >= known.longest_silence)
+      return ended(job, Outcome::lost, fmt::format("no sign of life from {}", process.host), false);
+    Sighting sighting = running(job);
+    sighting.is_presumed = !known.has_beaten;
+    return sighting;
   }
 
   Layout layout_;

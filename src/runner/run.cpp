@@ -95,8 +95,7 @@ class Loop {
   }
 
   bool is_worth_staying(Duration without_progress) const {
-    // A verdict that is half reached would start over with the next controller.
-    return controller_.tracker().is_deciding() ||
+    return controller_.is_deciding() ||
            (controller_.has_work_in_hand() && without_progress < patience_of_once);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "arguments.hpp"
 #include "canceller.hpp"
 #include "context.hpp"
 #include "job_rows.hpp"
@@ -27,6 +28,8 @@ class SlurmExecutor final : public protocol::Executor {
   int largest_submission() const override {
     return std::min(site_.facts().largest_array, submitter_.largest_array());
   }
+
+  std::string cluster_for(const Request& request) const override { return requested_cluster(request); }
 
   void submit(const protocol::Submission& submission, Instant now) override {
     context_.set_time(now);

@@ -21,15 +21,31 @@ constexpr std::size_t longest_word = 200;
 struct Columns {
   std::string_view id, state, exit_code, nodes, reason;
   protocol::Token token;
+  // Only squeue tells these.
+  bool has_several_partitions = false;
+  bool was_preempted = false;
 };
 
 std::optional<Columns> own_columns(std::string_view line) {
-  const std::string_view name = trim(line.substr(line.rfind('|') + 1));
-  if (!name.starts_with("stint:")) return std::nullopt;
-  const auto token = protocol::Token::parse(name.substr(name.rfind(':') + 1));
+  constexpr std::size_t sacct_count = 6;
+  constexpr std::size_t squeue_count = 8;
   const auto fields = split(line, '|');
-  if (!token || fields.size() < 6) return std::nullopt;
-  return Columns{trim(fields[0]), trim(fields[1]), trim(fields[2]), trim(fields[3]), trim(fields[4]), *token};
+  if (fields.size() < sacct_count) return std::nullopt;
+  // A site's filter may have put words of its own around the name.
+  const std::size_t mark = fields.back().find("stint:");
+  if (mark == std::string_view::npos) return std::nullopt;
+  const std::string_view from_token = after(after(fields.back().substr(mark), ':'), ':');
+  const auto token = protocol::Token::parse(from_token.substr(0, protocol::Token().text().size()));
+  if (!token) return std::nullopt;
+  const bool is_squeue = fields.size() == squeue_count;
+  return Columns{trim(fields[0]),
+                 trim(fields[1]),
+                 trim(fields[2]),
+                 trim(fields[3]),
+                 trim(fields[4]),
+                 *token,
+                 is_squeue && contains(fields[5], ","),
+                 is_squeue && is_digits(trim(fields[6]).substr(0, 1))};
 }
 
 std::optional<Outcome> outcome_of(std::string_view state) {
@@ -88,12 +104,15 @@ JobRow interpret(const Columns& columns) {
   job.words = printable(columns.state, longest_word);
   if (const auto outcome = outcome_of(state)) {
     job.phase = Phase::ended;
-    job.outcome = *outcome;
+    // A job that gives up within its grace time is listed as failed.
+    job.outcome = columns.was_preempted && outcome == Outcome::error ? Outcome::preempted : *outcome;
     row.looks_refused = state == "FAILED" && is_one_of(columns.nodes, {"", "None assigned", "(null)"});
     if (state == "FAILED" && !row.looks_refused) job.words = describe_failure(columns.exit_code);
     if (row.looks_refused && !reason.empty()) job.words += fmt::format(" ({})", reason);
   } else if (state == "PENDING") {
     job.phase = phase_of_pending(columns.reason);
+    // The reason is one partition's, and another may start the job.
+    if (job.phase == Phase::hopeless && columns.has_several_partitions) job.phase = Phase::held;
     job.words = reason;
   } else if (is_one_of(state, {"REQUEUED", "REQUEUE_FED", "EXPEDITING"})) {
     job.phase = Phase::pending;

@@ -6,11 +6,11 @@
 
 #include "stint/protocol/executor.hpp"
 
-// The jobs that squeue and sacct list. Both are asked for the same columns, with the name last.
+// The jobs that squeue and sacct list. Both start with the same columns, and end with the name.
 namespace stint::slurm {
 
 inline constexpr std::string_view squeue_columns =
-    "JobArrayID:|,State:|,exit_code:|,NodeList:|,Reason:|,Name:";
+    "JobArrayID:|,State:|,exit_code:|,NodeList:|,Reason:|,Partition:|,PreemptTime:|,Name:";
 inline constexpr std::string_view sacct_columns = "JobID,State,ExitCode,NodeList,Reason,JobName";
 
 struct JobRow {

@@ -129,6 +129,13 @@ void Store::drop_attempt(const Attempt& attempt) {
   database_->write("DELETE FROM attempts WHERE id = ?", attempt.id);
 }
 
+std::optional<Attempt> Store::last_started_attempt(std::string_view task) {
+  Query row = database_->query("SELECT" STINT_ATTEMPT_COLUMNS
+                               "FROM attempts a WHERE task = ? AND started_at > 0 ORDER BY id DESC LIMIT 1",
+                               task);
+  return row.next() ? std::optional(read_attempt(row)) : std::nullopt;
+}
+
 std::vector<Attempt> Store::failed_attempts(std::string_view task) {
   std::vector<Attempt> all;
   for (Query row =

@@ -35,6 +35,7 @@ bool Store::begin_run(const Run& given, bool continues) {
   }
   if (!continues_run_) {
     database_->write("DELETE FROM cancellations");
+    database_->write("DELETE FROM findings");
     database_->write(
         "UPDATE attempts SET counts = 0 WHERE counts AND outcome != 'ok' AND (outcome = 'cancelled' OR "
         "task IN (SELECT id FROM tasks WHERE state IN ('failed', 'cancelled')))");
@@ -67,6 +68,16 @@ workflow::Limits Store::changed_limits() {
   for (Query row = database_->query("SELECT name, amount FROM limits"); row.next();)
     limits.insert({row.text(), row.integer()});
   return limits;
+}
+
+void Store::put_findings(const controller::Findings& findings) {
+  database_->write("REPLACE INTO findings (rowid, tolerated_jobs, polled_at) VALUES (1, ?, ?)",
+                   findings.tolerated_jobs, findings.polled_at);
+}
+
+controller::Findings Store::findings() {
+  Query row = database_->query("SELECT tolerated_jobs, polled_at FROM findings");
+  return row.next() ? controller::Findings{row.optional_integer(), row.real()} : controller::Findings();
 }
 
 void Store::add_calls(const protocol::CallCounts& calls) {

@@ -19,6 +19,7 @@ INSERT INTO run VALUES (0, 1, 1, 0, '', '', 0, '');
 CREATE TABLE overrides (file TEXT NOT NULL, text BLOB NOT NULL);
 CREATE TABLE limits (name TEXT PRIMARY KEY, amount INTEGER NOT NULL);
 CREATE TABLE cancellations (selector TEXT PRIMARY KEY);   -- An empty one is the whole run.
+CREATE TABLE findings (tolerated_jobs INTEGER, polled_at REAL NOT NULL);   -- At most one row.
 CREATE TABLE calls (run INTEGER, command TEXT, count INTEGER NOT NULL, PRIMARY KEY (run, command));
 CREATE TABLE steps (
   position INTEGER PRIMARY KEY, name TEXT NOT NULL, open_loops INTEGER NOT NULL, tolerated INTEGER NOT NULL);

@@ -211,3 +211,28 @@ def test_a_cancel_binds_the_controllers_that_continue_the_run(slurm, selectors, 
     slurm.run("--continue", status=1).mentions("was cancelled")
     assert slurm.new_notes() == left
     assert "later" in slurm.rerun()
+
+
+def test_a_checkpoint_outlives_its_run_but_no_change_to_the_task(local):
+    local.workflow("""
+        [params]
+        x = 1
+        [steps.train]
+        outputs = "state"
+        resume = 1
+        run = "echo {{ params.x }} >> state; exit 75"
+    """)
+    for arguments, state in [([], "11"), ([], "1111"), (["--force", "train"], "11"), (["--set", "x=2"], "22")]:
+        local.run(*arguments, status=1)
+        assert "".join(local.read("state").split()) == state
+
+
+def test_a_job_with_an_earlier_script_is_pointed_out(slurm):
+    slurm.workflow('[steps.work]\nrun = "note old; hold"')
+    assert "earlier script" not in slurm.run("--once", status=75).output
+    slurm.edit("note old", "note new")
+    run = slurm.start()
+    run.wait_to_mention("earlier script")
+    slurm.release()
+    run.wait()
+    assert slurm.notes() == ["old", "new"]

@@ -93,3 +93,19 @@ def test_tasks_that_succeed_quietly_leave_no_files(slurm):
     slurm.workflow('[steps.each]\nforeach = "i in range(30)"\nrun = "echo {{ i }} > {{ task.result }}"')
     slurm.run()
     assert len([path for path in slurm.state.rglob("*") if not path.is_dir()]) < 12
+
+
+def test_scancel_of_a_running_pack_cancels_all_of_it(slurm):
+    slurm.workflow('[steps.each]\nforeach = "i in range(3)"\nrun = "note ran; hold"\npack = 3')
+    run = slurm.start()
+    slurm.wait_for_note("ran")
+    slurm.cluster.command("scancel", slurm.wait_for_job("each/0"))
+    run.wait(1)
+    assert set(slurm.states().values()) == {"cancelled"}
+    assert len(slurm.calls("sbatch")) == 1
+
+
+def test_a_task_that_checkpoints_has_a_job_of_its_own_length(slurm):
+    slurm.workflow('[steps.a]\nforeach = "i in range(2)"\nrun = "true"\nreuse = true\ntime = 5\nresume = 1')
+    slurm.run()
+    assert "--time=5" in slurm.submissions("a")[0].split()

@@ -210,3 +210,41 @@ def test_a_preempted_job_goes_out_again_at_the_same_size(private_slurm):
     attempts = project.tasks()["work"]["attempts"]
     assert [attempt["outcome"] for attempt in attempts] == ["preempted", "preempted", "ok"]
     assert {attempt["mem_mib"] for attempt in attempts} == {300}
+
+
+def test_a_step_that_is_stopped_for_a_grace_time_counts_as_preempted(private_slurm):
+    project = private_slurm(
+        "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\nPartitionName=low Nodes=gpu1 GraceTime=60\n"
+        "PartitionName=urgent Nodes=gpu1 PriorityTier=9"
+    )
+    project.workflow('[steps.work]\nrun = "srun sh -c \'sleep 1; note ran; hold\'"\npartition = "low"\ncpus = 8\n')
+    run = project.start()
+    project.wait_for_note("ran")
+    project.cluster.command("sbatch", "-p", "urgent", "-c", "8", "-o", "/dev/null", "--wrap", "true")
+    project.wait_for_note("ran", 2)
+    project.release()
+    run.wait()
+    assert project.outcomes("work") == ["preempted", "ok"]
+
+
+def test_a_job_for_several_partitions_is_not_rejected_for_the_limit_of_one(slurm):
+    slurm.workflow(ONE + 'partition = "bigmem,short"\nsbatch_args = ["--hold"]')
+    slurm.wrap("squeue", 'real "$@" | sed -E "s/JobHeld[A-Za-z]*/PartitionTimeLimit/"')
+    run = slurm.start()
+    run.wait_to_mention("PartitionTimeLimit")
+    slurm.wait_for_polls(4)
+    slurm.cluster.command("scontrol", "release", slurm.wait_for_job("work"))
+    run.wait()
+    assert slurm.outcomes("work") == ["ok"]
+
+
+def test_a_job_is_found_though_the_site_adds_to_its_name(slurm):
+    slurm.workflow(HELD)
+    slurm.wrap("sbatch", 'name=${2#*=}; real "$1" "--job-name=proj42_${name}_x" "${@:3}"')
+    run = slurm.start("--file-wait", "1")
+    slurm.wait_for_note("ran")
+    assert slurm.job("work")["JobName"].startswith("proj42_stint:work:")
+    slurm.wait_for_polls(4)
+    slurm.release()
+    run.wait()
+    assert slurm.outcomes("work") == ["ok"]

@@ -47,6 +47,8 @@ class Controller {
   bool is_finished() const;
   /// Whether a turn soon would do more even if no job reported.
   bool has_work_in_hand() const;
+  /// Whether leaving now would put off a verdict, which the next controller would have to start over.
+  bool is_deciding() const;
   /// Whether a job may be about to wait for a hand-over.
   bool expects_hand_over() const;
   const Tracker& tracker() const;

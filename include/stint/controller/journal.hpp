@@ -20,6 +20,12 @@ struct UnseenOutputs {
   std::vector<protocol::MadeFile> files;
 };
 
+/// What a controller has found out about the site, and the next one of the same run should not have to.
+struct Findings {
+  std::optional<std::int64_t> tolerated_jobs;  ///< By the scheduler's submit limit.
+  double polled_at = 0;                        ///< By the wall clock.
+};
+
 /// The controller's memory. Reads see all earlier writes, and `commit` makes those last.
 class Journal : public graph::History {
  public:
@@ -39,6 +45,8 @@ class Journal : public graph::History {
   virtual void drop_attempt(const Attempt& attempt) = 0;
   /// The task's ended attempts that count, oldest first.
   virtual std::vector<Attempt> failed_attempts(std::string_view task) = 0;
+  /// Of any run.
+  virtual std::optional<Attempt> last_started_attempt(std::string_view task) = 0;
 
   /// Also ends the count of the task's attempts.
   virtual void complete(std::string_view task, const graph::Completion& completion,
@@ -63,6 +71,8 @@ class Journal : public graph::History {
   /// From `stint limit`. They last until the run finishes.
   virtual void put_limit(std::string_view name, std::int64_t amount) = 0;
   virtual workflow::Limits changed_limits() = 0;
+  virtual void put_findings(const Findings& findings) = 0;
+  virtual Findings findings() = 0;
   virtual void add_calls(const protocol::CallCounts& calls) = 0;
   /// From `stint cancel`. They bind each controller that continues the run.
   virtual void put_cancellation(const protocol::CancelRequest& request) = 0;

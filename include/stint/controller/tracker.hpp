@@ -21,7 +21,7 @@ struct Ports {
   protocol::Executor& slurm;
   protocol::Executor& local;
   std::function<std::uint64_t()> random;
-  std::function<double()> wall_clock;  ///< For records only. No decision rests on it.
+  std::function<double()> wall_clock;  ///< No verdict rests on it.
 
   protocol::Executor& executor(bool is_local) const { return is_local ? local : slurm; }
 };
@@ -95,6 +95,7 @@ class Tracker {
     std::vector<protocol::CancelRequest> cancel_requests;
     std::vector<protocol::LimitRequest> limit_requests;
     std::vector<protocol::Cancelled> cancellations;
+    bool has_polled = false;                 ///< A view of the scheduler's queue has come.
     std::optional<std::int64_t> refused_at;  ///< The jobs in flight, had a submit limit not stopped them.
   };
 
@@ -166,6 +167,8 @@ class Tracker {
     std::optional<Instant> doubted_until;
     std::vector<int> cancel_once_answered;
     std::set<std::string> warned_of;
+    std::string inherited_reason;  ///< Why it was pending, as an earlier controller last heard.
+    bool has_presumed_job = false;
   };
   using Where = std::pair<Flight*, Job*>;
 

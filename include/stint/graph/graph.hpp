@@ -118,6 +118,7 @@ class Graph {
   std::optional<std::int64_t> max_parallel(TaskIndex task);
   std::optional<std::int64_t> peek_max_parallel(StepIndex step);
   bool is_accepted(TaskIndex task) const;
+  bool is_forced(TaskIndex task) const;
   /// For `--accept`: what would be recorded had the task just run.
   std::optional<std::pair<Fingerprint, protocol::Ended>> as_it_stands(TaskIndex task);
 

@@ -80,6 +80,8 @@ struct Sighting {
   std::string words;  ///< The scheduler's reason or state, for people.
   /// If ended: the executor knows that every report the job made is visible here already.
   bool reports_visible = false;
+  /// If running: it has given no sign of life yet, and a later view will tell.
+  bool is_presumed = false;
 };
 
 /// Every job of stint's that one cluster knew at some moment after `not_before`, and those of the
@@ -114,6 +116,8 @@ class Executor {
   virtual bool ready(Instant now) = 0;
   /// The most jobs in one submission. Valid once `ready` has been true.
   virtual int largest_submission() const = 0;
+  /// Where the jobs will go, as far as the request tells. Empty for the default cluster.
+  virtual std::string cluster_for(const Request& /*request*/) const { return {}; }
   /// Gives exactly one Reply.
   virtual void submit(const Submission& submission, Instant now) = 0;
   /// Gives exactly one Cancelled.

@@ -74,6 +74,7 @@ class Store final : public controller::Journal {
   void update_attempt(const controller::Attempt& attempt) override;
   void drop_attempt(const controller::Attempt& attempt) override;
   std::vector<controller::Attempt> failed_attempts(std::string_view task) override;
+  std::optional<controller::Attempt> last_started_attempt(std::string_view task) override;
   void complete(std::string_view task, const graph::Completion& completion,
                 const std::optional<std::string>& result) override;
   void spoil(std::string_view task, std::string_view why) override;
@@ -87,6 +88,8 @@ class Store final : public controller::Journal {
   std::vector<sizing::Observation> observations(std::string_view step, sizing::Resource resource) override;
   void put_limit(std::string_view name, std::int64_t amount) override;
   workflow::Limits changed_limits() override;
+  void put_findings(const controller::Findings& findings) override;
+  controller::Findings findings() override;
   void add_calls(const protocol::CallCounts& calls) override;
   void put_cancellation(const protocol::CancelRequest& request) override;
   std::optional<protocol::CancelRequest> cancellation() override;

@@ -78,10 +78,11 @@ TEST_CASE("`resume` carries a task past a time limit that cannot grow, so many t
     past.push_back(ended(Outcome::timeout, {.time = minutes(10)}));
     Request next{.time = minutes(10)};
     CHECK(grow(next, step, past, {.time = minutes(10)}, std::nullopt).dead_end.empty() == goes_on);
-    CHECK(keeps_outputs(step, past));
+    CHECK(leaves_checkpoint(step, past.back()));
   }
-  CHECK(!keeps_outputs(step, std::vector{ended(Outcome::error)}));
-  CHECK(keeps_outputs(step, std::vector{ended(Outcome::error, {}, 75)}));
+  CHECK(!leaves_checkpoint(step, ended(Outcome::error)));
+  CHECK(!leaves_checkpoint(step, ended(Outcome::ok)));
+  CHECK(leaves_checkpoint(step, ended(Outcome::error, {}, 75)));
 }
 
 TEST_CASE("a pack asks for its largest memory and its summed time, and is cut to fit the partition") {
