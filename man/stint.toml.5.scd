@@ -276,7 +276,8 @@ Sizes take *B*, *K*, *M*, *G* or *T*, in powers of 1024. Durations take *s*,
 
 *STEP[KEY = VALUE, ...]*
 	A selector, which replaces that matching. *STEP[]* is all of the step's
-	tasks.
+	tasks. KEY is a loop variable of the step, or a field of one, as in
+	*row.sample* or *row['Sample ID']*.
 
 *inputs, outputs*
 	This task's paths.
@@ -294,7 +295,7 @@ Sizes take *B*, *K*, *M*, *G* or *T*, in powers of 1024. Durations take *s*,
 	with a margin. It is GUESS until there is evidence.
 
 Other functions include *min*, *max*, *sum*, *mean*, *len*, *ceil*, *floor*,
-*round*, *clamp*, *range*, *unique*, *sorted*, *join*, *str*, *int*,
+*round*, *clamp*, *range*, *unique*, *sorted*, *join*, *str*, *int*, *isfinite*,
 *basename*, *dirname*, *stem*, *glob*, *size*, *exists*, *read*,
 *json\_file*, *list\_file* and *raw*.
 

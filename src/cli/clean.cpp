@@ -46,6 +46,7 @@ int clean(const Invocation& invocation) {
                             project.command_line("cancel")));
   }
   const bool keeps_records = !invocation.has("--all") && may_need_records(session->store());
+  const std::size_t forgotten = keeps_records ? 0 : store::Archive(session->store()).finished_but_unlisted();
   if (!keeps_records) session->store().clean(invocation.has("--all"));
   session->publish();
   remove_unused_logs(layout, session->store());
@@ -58,6 +59,10 @@ int clean(const Invocation& invocation) {
     print(fmt::format("Freed {} in {}. Outputs, and what `learn` has learned, are kept.\n",
                       format_size(static_cast<double>(freed)), display_path(layout.root())));
     if (keeps_records) print("So are the logs and records of all tasks, since the run is unfinished.\n");
+    if (forgotten > 0) {
+      print(fmt::format("Forgot {} that had left the workflow; any that come back will run again.\n",
+                        count_of(forgotten, "finished task")));
+    }
   }
   return exit_done;
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "command.hpp"
+#include "foreign_flags.hpp"
 #include "stint/base/error.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
@@ -56,9 +57,10 @@ void declare(CLI::App& app, const std::vector<Option>& options, Declared& declar
     throw Error(fmt::format("`{}` goes after the command's name", flag),
                 fmt::format("write `{} {}`", name, flag));
   const std::string guess = nearest(flag, known);
-  throw Error(
-      fmt::format("`{}` does not take `{}`", name, printable(word)),
-      guess.empty() ? fmt::format("see `{} --help`", name) : fmt::format("did you mean `{}`?", guess));
+  std::string hint(hint_for_foreign_flag(flag));
+  if (hint.empty())
+    hint = guess.empty() ? fmt::format("see `{} --help`", name) : fmt::format("did you mean `{}`?", guess);
+  throw Error(fmt::format("`{}` does not take `{}`", name, printable(word)), hint);
 }
 
 Invocation invocation_of(const Command& command, const Declared& declared,

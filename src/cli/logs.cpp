@@ -46,6 +46,15 @@ std::string describe_state(const store::TaskRecord& task) {
                      task.reason);
 }
 
+/// A task can fail, wait or be skipped without a new attempt, and its last log then tells another story.
+void warn_if_outdated(const store::TaskRecord& task, const Attempt* shown) {
+  const bool rests_on_attempt = task.state == TaskState::done || task.state == TaskState::queued ||
+                                task.state == TaskState::running || fatal_attempt(task) != nullptr;
+  if (rests_on_attempt || shown == nullptr || shown != &task.attempts.back()) return;
+  print_error(fmt::format("stint: this output is from an earlier run; `{}` has not run since, and {}\n",
+                          task.id, describe_state(task)));
+}
+
 /// Prints the attempt that is under way and each later one, until the task or the controller ends.
 void follow(const Project& project, store::TaskRecord task) {
   const auto is_in_flight = [&] {
@@ -54,6 +63,7 @@ void follow(const Project& project, store::TaskRecord task) {
   // While it waits, its last attempt is over, and may be an earlier run's.
   const bool awaits_next = task.attempts.empty() || task.state == TaskState::waiting;
   std::size_t position = task.attempts.size() - (awaits_next ? 0 : 1);
+  if (!awaits_next) warn_if_outdated(task, &task.attempts.back());
   std::int64_t offset = 0;
   for (;; std::this_thread::sleep_for(Duration(0.5))) {
     // Asked first, so that what a controller publishes as it leaves is still read.
@@ -98,6 +108,7 @@ Value as_json(const protocol::Layout& layout, const store::TaskRecord& task, con
 void print_alone(const protocol::Layout& layout, const store::TaskRecord& task, const Attempt* attempt) {
   if (attempt == nullptr)
     return print_error(fmt::format("stint: `{}` has not run; {}\n", task.id, describe_state(task)));
+  warn_if_outdated(task, attempt);
   if (print_log(layout, *attempt, 0) > attempt->log_begin) return;
   print_error(
       task.attempts.size() == 1
@@ -128,8 +139,11 @@ int logs(const Invocation& invocation) {
     follow(project, tasks.front());
   } else if (invocation.has("--json")) {
     expr::List items;
-    for (const store::TaskRecord& task : tasks)
-      items.push_back(as_json(project.layout(), task, chosen_attempt(task, typed, wanted)));
+    for (const store::TaskRecord& task : tasks) {
+      const Attempt* attempt = chosen_attempt(task, typed, wanted);
+      warn_if_outdated(task, attempt);
+      items.push_back(as_json(project.layout(), task, attempt));
+    }
     print_json(object({{"tasks", Value::list(std::move(items))}}));
   } else if (tasks.size() == 1) {
     print_alone(project.layout(), tasks[0], chosen_attempt(tasks[0], typed, wanted));
@@ -139,8 +153,9 @@ int logs(const Invocation& invocation) {
       // A log need not end its last line.
       print(fmt::format("{}{}\n", std::exchange(separator, "\n"),
                         paint(Style::bold, "==> " + task.id + " <==")));
-      if (const Attempt* attempt = chosen_attempt(task, typed, wanted))
-        print_log(project.layout(), *attempt, 0);
+      const Attempt* attempt = chosen_attempt(task, typed, wanted);
+      warn_if_outdated(task, attempt);
+      if (attempt != nullptr) print_log(project.layout(), *attempt, 0);
     }
   }
   return exit_done;

@@ -227,6 +227,8 @@ int plan(const Invocation& invocation) {
   const auto workflow = project.load(overrides);
   if (!project.has_own_overrides() && !overrides.empty())
     print_error("stint: the unfinished run would resume with " + describe(overrides) + "\n");
+  if (const std::string dropped = describe_dropped(last, overrides); !dropped.empty())
+    print_error("stint: " + dropped + "\n");
 
   graph::Disk disk(graph::Disk::Access::read_only);
   graph::NoHistory no_history;

@@ -10,7 +10,9 @@
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
 #include "stint/graph/ids.hpp"
+#include "stint/graph/not_a_task.hpp"
 #include "stint/slurm/executor.hpp"
+#include "stint/workflow/overrides.hpp"
 #include "terminal.hpp"
 
 namespace stint::cli {
@@ -174,7 +176,20 @@ void Project::for_each_task(store::Store& snapshot, const std::string& typed,
   }
   if (std::find(known.begin(), known.end(), selector) != known.end())
     throw Error(fmt::format("step `{}` has no tasks so far", selector));
-  throw Error(fmt::format("there is no task `{}`", printable(typed)), suggest(selector, known, "there are"));
+  std::string hint = graph::hint_for_wildcard(typed);
+  if (hint.empty()) hint = hint_for_file(snapshot, typed);
+  if (hint.empty()) hint = suggest(selector, known, "there are");
+  throw Error(fmt::format("there is no task `{}`", printable(typed)), hint);
+}
+
+std::string Project::hint_for_file(store::Store& snapshot, std::string_view typed) const {
+  try {
+    workflow::LoadOptions options = load_options();
+    options.overrides = snapshot.run().overrides;
+    return graph::hint_for_file(*workflow::load(options), snapshot, layout_, typed);
+  } catch (const Error&) {
+    return {};  // These commands must work while the workflow is broken.
+  }
 }
 
 std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings) {
@@ -199,6 +214,11 @@ std::string describe(const std::vector<workflow::Override>& overrides) {
                                        : "--params " + shell_quote(given.file));
   }
   return join(words, " ");
+}
+
+std::string describe_dropped(const store::Run& last, const std::vector<workflow::Override>& now) {
+  const std::vector<workflow::Override> dropped = workflow::dropped_overrides(last.overrides, now);
+  return dropped.empty() ? "" : "going without what the last run had: " + describe(dropped);
 }
 
 }  // namespace stint::cli

@@ -54,6 +54,8 @@ class Project {
 
  private:
   workflow::LoadOptions load_options() const;
+  /// Empty unless some task is known to make this file.
+  std::string hint_for_file(store::Store& snapshot, std::string_view typed) const;
 
   const Invocation& invocation_;
   std::string path_;
@@ -64,5 +66,8 @@ class Project {
 std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings);
 bool learns(const workflow::Workflow& workflow, const workflow::Step& step, workflow::Amount key);
 std::string describe(const std::vector<workflow::Override>& overrides);
+/// A line that names the `--params` files and `--set` keys that the last run had, and `now` lacks. Empty if
+/// none.
+std::string describe_dropped(const store::Run& last, const std::vector<workflow::Override>& now);
 
 }  // namespace stint::cli

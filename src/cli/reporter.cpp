@@ -19,10 +19,15 @@ constexpr Duration repeat_notices_after{600};
 }  // namespace
 
 Reporter::Reporter(Console& console, const graph::Graph& graph, runner::Session& session,
-                   std::function<void()> on_start)
-    : console_(console), graph_(graph), session_(session), on_start_(std::move(on_start)) {}
+                   std::function<void()> greet, std::function<void()> on_start)
+    : console_(console),
+      graph_(graph),
+      session_(session),
+      greet_(std::move(greet)),
+      on_start_(std::move(on_start)) {}
 
 void Reporter::started() {
+  greet_();
   if (console_.shows(Level::warning)) warn(graph_.warnings());
   on_start_();
   is_live_ = is_live_terminal() && console_.shows(Level::news);
@@ -34,6 +39,7 @@ void Reporter::started() {
 }
 
 void Reporter::say(Level level, const std::string& text) {
+  greet_();
   if (is_live_ && console_.shows(level)) {
     block_.erase();
     next_refresh_ = {};

@@ -13,7 +13,8 @@ namespace stint::cli {
 /// run.
 class Reporter final : public runner::Display {
  public:
-  Reporter(Console& console, const graph::Graph& graph, runner::Session& session,
+  /// `greet` is called before anything is said.
+  Reporter(Console& console, const graph::Graph& graph, runner::Session& session, std::function<void()> greet,
            std::function<void()> on_start);
   ~Reporter() override { block_.erase(); }
 
@@ -41,6 +42,7 @@ class Reporter final : public runner::Display {
   Console& console_;
   const graph::Graph& graph_;
   runner::Session& session_;
+  std::function<void()> greet_;
   std::function<void()> on_start_;
   bool is_live_ = false;
   LiveBlock block_;

@@ -2,11 +2,13 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "detach.hpp"
 #include "report.hpp"
 #include "reporter.hpp"
 #include "stint/base/text.hpp"
+#include "stint/graph/not_a_task.hpp"
 #include "stint/local/executor.hpp"
 #include "summary.hpp"
 
@@ -76,7 +78,7 @@ class RunCommand {
         workflow_(project_.load(overrides_)) {}
 
   int run() {
-    const std::string greeting = first_line(project_, workflow_->settings);
+    greeting_ = first_line(project_, workflow_->settings);
     if (invocation_.has("--detach")) {
       if (const auto status = detacher_.fork()) return *status;
     }
@@ -89,12 +91,13 @@ class RunCommand {
     // A path that cannot be written is found now, and a run that breaks off leaves no earlier run's results.
     record_results(*store::Store::in_memory([] {}));
     console_.keep_in(project_.layout().controller_log());
-    console_.say(Level::news, greeting);
 
     runner::Sleeper sleeper;
     try {
       return conclude(*session, control(*session, sleeper));
     } catch (const Error& error) {
+      greeting_.clear();
+      greet();  // The parameters may be why a task is unknown.
       console_.say(Level::detail, error.what());
       if (has_started_) tell_of_exit(error.render() + "\n", exit_usage);
       throw;
@@ -110,10 +113,12 @@ class RunCommand {
     if (!project_.has_own_overrides() && project_.overrides(last) != overrides_) {
       workflow_ = project_.load(overrides_ = project_.overrides(last));
     }
-    if (!project_.has_own_overrides() && !overrides_.empty()) {
-      console_.say(Level::warning, "resuming the unfinished run with the parameters that it began with: " +
-                                       describe(overrides_));
-    }
+    parameter_notice_ =
+        !project_.has_own_overrides() && !overrides_.empty()
+            ? "resuming the unfinished run with the parameters that it began with: " + describe(overrides_)
+            : describe_dropped(last, overrides_);
+    // A task's name can be refused only once the loops have expanded, and then nothing is running.
+    if (invocation_.arguments.empty() && !invocation_.has("--force") && !invocation_.has("--accept")) greet();
     const bool is_slurm = uses_slurm(workflow_->settings).first;
     const bool once = invocation_.has("--once");
     const bool is_partial = !invocation_.arguments.empty();
@@ -126,7 +131,8 @@ class RunCommand {
                                            (once && !last.has_ended) || invocation_.has("--continue"));
 
     graph_ = std::make_unique<graph::Graph>(*workflow_, session.files(), store, project_.graph_options());
-    Reporter reporter(console_, *graph_, session, [this] { start(); });
+    Reporter reporter(
+        console_, *graph_, session, [this] { greet(); }, [this] { start(); });
     RunReport report{runner::run(
         session, *graph_, reporter, sleeper,
         {.all_local = !is_slurm, .continues_run = continues, .once = once, .is_partial = is_partial})};
@@ -144,8 +150,15 @@ class RunCommand {
     return report;
   }
 
+  /// Says what it has not said yet.
+  void greet() {
+    if (!greeting_.empty()) console_.say(Level::news, std::exchange(greeting_, {}));
+    if (!parameter_notice_.empty()) console_.say(Level::warning, std::exchange(parameter_notice_, {}));
+  }
+
   void start() {
     has_started_ = true;
+    project_.warn_of(graph_->mistakes_ahead());
     if (!invocation_.has("--detach")) return;
     const std::string log = project_.layout().root() + "/detached.log";
     print(fmt::format("The controller goes on as process {} on {}, and writes to {}.\nWatch it with `{}`.\n",
@@ -156,8 +169,11 @@ class RunCommand {
   int conclude(runner::Session& session, const RunReport& report) {
     const int status = exit_status_of(report);
     if (report.ending == Ending::failed) {
-      for (const std::string& selector : graph_->unmatched_selectors())
-        console_.say(Level::failure, fmt::format("no task `{}` has come to exist", selector));
+      for (const std::string& selector : graph_->unmatched_selectors()) {
+        const std::string hint = graph::hint_for_wildcard(selector);
+        console_.say(Level::failure, fmt::format("no task `{}` has come to exist{}{}", selector,
+                                                 hint.empty() ? "" : ": ", hint));
+      }
     }
     const std::string summary = summarize(project_, session.store(), *workflow_, report);
     const bool has_failures = report.ending == Ending::failed || report.total.tolerated > 0;
@@ -184,6 +200,8 @@ class RunCommand {
   std::vector<workflow::Override> overrides_;
   std::unique_ptr<const workflow::Workflow> workflow_;
   std::unique_ptr<graph::Graph> graph_;
+  std::string greeting_;
+  std::string parameter_notice_;
   Detacher detacher_;
   bool has_started_ = false;
 };

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "operators.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/unordered.hpp"
 #include "subscripts.hpp"
 
 namespace stint::expr {
@@ -25,6 +28,11 @@ std::size_t weight_of(const Value& value) {
 bool is_path(const Node& node) {
   return node.kind == Kind::name || node.kind == Kind::select ||
          ((node.kind == Kind::field || node.kind == Kind::index) && is_path(node.children[0]));
+}
+
+bool holds_unordered(const Value& value) {
+  if (!value.is(Value::Kind::list)) return is_unordered(value);
+  return std::any_of(value.as_list().begin(), value.as_list().end(), holds_unordered);
 }
 
 class Evaluator {
@@ -125,8 +133,37 @@ class Evaluator {
       for (const Value& argument : values) spend(weight_of(argument), node);
     }
     const Arguments arguments(node, values);
-    return node.function->apply != nullptr ? node.function->apply(arguments)
-                                           : scope_.call(node.function->host, arguments);
+    if (node.function->apply == nullptr) return scope_.call(node.function->host, arguments);
+    try {
+      return node.function->apply(arguments);
+    } catch (const Unordered& error) {
+      throw Unordered(error.span, error.value, place_of_unordered(arguments));
+    }
+  }
+
+  /// As in "the `loss` of `train/3`". Empty if it is in no list.
+  std::string place_of_unordered(const Arguments& arguments) {
+    const bool has_field = arguments.call().function->name == "sorted" && arguments.size() > 1;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (!arguments[i].is(Value::Kind::list)) continue;
+      std::string field = has_field ? arguments.text(1) : "";
+      const Value compared = has_field ? field_of(arguments[i], field, {}) : arguments[i];
+      const List& keys = compared.as_list();
+      const auto position =
+          static_cast<std::size_t>(std::find_if(keys.begin(), keys.end(), holds_unordered) - keys.begin());
+      if (position == keys.size()) continue;
+      // A field of a list has an item for each of the list's, so `train.loss` leads back to a task.
+      Value holder = arguments.list(i)[position];
+      for (const Node* part = &arguments.node(i); part->kind == Kind::field; part = part->children.data()) {
+        const Value whole = compute(part->children[0]);
+        if (!whole.is(Value::Kind::list)) break;
+        holder = whole.as_list()[position];
+        field = field.empty() ? part->name : fmt::format("{}.{}", part->name, field);
+      }
+      if (field.empty()) return fmt::format("item {} of the list", position + 1);
+      return fmt::format("the `{}` of {}", printable(field), describe(holder));
+    }
+    return {};
   }
 
   Value coalesce(const Node& node) {
@@ -183,9 +220,12 @@ class Evaluator {
 void require_present(const Value& value, Span span) {
   if (!value.is(Value::Kind::missing)) return;
   const std::string_view why = value.why_missing();
-  const std::string_view hint = value.hint_for_missing();
-  ExprError error(span, std::string(why.empty() ? "this value is missing or null" : why),
-                  std::string(hint.empty() ? "if it may be missing, give a fallback with `??`" : hint));
+  std::string hint(value.hint_for_missing());
+  if (!contains(hint, "??")) {
+    if (!hint.empty()) hint += hint.ends_with('?') ? " Or, " : "; ";
+    hint += "if it may be missing, give a fallback with `??`";
+  }
+  ExprError error(span, std::string(why.empty() ? "this value is missing or null" : why), std::move(hint));
   error.is_missing = true;
   throw error;
 }

@@ -9,6 +9,7 @@
 #include "functions.hpp"
 #include "habits.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/selector_key.hpp"
 
 namespace stint::expr {
 namespace {
@@ -157,8 +158,7 @@ class Grammar {
     Node target = primary();
     while (true) {
       if (in_.accept(".")) {
-        if (in_.token().kind != Token::Kind::word) in_.unexpected("the name of a field");
-        const Token field = in_.advance();
+        const Token field = field_after_dot();
         if (in_.at("(")) throw ExprError(field.span, "values have no methods", hint_for_method(field.text));
         target = make(Kind::field, in_.since(begin), std::move(target));
         target.name = field.text;
@@ -173,23 +173,52 @@ class Grammar {
     }
   }
 
-  /// Whether `]` or `a.b =` comes next.
+  Token field_after_dot() {
+    if (in_.token().kind == Token::Kind::word) return in_.advance();
+    in_.unexpected(
+        "the name of a field",
+        in_.token().value.is(Value::Kind::text)
+            ? fmt::format("a name in quotes takes brackets and no dot: `[{}]`", printable(in_.token().text))
+            : "");
+  }
+
+  /// Whether `]` or `a.b['c'] =` comes next.
   bool at_selector() const {
     if (in_.token().kind != Token::Kind::word) return in_.at("]");
     Tokens ahead = in_;
     ahead.advance();
-    while (ahead.accept(".")) ahead.advance();
+    while (ahead.at(".") || ahead.at("[")) {
+      const bool has_brackets = ahead.advance().text == "[";
+      ahead.advance();
+      if (has_brackets && !ahead.accept("]")) return false;
+    }
     return ahead.at("=");
+  }
+
+  std::string selector_key(std::string_view hint) {
+    std::string key = in_.expect_name(hint);
+    while (true) {
+      if (in_.accept(".")) {
+        add_field_to_key(key, field_after_dot().text);
+      } else if (in_.accept("[")) {
+        if (!in_.token().value.is(Value::Kind::text)) {
+          in_.unexpected("the name of a field, in quotes",
+                         "to match on anything else, write `[t for t in step[] if condition]`");
+        }
+        add_field_to_key(key, in_.advance().value.as_text());
+        in_.expect("]");
+      } else {
+        return key;
+      }
+    }
   }
 
   Node selector(Node step) {
     const std::string hint = "a selector is written `step[variable = value, ...]`";
     step.kind = Kind::select;
     while (!in_.at("]")) {
-      std::string key = in_.expect_name(hint);
-      while (in_.accept(".")) key += "." + std::string(in_.advance().text);
+      step.keys.push_back(selector_key(hint));
       in_.expect("=", hint);
-      step.keys.push_back(std::move(key));
       adopt(step, expression());
       if (!in_.accept(",")) break;
     }

@@ -39,6 +39,7 @@ std::string stand_in_for(std::string_view function) {
                            {"expand", "write `['out/' + x + '.txt' for x in list]`, or gather `STEP.output`"},
                            {"items", "loop over `keys(table)`, and write `table[key]`"},
                            {"enumerate", "loop over `range(len(list))`, and write `list[i]`"},
+                           {"isnan", "write `not isfinite(x)`"},
                            {"pow", "write `x ** y`"},
                            {"log", "write `log2(x)`, or for another base `log2(x) / log2(base)`"},
                            {"log10", "write `log2(x) / log2(10)`"},

@@ -8,6 +8,7 @@
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
 #include "stint/base/utf8.hpp"
+#include "stint/expr/unordered.hpp"
 
 namespace stint::expr {
 namespace {
@@ -74,6 +75,7 @@ Value sorted(const Arguments& args) {
   const List& items = args.list(0);
   const Span span = args.call().span;
   const List given = args.size() > 1 ? field_of(args[0], args.text(1), span).as_list() : items;
+  require_ordered(given, span);
   const List keys = as_like_quantities(given).value_or(given);
   std::vector<std::size_t> order(items.size());
   std::iota(order.begin(), order.end(), 0);

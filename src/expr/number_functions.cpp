@@ -8,6 +8,7 @@
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
 #include "stint/expr/units.hpp"
+#include "stint/expr/unordered.hpp"
 
 namespace stint::expr {
 namespace {
@@ -22,6 +23,7 @@ template <bool largest>
 Value extreme(const Arguments& args) {
   const List items = flattened(args);
   if (items.empty()) return nothing_in_empty_list(args);
+  require_ordered(items, args.call().span);
   // By the alphabet, the least of 9, 10 and NA would be 10.
   const auto is_amount = [](const Value& item) { return as_quantity(item).has_value(); };
   const auto odd = std::find_if_not(items.begin(), items.end(), is_amount);
@@ -78,6 +80,12 @@ double to_number(const Arguments& args) {
   return parsed ? *parsed : args.number(0);
 }
 
+Value is_finite(const Arguments& args) {
+  const bool is_word = args[0].is(Kind::text) && !as_quantity(args[0]);
+  if (is_word) return Value::boolean(parse_number(args[0].as_text()).has_value());
+  return Value::boolean(std::isfinite(args.quantity(0).amount()));
+}
+
 /// Reads a value as `mem` or `time` reads a literal.
 template <Kind kind>
 Value with_unit(const Arguments& args) {
@@ -101,6 +109,7 @@ std::vector<Function> number_functions() {
       Function{"clamp", 3, 3, clamp},
       Function{"sqrt", 1, 1, [](A a) { return Value::number(std::sqrt(a.number(0))); }},
       Function{"log2", 1, 1, [](A a) { return Value::number(std::log2(a.number(0))); }},
+      Function{"isfinite", 1, 1, is_finite},
       Function{"int", 1, 1, [](A a) { return Value::number(std::trunc(to_number(a))); }},
       Function{"float", 1, 1, [](A a) { return Value::number(to_number(a)); }},
       Function{"as_size", 1, 1, with_unit<Kind::size>},

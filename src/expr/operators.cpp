@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cell_words.hpp"
 #include "habits.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
+#include "stint/expr/unordered.hpp"
 
 namespace stint::expr {
 namespace {
@@ -17,11 +19,7 @@ using Kind = Value::Kind;
 std::optional<bool> as_boolean(const Value& value) {
   if (value.is(Kind::boolean)) return value.as_boolean();
   if (value.is(Kind::number) && (value.amount() == 0 || value.amount() == 1)) return value.amount() == 1;
-  if (!value.is_cell() || value.as_text().size() > 5) return std::nullopt;
-  const std::string word = to_lower(value.as_text());
-  if (word == "true" || word == "1" || word == "yes" || word == "on") return true;
-  if (word == "false" || word == "0" || word == "no" || word == "off") return false;
-  return std::nullopt;
+  return spelled_truth(value);
 }
 
 bool is_numeric_cell(const Value& value) { return value.is_cell() && parse_number(value.as_text()); }
@@ -189,6 +187,11 @@ std::string text_of(const Value& value, Span span) {
 bool truth_of(const Value& value, Span span) {
   require_present(value, span);
   if (const auto truth = as_boolean(value)) return *truth;
+  if (is_unordered(value) && !spells_infinity(value)) {
+    throw ExprError(span,
+                    fmt::format("{} is neither true nor false", value.is_cell() ? describe(value) : "NaN"),
+                    "correct the value, or count it as false with `x == true`, or as true with `x != false`");
+  }
   if (is_quantity(value.kind()) || is_numeric_cell(value)) return as_quantity(value)->amount() != 0;
   if (value.is(Kind::text)) return !value.as_text().empty();
   if (value.is(Kind::list)) return !value.as_list().empty();
@@ -211,14 +214,14 @@ bool equal(const Value& left, const Value& right) {
 
 bool less(const Value& left, const Value& right, Span span) {
   if (both_act_as_text(left, right) && !have_like_units(left, right)) return left.as_text() < right.as_text();
+  // Otherwise `clamp` and `max` would turn a NaN into a plausible request.
+  for (const Value* side : {&left, &right}) {
+    if (is_unordered(*side)) throw Unordered(span, *side);
+  }
   Value first = need_quantity(left, "<", span);
   Value second = need_quantity(right, "<", span);
   unify_zero(first, second);
   require_comparable(first.kind(), second.kind(), span);
-  // Otherwise `clamp` and `max` would turn a NaN into a plausible request.
-  if (std::isnan(first.amount()) || std::isnan(second.amount())) {
-    throw ExprError(span, "cannot compare NaN, which is not a number");
-  }
   return first.amount() < second.amount();
 }
 

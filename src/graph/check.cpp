@@ -3,6 +3,7 @@
 
 #include "scope.hpp"
 #include "stint/base/text.hpp"
+#include "stint/graph/ids.hpp"
 
 namespace stint::graph {
 namespace {
@@ -21,11 +22,12 @@ class Prober {
       return true;
     } catch (const expr::ExprError& error) {
       Diagnostic diagnostic = engine_.workflow.sources.diagnose(error.span, error.what(), error.hint());
-      if (!engine_.trace.is_probe)
+      if (task_ != nobody && !engine_.trace.is_probe && !engine_.trace.looks_ahead)
         diagnostic.notes.push_back(fmt::format("in task `{}`", engine_.tasks[task_].id));
       findings_.add(std::move(diagnostic));
     } catch (const DiagnosticError& error) {
       findings_.add(error.diagnostics().front());
+    } catch (const BadResult&) {
     } catch (const expr::Pending&) {
     } catch (const expr::Skipped&) {
     }
@@ -54,7 +56,7 @@ class Prober {
     if (!step.run) return;
     probe_templates(step, ask.request, knows_request);
     if (knows_request) attempt([&] { size_task(engine_, task, 1, guesser); });
-    if (engine_.trace.is_probe) return;
+    if (engine_.trace.is_probe || engine_.trace.looks_ahead) return;
     attempt([&] { refuse_inputs_among_outputs(engine_, task, inputs_of(engine_, task)); });
     if (knows_request && engine_.tasks[task].handed_out)
       attempt([&] { prepare_work(engine_, task, ask.request, 1); });
@@ -116,11 +118,52 @@ void check_every_task(Engine& engine) {
   for (Diagnostic& diagnostic : engine.diagnostics) findings.add(std::move(diagnostic));
   Prober prober(engine, findings);
   engine.trace = {};
+  for (const workflow::Reference& reference : engine.workflow.references)
+    prober.attempt([&] { refuse_misspelt_key_fields(engine, reference); });
   for (TaskIndex task = 0; task < engine.tasks.size(); ++task) {
     if (engine.tasks[task].kind == Task::Kind::task && engine.tasks[task].state == TaskState::waiting)
       prober.probe(task);
   }
   findings.stop_on_errors();
+}
+
+std::size_t look_ahead_per_step(const Engine& engine) {
+  constexpr std::size_t most_in_all = 500;
+  return 1 + most_in_all / engine.workflow.steps.size();
+}
+
+std::optional<Diagnostic> look_ahead(Engine& engine, TaskIndex task) {
+  workflow::Findings findings(engine.workflow.sources);
+  std::optional<Diagnostic> first;
+  engine.trace = {.looks_ahead = true};
+  try {
+    Prober(engine, findings).probe(task);
+    findings.stop_on_errors();
+  } catch (const DiagnosticError& error) {
+    first = error.diagnostics().front();
+  }
+  engine.trace = {};
+  return first;
+}
+
+std::vector<Diagnostic> mistakes_ahead(Engine& engine) {
+  std::vector<Diagnostic> warnings;
+  for (StepIndex step = 0; step < engine.workflow.steps.size(); ++step) {
+    std::size_t left = look_ahead_per_step(engine);
+    for (const TaskIndex task : engine.tasks.of_step(step)) {
+      const Task& self = engine.tasks[task];
+      if (self.kind != Task::Kind::task || self.state != TaskState::waiting || self.pending == 0) continue;
+      if (left-- == 0) break;
+      if (engine.history.completion(self.id) || selects_any(engine.options.accept, self.id)) continue;
+      if (auto mistake = look_ahead(engine, task)) {
+        mistake->severity = Diagnostic::Severity::warning;
+        mistake->notes.push_back(fmt::format("`{}` will fail on this when its turn comes", self.id));
+        warnings.push_back(std::move(*mistake));
+        break;
+      }
+    }
+  }
+  return warnings;
 }
 
 }  // namespace stint::graph

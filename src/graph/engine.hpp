@@ -35,6 +35,14 @@ struct SharedParts {
   std::size_t items = 0;
 };
 
+/// What a step's loop values have shown so far of a field that a selector names.
+struct FieldSurvey {
+  std::size_t members_seen = 0;
+  bool is_found = false;
+  std::optional<expr::Value> lacker;  ///< The first value that is without it.
+  std::size_t part_lacked = 0;        ///< Of the field's path.
+};
+
 /// The state behind Graph, which the files of this folder share.
 struct Engine {
   Engine(const workflow::Workflow& model, Files& disk, History& past, Options given);
@@ -58,6 +66,7 @@ struct Engine {
   std::vector<std::pair<std::string, Completion>> restated;
 
   std::map<std::string, bool> selector_matched;
+  std::map<std::pair<StepIndex, workflow::VariablePath>, FieldSurvey> field_surveys;
 
   struct Adopted {
     TaskState state;
@@ -139,6 +148,13 @@ Fingerprint fingerprint_of(Engine& engine, TaskIndex task);
 /// Why a task with this completion must run again. Empty if it need not.
 std::string why_stale(Engine& engine, TaskIndex task, const Completion& completion, const Fingerprint& now);
 
+// key_fields.cpp
+/// Throws if a key names a field that none of the target's loop values has, and Pending while loops that are
+/// still to expand may bring it.
+void require_key_fields(Engine& engine, const workflow::Reference& selector);
+/// Likewise, but only for what looks like a misspelling, since the selector may never be evaluated.
+void refuse_misspelt_key_fields(Engine& engine, const workflow::Reference& selector);
+
 // outputs.cpp
 struct DeclaredPath {
   std::string path;
@@ -208,5 +224,11 @@ protocol::Ended report_as_it_stands(Engine& engine, TaskIndex task);
 // check.cpp
 void check_constants(Engine& engine);
 void check_every_task(Engine& engine);
+/// How many tasks of each step to look ahead for, so that it costs little however large the workflow.
+std::size_t look_ahead_per_step(const Engine& engine);
+/// A mistake that will fail this task if it has to run, whatever the tasks before it do.
+std::optional<Diagnostic> look_ahead(Engine& engine, TaskIndex task);
+/// Warnings of those, for tasks that wait and have never run.
+std::vector<Diagnostic> mistakes_ahead(Engine& engine);
 
 }  // namespace stint::graph

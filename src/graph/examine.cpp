@@ -5,6 +5,7 @@
 
 #include "scope.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/unordered.hpp"
 #include "stint/graph/ids.hpp"
 
 namespace stint::graph {
@@ -18,8 +19,15 @@ void skip(Engine& engine, TaskIndex task) {
   release_temps(engine, task);
 }
 
+/// One NaN among many results is no reason to list the first few, which are sound.
+const std::vector<TaskIndex>& results_behind(const expr::ExprError& error, const Trace& trace) {
+  if (dynamic_cast<const expr::Unordered*>(&error) == nullptr) return trace.results_read;
+  const bool has_noted_all = trace.results_read.size() < most_results_noted;
+  return trace.results_unordered.empty() && has_noted_all ? trace.results_read : trace.results_unordered;
+}
+
 /// The values and result files behind the expression that failed.
-std::vector<std::string> notes_from(Engine& engine) {
+std::vector<std::string> notes_from(Engine& engine, const expr::ExprError& error) {
   constexpr std::size_t most_values = 6;
   const Trace trace = engine.trace;
   std::vector<std::string> notes;
@@ -31,7 +39,7 @@ std::vector<std::string> notes_from(Engine& engine) {
     add(fmt::format("`{}` is {}", printable(engine.workflow.sources.text(node->span)),
                     expr::describe(value)));
   }
-  for (const TaskIndex writer : trace.results_read) {
+  for (const TaskIndex writer : results_behind(error, trace)) {
     add(fmt::format("the result of `{}` is in {}", engine.tasks[writer].id, show_result(engine, writer)));
   }
   return notes;
@@ -51,7 +59,7 @@ void fail_with(Engine& engine, TaskIndex task, const expr::ExprError& error) {
     }
   }
   Diagnostic diagnostic = engine.workflow.sources.diagnose(error.span, error.what(), error.hint());
-  diagnostic.notes = notes_from(engine);
+  diagnostic.notes = notes_from(engine, error);
   fail_with(engine, task, error.what(), std::move(diagnostic));
 }
 

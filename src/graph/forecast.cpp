@@ -102,7 +102,17 @@ TaskIndex Forecaster::upstream_that_will_run(TaskIndex task) {
   return nobody;
 }
 
+bool Forecaster::fail_early(TaskIndex task) {
+  const Task& self = engine_.tasks[task];
+  if (self.state != TaskState::waiting || steps_[self.step].looks_ahead++ >= look_ahead_per_step(engine_))
+    return false;
+  const auto mistake = look_ahead(engine_, task);
+  if (mistake) fail(engine_, task, {mistake->message, mistake->render()});
+  return mistake.has_value();
+}
+
 std::pair<Forecast, std::string> Forecaster::will_run(TaskIndex task, std::string why) {
+  if (fail_early(task)) return {Forecast::will_fail, graph_.reason(task)};
   gets_new_version_[task] = !engine_.tasks[task].is_remake;
   is_never_skipped_[task] = true;
   return {Forecast::will_run, std::move(why)};

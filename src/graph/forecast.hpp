@@ -18,6 +18,7 @@ class Forecaster {
     bool has_unskipped = false;
   };
   struct StepOutlook {
+    std::size_t looks_ahead = 0;
     bool can_be_skipped = false;
     bool passes_on_skips = false;  ///< Reading one of its `let`s can skip the reader.
   };
@@ -25,6 +26,8 @@ class Forecaster {
   void find_possible_remakes();
   std::pair<Forecast, std::string> forecast_waiting(TaskIndex task);
   std::pair<Forecast, std::string> will_run(TaskIndex task, std::string why);
+  /// Fails the task, if it is among the first of its step and a mistake lies ahead of it.
+  bool fail_early(TaskIndex task);
   GroupOutlook outlook_of(const Group& group);
   /// Nothing if only running can tell which tasks it means.
   std::optional<Match> resolve(TaskIndex task, const workflow::Dependency& dependency);

@@ -8,6 +8,7 @@
 #include "forecast.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
+#include "stint/graph/not_a_task.hpp"
 
 namespace stint::graph {
 namespace {
@@ -19,6 +20,13 @@ auto on_behalf_of(Engine& engine, TaskIndex task, Evaluate evaluate) {
   std::optional<decltype(evaluate())> result;
   guarded(engine, task, [&] { result = evaluate(); });
   return result;
+}
+
+std::string hint_for_selector(const Engine& engine, std::string_view selector, std::string otherwise) {
+  std::string hint = hint_for_wildcard(selector);
+  if (hint.empty())
+    hint = hint_for_file(engine.workflow, engine.history, engine.options.layout, decode_label(selector));
+  return hint.empty() ? std::move(otherwise) : hint;
 }
 
 }  // namespace
@@ -43,8 +51,9 @@ Graph::Graph(const workflow::Workflow& workflow, Files& files, History& history,
       selector = normal_selector(selector);
       engine_->selector_matched[selector] = false;
       if (const std::string_view name = step_of(selector); !workflow.find_step(name)) {
-        throw Error(fmt::format("there is no step `{}`", printable(name)),
-                    suggest(name, workflow.step_names(), "the steps are"));
+        throw Error(
+            fmt::format("there is no step `{}`", printable(name.empty() ? std::string_view(selector) : name)),
+            hint_for_selector(*engine_, selector, suggest(name, workflow.step_names(), "the steps are")));
       }
     }
   }
@@ -77,7 +86,7 @@ void Graph::refuse_mistakes() const {
     });
     if (!may_appear)
       throw Error(fmt::format("there is no task `{}`", printable(selector)),
-                  suggest(selector, ids, "the step has"));
+                  hint_for_selector(*engine_, selector, suggest(selector, ids, "the step has")));
   }
 }
 
@@ -96,6 +105,8 @@ void Graph::check_every_task() {
   fail_deadlocked();
   graph::check_every_task(*engine_);
 }
+
+std::vector<Diagnostic> Graph::mistakes_ahead() { return graph::mistakes_ahead(*engine_); }
 
 void Graph::fail_deadlocked() { graph::fail_deadlocked(*engine_); }
 

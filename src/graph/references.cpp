@@ -64,7 +64,9 @@ Match TaskScope::match(const Reference& reference, std::span<const Value> values
     parts.push_back({reference.keys[i], value.kind() < Value::Kind::list});
     digests.push_back(bound == nobody ? expr::digest_of(value) : engine_.tasks.identity(bound));
   }
-  return engine_.tasks.match(reference.target, parts, digests);
+  Match found = engine_.tasks.match(reference.target, parts, digests);
+  if (found.tasks == nullptr && found.open.empty()) require_key_fields(engine_, reference);
+  return found;
 }
 
 Match TaskScope::resolve(const Reference& reference) {

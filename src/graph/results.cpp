@@ -6,14 +6,13 @@
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
+#include "stint/expr/unordered.hpp"
 #include "stint/graph/ids.hpp"
 
 namespace stint::graph {
 namespace {
 
 using expr::Value;
-
-constexpr std::size_t most_results_noted = 3;
 
 std::string shown_path(Engine& engine, TaskIndex task) {
   return display_path(engine.absolute(result_path(engine, task)));
@@ -140,15 +139,20 @@ class FinishedTask final : public expr::Object {
     return engine_.trace.recall(known->second);
   }
 
+  void note_in(std::vector<TaskIndex>& results) const {
+    if (results.size() < most_results_noted) results.push_back(task_);
+  }
+
   Value result_field(const workflow::Step& step, std::string_view name) const {
     const Value& result = result_of(engine_, task_);
     const bool is_table = result.is(Value::Kind::table);
     if (!result.is(Value::Kind::missing)) {
-      if (engine_.trace.results_read.size() < most_results_noted) engine_.trace.results_read.push_back(task_);
+      note_in(engine_.trace.results_read);
       const Value* found = is_table ? result.as_table().find_in_any_case(name) : nullptr;
       if (found != nullptr && found->is(Value::Kind::missing) && found->why_missing().empty()) {
         return Value::missing(fmt::format("`{}` is null in the result of `{}`", printable(name), identity()));
       }
+      if (expr::is_unordered(found != nullptr ? *found : result)) note_in(engine_.trace.results_unordered);
       if (found != nullptr) return *found;
       if (name == "value") return result;
     }

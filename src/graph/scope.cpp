@@ -218,6 +218,7 @@ Value TaskScope::cluster() {
 
 Value TaskScope::call(expr::HostFunction function, const expr::Arguments& arguments) {
   if (function == expr::HostFunction::learn) return learn(arguments, grant_.learner);
+  if (engine_.trace.looks_ahead) throw expr::Pending{};
   await_after();
   engine_.trace.uses.looked_at_disk |= function < expr::HostFunction::json_file;
   try {

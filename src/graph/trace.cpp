@@ -9,6 +9,7 @@ namespace stint::graph {
 void Trace::begin_expression() {
   values.clear();
   results_read.clear();
+  results_unordered.clear();
   results_absent.clear();
 }
 

@@ -22,11 +22,15 @@ struct KnownValue {
   bool used_upstream = false;
 };
 
+inline constexpr std::size_t most_results_noted = 3;
+
 /// What one evaluation has come across.
 struct Trace {
   TaskIndex waiter = nobody;  ///< Who waits for what is not known yet, if anyone.
   /// No task is meant, so whatever depends on one counts as not known yet.
   bool is_probe = false;
+  /// Other tasks will run before this one, so what is on disk counts as not known yet.
+  bool looks_ahead = false;
   bool used_upstream = false;
   std::size_t depth = 0;       ///< Of `let`s within `let`s.
   std::size_t items_seen = 0;  ///< In the lists that were named: a measure of the work done.
@@ -38,6 +42,7 @@ struct Trace {
   // For messages, since the last expression began.
   std::vector<std::pair<const expr::Node*, expr::Value>> values;
   std::vector<TaskIndex> results_read;
+  std::vector<TaskIndex> results_unordered;  ///< What was read of them is NaN, or the like.
   std::vector<TaskIndex> results_absent;
 
   void begin_expression();

@@ -88,6 +88,11 @@ std::vector<std::string> Archive::task_ids(std::string_view selector, std::size_
   return ids;
 }
 
+std::size_t Archive::finished_but_unlisted() {
+  Query row = database_.query("SELECT count(*) FROM tasks WHERE NOT is_listed AND version IS NOT NULL");
+  return row.next() ? static_cast<std::size_t>(row.integer()) : 0;
+}
+
 std::vector<std::string> Archive::tasks_of_job(std::string_view job_id) {
   std::vector<std::string> ids;
   for (Query row =

@@ -6,6 +6,7 @@
 #include "stages.hpp"
 #include "stint/base/host.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/selector_key.hpp"
 
 namespace stint::workflow {
 namespace {
@@ -207,7 +208,7 @@ class Binder {
   void read_selector(Reference& reference, const Step& upstream) {
     const Node& node = *reference.node;
     for (std::size_t i = 0; i < node.keys.size(); ++i) {
-      const auto parts = split(node.keys[i], '.');
+      const auto parts = expr::parts_of_key(node.keys[i]);
       const auto variable = find_variable(upstream, parts.front());
       if (!variable) {
         findings_.error(

@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "stages.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
+#include "stint/workflow/overrides.hpp"
 
 namespace stint::workflow {
 namespace {
@@ -115,7 +117,23 @@ void check_file(const Override& file, const Uses& uses, Findings& findings) {
   }
 }
 
+bool replaces(const Override& later, const Override& earlier) {
+  if (later.file.empty() != earlier.file.empty()) return false;
+  if (!later.file.empty()) return absolute_path(later.file) == absolute_path(earlier.file);
+  return fmt::format("{}.", key_of(earlier)).starts_with(fmt::format("{}.", key_of(later)));
+}
+
 }  // namespace
+
+std::vector<Override> dropped_overrides(const std::vector<Override>& before,
+                                        const std::vector<Override>& now) {
+  std::vector<Override> dropped = before;
+  std::erase_if(dropped, [&](const Override& earlier) {
+    return std::any_of(now.begin(), now.end(),
+                       [&](const Override& later) { return replaces(later, earlier); });
+  });
+  return dropped;
+}
 
 Value apply_overrides(expr::Table params, const std::vector<Override>& overrides) {
   for (const Override& file : overrides) {

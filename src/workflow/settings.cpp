@@ -131,7 +131,10 @@ SettingFiles find_setting_files(Sources& sources, const Document* workflow, cons
     return result.files.emplace_back(document);
   };
   if (!config_file.empty() && add(config_file) == nullptr) {
-    throw Error(fmt::format("the configuration file `{}` does not exist", config_file));
+    throw Error(fmt::format("the configuration file `{}` does not exist", config_file),
+                contains(config_file, "=")
+                    ? fmt::format("to set a parameter, write `--set {}`", printable(shell_quote(config_file)))
+                    : "");
   }
   if (const auto folder = environment_variable("XDG_CONFIG_HOME")) {
     add(*folder + "/stint/config.toml");

@@ -272,3 +272,17 @@ def test_the_manual_has_every_json_field(local):
     answers += [answer(local, *line.split()) for line in lines] + list(answer(local, "config").values())
     manual = (REPOSITORY / "docs/json.md").read_text()
     assert field_names(answers) - set(re.findall(r"`(\w+)`", manual)) == set()
+
+
+def test_logs_says_when_the_output_is_an_earlier_runs(local):
+    local.workflow('[params]\nx = {a = 1}\n[steps.show]\nrun = "echo got {{ params.x.a }}"')
+    local.run()
+    assert local.stint("logs", "show").output == "got 1\n"
+    local.edit("x.a }}", "x[task.id] }}")
+    local.run(status=1)
+    for flags in ([], ["--follow"]):
+        assert local.stint("logs", "show", *flags).mentions("earlier run", "no field `show`").stdout == "got 1\n"
+
+    local.edit("{{ params.x[task.id] }}", "2; false")
+    local.run(status=1)
+    assert local.stint("logs", "show").output == "got 2\n"

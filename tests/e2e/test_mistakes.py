@@ -1,5 +1,6 @@
 """A mistake is refused early, with its place and its cause, and costs no finished work."""
 
+import json
 import re
 
 import pytest
@@ -189,3 +190,123 @@ def test_a_huge_workflow_file_is_refused(local):
     with local.write("stint.toml", GOOD_STEP).open("ab") as file:
         file.truncate(20 << 30)
     local.stint("check", status=2).mentions("stint.toml")
+
+
+def test_a_column_of_yes_and_no_picks_the_rows_and_na_is_neither(local):
+    local.write("sheet.csv", "id,use\na,Y\nb,N\nc,FALSCH\nd,NA\n")
+    local.workflow("""
+        [steps.each]
+        foreach = "row in read('sheet.csv')"
+        when = "row.use"
+        run = "true"
+    """)
+    local.run(status=1).mentions('"NA" is neither true nor false')
+    assert local.states() == {"each/a": "done", "each/b": "skipped", "each/c": "skipped", "each/d": "failed"}
+
+
+@pytest.mark.parametrize("diverged", ['{"loss": NaN}', "loss=nan"])
+@pytest.mark.parametrize("best", ["sorted(train, 'loss')[0].loss", "min(train.loss)", "min([t.loss for t in train])"])
+def test_a_nan_is_traced_to_its_task(local, best, diverged):
+    for seed, result in enumerate(["loss=10", "loss=9", "loss=11", "loss=12", diverged]):
+        local.write(f"given{seed}", result)
+    local.workflow("""
+        [steps.train]
+        foreach = "seed in range(5)"
+        run = "cp given{{ seed }} {{ task.result }}"
+
+        [steps.pick]
+        run = "note {{ BEST }}"
+    """)
+    local.edit("BEST", best)
+    local.run(status=1).mentions("cannot compare", "isfinite")
+    pick = local.tasks()["pick"]
+    assert re.findall(r"the result of `(.*?)`", pick["detail"]) == ["train/4"]
+    assert pick["reason"].endswith("item 5 of the list" if " for " in best else "the `loss` of `train/4`")
+
+    local.edit(best, "min([t.loss for t in train if isfinite(t.loss)])")
+    assert local.rerun() == ["9"]
+
+
+WAITS_WITH_A_MISTAKE = """
+    [params]
+    ops = [{ name = "blur", gpu = false }, { name = "crop" }]
+
+    [steps.prepare]
+    run = "echo 1 > made"
+
+    [steps.apply]
+    foreach = "op in params.ops"
+    after = "prepare"
+    gpus = "1 if op.gpu else 0"
+    run = "true"
+
+    [steps.last]
+    after = "apply"
+    run = "true"
+"""
+
+
+def test_plan_and_run_foresee_a_mistake_in_a_task_that_waits(local):
+    local.workflow(WAITS_WITH_A_MISTAKE)
+    plan = json.loads(local.stint("plan", "--json", status=1).stdout)
+    assert [task["id"] for task in plan["tasks"] if task["forecast"] == "will_fail"] == ["apply/crop", "last"]
+    local.stint("plan", status=1).mentions("no field `gpu`", "`??`")
+    local.run(status=1).mentions("warning", "`apply/crop` will fail")
+
+
+def test_a_file_that_is_still_to_be_made_is_no_mistake_ahead(local):
+    local.workflow("""
+        [steps.prepare]
+        run = "echo 1 > made; echo 2 > {{ task.result }}"
+
+        [steps.use]
+        cpus = "read('made')"
+        run = "echo {{ prepare.value }}"
+    """)
+    local.stint("plan").mentions("2 to run")
+    assert "warning" not in local.run().output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "counterpart"),
+    [
+        ("run -j 4", "--jobs N"),
+        ("-j4", "--jobs N"),
+        ("run --cores 4", "--cpus N"),
+        ("run -k", "--fail-fast"),
+        ("run --keep-going", "--fail-fast"),
+        ("run --forceall", "--force STEP"),
+        ("--unlock", "dead controller"),
+        ("run -resume", "always resumes"),
+        ("run -params-file p.json", "--params FILE"),
+        ("run --config depth=3", "--set depth=3"),
+    ],
+)
+def test_a_flag_of_another_tool_is_told_its_counterpart(local, arguments, counterpart):
+    local.workflow(GOOD_STEP)
+    local.stint(*arguments.split(), status=2).mentions(counterpart)
+
+
+def test_what_is_no_task_gets_a_hint_and_starts_no_run(local):
+    local.workflow("""
+        [steps.call]
+        foreach = ["sample in ['S1']", "chrom in ['chr1']"]
+        outputs = { vcf = "call/{{ sample }}.vcf" }
+        run = "touch {{ outputs.vcf }}"
+
+        [steps.joint]
+        when = "len(call) > 0"
+        outputs = "all.vcf"
+        run = "cat {{ call.vcf }} > {{ outputs }}"
+    """)
+    hints = {
+        "jiont": "did you mean `joint`",
+        "call/S1.vcf": "is made by `call/S1/chr1`",
+        "./all.vcf": "is made by `joint`",
+        "call/*/chr1": "such as `call`, selects",
+    }
+    for typed, hint in hints.items():
+        assert local.run(typed, status=2).mentions(hint).stdout == ""
+    assert "running stint.toml" in local.run("joint").stdout.splitlines()[0]
+    for typed, hint in hints.items():
+        local.stint("explain", typed, status=2).mentions(hint)

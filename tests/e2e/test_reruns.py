@@ -227,3 +227,30 @@ def test_a_task_runs_again_once_another_has_replaced_the_folder_around_its_outpu
     local.workflow(inner)
     assert local.rerun() == ["inner"]
     assert local.read("out/file") == "inner\n"
+
+
+def test_going_without_the_last_runs_parameters_is_said(local):
+    def dropped(*arguments, **options):
+        lines = local.stint(*arguments, **options).output.splitlines()
+        return [line.split("the last run had: ")[1] for line in lines if "going without" in line]
+
+    local.workflow('[params]\np = 0\nq = 0\n[steps.a]\nrun = "note {{ params.p }}{{ params.q }}; [ {{ params.q }} != 1 ]"')
+    local.write("ci.json", '{"p": 5}')
+    assert dropped("run", "--params", "ci.json", "--set", "q=1", status=1) == []
+    assert dropped("plan") == []
+    assert dropped("plan", "--params", "./ci.json", "--set", "params.q=2") == []
+    for command in ("plan", "run"):
+        assert dropped(command, "--set", "q=2") == ["--params ci.json"]
+    for command in ("plan", "run"):
+        assert dropped(command) == ["--set q=2"]
+    assert dropped("run") == []
+    assert local.notes() == ["51", "02", "00"]
+
+
+def test_clean_counts_the_finished_tasks_that_it_forgets(local):
+    local.workflow('[params]\nn = 1\n[steps.a]\nforeach = "i in range(params.n)"\nrun = "note {{ i }}; [ {{ i }} != 3 ]"')
+    local.run("--set", "n=4", status=1)
+    local.run("--set", "n=1")
+    local.stint("clean").mentions("Forgot 2 finished tasks")
+    assert "Forgot" not in local.stint("clean").output
+    assert local.rerun("--set", "n=3") == ["1", "2"]

@@ -101,6 +101,8 @@ class Graph {
   const std::vector<Diagnostic>& warnings() const;
   /// Evaluates all that can be for every task, and throws DiagnosticError for whatever fails.
   void check_every_task();
+  /// Warnings of what will fail tasks that are still waiting. Only the first of each step are looked at.
+  std::vector<Diagnostic> mistakes_ahead();
   /// Fails the tasks that wait for one another.
   void fail_deadlocked();
   /// Selectors of the options that no task has matched.

@@ -41,6 +41,8 @@ class Archive {
   void for_each_task(std::string_view selector, std::optional<TaskState> state,
                      const std::function<void(const TaskRecord&)>& visit);
   std::vector<std::string> task_ids(std::string_view selector, std::size_t limit);
+  /// How many tasks have finished, and are no part of the workflow as last run.
+  std::size_t finished_but_unlisted();
   /// The tasks that a Slurm job, or an array's element, has run.
   std::vector<std::string> tasks_of_job(std::string_view job_id);
   /// Those of the latest run, or of all. sbatch, squeue and sacct are always there.

@@ -101,6 +101,29 @@ TEST_CASE("a cell keeps its text, and is a number beside a number") {
                 {"row.ID", "007"}});
 }
 
+TEST_CASE("a cell as a condition") {
+  const auto cell = [](const std::string& word) { return "split('" + word + "', ' ')[0]"; };
+  for (const char* word : {"N", "n", "F", "No", "0.0", "FALSCH", "FAUX", "FALSO", "NÃO"})
+    check_values({{"not " + cell(word), "true"}});
+  for (const char* word : {"Y", "t", "WAHR", "VRAI", "VERDADERO", "VERO", "VERDADEIRO"})
+    check_values({{"not " + cell(word), "false"}, {cell(word) + " == true", "true"}});
+  for (const std::string word : {"NA", "N/A", "NaN", "null"}) {
+    CHECK(error_of("not " + cell(word), value_of) ==
+          "[" + cell(word) + "] \"" + word + "\" is neither true nor false");
+    check_values({{cell(word) + " == true", "false"}, {cell(word) + " != false", "true"}});
+  }
+  check_values({{cell("F") + " == " + cell("N"), "false"},
+                {cell("F") + " == 'f'", "false"},
+                {cell("F") + " == 'F'", "true"},
+                {"not 'N'", "false"}});
+}
+
+TEST_CASE("only a real number is finite, and among names `Nan` is a name") {
+  check_values({{"[isfinite(x) for x in split('1e3 nan -inf NA', ' ')]", "[true, false, false, false]"},
+                {"[isfinite(1G), isfinite(1e308 * 10), isfinite('1.5')]", "[true, false, true]"},
+                {"sorted(split('Zoe Nan Al', ' '))", "[\"Al\", \"Nan\", \"Zoe\"]"}});
+}
+
 TEST_CASE("units") {
   check_values({{"1G / 1M", "1024"},
                 {"1.5GiB + 512mb", "2G"},
@@ -134,6 +157,14 @@ TEST_CASE("an error points at its cause") {
       {"[1][::0]", "[0] the step of a slice cannot be zero"},
       {"min(9, 10, 'NA')", "[min(9, 10, 'NA')] `min` got \"NA\" among numbers"},
       {"range(1e12)", "[range(1e12)] this value would be too large"},
+      {"min([1, sqrt(-1)])", "[min([1, sqrt(-1)])] cannot compare NaN, which is item 2 of the list"},
+      {"max([{a: 1}, {a: sqrt(-1)}].a)",
+       "[max([{a: 1}, {a: sqrt(-1)}].a)] cannot compare NaN, which is the `a` of {a = nan}"},
+      {"sorted(split('10 9 NA', ' '))",
+       "[sorted(split('10 9 NA', ' '))] cannot compare \"NA\", which is item 3 of the list"},
+      {"not sqrt(-1)", "[sqrt(-1)] NaN is neither true nor false"},
+      {"a[row.'b c' = 1]", "['b c'] expected the name of a field, but found `'b c'`"},
+      {"a[row[b] = 1]", "[b] expected the name of a field, in quotes, but found `b`"},
       {"clamp(sqrt(-1), 1, 8)", "[clamp(sqrt(-1), 1, 8)] cannot compare NaN, which is not a number"}};
   for (const auto& each : cases) CHECK(error_of(each.first, value_of) == each.second);
 }
@@ -145,6 +176,9 @@ TEST_CASE("a habit from Python or Jinja is told what to write instead") {
                     {"row.id is None", "`value ?? fallback`"},
                     {"','.join(rows)", "`join(list, ',')`"},
                     {"enumerate(rows)", "`range(len(list))`"},
+                    {"row.'b c'", "`['b c']`"},
+                    {"row.gpu", "`??`"},
+                    {"1 < sqrt(-1)", "`isfinite`"},
                     {"4 G", "no space"},
                     {"split('1,5', ';')[0] * 2", "decimal mark"},
                     {"'a' / 'b'", "`folder + '/' + name`"},
