@@ -234,7 +234,14 @@ def test_going_without_the_last_runs_parameters_is_said(local):
         lines = local.stint(*arguments, **options).output.splitlines()
         return [line.split("the last run had: ")[1] for line in lines if "going without" in line]
 
-    local.workflow('[params]\np = 0\nq = 0\n[steps.a]\nrun = "note {{ params.p }}{{ params.q }}; [ {{ params.q }} != 1 ]"')
+    local.workflow("""
+        [params]
+        p = 0
+        q = 0
+
+        [steps.a]
+        run = "note {{ params.p }}{{ params.q }}; [ {{ params.q }} != 1 ]"
+    """)
     local.write("ci.json", '{"p": 5}')
     assert dropped("run", "--params", "ci.json", "--set", "q=1", status=1) == []
     assert dropped("plan") == []
@@ -248,7 +255,7 @@ def test_going_without_the_last_runs_parameters_is_said(local):
 
 
 def test_clean_counts_the_finished_tasks_that_it_forgets(local):
-    local.workflow('[params]\nn = 1\n[steps.a]\nforeach = "i in range(params.n)"\nrun = "note {{ i }}; [ {{ i }} != 3 ]"')
+    local.workflow('[steps.a]\nforeach = "i in range(params.n)"\nrun = "note {{ i }}; [ {{ i }} != 3 ]"')
     local.run("--set", "n=4", status=1)
     local.run("--set", "n=1")
     local.stint("clean").mentions("Forgot 2 finished tasks")

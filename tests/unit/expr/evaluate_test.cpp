@@ -159,7 +159,7 @@ TEST_CASE("an error points at its cause") {
       {"range(1e12)", "[range(1e12)] this value would be too large"},
       {"min([1, sqrt(-1)])", "[min([1, sqrt(-1)])] cannot compare NaN, which is item 2 of the list"},
       {"max([{a: 1}, {a: sqrt(-1)}].a)",
-       "[max([{a: 1}, {a: sqrt(-1)}].a)] cannot compare NaN, which is the `a` of {a = nan}"},
+       "[max([{a: 1}, {a: sqrt(-1)}].a)] cannot compare NaN, which is the `a` of {a = NaN}"},
       {"sorted(split('10 9 NA', ' '))",
        "[sorted(split('10 9 NA', ' '))] cannot compare \"NA\", which is item 3 of the list"},
       {"not sqrt(-1)", "[sqrt(-1)] NaN is neither true nor false"},
