@@ -232,8 +232,10 @@ int plan(const Invocation& invocation) {
 
   graph::Disk disk(graph::Disk::Access::read_only);
   graph::NoHistory no_history;
+  graph::Options options = project.graph_options();
+  if (snapshot) options.changed_limits = snapshot->changed_limits();
   graph::Graph graph(*workflow, disk, snapshot ? static_cast<graph::History&>(*snapshot) : no_history,
-                     project.graph_options());
+                     std::move(options));
   if (snapshot) {
     for (const auto& batch : snapshot->open_batches()) {
       for (const controller::Attempt& attempt : batch.second) graph.adopt(attempt.task, TaskState::queued);

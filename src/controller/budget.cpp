@@ -1,7 +1,5 @@
 #include "budget.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace stint::controller {
@@ -35,10 +33,7 @@ Budget::Room Budget::room_for(const Demand& demand, const Demand& released) cons
 std::string Budget::why_never(const Demand& demand) const {
   for (const auto& [name, amount] : demand) {
     const auto most = limit(name);
-    if (!most || amount <= *most) continue;
-    const char* unit = name == "mem" ? "M" : "";
-    return fmt::format("it needs {}{} of `{}`, but the limit is {}{}, so it can never run", amount, unit,
-                       name, *most, unit);
+    if (most && amount > *most) return graph::describe_excess(name, amount, *most);
   }
   return {};
 }

@@ -89,16 +89,12 @@ bool Sizer::reads_cluster_file(graph::StepIndex step) {
 }
 
 Demand Sizer::demand_of(const workflow::Step& step, const Request& request, const Demand& uses) const {
-  const std::int64_t mem = request.mem.value_or(Mebibytes()).count();
-  Demand demand = uses;
-  demand.insert(demand.end(), {{limit_of_step(step.name), 1},
-                               {"cpus", request.total_cpus()},
-                               {"mem", mem * request.node_count()},
-                               {"gpus", std::int64_t{request.gpus} * request.node_count()}});
+  Demand demand = graph::draws_of(request, uses);
+  demand.emplace_back(limit_of_step(step.name), 1);
   if (options_.all_local || !step.local) demand.emplace_back("jobs", 1);
   if (is_local(step)) {
     demand.emplace_back(Budget::machine_cpus, std::min(request.total_cpus(), options_.machine_cpus));
-    demand.emplace_back(Budget::machine_mem, mem);
+    demand.emplace_back(Budget::machine_mem, request.mem.value_or(Mebibytes()).count());
   }
   std::erase_if(demand, [](const auto& entry) { return entry.second <= 0; });
   return demand;

@@ -9,6 +9,7 @@
 #include "stint/base/units.hpp"
 #include "stint/base/utf8.hpp"
 #include "stint/data/read.hpp"
+#include "stint/expr/units.hpp"
 
 namespace stint::data {
 
@@ -42,10 +43,9 @@ void fail_too_deep(const SourceFile& source, std::string_view part) {
 }
 
 expr::Value whole_number(std::string digits) {
-  constexpr double first_inexact = 9007199254740992.0;
   const auto number = parse_number(digits);
-  return number && std::abs(*number) < first_inexact ? expr::Value::number(*number)
-                                                     : expr::Value::cell(std::move(digits));
+  return number && std::abs(*number) < expr::first_inexact ? expr::Value::number(*number)
+                                                           : expr::Value::cell(std::move(digits));
 }
 
 std::string hint_for_lookalike(std::string_view text) {

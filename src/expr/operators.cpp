@@ -9,6 +9,7 @@
 #include "habits.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
+#include "stint/expr/units.hpp"
 #include "stint/expr/unordered.hpp"
 
 namespace stint::expr {
@@ -67,10 +68,23 @@ void unify_zero(Value& left, Value& right) {
   if (right.is(Kind::number) && right.amount() == 0) right = make_quantity(left.kind(), 0);
 }
 
+/// Numbers are doubles, so `seed + i` would give every task the same seed.
+void require_exact(const Value& value, Span span) {
+  if (!value.is_cell() || value.as_text().find_first_not_of("-0123456789") != std::string::npos ||
+      std::abs(parse_number(value.as_text()).value_or(0)) < first_inexact)
+    return;
+  throw ExprError(span, fmt::format("{} has too many digits for exact arithmetic", value.as_text()),
+                  "pass it on as it is, or take its last digits, as in `int(seed[-9:])`");
+}
+
 Value arithmetic(Operator op, const Value& left, const Value& right, Span span) {
   Value first = need_quantity(left, symbol_of(op), span);
   Value second = need_quantity(right, symbol_of(op), span);
   if (op == Operator::add || op == Operator::subtract) unify_zero(first, second);
+  if (op == Operator::add || op == Operator::subtract || op == Operator::remainder) {
+    require_exact(left, span);
+    require_exact(right, span);
+  }
   const Kind kind = arithmetic_kind(op, first.kind(), second.kind(), span);
   const double a = first.amount();
   const double b = second.amount();

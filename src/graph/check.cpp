@@ -55,7 +55,8 @@ class Prober {
     if (step.max_parallel) attempt([&] { max_parallel_of(engine_, engine_.tasks[task].step); });
     if (!step.run) return;
     probe_templates(step, ask.request, knows_request);
-    if (knows_request) attempt([&] { size_task(engine_, task, 1, guesser); });
+    if (knows_request)
+      attempt([&] { require_room(step, size_task(engine_, task, 1, guesser), guesser.was_asked); });
     if (engine_.trace.is_probe || engine_.trace.looks_ahead) return;
     attempt([&] { refuse_inputs_among_outputs(engine_, task, inputs_of(engine_, task)); });
     if (knows_request && engine_.tasks[task].handed_out)
@@ -63,6 +64,19 @@ class Prober {
   }
 
  private:
+  /// A learned amount is cut to fit.
+  void require_room(const workflow::Step& step, const Ask& ask, bool is_learned) const {
+    if (engine_.trace.is_probe) return;  // It would stop the other tasks too.
+    workflow::Limits limits = engine_.options.changed_limits;
+    limits.insert(engine_.workflow.settings.limits.begin(), engine_.workflow.settings.limits.end());
+    for (const auto& [name, amount] : draws_of(ask.request, ask.uses)) {
+      const auto limit = limits.find(name);
+      if (limit == limits.end() || amount <= limit->second || (is_learned && name == "mem")) continue;
+      throw expr::ExprError(step.name_span, describe_excess(name, amount, limit->second),
+                            "raise the limit, or ask for less");
+    }
+  }
+
   void probe_templates(const workflow::Step& step, const Request& request, bool knows_request) {
     TaskScope scope(engine_, task_, {.request = &request, .is_stand_in = !knows_request});
     const auto holes = [&](const expr::Template& text) {

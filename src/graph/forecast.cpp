@@ -122,7 +122,7 @@ std::pair<Forecast, std::string> Forecaster::forecast(TaskIndex task) {
   const Task& self = engine_.tasks[task];
   if (self.handed_out && self.state == TaskState::waiting && !graph_.is_accepted(task)) {
     Guesser guesser;
-    graph_.size(task, 1, guesser);  // A request that cannot be worked out fails it.
+    if (!fail_early(task)) graph_.size(task, 1, guesser);  // A request that cannot be worked out fails it.
   }
   if (self.state == TaskState::skipped) return {Forecast::skipped, graph_.reason(task)};
   if (self.state == TaskState::failed || self.doom != nobody)

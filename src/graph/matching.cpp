@@ -2,10 +2,23 @@
 // that has not expanded yet, under its depth and the part of the key that it has bound so far.
 #include <algorithm>
 
+#include "stint/base/units.hpp"
 #include "stint/graph/ids.hpp"
 #include "tasks.hpp"
 
 namespace stint::graph {
+
+Digest numeric_digest(const expr::Value& value) {
+  const auto number = value.is_cell() ? parse_number(value.as_text()) : std::nullopt;
+  return expr::digest_of(number ? expr::Value::number(*number) : value);
+}
+
+const expr::Value* Tasks::value_at(TaskIndex index, const workflow::VariablePath& path) const {
+  const expr::Value* value = &all_[binder(index, path.variable)].value;
+  for (auto field = path.fields.begin(); field != path.fields.end() && value != nullptr; ++field)
+    value = value->is(expr::Value::Kind::table) ? value->as_table().find_in_any_case(*field) : nullptr;
+  return value;
+}
 
 Digest Tasks::label_digest(TaskIndex index) const {
   const std::string_view id = all_[index].id;
@@ -15,18 +28,11 @@ Digest Tasks::label_digest(TaskIndex index) const {
 Digest Tasks::key_value(TaskIndex index, const KeyPart& part) {
   const TaskIndex bound = binder(index, part.path.variable);
   if (part.computed != nullptr) return compute_key_(bound, *part.computed);
-  const Task& task = all_[bound];
-  if (part.path.fields.empty()) {
-    const bool is_scalar = task.value.kind() < expr::Value::Kind::list;
-    if (is_scalar || !part.by_label) return identity(bound);
-    return label_digest(bound);
-  }
-  const expr::Value* value = &task.value;
-  for (const std::string& field : part.path.fields) {
-    value = value->is(expr::Value::Kind::table) ? value->as_table().find_in_any_case(field) : nullptr;
-    if (value == nullptr) return 0;
-  }
-  return expr::digest_of(*value);
+  const expr::Value* value = value_at(bound, part.path);
+  if (value == nullptr) return 0;
+  if (part.by_number && value->is_cell()) return numeric_digest(*value);
+  if (!part.path.fields.empty()) return expr::digest_of(*value);
+  return value->kind() < expr::Value::Kind::list || !part.by_label ? identity(bound) : label_digest(bound);
 }
 
 Group& Tasks::group_of(Index& by, TaskIndex index) {

@@ -43,6 +43,15 @@ Value list_of(Engine& engine, Group& group) {
   return group.list = Value::list(std::move(items));
 }
 
+/// Whether the latest of a step's loops to bind this key gave it a number.
+bool holds_numbers(Tasks& tasks, StepIndex step, const workflow::VariablePath& key) {
+  const std::vector<TaskIndex>& members = tasks.of_step(step);
+  const auto binder = std::find_if(members.rbegin(), members.rend(),
+                                   [&](TaskIndex member) { return tasks[member].depth > key.variable; });
+  const Value* value = binder == members.rend() ? nullptr : tasks.value_at(*binder, key);
+  return value != nullptr && value->is(Value::Kind::number);
+}
+
 /// Throws Pending, after making the trace's waiter wait, unless every task of the match has settled.
 void await(Engine& engine, const Match& match) {
   if (match.is_settled()) return;
@@ -57,16 +66,30 @@ Match TaskScope::match(const Reference& reference, std::span<const Value> values
   engine_.trace.used_upstream = true;
   std::vector<KeyPart> parts;
   std::vector<Digest> digests;
+  const auto binder_of = [&](std::size_t key) {
+    return reference.is_selector() ? nobody : engine_.tasks.binder(task_, reference.own[key]->variable);
+  };
+  const auto value_at = [&](std::size_t key) -> const Value& {
+    return reference.is_selector() ? values[key] : engine_.tasks[binder_of(key)].value;
+  };
   for (std::size_t i = 0; i < keys_in_use(reference, depth()); ++i) {
-    const TaskIndex bound =
-        reference.is_selector() ? nobody : engine_.tasks.binder(task_, reference.own[i]->variable);
-    const Value& value = bound == nobody ? values[i] : engine_.tasks[bound].value;
-    parts.push_back({reference.keys[i], value.kind() < Value::Kind::list});
-    digests.push_back(bound == nobody ? expr::digest_of(value) : engine_.tasks.identity(bound));
+    parts.push_back({reference.keys[i], value_at(i).kind() < Value::Kind::list});
+    digests.push_back(reference.is_selector() ? expr::digest_of(values[i])
+                                              : engine_.tasks.identity(binder_of(i)));
   }
   Match found = engine_.tasks.match(reference.target, parts, digests);
-  if (found.tasks == nullptr && found.open.empty()) require_key_fields(engine_, reference);
-  return found;
+  if (found.tasks != nullptr || !found.open.empty()) return found;
+  require_key_fields(engine_, reference);
+
+  // Nothing is spelt alike, but beside a number, a cell such as `01` is a number too.
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (!holds_numbers(engine_.tasks, reference.target, parts[i].path)) {
+      parts[i].by_number = value_at(i).is(Value::Kind::number);
+    } else if (value_at(i).is_cell()) {
+      digests[i] = numeric_digest(value_at(i));
+    }
+  }
+  return engine_.tasks.match(reference.target, parts, digests);
 }
 
 Match TaskScope::resolve(const Reference& reference) {

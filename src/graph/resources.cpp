@@ -153,6 +153,19 @@ Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner) {
   return ask;
 }
 
+Draws draws_of(const Request& request, Draws uses) {
+  uses.insert(uses.end(), {{"cpus", request.total_cpus()},
+                           {"mem", request.mem.value_or(Mebibytes()).count() * request.node_count()},
+                           {"gpus", std::int64_t{request.gpus} * request.node_count()}});
+  return uses;
+}
+
+std::string describe_excess(std::string_view limit, std::int64_t drawn, std::int64_t most) {
+  const char* unit = limit == "mem" ? "M" : "";
+  return fmt::format("it needs {}{} of `{}`, but the limit is {}{}, so it can never run", drawn, unit, limit,
+                     most, unit);
+}
+
 std::int64_t max_parallel_of(Engine& engine, StepIndex step) {
   const auto& node = engine.workflow.steps[step].max_parallel;
 

@@ -66,6 +66,8 @@ struct KeyPart {
   workflow::VariablePath path;
   /// The other side is a scalar, so a table is compared by its label.
   bool by_label = false;
+  /// The other side is a number, so a cell such as `01` is compared as one.
+  bool by_number = false;
   /// If set, this is compared instead. It needs no loop variable after that of `path`.
   const expr::Node* computed = nullptr;
 
@@ -80,6 +82,9 @@ struct Match {
 
   bool is_settled() const { return open.empty() && (tasks == nullptr || tasks->unsettled == 0); }
 };
+
+/// The digest that a cell has as a number. For any other value, its own.
+Digest numeric_digest(const expr::Value& value);
 
 /// Every task, its state, and who waits for whom.
 class Tasks {
@@ -97,6 +102,8 @@ class Tasks {
   TaskIndex binder(TaskIndex index, std::uint32_t variable) const;
   bool in_loop_order(TaskIndex a, TaskIndex b) const;
   Digest identity(TaskIndex index);
+  /// The value of a loop variable, or of a field of one. Null if it has no such field.
+  const expr::Value* value_at(TaskIndex index, const workflow::VariablePath& path) const;
   /// Of the last part of its id.
   Digest label_digest(TaskIndex index) const;
 

@@ -42,7 +42,11 @@ void start_sweep(Engine& engine, TaskIndex maker) {
 bool has_deleted_temp(Engine& engine, TaskIndex maker) {
   const std::vector<DeclaredPath> outputs = outputs_of(engine, maker);
   return std::any_of(outputs.begin(), outputs.end(), [&](const DeclaredPath& output) {
-    return output.is_temp && !engine.files.stamp(engine.absolute(output.path));
+    if (!output.is_temp) return false;
+    if (!engine.files.stamp(engine.absolute(output.path))) return true;
+    // What is there now may be someone else's.
+    const auto made = engine.history.made(path_key(engine.workflow.folder, output.path));
+    return made && made->deleted;
   });
 }
 

@@ -74,6 +74,7 @@ std::vector<Digest> matching_values(Engine& engine, TaskIndex maker, const workf
   for (const std::string& field : key.fields)
     value = value.is(Value::Kind::table) ? expr::field_of(value, field, {}) : Value();
   std::vector<Digest> digests{expr::digest_of(value)};
+  if (value.is_cell() && numeric_digest(value) != digests[0]) digests.push_back(numeric_digest(value));
   if (key.fields.empty() && value.kind() >= Value::Kind::list)
     digests.push_back(engine.tasks.label_digest(bound));
   return digests;

@@ -134,7 +134,9 @@ class Binder {
     if ((is_of_task && !has_task) ||
         (definition->meaning == Meaning::variable && definition->index >= visible)) {
       findings_.error(node.span, fmt::format("`{}` is not known here", node.name),
-                      role == Role::step_wide
+                      step_ == nullptr
+                          ? "[let] holds for all steps; put this in a step's `let`, or in that of [defaults]"
+                      : role == Role::step_wide
                           ? "this holds for all tasks at once; for a limit that differs by task, use `uses`"
                           : "a loop sees only the variables of the loops before it");
     }

@@ -243,3 +243,12 @@ def test_a_result_field_is_not_hidden_by_a_loop_variable(local):
     local.edit("fit.value.depth", "fit.depth")
     local.edit("depth=7", "depth=3.0")
     assert local.rerun() == ["3"]
+
+
+def test_a_strangers_file_where_a_temp_was_is_neither_used_nor_replaced(local):
+    local.workflow(MAKER + "temp = true\n" + USERS["loop over tasks"].replace("SCRIPT", SCRIPT))
+    local.run()
+    local.write("made0", "mine")
+    assert local.rerun("--set", "used=2", status=1) == []
+    assert "did not make it" in local.tasks()["make/0"]["reason"]
+    assert local.read("made0") == "mine"

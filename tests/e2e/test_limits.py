@@ -124,8 +124,16 @@ def test_a_limit_can_be_raised_in_a_live_run(slurm):
 )
 def test_a_task_that_can_never_fit_is_an_error_and_not_a_hang(local, limit, need, word):
     local.workflow(f'[limits]\n{limit}\n[steps.greedy]\nrun = "note ran"\n{need}\n')
-    local.run(status=(1, 2)).mentions("greedy", word)
+    for command, status in [("check", 2), ("plan", 1), ("run", 1)]:
+        local.stint(command, status=status).mentions("greedy", word, "can never run")
     assert local.notes() == []
+
+
+def test_a_learned_guess_above_the_limit_is_no_mistake(local):
+    local.workflow('[limits]\nmem = "200M"\n[steps.a]\nrun = "true"\nmem = "learn(1G)"')
+    local.stint("check")
+    local.run()
+    assert local.attempt("a")["mem_mib"] == 200
 
 
 def test_local_tasks_keep_within_the_machines_cores(local):

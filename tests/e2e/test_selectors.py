@@ -97,3 +97,29 @@ def test_a_field_is_missed_only_once_every_loop_has_expanded(local, late_field, 
     local.release()
     run.wait(status)
     assert local.new_notes() == notes
+
+
+@pytest.mark.parametrize("cells", [["00", "01", "02"], ["0.0", "1.0", "2.0"], ["0", "1.0", "02"]])
+def test_a_number_selects_a_cell_however_it_is_spelt(local, cells):
+    local.write("s.csv", "\n".join(["level", *cells]))
+    local.workflow("""
+        [steps.down]
+        foreach = "level in read('s.csv').level"
+        run = "note {{ level }} {{ down[level = level - 1].level ?? 'first' }}"
+    """)
+    local.run()
+    assert local.notes() == [f"{cell} {before}" for cell, before in zip(cells, ["first", *cells])]
+
+
+def test_a_cell_matches_a_number_but_no_other_cell(local):
+    local.write("s.csv", "x\n2.50\n007\n")
+    local.workflow("""
+        [steps.number]
+        foreach = "x in [2.5, 7]"
+        [steps.cell]
+        foreach = "x in split('2.5,7', ',')"
+        [steps.use]
+        foreach = "x in read('s.csv').x"
+        run = "note {{ x }} {{ number.x }} {{ cell.x ?? 'none' }}"
+    """)
+    assert local.rerun() == ["007 7 none", "2.50 2.5 none"]

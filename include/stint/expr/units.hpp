@@ -7,6 +7,9 @@
 
 namespace stint::expr {
 
+/// From 2^53 on, a double cannot hold every whole number.
+inline constexpr double first_inexact = 9007199254740992.0;
+
 /// Reads an amount that stands alone as sbatch would, and more kindly: `4000` is MiB or minutes.
 std::optional<Value> read_literal(const Value& value, Value::Kind wanted);
 

@@ -29,6 +29,7 @@ struct Options {
   std::vector<std::string> targets;  ///< Empty means every task.
   std::vector<std::string> force;
   std::vector<std::string> accept;
+  workflow::Limits changed_limits;  ///< By `stint limit`. Only for foreseeing that a task cannot fit.
   /// For `check`, which has no history to tell stint's files from the user's.
   bool ignore_existing_outputs = false;
   /// Why the scheduler must not be given this entry of `sbatch_args`, if it must not.
@@ -46,8 +47,16 @@ class Learner {
 /// Knows nothing, so it answers with the guess.
 class Guesser final : public Learner {
  public:
-  expr::Value learn(const expr::Value& guess, std::span<const double>) override { return guess; }
+  expr::Value learn(const expr::Value& guess, std::span<const double>) override {
+    was_asked = true;
+    return guess;
+  }
+
+  bool was_asked = false;
 };
+
+/// Amounts, by the name of a limit.
+using Draws = std::vector<std::pair<std::string, std::int64_t>>;
 
 /// What one attempt of a task needs, as the workflow says it.
 struct Ask {
@@ -55,8 +64,13 @@ struct Ask {
   std::optional<Mebibytes> gpu_mem;
   std::optional<Mebibytes> max_mem;
   std::optional<std::chrono::minutes> max_time;
-  std::vector<std::pair<std::string, std::int64_t>> uses;
+  Draws uses;
 };
+
+/// What a job takes of the run's limits on CPUs, memory and GPUs, after the pools in `uses`.
+Draws draws_of(const Request& request, Draws uses);
+/// Why a task that draws this much can never run.
+std::string describe_excess(std::string_view limit, std::int64_t drawn, std::int64_t most);
 
 /// One attempt, ready for a manifest.
 struct Work {

@@ -153,6 +153,8 @@ TEST_CASE("an error points at its cause") {
       {"a && b", "[&] `&` has no meaning in an expression"},
       {"'abc", "['abc] this text has no closing quote"},
       {"1 +", "[] expected a value, but the expression ends here"},
+      {"split('9007199254740993', ',')[0] + 1",
+       "[split('9007199254740993', ',')[0] + 1] 9007199254740993 has too many digits for exact arithmetic"},
       {"len(3)", "[3] `len` needs a list, but got 3"},
       {"[1][::0]", "[0] the step of a slice cannot be zero"},
       {"min(9, 10, 'NA')", "[min(9, 10, 'NA')] `min` got \"NA\" among numbers"},
