@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "arrivals.hpp"
 #include "dispatcher.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
@@ -16,7 +17,6 @@ using graph::TaskIndex;
 using Change = Tracker::Change;
 
 constexpr Duration commit_interval{0.5};
-constexpr Duration look_interval{0.25};
 constexpr int launch_failures_to_stop = 3;
 
 workflow::Limits limits_of(const workflow::Workflow& workflow, const Options& options, Journal& journal) {
@@ -46,11 +46,12 @@ class Controller::Parts {
         budget(tracker, limits_of(workflow, options, ports.journal), findings.tolerated_jobs),
         sizer(graph, ports, budget, observer, options),
         dispatcher(graph, ports, tracker, budget, sizer, options),
+        arrivals(workflow, ports, observer),
         launch_failures(workflow.steps.size()),
         committed_at(now) {
     for (UnseenOutputs& outputs : ports.journal.unseen()) {
       graph.adopt(outputs.task, TaskState::running);
-      unseen.push_back({std::move(outputs), std::nullopt, 0, now + workflow.settings.file_wait});
+      arrivals.adopt(std::move(outputs), now);
     }
     if (const auto earlier = ports.journal.cancellation()) {
       observer.notice(
@@ -123,7 +124,7 @@ class Controller::Parts {
   }
 
   bool is_finished() const {
-    return tracker.is_empty() && unseen.empty() &&
+    return tracker.is_empty() && arrivals.is_empty() &&
            (is_stopping || (dispatcher.is_empty() && !graph.needs_cluster() && graph.is_idle()));
   }
 
@@ -131,13 +132,6 @@ class Controller::Parts {
     if (std::exchange(is_stopping, true)) return;
     tracker.recall([](const Batch&, int) { return true; });
   }
-
-  struct Unseen {
-    UnseenOutputs outputs;
-    std::optional<TaskIndex> task;
-    Digest version;
-    Instant deadline;
-  };
 
   graph::Graph& graph;
   const workflow::Workflow& workflow;
@@ -149,11 +143,10 @@ class Controller::Parts {
   Budget budget;
   Sizer sizer;
   Dispatcher dispatcher;
+  Arrivals arrivals;
   std::vector<int> launch_failures;
-  std::vector<Unseen> unseen;
   std::vector<std::string> cancelled;  ///< Selectors.
   Instant committed_at;
-  Instant looked_at;
   std::optional<Instant> awaits_poll_until;
   bool is_stopping = false;
   bool cancels_all = false;
@@ -237,10 +230,9 @@ class Controller::Parts {
         observer.attempt_ended(attempt);
         count_launch_failures(change);
         if (attempt.outcome == Outcome::ok) {
-          return succeed({{attempt.task, std::move(change.outputs)},
-                          change.task,
-                          change.version,
-                          now + workflow.settings.file_wait});
+          Arrivals::Success success{{attempt.task, std::move(change.outputs)}, change.task, change.version};
+          if (arrivals.admit(success, now)) finish(success);
+          return;
         }
     }
     change.task ? admit(*change.task, false) : graph.release(attempt.task);
@@ -256,45 +248,16 @@ class Controller::Parts {
     tracker.recall([&](const Batch& batch, int) { return batch.step == workflow.steps[*step].name; });
   }
 
-  /// Leaves in `files` those that this host cannot see yet.
-  void drop_visible(std::vector<protocol::MadeFile>& files) {
-    std::erase_if(files, [&](const protocol::MadeFile& file) {
-      const auto stamp = ports.files.stamp(join_path(workflow.folder, file.path));
-      return stamp &&
-             (stamp->is_folder || *stamp == file.stamp || stamp->modified_ns > file.stamp.modified_ns);
-    });
-  }
-
-  /// Later tasks look at a task's outputs from here, so it is done only once they show here.
-  void succeed(Unseen success) {
-    drop_visible(success.outputs.files);
-    if (success.outputs.files.empty()) return finish(success);
-    ports.journal.put_unseen(success.outputs);
-    unseen.push_back(std::move(success));
-  }
-
-  void finish(const Unseen& success) {
+  void finish(const Arrivals::Success& success) {
     if (!success.task) return graph.release(success.outputs.task);
     dispatcher.take_last_attempt(*success.task);
     graph.finish(*success.task, success.version);
   }
 
   bool look_for_outputs(Instant now) {
-    if (unseen.empty() || (now - looked_at < look_interval && now >= looked_at)) return false;
-    looked_at = now;
-    for (Unseen& success : unseen) {
-      std::vector<protocol::MadeFile>& files = success.outputs.files;
-      drop_visible(files);
-      if (!files.empty() && now < success.deadline) continue;
-      if (!files.empty()) {
-        observer.notice(fmt::format("`{}` made `{}`, but it does not show on this host; going on",
-                                    success.outputs.task, printable(files.front().path)));
-      }
-      files.clear();
-      ports.journal.put_unseen(success.outputs);
-      finish(success);
-    }
-    return std::erase_if(unseen, [](const Unseen& success) { return success.outputs.files.empty(); }) > 0;
+    const std::vector<Arrivals::Success> arrived = arrivals.take_arrived(now);
+    for (const Arrivals::Success& success : arrived) finish(success);
+    return !arrived.empty();
   }
 
   void admit(TaskIndex task, bool is_new) {
@@ -399,7 +362,7 @@ void Controller::wind_down(Instant now) {
 bool Controller::is_deciding() const { return parts_->tracker.is_deciding() || parts_->awaits_poll_until; }
 
 bool Controller::has_work_in_hand() const {
-  return parts_->tracker.is_deciding() || !parts_->unseen.empty() ||
+  return parts_->tracker.is_deciding() || !parts_->arrivals.is_empty() ||
          (!parts_->is_stopping && (parts_->dispatcher.is_delaying() || parts_->graph.needs_cluster()));
 }
 
