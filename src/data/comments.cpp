@@ -20,28 +20,27 @@ bool is_surely_comment(const Row& row) {
                             (row.filled() == 1 && (row.cells.size() > 1 || first == "#")));
 }
 
-/// Whether `comment` is a header such as `#CHROM,POS`, given the rows from the first that is no comment.
-bool is_header(const Row& comment, std::span<const Row> rows) {
-  const Row& next = rows[0];
+/// Whether `comment` is a header such as `#CHROM,POS`, given the first row that is no comment.
+bool is_header(const Row& comment, const Row& next) {
   if (comment.cells.size() != next.cells.size() || comment.filled() < next.filled() || comment.numbers() > 0)
     return false;
-  if (comment.cells.size() == 1) return is_identifier(std::string_view(comment.cells[0]).substr(1));
-  if (next.numbers() > 0) return true;
-  const bool next_is_header = rows.size() > 1 && rows[1].numbers() > 0 &&
-                              next.filled() == next.cells.size() && contains(comment.written, " ");
-  return !next_is_header && !is_surely_comment(comment) && !contains(comment.written, ", ");
+  if (next.has_usual_name() && next.numbers() == 0) return false;
+  if (comment.has_usual_name() && !is_surely_comment(comment)) return true;
+  const auto is_phrase = [](const std::string& cell) { return contains(cell, " "); };
+  return comment.cells.size() > 1 &&
+         (next.numbers() > 0 || std::none_of(comment.cells.begin(), comment.cells.end(), is_phrase));
 }
 
 void find_header(std::span<Row> rows) {
   const auto first = std::find_if_not(rows.begin(), rows.end(), is_comment);
   if (first == rows.begin() || first == rows.end()) return;
-  const std::span<const Row> below(first, rows.end());
-  // Rows that start with `#` may stand between the header and the first plain one.
-  auto header = first - 1;
-  while (header != rows.begin() && !is_surely_comment(header[-1]) && header->cells.size() > 1 &&
-         is_header(header[-1], below))
-    --header;
-  if (!is_header(*header, below)) return;
+  // Rows that are commented out may stand between the header and the first plain one.
+  const auto is_plainly_header = [&](const Row& row) {
+    return row.has_usual_name() && is_header(row, *first);
+  };
+  const auto plain = std::find_if(std::make_reverse_iterator(first), rows.rend(), is_plainly_header);
+  const auto header = plain == rows.rend() ? first - 1 : plain.base() - 1;
+  if (!is_header(*header, *first)) return;
   header->is_comment = false;
   if (header->cells[0] != "#")
     header->cells[0] = std::string(strip(std::string_view(header->cells[0]).substr(1)));

@@ -51,14 +51,11 @@ std::optional<std::string> respell(std::string_view cell, char decimal_mark) {
   return parse_number(plain) ? std::optional(plain) : std::nullopt;
 }
 
-/// `1,2` may be two lanes and `0,1` two GPUs, but nobody lists `0,5`, `0,25`, `1,05` or `1.234,5`.
+/// `1,2` and `01,02` may be lanes and `0,4` GPUs, but hardly `0,5`, `0,25`, `1,05` or `1.234,5`.
 bool is_surely_no_list(std::string_view cell) {
   if (cell.find_first_of(".eE\u00a0\u202f") != std::string_view::npos) return true;
-  const std::size_t comma = cell.find(',');
-  if (comma == std::string_view::npos) return false;
-  const std::string_view after = cell.substr(comma + 1);
-  return after.size() > 1 ? cell.starts_with("0,") || after.starts_with('0')
-                          : cell.starts_with("0,") && after >= "4";
+  if (cell.starts_with("0,")) return cell.size() > 3 || cell == "0,5";
+  return !cell.starts_with('0') && contains(cell, ",0") && !cell.ends_with(",0");
 }
 
 /// What the cells of one column have in common. Words, such as `NA`, do not count.

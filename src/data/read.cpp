@@ -157,6 +157,10 @@ Value parse(std::string_view bytes, std::string_view name) {
   return read_by_content(source);
 }
 
+Value parse_sheet(std::string_view bytes, std::string_view name) {
+  return read_sheet(decode_file(bytes, name), '\t');
+}
+
 Value parse_setting(std::string_view text, std::string_view name) {
   const std::string_view content = trim(text);
   if (!content.starts_with('[') && !content.starts_with('{')) return Value::cell(std::string(text));

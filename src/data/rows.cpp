@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 
@@ -159,6 +160,16 @@ std::size_t Row::filled() const {
 
 std::size_t Row::numbers() const {
   return static_cast<std::size_t>(std::count_if(cells.begin(), cells.end(), is_numeric));
+}
+
+bool Row::has_usual_name() const {
+  constexpr std::array<std::string_view, 11> names{"id",        "name",     "sample",      "sample_id",
+                                                   "sample id", "sampleid", "sample_name", "sample name",
+                                                   "file",      "path",     "dataset"};
+  return std::any_of(cells.begin(), cells.end(), [&](std::string_view cell) {
+    if (cell.starts_with('#')) cell = strip(cell.substr(1));
+    return std::find(names.begin(), names.end(), to_lower(cell)) != names.end();
+  });
 }
 
 bool looks_like_sheet(const SourceFile& source) {

@@ -20,6 +20,8 @@ struct Row {
 
   std::size_t filled() const;
   std::size_t numbers() const;
+  /// Whether some cell is a word such as `sample` or `id`, which few but headers have.
+  bool has_usual_name() const;
 };
 
 struct Rows {

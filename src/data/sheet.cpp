@@ -34,8 +34,8 @@ bool names_numbers(std::span<const Row> rows) {
   for (std::size_t i = 0; i < rows[0].cells.size(); ++i) {
     const auto has_number = [i](const Row& row) { return i < row.cells.size() && is_numeric(row.cells[i]); };
     const std::string name = to_lower(rows[0].cells[i]);
-    const bool is_gap =
-        name.empty() || name == "na" || name == "n/a" || name == "nan" || name == "none" || name == "-";
+    const bool is_gap = name.empty() || name == "na" || name == "n/a" || name == "nan" || name == "none" ||
+                        name == "-" || name == "." || name == "?";
     const auto below = rows.subspan(1, std::min<std::size_t>(2, rows.size() - 1));
     if (!is_gap && std::all_of(below.begin(), below.end(), has_number)) return true;
   }
@@ -46,10 +46,12 @@ bool names_numbers(std::span<const Row> rows) {
 /// two.
 bool starts_with_wide_title(std::span<const Row> rows) {
   if (rows.size() < 3 || rows[1].numbers() > 0 || rows[1].filled() < rows[1].cells.size()) return false;
-  const std::array signs{rows[1].follows_blank_row && !rows[2].follows_blank_row,
-                         contains(rows[0].written, ", ") && !contains(rows[1].written, ", "),
-                         names_numbers(rows.subspan(1))};
-  return std::count(signs.begin(), signs.end(), true) >= 2;
+  const bool is_set_apart = rows[1].follows_blank_row && !rows[2].follows_blank_row;
+  const bool next_has_names = rows[1].has_usual_name();
+  const std::array signs{is_set_apart, next_has_names, names_numbers(rows.subspan(1)),
+                         contains(rows[0].written, ", ") && !contains(rows[1].written, ", ")};
+  return (is_set_apart || next_has_names) && !rows[0].has_usual_name() &&
+         std::count(signs.begin(), signs.end(), true) >= 2;
 }
 
 /// Whether the first row is a title, an export's detail or a row of group names, rather than the header.
@@ -58,10 +60,8 @@ bool starts_with_title(std::span<const Row> rows, std::size_t usual) {
   const Row& row = rows[0];
   const Row& next = rows[1];
   if (usual == 1) {
-    const std::string name = to_lower(next.cells[0]);
-    const bool is_usual_name =
-        name == "id" || name == "name" || name == "sample" || name == "file" || name == "path";
-    return (next.follows_blank_row || is_usual_name) && contains(row.cells[0], " ") && !contains(name, " ") &&
+    return (next.follows_blank_row || next.has_usual_name()) && contains(row.cells[0], " ") &&
+           !row.has_usual_name() && (next.has_usual_name() || !contains(next.cells[0], " ")) &&
            next.numbers() == 0;
   }
   if (row.cells[0].ends_with(':') && next.filled() >= row.filled() && row.filled() <= 2) return true;

@@ -16,6 +16,8 @@ inline constexpr std::size_t deepest_nesting = 100;
 /// The extension of `name` picks the format, or else the content does. Errors show `name`.
 /// A blank file gives a missing value. Throws DiagnosticError.
 expr::Value parse(std::string_view bytes, std::string_view name);
+/// As `parse`, for a file that is a sheet whatever its name.
+expr::Value parse_sheet(std::string_view bytes, std::string_view name);
 
 /// UTF-8 with `\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252 with any line ends.
 std::string decode_text(std::string_view bytes);
