@@ -153,6 +153,8 @@ void Tracker::judge(JobKey key, Instant now) {
   const bool is_certain =
       is_proven_kill(outcome) || departure.reports_visible || (outcome && current.interruption);
   if (!is_certain && !has_waited) return;
+  if (outcome == Outcome::error && current.interruption && current.interruption->may_be_own_failure)
+    return judge_killed(*flight, key.element, Outcome::error, std::string(current.interruption->cause));
   if (!outcome || outcome == Outcome::ok || outcome == Outcome::error) outcome = Outcome::lost;
   judge_killed(*flight, key.element, *outcome, cause_of(*outcome, departure.words));
 }

@@ -157,7 +157,10 @@ std::vector<std::string> Launcher::arguments_for(const protocol::TaskSpec& task,
   if (!task.conda.empty()) {
     wrap(activate_conda);
     const bool is_prefix = contains(checked_name(task.conda, "conda environment"), "/");
-    words.push_back(is_prefix ? normal_path(join_path(folder, task.conda)) : task.conda);
+    const std::string prefix = task.conda.starts_with("~/")
+                                   ? environment_variable("HOME").value_or("~") + task.conda.substr(1)
+                                   : task.conda;
+    words.push_back(is_prefix ? normal_path(join_path(folder, prefix)) : task.conda);
   }
   append(words, {bash, "-euo", "pipefail", scratch_->script()});
   return words;

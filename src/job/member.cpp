@@ -61,7 +61,7 @@ void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, P
   const std::int64_t kills_before = oom_kills(shift);
   shift.report(
       protocol::Started{record.job, record.member, record.job_id, record.host, wall_now(), record.log_begin});
-  const ScriptEnd end = run_script(shift, command, task.time_limit);
+  const ScriptEnd end = run_script(shift, command, task);
   record.exit_status = end.exit_status;
   record.measurement = end.measurement;
   if (spans_nodes()) record.measurement.peak_bytes.reset();
@@ -73,8 +73,11 @@ void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, P
                     fmt::format("passed its time limit of {}", format_duration(*task.time_limit)));
   }
   // When a preempted job's grace time begins, Slurm signals its steps alone.
-  if (shift.under_slurm() && end.used_srun && end.exit_status == 128 + SIGTERM)
-    shift.give_up("had a step stopped by SIGTERM");
+  const bool is_suspect = shift.under_slurm() && end.used_srun && end.exit_status == 128 + SIGTERM;
+  if (is_suspect && !shift.must_stop()) {
+    record.may_be_own_failure = true;
+    shift.give_up(describe_failure(end));
+  }
   if (end.exit_status != 0) {
     const auto complaint = launcher.take_complaint();
     if (!complaint) return conclude(record, Ended::Kind::error, describe_failure(end));
@@ -84,9 +87,7 @@ void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, P
   if (shift.must_stop()) return;
   if (!end.unfinished.empty()) {
     throw Error(
-        fmt::format("ended while {} still read from a pipe, and so its outputs may be cut short; have the "
-                    "script wait for that, or stop it",
-                    end.unfinished));
+        fmt::format("ended while {} still wrote an output; have the script wait for that", end.unfinished));
   }
   files.require_outputs(spans_nodes());
   if (place.is_alone() || end.measurement.wall >= quick_member) files.sync_outputs();
@@ -121,6 +122,7 @@ Ended run_member(Shift& shift, Launcher& launcher, const protocol::TaskSpec& tas
   // Slurm may end a job because of a memory kill, which then is the better explanation.
   if (shift.must_stop() && record.kind != Ended::Kind::out_of_memory) {
     conclude(record, Ended::Kind::interrupted, shift.why_stopped());
+    record.may_be_own_failure &= shift.signals().stop() == 0;
   }
   record.outputs = files.made();
   record.log_end = shift.log().size();

@@ -12,11 +12,11 @@ struct ScriptEnd {
   int signal = 0;       ///< That killed the script itself, or zero.
   bool timed_out = false;
   bool used_srun = false;
-  std::string unfinished;  ///< The names of processes that were still reading what the script had sent them.
+  std::string unfinished;  ///< The names of processes that had to be stopped with an output still open.
   protocol::Measurement measurement;
 };
 
 /// Runs a script until it ends, passes its limit or the shift must stop. Leaves no process behind.
-ScriptEnd run_script(Shift& shift, const Command& command, std::optional<Duration> time_limit);
+ScriptEnd run_script(Shift& shift, const Command& command, const protocol::TaskSpec& task);
 
 }  // namespace stint::job

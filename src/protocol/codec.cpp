@@ -69,6 +69,7 @@ void fields(auto& field, Ended& ended) {
   field("outputs", ended.outputs);
   field("log_begin", ended.log_begin);
   field("log_end", ended.log_end);
+  field("may_be_own_failure", ended.may_be_own_failure);
   field("awaits_next", ended.awaits_next);
 }
 

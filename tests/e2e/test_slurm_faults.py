@@ -248,3 +248,9 @@ def test_a_job_is_found_though_the_site_adds_to_its_name(slurm):
     slurm.release()
     run.wait()
     assert slurm.outcomes("work") == ["ok"]
+
+
+def test_a_script_that_exits_143_after_srun_has_simply_failed(slurm):
+    slurm.workflow('[steps.work]\nrun = "note ran; srun sleep 1; exit 143"')
+    slurm.run(status=1).mentions("exited with status 143")
+    assert slurm.outcomes("work") == ["error"]

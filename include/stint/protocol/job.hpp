@@ -134,6 +134,8 @@ struct Ended {
   std::vector<MadeFile> outputs;
   std::int64_t log_begin = 0;  ///< This member's bytes in the job's log.
   std::int64_t log_end = 0;
+  /// If interrupted: the script ended by itself, as it would at the start of a preemption's grace time.
+  bool may_be_own_failure = false;
   bool awaits_next = false;  ///< The job lingers now; see Spool::hand_over.
 };
 

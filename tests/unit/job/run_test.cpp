@@ -147,18 +147,27 @@ TEST_CASE_FIXTURE(JobSite, "stragglers are killed, but a process substitution fi
   CHECK(contains(log(record.job), "left running: sleep"));
 }
 
-TEST_CASE_FIXTURE(JobSite, "a reader that stalls is waited for, also when a straggler holds its pipe open") {
-  const Ended record = run(task("exec > >(sleep 2.5 </dev/null; cat >out); sleep 600 & echo hi"));
-  CHECK(record.kind == Kind::ok);
+TEST_CASE_FIXTURE(
+    JobSite, "a reader that stalls with an output open is waited for, though a straggler holds its pipe") {
+  protocol::TaskSpec spec = task("exec > >({ sleep 3 </dev/null; cat; } >out); sleep 600 & echo hi");
+  spec.outputs = {{"out"}};
+  CHECK(run(spec).kind == Kind::ok);
   CHECK(read("out") == "hi\n");
 }
 
-TEST_CASE_FIXTURE(JobSite, "a task whose reader has to be stopped is no success") {
-  protocol::TaskSpec spec = task("echo hi > >(sleep 600)");
-  spec.time_limit = Duration(0.5);
+TEST_CASE_FIXTURE(JobSite, "a task is no success if the writer of its output has to be stopped") {
+  protocol::TaskSpec spec = task("echo hi > >(sleep 600 >out)");
+  spec.outputs = {{"out"}};
+  spec.time_limit = Duration(1);
   const Ended record = run(spec);
   CHECK(record.kind == Kind::error);
-  CHECK(contains(record.cause, "sleep still read from a pipe"));
+  CHECK(contains(record.cause, "still wrote an output"));
+}
+
+TEST_CASE_FIXTURE(JobSite, "a monitor that is fed by a here-document is only a straggler") {
+  protocol::TaskSpec spec = task("touch out; bash <<E &\nsleep 600 3<out\nE");
+  spec.outputs = {{"out"}};
+  CHECK(run(spec).kind == Kind::ok);
 }
 
 TEST_CASE_FIXTURE(JobSite, "peak memory is the task's own, summed over its processes") {

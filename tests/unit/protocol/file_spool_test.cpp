@@ -58,7 +58,7 @@ TEST_CASE("a version 1 record stays readable") {
           R"({"version":1,"type":"ended","token":"00000000000000ff","element":3,"member":2,)"
           R"("kind":"timeout","exit_status":143,"cause":{"hex":"ff41"},"job_id":"8_3","host":"n1",)"
           R"("started_at":5.5,"wall":2,"cpu":1.5,"peak_bytes":null,"result":null,)"
-          R"("outputs":[["a",[1,2,false]]],"log_begin":4,"log_end":9,"awaits_next":true,"new":1})"
+          R"("outputs":[["a",[1,2,false]]],"log_begin":4,"log_end":9,"may_be_own_failure":false,"awaits_next":true,"new":1})"
           "\n",
           "letter")
           .at(0));

@@ -1,0 +1,132 @@
+#include "leftovers.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <functional>
+#include <utility>
+
+#include "stint/base/text.hpp"
+
+namespace stint::job {
+namespace {
+
+using Processes = std::vector<ProcessStatus>;
+
+/// From SIGTERM to SIGKILL.
+constexpr Duration kill_grace{3};
+/// Just under Slurm's usual KillWait, so that a script can save its work and the job still report.
+constexpr Duration slurm_kill_grace{25};
+/// A process in uninterruptible sleep may never die.
+constexpr Duration longest_kill{30};
+constexpr Duration poll_interval{0.1};
+constexpr Duration idle_reader_grace{2};
+constexpr Duration busy_reader_grace{60};
+constexpr Duration least_stall_of_writer{60};
+
+/// Whether the tree emptied in time.
+bool wait_until_empty(Shift& shift, ProcessTree& tree, Duration longest) {
+  const Instant deadline = steady_now() + longest;
+  for (tree.reap(); !tree.is_empty() && steady_now() < deadline; tree.reap()) {
+    shift.wait(deadline - steady_now());
+  }
+  return tree.is_empty();
+}
+
+bool reads_a_pipe(const ProcessStatus& process) {
+  struct stat status {};
+  return ::stat(fmt::format("/proc/{}/fd/0", process.pid).c_str(), &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+bool writes_any(const ProcessStatus& process, const std::vector<protocol::OutputSpec>& outputs) {
+  namespace fs = std::filesystem;
+  std::error_code gone;
+  for (fs::directory_iterator open(fmt::format("/proc/{}/fd", process.pid), gone), end; open != end;
+       open.increment(gone)) {
+    // The link's own permissions are those that the file was opened with.
+    if ((open->symlink_status(gone).permissions() & fs::perms::owner_write) == fs::perms::none) continue;
+    const std::string file = fs::read_symlink(open->path(), gone);
+    for (const protocol::OutputSpec& output : outputs) {
+      const std::string real = fs::canonical(output.path, gone);
+      if (!real.empty() && is_within(file, real)) return true;
+    }
+  }
+  return false;
+}
+
+/// Splits off those that read a pipe, and all that they have started.
+Processes take_readers(Processes& processes) {
+  Processes readers;
+  for (auto rest = std::partition(processes.begin(), processes.end(), std::not_fn(reads_a_pipe));
+       rest != processes.end();) {
+    readers.insert(readers.end(), rest, processes.end());
+    processes.erase(rest, processes.end());
+    rest = std::partition(processes.begin(), processes.end(), [&](const ProcessStatus& process) {
+      return std::none_of(readers.begin(), readers.end(),
+                          [&](const ProcessStatus& reader) { return reader.pid == process.parent; });
+    });
+  }
+  return readers;
+}
+
+std::string names_of(const Processes& processes) {
+  std::vector<std::string> names;
+  for (const ProcessStatus& process : processes) names.push_back(process.name);
+  return printable(join(names, ", "));
+}
+
+void say_stopping(Shift& shift, const Processes& processes) {
+  if (!processes.empty()) shift.log().say("stopping what the script left running: " + names_of(processes));
+}
+
+}  // namespace
+
+std::string let_readers_finish(Shift& shift, ProcessTree& tree,
+                               const std::vector<protocol::OutputSpec>& outputs, Instant deadline) {
+  const Instant began = steady_now();
+  Instant last_work = began;
+  std::uint64_t ticks = 0;
+  std::optional<Instant> kill_at;
+  while (!shift.must_stop() && !wait_until_empty(shift, tree, poll_interval)) {
+    Processes others = tree.sample();
+    Processes readers = take_readers(others);
+    std::uint64_t total = 0;
+    for (const ProcessStatus& reader : readers) total += reader.cpu_ticks;
+    const Instant now = steady_now();
+    if (std::exchange(ticks, total) != total) last_work = now;
+    const bool is_in_grace = now - last_work < idle_reader_grace && now - began < busy_reader_grace;
+    if (!readers.empty() && is_in_grace && now < deadline) continue;
+
+    std::erase_if(readers, [&](const ProcessStatus& reader) { return !writes_any(reader, outputs); });
+    if (readers.empty() || now >= deadline ||
+        now - last_work > std::max(shift.settings().file_wait, least_stall_of_writer))
+      return names_of(readers);
+    // One of the others may be holding the pipe open.
+    if (kill_at && now < *kill_at) continue;
+    if (!kill_at) say_stopping(shift, others);
+    for (const ProcessStatus& other : others) ::kill(other.pid, kill_at ? SIGKILL : SIGTERM);
+    kill_at = now + kill_grace;
+  }
+  return {};
+}
+
+void name_leftovers(Shift& shift, ProcessTree& tree) { say_stopping(shift, tree.sample()); }
+
+void end_all(Shift& shift, ProcessTree& tree) {
+  const bool slurm_is_ending_job = shift.under_slurm() && shift.signals().stop() == SIGTERM;
+  // After a SIGCONT, Slurm has told every process itself. A second SIGTERM could break a clean-up.
+  if (!slurm_is_ending_job || !shift.signals().continued()) {
+    tree.signal_all(SIGTERM);
+    tree.signal_all(SIGCONT);
+  }
+  if (wait_until_empty(shift, tree, slurm_is_ending_job ? slurm_kill_grace : kill_grace)) return;
+  const Instant deadline = steady_now() + longest_kill;
+  do {
+    tree.signal_all(SIGKILL);
+  } while (!wait_until_empty(shift, tree, poll_interval) && steady_now() < deadline);
+}
+
+}  // namespace stint::job
