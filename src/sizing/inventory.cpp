@@ -130,7 +130,8 @@ std::vector<std::uint32_t> open_partitions(const Inventory& inventory, const Req
   std::vector<std::uint32_t> open;
   for (std::uint32_t position = 0; position < inventory.partitions.size(); ++position) {
     const Partition& partition = inventory.partitions[position];
-    if ((request.partition.empty() ? inventory.is_candidate[position] : lists(named, partition.name)) &&
+    if ((request.partition.empty() ? inventory.is_candidate[position] && !partition.needs_reservation
+                                   : lists(named, partition.name)) &&
         partition.usable && lets_in(partition.allowed_accounts, partition.denied_accounts, account) &&
         lets_in(partition.allowed_qos, partition.denied_qos, request.qos)) {
       open.push_back(position);
@@ -139,8 +140,10 @@ std::vector<std::uint32_t> open_partitions(const Inventory& inventory, const Req
   const auto rank = [&](std::uint32_t position) {
     const Partition& partition = inventory.partitions[position];
     const std::int64_t limit = partition.max_time.value_or(std::chrono::minutes::max()).count();
+    const bool may_refuse =
+        partition.has_hidden_rules || (request.qos.empty() && !partition.allowed_qos.empty());
     // A task of unknown length must not be sent to the shortest queue.
-    return std::tuple(request.gpus == 0 && inventory.has_gpus[position], request.time ? limit : 0,
+    return std::tuple(request.gpus == 0 && inventory.has_gpus[position], may_refuse, request.time ? limit : 0,
                       !partition.is_default, -limit, position);
   };
   std::sort(open.begin(), open.end(), [&](std::uint32_t a, std::uint32_t b) { return rank(a) < rank(b); });

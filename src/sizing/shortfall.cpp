@@ -142,8 +142,9 @@ std::string Market::why_nothing_fits(const Need& given) const {
   }
   if (open_partitions(inventory, request).empty()) return why_closed(inventory, request);
   if (const auto down = search(inventory, need, Nodes::all, 1); !down.empty()) {
-    return fmt::format("it fits only on nodes that are down, in partition `{}`; {}",
-                       printable(down.front().partition), largest_node(inventory, request));
+    return fmt::format(
+        "it fits only on nodes that are down, in partition `{}`, by a list that may be ten minutes old; {}",
+        printable(down.front().partition), largest_node(inventory, request));
   }
   if (std::string why = amount_too_large(inventory, need); !why.empty()) return why;
   if (std::string why = wrong_gpus(inventory, need); !why.empty()) return why;

@@ -109,6 +109,10 @@ Partition parse_partition(std::string_view line, const User& user, const SiteFac
   partition.denied_accounts = parse_names(value("DenyAccounts"));
   partition.allowed_qos = parse_names(value("AllowQos"));
   partition.denied_qos = parse_names(value("DenyQos"));
+  partition.needs_reservation = value("ReqResv") == "YES";
+  partition.has_hidden_rules = !is_one_of(value("QoS"), {"", "N/A"}) ||
+                               !is_one_of(value("AllocNodes"), {"", "ALL"}) ||
+                               parse_memory(value("MaxMemPerCPU")).has_value();
   partition.usable = value("State") == "UP" && (value("RootOnly") != "YES" || user.name == "root") &&
                      admits_group(parse_names(value("AllowGroups")), user) &&
                      admits_account(partition, user, facts);

@@ -38,6 +38,9 @@ struct Partition {
   bool is_default = false;
   /// It is up, and open to this user's groups and to at least one of this user's accounts.
   bool usable = true;
+  bool needs_reservation = false;
+  /// It has rules that are not read, such as those of a QOS, and so may refuse a job that seems to fit.
+  bool has_hidden_rules = false;
   std::optional<std::chrono::minutes> max_time;
   std::optional<std::chrono::minutes> default_time;
   DefaultMemory default_mem;

@@ -40,6 +40,18 @@ Cluster site() {
 
 }  // namespace
 
+TEST_CASE("a partition that may refuse the job comes last among those with the same nodes") {
+  const Cluster cluster{{{.name = "reserved", .needs_reservation = true, .max_time = 1h},
+                         {.name = "vip", .max_time = 1h, .allowed_qos = {"vip"}},
+                         {.name = "capped", .has_hidden_rules = true, .max_time = 1h},
+                         {.name = "open", .max_time = 4h}},
+                        {{.name = "n", .cpus = 1, .mem = Mebibytes(100), .partitions = {0, 1, 2, 3}}}};
+  const Market market(cluster, {}, {});
+  CHECK(market.offers({{.time = 30min}}, 1).at(0).partition == "open");
+  CHECK(market.offers({{.time = 30min, .qos = "vip"}}, 1).at(0).partition == "vip");
+  CHECK(market.offers({{.partition = "reserved"}}, 1).size() == 1);
+}
+
 TEST_CASE("the tightest usable partition is offered first") {
   const Market market(site(), {}, gpu_memory());
   const std::vector<std::pair<Need, std::string>> cases{
