@@ -11,6 +11,7 @@
 #include "stint/data/read.hpp"
 #include "stint/graph/ids.hpp"
 #include "stint/graph/not_a_task.hpp"
+#include "stint/local/executor.hpp"
 #include "stint/slurm/executor.hpp"
 #include "stint/workflow/overrides.hpp"
 #include "terminal.hpp"
@@ -119,10 +120,12 @@ workflow::Settings Project::settings_despite_mistakes() const {
 }
 
 graph::Options Project::graph_options() const {
+  const local::Machine machine = local::this_machine();
   return {.layout = layout_,
           .targets = invocation_.arguments,
           .force = invocation_.values("--force"),
           .accept = invocation_.values("--accept"),
+          .machine = {{"cpus", machine.cpus}, {"mem", machine.mem.count()}},
           .refuse_argument = slurm::refuse_sbatch_argument};
 }
 

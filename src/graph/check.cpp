@@ -72,6 +72,10 @@ class Prober {
     for (const auto& [name, amount] : draws_of(ask.request, ask.uses)) {
       const auto limit = limits.find(name);
       if (limit == limits.end() || amount <= limit->second || (is_learned && name == "mem")) continue;
+      const auto here = engine_.options.machine.find(name);
+      if (here != engine_.options.machine.end() && here->second <= limit->second &&
+          engine_.workflow.settings.executor != "slurm")
+        continue;
       throw expr::ExprError(step.name_span, describe_excess(name, amount, limit->second),
                             "raise the limit, or ask for less");
     }

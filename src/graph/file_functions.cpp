@@ -91,17 +91,25 @@ Value read_data(Engine& engine, const std::string& path, Span span) {
   return value;
 }
 
-/// Whether a pattern can match this path, or something within it.
-bool can_reach(std::string_view pattern, std::string_view path) {
+using Names = std::span<const std::string_view>;
+
+/// Whether a pattern can match a path, or if that is a folder, something within it.
+bool can_reach(Names wanted, Names names, bool is_folder) {
+  if (names.empty()) return wanted.empty() || is_folder;
+  if (wanted.empty()) return false;
+  if (wanted[0] == "**")
+    return can_reach(wanted.subspan(1), names, is_folder) || can_reach(wanted, names.subspan(1), is_folder) ||
+           wanted.size() == 1;
+  return ::fnmatch(std::string(wanted[0]).c_str(), std::string(names[0]).c_str(), FNM_PERIOD) == 0 &&
+         can_reach(wanted.subspan(1), names.subspan(1), is_folder);
+}
+
+bool can_reach(Engine& engine, std::string_view pattern, const std::string& temp) {
   const std::vector<std::string_view> wanted = split(pattern, '/');
-  const std::vector<std::string_view> names = split(path, '/');
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (i == wanted.size()) return false;
-    if (wanted[i] == "**") return true;
-    if (::fnmatch(std::string(wanted[i]).c_str(), std::string(names[i]).c_str(), FNM_PERIOD) != 0)
-      return false;
-  }
-  return true;
+  const std::vector<std::string_view> names = split(temp, '/');
+  if (!can_reach(wanted, names, true)) return false;
+  const auto made = engine.history.made(temp);
+  return !made || made->is_folder || can_reach(wanted, names, false);
 }
 
 std::vector<bool> steps_before(const workflow::Workflow& workflow, StepIndex last) {
@@ -129,7 +137,7 @@ std::vector<TaskIndex> temp_makers_under(Engine& engine, TaskIndex user, const s
   for (auto temp = engine.temp_outputs.lower_bound(fixed);
        temp != engine.temp_outputs.end() && temp->first.starts_with(fixed); ++temp) {
     const Task& maker = engine.tasks[temp->second];
-    if (is_before[maker.step] && is_finished(maker) && can_reach(key, temp->first))
+    if (is_before[maker.step] && is_finished(maker) && can_reach(engine, key, temp->first))
       makers.push_back(temp->second);
   }
   std::sort(makers.begin(), makers.end());

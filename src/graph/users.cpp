@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine.hpp"
+#include "stint/graph/ids.hpp"
 
 namespace stint::graph {
 namespace {
@@ -58,7 +59,8 @@ class PlainScope final : public expr::Scope {
 /// How to look the naming step's tasks up by one key of a reference, if that can be done.
 std::optional<KeyPart> own_side(Engine& engine, const workflow::Step& user, const Reference& reference,
                                 std::size_t key) {
-  if (const auto& own = reference.own[key]; own && own->fields.empty()) return KeyPart{*own};
+  if (const auto& own = reference.own[key]; own && own->fields.empty())
+    return KeyPart{.path = *own, .by_number = true};
   const Node& value = reference.node->children[key];
   const Needs& needs = engine.needs.of(value, &user);
   if (user.loops.empty() || (reference.is_dynamic && needs.has_local)) return std::nullopt;
@@ -73,10 +75,13 @@ std::vector<Digest> matching_values(Engine& engine, TaskIndex maker, const workf
   Value value = engine.tasks[bound].value;
   for (const std::string& field : key.fields)
     value = value.is(Value::Kind::table) ? expr::field_of(value, field, {}) : Value();
-  std::vector<Digest> digests{expr::digest_of(value)};
-  if (value.is_cell() && numeric_digest(value) != digests[0]) digests.push_back(numeric_digest(value));
-  if (key.fields.empty() && value.kind() >= Value::Kind::list)
+  std::vector<Digest> digests{numeric_digest(value)};
+  if (key.fields.empty() && value.kind() >= Value::Kind::list) {
+    const std::string_view id = engine.tasks[bound].id;
     digests.push_back(engine.tasks.label_digest(bound));
+    digests.push_back(numeric_digest(Value::cell(decode_label(id.substr(id.rfind('/') + 1)))));
+    if (digests[1] == digests[2]) digests.pop_back();
+  }
   return digests;
 }
 
@@ -120,7 +125,7 @@ Digest computed_key(Engine& engine, TaskIndex task, const Node& value) {
   if (!is_new) return known->second;
   PlainScope scope(engine, task);
   try {
-    known->second = expr::digest_of(expr::evaluate(value, scope));
+    known->second = numeric_digest(expr::evaluate(value, scope));
   } catch (const expr::ExprError&) {
     known->second = 0;  // It selects nothing.
   } catch (const expr::Pending&) {

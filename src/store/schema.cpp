@@ -59,7 +59,7 @@ CREATE INDEX attempts_in_flight ON attempts (token) WHERE outcome IS NULL;
 
 CREATE TABLE files (            -- What stint made, by its path from the workflow's folder.
   path TEXT PRIMARY KEY, task TEXT NOT NULL, size INTEGER NOT NULL, modified_ns INTEGER NOT NULL,
-  is_deleted INTEGER NOT NULL) WITHOUT ROWID;
+  is_deleted INTEGER NOT NULL, is_folder INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE unseen_files (
   task TEXT, path TEXT, size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, PRIMARY KEY (task, path));
 

@@ -162,8 +162,10 @@ void Store::redo_next_run(std::string_view task, std::string_view why) {
 }
 
 std::optional<graph::MadeFile> Store::made(std::string_view key) {
-  Query row = database_->query("SELECT size, modified_ns, is_deleted, task FROM files WHERE path = ?", key);
-  return row.next() ? std::optional(graph::MadeFile{row.integer(), row.integer(), row.flag(), row.text()})
+  Query row = database_->query(
+      "SELECT size, modified_ns, is_deleted, task, is_folder FROM files WHERE path = ?", key);
+  return row.next() ? std::optional(
+                          graph::MadeFile{row.integer(), row.integer(), row.flag(), row.text(), row.flag()})
                     : std::nullopt;
 }
 
@@ -172,7 +174,8 @@ void Store::record_file(std::string_view key, std::string_view task, const FileS
   disown(*database_, std::string(key) + '/', std::string(key) + '0', task);
   for (std::string_view path = key; path != "." && path != "/"; path = parent_of(path))
     disown(*database_, path, std::string(path) + '\1', task);
-  database_->write("REPLACE INTO files VALUES (?, ?, ?, ?, 0)", key, task, stamp.size, stamp.modified_ns);
+  database_->write("REPLACE INTO files VALUES (?, ?, ?, ?, 0, ?)", key, task, stamp.size, stamp.modified_ns,
+                   stamp.is_folder);
 }
 
 void Store::record_deletion(std::string_view key, std::int64_t size) {

@@ -252,3 +252,40 @@ def test_a_strangers_file_where_a_temp_was_is_neither_used_nor_replaced(local):
     assert local.rerun("--set", "used=2", status=1) == []
     assert "did not make it" in local.tasks()["make/0"]["reason"]
     assert local.read("made0") == "mine"
+
+
+def test_a_glob_remakes_no_temp_that_it_cannot_match(local):
+    local.workflow("""
+        [params]
+        samples = ["a"]
+        [steps.align]
+        foreach = "s in params.samples"
+        outputs = { bam = "out/{{ s }}/raw.bam" }
+        temp = true
+        run = "note {{ s }}; touch {{ outputs.bam }}"
+        [steps.stats]
+        foreach = "s in params.samples"
+        outputs = "out/{{ s }}/stats.log"
+        run = "cat {{ align.bam }} > {{ outputs }}"
+        [steps.check]
+        after = "stats"
+        run = "note {{ len(glob('out/**/*.log')) }}"
+        """)
+    assert local.rerun() == ["1", "a"]
+    assert local.rerun("--set", 'samples=["a", "b"]') == ["2", "b"]
+
+
+def test_a_temp_is_kept_for_a_user_that_spells_its_number_otherwise(local):
+    local.workflow(
+        MAKER
+        + """temp = true
+        [steps.pause]
+        after = "make"
+        run = "sleep 1"
+        [steps.use]
+        foreach = "i in split('00,01', ',')"
+        after = "pause"
+        run = "cat {{ make.file }}"
+        """
+    )
+    assert local.rerun() == ["make", "make"]

@@ -29,7 +29,9 @@ struct Options {
   std::vector<std::string> targets;  ///< Empty means every task.
   std::vector<std::string> force;
   std::vector<std::string> accept;
-  workflow::Limits changed_limits;  ///< By `stint limit`. Only for foreseeing that a task cannot fit.
+  // For foreseeing that a task cannot fit a limit.
+  workflow::Limits changed_limits;
+  workflow::Limits machine;  ///< What a request is cut to if it runs here.
   /// For `check`, which has no history to tell stint's files from the user's.
   bool ignore_existing_outputs = false;
   /// Why the scheduler must not be given this entry of `sbatch_args`, if it must not.

@@ -62,6 +62,7 @@ struct MadeFile {
   std::int64_t modified_ns = 0;
   bool deleted = false;  ///< It was a `temp` output, so what is there now is not stint's.
   std::string task;      ///< Its maker. Empty if another task has since written around or within it.
+  bool is_folder = false;
 
   bool is(const FileStamp& stamp) const { return size == stamp.size && modified_ns == stamp.modified_ns; }
 };

@@ -59,11 +59,11 @@ INSERT INTO attempts VALUES(3,1,'gather',676806098368075031,0,0,NULL,NULL,NULL,0
 INSERT INTO attempts VALUES(4,1,'last',-2211969740124454883,0,0,NULL,NULL,NULL,0,'',3423192714471004061,0,6647986106292144997,X'',0,0,0,'it has not run before','','','',1,0,'error',1,'exited with status 1','','node',1798193808.5614664554,0.0070669870001438539475,0.0039189999999999997407,4272128,0,0);
 CREATE TABLE files (            -- What stint made, by its path from the workflow's folder.
   path TEXT PRIMARY KEY, task TEXT NOT NULL, size INTEGER NOT NULL, modified_ns INTEGER NOT NULL,
-  is_deleted INTEGER NOT NULL) WITHOUT ROWID;
-INSERT INTO files VALUES('out/1.5.tmp','make/a%20b',0,1798193808461510381,0);
-INSERT INTO files VALUES('out/1.5.txt','make/a%20b',0,1798193808461510381,0);
-INSERT INTO files VALUES('out/2.tmp','make/a50d1daa3833',0,1798193808464217008,0);
-INSERT INTO files VALUES('out/2.txt','make/a50d1daa3833',0,1798193808464217008,0);
+  is_deleted INTEGER NOT NULL, is_folder INTEGER NOT NULL) WITHOUT ROWID;
+INSERT INTO files VALUES('out/1.5.tmp','make/a%20b',0,1798193808461510381,0,0);
+INSERT INTO files VALUES('out/1.5.txt','make/a%20b',0,1798193808461510381,0,0);
+INSERT INTO files VALUES('out/2.tmp','make/a50d1daa3833',0,1798193808464217008,0,0);
+INSERT INTO files VALUES('out/2.txt','make/a50d1daa3833',0,1798193808464217008,0,0);
 CREATE TABLE unseen_files (
   task TEXT, path TEXT, size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, PRIMARY KEY (task, path));
 CREATE TABLE observations (     -- What `learn` learns from: the latest of each step and resource.
