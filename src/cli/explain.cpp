@@ -57,11 +57,12 @@ std::string repeat_command(const workflow::Workflow& workflow, const protocol::T
   for (const protocol::OutputSpec& output : spec.outputs) folders.insert(parent_of(output.path));
   std::string text = "(cd " + shell_quote(workflow.folder) + " && mkdir -p --";
   for (const std::string_view folder : folders) text += " " + shell_quote(folder);
-  for (const std::string& module : spec.modules) text += " && module load " + shell_quote(module);
-  if (!spec.conda.empty()) text += " && conda activate " + shell_quote(spec.conda);
-  text += " && env STINT_RESULT=" + shell_quote(result);
+  text += " && export STINT_RESULT=" + shell_quote(result);
   if (contains(spec.script, "TMPDIR")) text += R"sh( TMPDIR="$(mktemp -d)")sh";
   for (const auto& [name, value] : spec.env) text += fmt::format(" {}={}", name, shell_quote(value));
+  for (const std::string& module : spec.modules) text += " && module load " + shell_quote(module);
+  if (!spec.conda.empty()) text += " && conda activate " + shell_quote(spec.conda);
+  text += " &&";
   if (!spec.container.empty())
     text += fmt::format(" apptainer exec {}{}", has_gpus ? "--nv " : "", shell_quote(spec.container));
   return text + " bash -euo pipefail -c " + shell_quote(spec.script) + ")";

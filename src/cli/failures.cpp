@@ -45,6 +45,22 @@ void replace_words(std::string& text, const std::string& word) {
   }
 }
 
+/// The line that most likely says what went wrong, without the names of files. R's last line never does.
+std::string gist_of(std::string_view log) {
+  const auto lines = split(trim(log), '\n');
+  const auto telling = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
+    const std::string lower = to_lower(line);
+    return contains(lower, "error") || contains(lower, "exception") || contains(lower, "fatal");
+  });
+  std::string gist;
+  if (lines.empty()) return gist;
+  for (const std::string_view word : split(telling == lines.rend() ? lines.back() : *telling, ' ')) {
+    const bool is_path = word.size() > 1 && word.find_first_of("./") < word.size() - 1;
+    (gist += is_path ? "0" : word) += ' ';
+  }
+  return gist;
+}
+
 }  // namespace
 
 std::pair<std::int64_t, std::int64_t> log_range(const protocol::Layout& layout,
@@ -118,13 +134,11 @@ std::vector<FailureGroup> group_failures(store::Archive& archive, const protocol
                                 (attempt == nullptr ? "" : std::to_string(attempt->exit_status.value_or(-1)));
       const bool reads_log =
           attempt != nullptr && (logs_read++ < most_logs_read || !by_likeness.contains(cause));
-      const std::string key =
-          reads_log ? cause + likeness_of(task.id, end_of_log(layout, *attempt, 1)) : cause;
+      const std::string log = reads_log ? end_of_log(layout, *attempt, log_lines_shown) : "";
+      const std::string key = reads_log ? cause + likeness_of(task.id, gist_of(log)) : cause;
       const auto [found, is_new] = by_likeness.try_emplace(key, groups.size());
       by_likeness.try_emplace(cause, found->second);
-      if (is_new)
-        groups.push_back(
-            {.first = task, .log = reads_log ? end_of_log(layout, *attempt, log_lines_shown) : ""});
+      if (is_new) groups.push_back({.first = task, .log = log});
       FailureGroup& group = groups[found->second];
       if (group.count++ > 0 && group.others.size() < others_named) group.others.push_back(task.id);
     });

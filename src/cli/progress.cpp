@@ -83,7 +83,8 @@ std::vector<std::string> row_of(const StepRecord& step) {
   if (left && count_in(counts, TaskState::running) > 0 && *left >= Duration(1))
     notes.push_back(paint(
         Style::dim, "about " + format_duration(std::chrono::round<std::chrono::seconds>(*left)) + " left"));
-  return {step.name, bar_of(counts),
+  const std::size_t longest_name = is_live_terminal() ? terminal_size().columns / 3 : step.name.size();
+  return {printable(step.name, longest_name), bar_of(counts),
           fmt::format("{}/{}{}", count_in(counts, TaskState::done), all_in(counts),
                       counts.open_loops > 0 ? "+" : ""),
           join(notes, ", ")};

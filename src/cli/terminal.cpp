@@ -26,6 +26,20 @@ void write_to(int descriptor, std::string_view text) {
 
 std::size_t width_of(std::string_view painted) { return characters_in(without_paint(painted)); }
 
+/// Drops what lies past the last column of each line, but no colour code.
+std::string cut_to_width(std::string_view lines, std::size_t width) {
+  std::string cut;
+  for (std::size_t column = 0; !lines.empty();) {
+    const bool is_code = lines[0] == '\x1b';
+    const std::string_view piece =
+        is_code ? lines.substr(0, std::min(lines.find('m'), lines.size() - 1) + 1) : first_character(lines);
+    column = piece == "\n" ? 0 : column + (is_code ? 0 : 1);
+    if (is_code || column <= width) cut += piece;
+    lines.remove_prefix(piece.size());
+  }
+  return cut;
+}
+
 }  // namespace
 
 void print(std::string_view text) { write_to(STDOUT_FILENO, text); }
@@ -106,9 +120,9 @@ expr::Value text_or_null(std::string text) {
 
 void LiveBlock::draw(const std::string& lines) {
   if (height_ == 0 && lines.empty()) return;
-  // With wrapping off, a line that is too long cannot throw the count of rows out.
+  // With wrapping off, a line of wide letters cannot throw the count of rows out.
   print(fmt::format("{}\r\x1b[J\x1b[?7l{}\x1b[?7h", height_ == 0 ? "" : fmt::format("\x1b[{}A", height_),
-                    lines));
+                    cut_to_width(lines, terminal_size().columns)));
   height_ = static_cast<std::size_t>(std::count(lines.begin(), lines.end(), '\n'));
 }
 

@@ -286,3 +286,12 @@ def test_logs_says_when_the_output_is_an_earlier_runs(local):
     local.edit("{{ params.x[task.id] }}", "2; false")
     local.run(status=1)
     assert local.stint("logs", "show").output == "got 2\n"
+
+
+def test_failures_are_grouped_by_what_went_wrong_and_not_by_their_last_line_or_file(local):
+    local.workflow("""
+        [steps.r]
+        foreach = ["why in ['disk', 'licence'] by len(why)", "file in ['liver.fq', 'brain.fq'] by file[0]"]
+        run = "echo Error: no {{ why }} for {{ file }}; echo Execution halted; false"
+    """)
+    assert local.run(status=1).output.count("2 tasks failed alike") == 2
