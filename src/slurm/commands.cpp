@@ -74,10 +74,12 @@ class Capture {
 /// Cuts a child loose from this process's terminal signals, signal settings and descriptors.
 struct Isolation : process::extend::handler {
   std::array<int, 3> streams;
+  char** arguments;  ///< Boost's own list cannot hold an empty one.
   char** environment;
 
   template <class Launcher>
   void on_setup(Launcher& launcher) const {
+    launcher.cmd_line = arguments;
     launcher.env = environment;
   }
 
@@ -97,17 +99,25 @@ struct Isolation : process::extend::handler {
   }
 };
 
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 /// One running command. It is killed, with all that it started, unless it was seen to end.
 class Child {
  public:
-  Child(const std::string& path, const std::vector<std::string>& argv) {
+  Child(const std::string& path, std::vector<std::string> argv) {
     std::vector<std::string> entries = command_environment(argv.front());
-    std::vector<char*> environment;
-    for (std::string& entry : entries) environment.push_back(entry.data());
-    environment.push_back(nullptr);
+    std::vector<char*> environment = pointers_to(entries);
+    argv.front() = path;
+    std::vector<char*> arguments = pointers_to(argv);
     const Descriptor nothing = open_file("/dev/null", O_RDONLY);
-    process::child child(process::exe = path, process::args = std::vector(argv.begin() + 1, argv.end()),
-                         Isolation{{}, {nothing.get(), out_.writer(), err_.writer()}, environment.data()});
+    process::child child(
+        process::exe = path,
+        Isolation{{}, {nothing.get(), out_.writer(), err_.writer()}, arguments.data(), environment.data()});
     pid_ = child.id();
     child.detach();  // Boost's ways to wait either block or take over SIGCHLD.
     out_.close_writer();

@@ -144,6 +144,9 @@ class Project:
                 process.kill_group()
         if self.cluster and (jobs := self.cluster.live_jobs(self.root, check=False)):
             self.cluster.command("scancel", *jobs, check=False)
+        # Each state folder has a copy of the program, and hundreds of those can fill a disk.
+        for copy in list(self.root.glob("**/bin/stint-*")):
+            copy.unlink(missing_ok=True)
 
     # Files
 
