@@ -14,12 +14,10 @@
 
 #if BOOST_VERSION >= 108600
 #define BOOST_PROCESS_VERSION 1
-#include <boost/process/v1/args.hpp>
 #include <boost/process/v1/child.hpp>
 #include <boost/process/v1/exe.hpp>
 #include <boost/process/v1/extend.hpp>
 #else
-#include <boost/process/args.hpp>
 #include <boost/process/child.hpp>
 #include <boost/process/exe.hpp>
 #include <boost/process/extend.hpp>
