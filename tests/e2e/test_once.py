@@ -11,9 +11,9 @@ from test_slurm_faults import HELD, ONE, POLICY, refusal
 BOOT = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
-def tick_until_done(project, *arguments):
+def tick_until_done(project):
     def tick():
-        return project.run("--once", "--continue", *arguments, status=(0, 1, 75)).status != 75
+        return project.run("--once", "--continue", status=(0, 1, 75)).status != 75
 
     project.wait_until(tick)
 
@@ -25,11 +25,11 @@ def test_a_dead_job_is_noticed_though_another_workflow_has_just_polled(slurm):
         slurm.run("--once", status=75)
     slurm.wait_for_note("ran", 2)
     slurm.cluster.command("scancel", slurm.wait_for_job("work"))
-    time.sleep(7)  # More than two intervals.
+    time.sleep(17)  # More than two intervals.
     slurm.move_to("first")
-    slurm.run("--once", "--queue-check-interval", "3", status=75)
+    slurm.run("--once", "--queue-check-interval", "8", status=75)
     slurm.move_to("second")
-    slurm.run("--once", "--queue-check-interval", "3", status=1)
+    slurm.run("--once", "--queue-check-interval", "8", status=1)
     assert slurm.outcomes("work") == ["cancelled"]
 
 

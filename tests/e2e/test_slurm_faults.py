@@ -243,7 +243,7 @@ def test_a_job_is_found_though_the_site_adds_to_its_name(slurm):
     slurm.wrap("sbatch", 'name=${2#*=}; real "$1" "--job-name=proj42_${name}_x" "${@:3}"')
     run = slurm.start("--file-wait", "1")
     slurm.wait_for_note("ran")
-    assert slurm.job("work")["JobName"].startswith("proj42_stint:work:")
+    assert slurm.cluster.job(slurm.wait_for_job("work"))["JobName"].startswith("proj42_stint:work:")
     slurm.wait_for_polls(4)
     slurm.release()
     run.wait()

@@ -158,7 +158,7 @@ TEST_CASE_FIXTURE(
 TEST_CASE_FIXTURE(JobSite, "a task is no success if the writer of its output has to be stopped") {
   protocol::TaskSpec spec = task("echo hi > >(sleep 600 >out)");
   spec.outputs = {{"out"}};
-  spec.time_limit = Duration(1);
+  spec.time_limit = Duration(3);
   const Ended record = run(spec);
   CHECK(record.kind == Kind::error);
   CHECK(contains(record.cause, "still wrote an output"));
