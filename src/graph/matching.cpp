@@ -20,9 +20,9 @@ const expr::Value* Tasks::value_at(TaskIndex index, const workflow::VariablePath
   return value;
 }
 
-Digest Tasks::label_digest(TaskIndex index) const {
+std::string Tasks::label(TaskIndex index) const {
   const std::string_view id = all_[index].id;
-  return digest_of(decode_label(id.substr(id.rfind('/') + 1)));
+  return decode_label(id.substr(id.rfind('/') + 1));
 }
 
 Digest Tasks::key_value(TaskIndex index, const KeyPart& part) {

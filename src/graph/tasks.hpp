@@ -104,8 +104,9 @@ class Tasks {
   Digest identity(TaskIndex index);
   /// The value of a loop variable, or of a field of one. Null if it has no such field.
   const expr::Value* value_at(TaskIndex index, const workflow::VariablePath& path) const;
-  /// Of the last part of its id.
-  Digest label_digest(TaskIndex index) const;
+  /// The last part of its id.
+  std::string label(TaskIndex index) const;
+  Digest label_digest(TaskIndex index) const { return digest_of(label(index)); }
 
   TaskIndex add(Task task);
   /// Puts it in the queue, unless something has wanted it before.

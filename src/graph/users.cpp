@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine.hpp"
-#include "stint/graph/ids.hpp"
 
 namespace stint::graph {
 namespace {
@@ -77,9 +76,8 @@ std::vector<Digest> matching_values(Engine& engine, TaskIndex maker, const workf
     value = value.is(Value::Kind::table) ? expr::field_of(value, field, {}) : Value();
   std::vector<Digest> digests{numeric_digest(value)};
   if (key.fields.empty() && value.kind() >= Value::Kind::list) {
-    const std::string_view id = engine.tasks[bound].id;
     digests.push_back(engine.tasks.label_digest(bound));
-    digests.push_back(numeric_digest(Value::cell(decode_label(id.substr(id.rfind('/') + 1)))));
+    digests.push_back(numeric_digest(Value::cell(engine.tasks.label(bound))));
     if (digests[1] == digests[2]) digests.pop_back();
   }
   return digests;
