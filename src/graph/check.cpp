@@ -13,7 +13,10 @@ using workflow::Amount;
 /// Evaluates each key of a task by itself, as far as it is known.
 class Prober {
  public:
-  Prober(Engine& engine, workflow::Findings& findings) : engine_(engine), findings_(findings) {}
+  Prober(Engine& engine, workflow::Findings& findings)
+      : engine_(engine), findings_(findings), limits_(engine.options.changed_limits) {
+    limits_.insert(engine.workflow.settings.limits.begin(), engine.workflow.settings.limits.end());
+  }
 
   /// False if it could not be evaluated.
   bool attempt(const std::function<void()>& evaluate) {
@@ -67,11 +70,9 @@ class Prober {
   /// A learned amount is cut to fit.
   void require_room(const workflow::Step& step, const Ask& ask, bool is_learned) const {
     if (engine_.trace.is_probe) return;  // It would stop the other tasks too.
-    workflow::Limits limits = engine_.options.changed_limits;
-    limits.insert(engine_.workflow.settings.limits.begin(), engine_.workflow.settings.limits.end());
     for (const auto& [name, amount] : draws_of(ask.request, ask.uses)) {
-      const auto limit = limits.find(name);
-      if (limit == limits.end() || amount <= limit->second || (is_learned && name == "mem")) continue;
+      const auto limit = limits_.find(name);
+      if (limit == limits_.end() || amount <= limit->second || (is_learned && name == "mem")) continue;
       const auto here = engine_.options.machine.find(name);
       if (here != engine_.options.machine.end() && here->second <= limit->second &&
           engine_.workflow.settings.executor != "slurm")
@@ -100,6 +101,7 @@ class Prober {
 
   Engine& engine_;
   workflow::Findings& findings_;
+  workflow::Limits limits_;
   TaskIndex task_ = nobody;
 };
 

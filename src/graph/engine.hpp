@@ -7,6 +7,7 @@
 
 #include "needs.hpp"
 #include "stint/expr/evaluate.hpp"
+#include "stint/graph/ids.hpp"
 #include "tasks.hpp"
 #include "trace.hpp"
 
@@ -108,6 +109,7 @@ struct Engine {
   bool has_temp = false;
 
   const workflow::Step& step_of(TaskIndex task) const { return workflow.steps[tasks[task].step]; }
+  bool is_forced(TaskIndex task) const { return selects_any(options.force, tasks[task].id); }
   std::string absolute(std::string_view path) const { return join_path(workflow.folder, path); }
 };
 

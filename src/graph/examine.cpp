@@ -85,7 +85,7 @@ void decide(Engine& engine, TaskIndex task) {
     const auto completion = self.is_remake ? std::nullopt : engine.history.completion(self.id);
     if (completion) {
       std::string why = why_stale(engine, task, *completion, fingerprint);
-      const bool is_forced = !completion->is_from_this_run && selects_any(engine.options.force, self.id);
+      const bool is_forced = !completion->is_from_this_run && engine.is_forced(task);
       if (why.empty() && !is_forced) {
         if (completion->fingerprint.inputs != fingerprint.inputs)
           engine.restated.emplace_back(self.id, Completion{fingerprint, completion->version});

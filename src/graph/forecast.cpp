@@ -154,7 +154,7 @@ std::pair<Forecast, std::string> Forecaster::forecast_waiting(TaskIndex task) {
         return {Forecast::accepted, "--accept was given"};
       }
       if (!completion) return will_run(task, graph_.why_it_runs(task));
-      if (selects_any(engine_.options.force, self.id)) return will_run(task, "--force was given");
+      if (engine_.is_forced(task)) return will_run(task, "--force was given");
       if (!completion->spoiled.empty()) return will_run(task, completion->spoiled);
     }
     if (const TaskIndex cause = upstream_that_will_run(task); cause != nobody) {

@@ -153,7 +153,7 @@ void Graph::reexamine(TaskIndex task) {
   engine_->tasks.enqueue(task);
 }
 
-bool Graph::is_forced(TaskIndex task) const { return selects_any(engine_->options.force, id(task)); }
+bool Graph::is_forced(TaskIndex task) const { return engine_->is_forced(task); }
 
 bool Graph::is_accepted(TaskIndex task) const {
   return selects_any(engine_->options.accept, id(task)) && !engine_->tasks[task].is_remake;

@@ -162,7 +162,7 @@ void check_inputs(Engine& engine, TaskIndex task) {
 std::string warn_of_edits(Engine& engine, TaskIndex task) {
   constexpr std::size_t most_notices = 5;
   const std::string& id = engine.tasks[task].id;
-  if (selects_any(engine.options.force, id)) return {};
+  if (engine.is_forced(task)) return {};
   for (const DeclaredPath& output : outputs_of(engine, task)) {
     const auto made = engine.history.made(path_key(engine.workflow.folder, output.path));
     // A job that was killed left no stamps.
@@ -179,7 +179,7 @@ std::string warn_of_edits(Engine& engine, TaskIndex task) {
 
 std::vector<protocol::OutputSpec> replaceable_outputs(Engine& engine, TaskIndex task) {
   const std::string& id = engine.tasks[task].id;
-  const bool is_forced = engine.options.ignore_existing_outputs || selects_any(engine.options.force, id);
+  const bool is_forced = engine.options.ignore_existing_outputs || engine.is_forced(task);
   std::vector<protocol::OutputSpec> specs;
   for (DeclaredPath& output : outputs_of(engine, task)) {
     const auto made =

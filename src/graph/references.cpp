@@ -61,21 +61,24 @@ void await(Engine& engine, const Match& match) {
 
 }  // namespace
 
+const Value& TaskScope::key_value(const Reference& reference, std::span<const Value> values,
+                                  std::size_t key) const {
+  return reference.is_selector()
+             ? values[key]
+             : engine_.tasks[engine_.tasks.binder(task_, reference.own[key]->variable)].value;
+}
+
 Match TaskScope::match(const Reference& reference, std::span<const Value> values) {
   if (engine_.trace.is_probe) throw expr::Pending{};
   engine_.trace.used_upstream = true;
   std::vector<KeyPart> parts;
   std::vector<Digest> digests;
-  const auto binder_of = [&](std::size_t key) {
-    return reference.is_selector() ? nobody : engine_.tasks.binder(task_, reference.own[key]->variable);
-  };
-  const auto value_at = [&](std::size_t key) -> const Value& {
-    return reference.is_selector() ? values[key] : engine_.tasks[binder_of(key)].value;
-  };
+  const auto value_at = [&](std::size_t key) -> const Value& { return key_value(reference, values, key); };
   for (std::size_t i = 0; i < keys_in_use(reference, depth()); ++i) {
     parts.push_back({reference.keys[i], value_at(i).kind() < Value::Kind::list});
-    digests.push_back(reference.is_selector() ? expr::digest_of(values[i])
-                                              : engine_.tasks.identity(binder_of(i)));
+    digests.push_back(reference.is_selector()
+                          ? expr::digest_of(values[i])
+                          : engine_.tasks.identity(engine_.tasks.binder(task_, reference.own[i]->variable)));
   }
   Match found = engine_.tasks.match(reference.target, parts, digests);
   if (found.tasks != nullptr || !found.open.empty()) return found;
@@ -103,9 +106,7 @@ Value TaskScope::no_such_task(const Reference& reference, std::span<const Value>
   const workflow::Step& target = engine_.workflow.steps[reference.target];
   std::vector<std::string> conditions;
   for (std::size_t i = 0; i < keys_in_use(reference, depth()); ++i) {
-    const Value& value = reference.is_selector()
-                             ? values[i]
-                             : engine_.tasks[engine_.tasks.binder(task_, reference.own[i]->variable)].value;
+    const Value& value = key_value(reference, values, i);
     conditions.push_back(
         fmt::format("{} = {}", target.loops[reference.keys[i].variable].variable, expr::describe(value)));
   }

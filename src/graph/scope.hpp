@@ -39,6 +39,9 @@ class TaskScope final : public expr::Scope {
   /// The task that the value is for, also within [let].
   TaskIndex user() const { return task_ == nobody ? on_behalf_of_ : task_; }
   bool holds_for_all(const KnownValue& known) const;
+  /// What one key of a reference is matched against: the selector's value, or this task's own.
+  const expr::Value& key_value(const workflow::Reference& reference, std::span<const expr::Value> values,
+                               std::size_t key) const;
   Match match(const workflow::Reference& reference, std::span<const expr::Value> values);
   expr::Value value_of(const workflow::Reference& reference, std::span<const expr::Value> values);
   expr::Value no_such_task(const workflow::Reference& reference, std::span<const expr::Value> values);
