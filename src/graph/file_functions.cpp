@@ -1,3 +1,5 @@
+#include "file_functions.hpp"
+
 #include <fmt/core.h>
 #include <fnmatch.h>
 
@@ -14,8 +16,6 @@ namespace {
 using expr::Arguments;
 using expr::ExprError;
 using expr::Value;
-
-constexpr std::size_t most_files_cached = 64;
 
 std::string state_file(const Engine& engine, Digest digest, std::string_view extension) {
   const std::string name = to_hex(digest);
@@ -34,61 +34,11 @@ std::optional<MadeFile> deleted_temp(Engine& engine, const std::string& path) {
 
 bool is_finished(const Task& task) { return task.settled && !task.counts_as_skipped(); }
 
-/// The task whose `temp` output this path is or lies in, if there is one.
-std::vector<TaskIndex> temp_maker_of(Engine& engine, const std::string& path) {
-  const OutputOwner owner = owner_of(engine, path);
-  if (!owner.is_temp || !is_finished(engine.tasks[owner.task])) return {};
-  return {owner.task};
-}
-
-/// What `look` says of the `temp` outputs of `makers`. A small answer is kept, so that a run with nothing to
-/// do need not remake them just to ask again.
-std::optional<std::string> look_at(Engine& engine, const std::vector<TaskIndex>& makers,
-                                   std::string_view question,
-                                   const std::function<std::optional<std::string>()>& look) {
-  constexpr std::size_t largest_kept = std::size_t{16} << 20U;
-  if (makers.empty()) return look();
-  Digest versions = 0;
-  for (const TaskIndex maker : makers) versions += engine.tasks[maker].version;
-  const std::string note = state_file(engine, Hasher().add(question).add(versions).digest(), ".seen");
-  if (engine.files.exists(note)) return engine.files.read(note, largest_kept);
-  remake(engine, makers);
-  auto answer = look();
-  if (answer && answer->size() <= largest_kept) engine.files.write(note, *answer);
-  return answer;
-}
-
-std::string no_such_file(const std::string& path) {
-  return fmt::format("there is no file `{}`", printable(path));
-}
-constexpr const char* hint_for_absent_file =
-    "paths start from the workflow's folder; if a step makes it, name that step here or in `after`";
-
 std::int64_t size_of(Engine& engine, const std::string& path, Span span) {
   if (const auto size = engine.files.total_size(engine.absolute(path))) return *size;
   const auto made = deleted_temp(engine, path);
-  if (!made) expr::require_present(Value::missing(no_such_file(path), hint_for_absent_file), span);
+  if (!made) expr::require_present(no_such_file(path), span);
   return made->size;
-}
-
-Value read_data(Engine& engine, const std::string& path, Span span) {
-  const auto stamp = engine.files.stamp(engine.absolute(path));
-  if (const auto seen = engine.files_read.find(path);
-      seen != engine.files_read.end() && seen->second.first == stamp) {
-    return seen->second.second;
-  }
-  if (stamp && static_cast<std::size_t>(stamp->size) > data::largest_file) {
-    throw ExprError(span, fmt::format("`{}` is larger than the limit of {}", printable(path),
-                                      format_size(data::largest_file)));
-  }
-  const auto bytes = look_at(engine, temp_maker_of(engine, path), "read " + path,
-                             [&] { return engine.files.read(engine.absolute(path), data::largest_file); });
-  if (!bytes) return Value::missing(no_such_file(path), hint_for_absent_file);
-  Value value = data::parse(*bytes, path);
-  if (value.is(Value::Kind::missing)) return Value::missing(fmt::format("`{}` is empty", printable(path)));
-  if (engine.files_read.size() >= most_files_cached) engine.files_read.clear();
-  if (stamp) engine.files_read[path] = {*stamp, value};
-  return value;
 }
 
 using Names = std::span<const std::string_view>;
@@ -206,6 +156,33 @@ std::string lines_of(const Arguments& arguments) {
 
 }  // namespace
 
+std::vector<TaskIndex> temp_maker_of(Engine& engine, const std::string& path) {
+  const OutputOwner owner = owner_of(engine, path);
+  if (!owner.is_temp || !is_finished(engine.tasks[owner.task])) return {};
+  return {owner.task};
+}
+
+std::optional<std::string> look_at(Engine& engine, const std::vector<TaskIndex>& makers,
+                                   std::string_view question,
+                                   const std::function<std::optional<std::string>()>& look) {
+  constexpr std::size_t largest_kept = std::size_t{16} << 20U;
+  if (makers.empty()) return look();
+  Digest versions = 0;
+  for (const TaskIndex maker : makers) versions += engine.tasks[maker].version;
+  const std::string note = state_file(engine, Hasher().add(question).add(versions).digest(), ".seen");
+  if (engine.files.exists(note)) return engine.files.read(note, largest_kept);
+  remake(engine, makers);
+  auto answer = look();
+  if (answer && answer->size() <= largest_kept) engine.files.write(note, *answer);
+  return answer;
+}
+
+Value no_such_file(const std::string& path) {
+  return Value::missing(
+      fmt::format("there is no file `{}`", printable(path)),
+      "paths start from the workflow's folder; if a step makes it, name that step here or in `after`");
+}
+
 Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction function,
                          const Arguments& arguments) {
   const Span span = arguments.node(0).span;
@@ -213,12 +190,13 @@ Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction func
     return value_file(engine, data::to_json(arguments[0]), ".json");
   if (function == expr::HostFunction::list_file) return value_file(engine, lines_of(arguments), ".txt");
   if (function == expr::HostFunction::glob) return glob(engine, user, arguments);
+  if (function == expr::HostFunction::read) return read_function(engine, arguments);
 
   // So that `size(inputs)` works where the inputs have names.
   const Value given =
       arguments[0].is(Value::Kind::object) ? arguments[0].as_object().contents() : arguments[0];
   std::vector<std::string> paths;
-  if (given.is(Value::Kind::table) && function != expr::HostFunction::read) {
+  if (given.is(Value::Kind::table)) {
     for (const auto& field : given.as_table()) expr::append_texts(field.second, span, paths);
   } else {
     paths = arguments.texts(0);
@@ -228,14 +206,9 @@ Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction func
       return !path.empty() && (engine.files.stamp(engine.absolute(path)) || deleted_temp(engine, path));
     }));
   }
-  if (function == expr::HostFunction::size) {
-    double total = 0;
-    for (const std::string& path : paths) total += static_cast<double>(size_of(engine, path, span));
-    return Value::size(total);
-  }
-  expr::List contents;
-  for (const std::string& path : paths) contents.push_back(read_data(engine, path, span));
-  return arguments[0].is(Value::Kind::list) ? Value::list(std::move(contents)) : contents.front();
+  double total = 0;
+  for (const std::string& path : paths) total += static_cast<double>(size_of(engine, path, span));
+  return Value::size(total);
 }
 
 }  // namespace stint::graph
