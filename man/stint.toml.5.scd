@@ -189,7 +189,8 @@ out, the site's default holds.
 	in it. A template.
 
 *container*
-	An Apptainer image to run the script in. A template.
+	An Apptainer image to run the script in. A template. The folders of the
+	task's inputs and outputs are bound, also through links.
 
 # SETTINGS
 

@@ -26,6 +26,10 @@ std::int64_t divide_up(std::size_t amount, std::size_t each) {
   return static_cast<std::int64_t>((amount + each - 1) / each);
 }
 
+bool may_have_ranks(const Request& request) {
+  return request.total_cpus() > request.cpus.value_or(1) || !request.sbatch_args.empty();
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(graph::Graph& graph, const Ports& ports, Tracker& tracker, Budget& budget,
@@ -216,6 +220,10 @@ std::optional<Tracker::Launch> Dispatcher::prepare(StepIndex step, Packs packs, 
       if (sizer_.reads_cluster_file(step))
         work->spec.env.emplace_back("STINT_CLUSTER", sizer_.cluster_file());
       const Request& own = sized.request;
+      // When one rank dies, the others would wait for it until the time limit. But where ranks checkpoint,
+      // the first to exit 75 must not cut the others short.
+      if (!is_local && model.resume == 0 && may_have_ranks(own))
+        work->spec.env.insert(work->spec.env.begin(), {"SLURM_KILL_BAD_EXIT", "1"});
       Attempt attempt{.task = work->spec.id,
                       .request = {.mem = packs.request.mem,
                                   .time = own.time,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cluster_readers.hpp"
 #include "cluster_value.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
@@ -61,31 +62,13 @@ const std::string& Sizer::cluster_file() {
 }
 
 bool Sizer::reads_cluster_file(graph::StepIndex step) {
-  constexpr std::string_view variable = "STINT_CLUSTER";
-  constexpr std::int64_t largest_script = 1 << 20;
   const auto [known, is_new] = reads_cluster_file_.try_emplace(step, false);
-  if (!is_new) return known->second;
-  std::string script = join(graph_.workflow().steps[step].run->literals, " ");
-  if (contains(script, variable)) return known->second = true;
-  std::replace_if(
-      script.begin(), script.end(),
-      [](char c) {
-        return contains("\t\n;&|<>()'\"`", {&c, 1});
-      },
-      ' ');
-  for (const std::string_view word : split(script, ' ')) {
-    if (word.starts_with('/') || word.find_first_of("./") == std::string_view::npos) continue;
-    const std::string path = join_path(graph_.workflow().folder, word);
-    try {
-      const auto stamp = ports_.files.exists(path) ? ports_.files.stamp(path) : std::nullopt;
-      if (!stamp || stamp->is_folder || stamp->size == 0 || stamp->size > largest_script) continue;
-      if (contains(ports_.files.read(path, largest_script).value_or(""), variable))
-        return known->second = true;
-    } catch (const Error&) {
-      // It is the script's business whether the file can be read.
-    }
+  if (is_new) {
+    const workflow::Workflow& workflow = graph_.workflow();
+    known->second =
+        mentions_cluster_file(join(workflow.steps[step].run->literals, " "), workflow.folder, ports_.files);
   }
-  return false;
+  return known->second;
 }
 
 Demand Sizer::demand_of(const workflow::Step& step, const Request& request, const Demand& uses) const {

@@ -70,7 +70,7 @@ Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int at
 
   TaskScope scope(engine, task, {.request = &granted, .attempt = attempt});
   spec.script = render_script(engine, step, scope);
-  spec.env = {{"OMP_NUM_THREADS", std::to_string(granted.cpus.value_or(1))}};
+  if (granted.cpus) spec.env = {{"OMP_NUM_THREADS", std::to_string(*granted.cpus)}};
   for (const auto& variable : step.env)
     spec.env.emplace_back(variable.first, render_plain(engine, variable.second, scope));
   for (const expr::Template& module : step.modules) {

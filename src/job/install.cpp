@@ -9,8 +9,9 @@
 namespace stint::job {
 namespace {
 
-constexpr std::string_view batch_script = R"sh(#!/bin/sh
+constexpr std::string_view batch_script = R"sh(#!/usr/bin/env bash
 # Starts a job of stint's. Arguments: BINARY STATE_ROOT TOKEN
+# It is bash, since other shells drop the functions that the user has exported.
 trap '' USR1 USR2
 binary=$1
 machine=$(uname -m)
@@ -37,6 +38,20 @@ until [ -e "$binary" ]; do
   ls "${binary%/*}" >/dev/null 2>&1
   waited=$((waited + 1))
 done
+# A filesystem that is mounted with noexec runs no program, so the node gets a copy, which has no name.
+if [ ! -x "$binary" ]; then
+  for place in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm; do
+    copy=$(mktemp "$place/stint.XXXXXX" 2>/dev/null) || continue
+    cat "$binary" >"$copy" && chmod u+x "$copy" && [ -x "$copy" ] && exec 9<"$copy" && binary=/proc/self/fd/9
+    rm -f "$copy"
+    [ -x "$binary" ] && break
+  done
+fi
+if [ ! -x "$binary" ]; then
+  printf 'stint: error: node %s may not run `%s`\n' "$(uname -n)" "$binary" >&2
+  echo "hint: the state folder's filesystem may be mounted with noexec; see --state-dir" >&2
+  exit 126
+fi
 exec "$binary" __job "$2" "$3" "${SLURM_ARRAY_TASK_ID:-0}"
 )sh";
 

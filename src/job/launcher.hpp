@@ -7,6 +7,7 @@
 #include "scratch.hpp"
 #include "stint/job/process.hpp"
 #include "stint/protocol/job.hpp"
+#include "variables.hpp"
 
 namespace stint::job {
 
@@ -23,12 +24,19 @@ class Launcher {
   void tidy() { scratch_.reset(); }
 
  private:
-  std::vector<std::string> arguments_for(const protocol::TaskSpec& task, const std::string& folder) const;
+  /// Drops conda's last answer, unless it holds for this task too.
+  void renew_activation(const protocol::TaskSpec& task);
+  std::vector<std::string> container_arguments(const protocol::TaskSpec& task,
+                                               const std::string& folder) const;
 
   std::string state_root_;
   std::string bash_;
-  std::vector<std::string> environment_;
+  Variables variables_;
   std::optional<Scratch> scratch_;
+  protocol::TaskSpec activated_;  ///< Only its surroundings are kept.
 };
+
+/// Apptainer's option for the GPUs whose device files are in this folder. Empty if there are none.
+std::string gpu_option(const std::string& devices);
 
 }  // namespace stint::job

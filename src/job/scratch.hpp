@@ -4,27 +4,40 @@
 
 namespace stint::job {
 
-/// A job's private folder on the node. Its members use it in turn, so that a quick one creates nothing.
+/// A job's two private folders on the node: one for stint's files, and the scripts' $TMPDIR. Its members use
+/// them in turn, so that a quick one creates nothing.
 class Scratch {
  public:
-  /// It goes in $TMPDIR, or if this node lacks that, in /tmp, /var/tmp or `last_resort`.
+  /// They go in $TMPDIR, or if this node lacks that, in /tmp, /var/tmp or `last_resort`.
   explicit Scratch(const std::string& last_resort);
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();
 
   const std::string& folder() const { return folder_; }
+  /// Its name is short, since programs make sockets in it, whose paths may have 107 bytes. Its parent is
+  /// the site's own, so that Slurm can make it on a job's other nodes.
+  const std::string& tmp() const { return tmp_; }
+
   std::string script() const { return folder_ + "/script"; }
-  /// The script's $TMPDIR.
-  std::string tmp() const { return folder_ + "/tmp"; }
-  /// Where a wrapper says why it could not start the script.
+  /// What the script's shell reads first.
+  std::string setup() const { return folder_ + "/setup"; }
+  /// What starts the container.
+  std::string entry() const { return folder_ + "/entry"; }
+  /// The task's variables, on their way into the container.
+  std::string variables() const { return folder_ + "/variables"; }
+  /// The code that conda gave to activate the last environment.
+  std::string activation() const { return folder_ + "/activation"; }
+  /// Where the setup says why it could not start the script.
   std::string complaint() const { return folder_ + "/complaint"; }
 
-  /// Writes the script, and leaves `tmp` there and empty.
-  void prepare(const std::string& script_text) const;
+  /// Leaves `tmp` there and empty.
+  void empty_tmp() const;
+  static void write(const std::string& path, const std::string& text);
 
  private:
   std::string folder_;
+  std::string tmp_;
 };
 
 }  // namespace stint::job

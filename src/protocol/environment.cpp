@@ -12,10 +12,10 @@ namespace stint::protocol {
 namespace {
 
 bool is_user_configuration(std::string_view name) {
-  constexpr std::array<std::string_view, 9> names = {
+  constexpr std::array<std::string_view, 10> names = {
       "SLURM_CONF",     "SLURM_CONF_SERVER", "SLURM_JWT",         "SLURM_QUEUE_CHECK_INTERVAL",
       "SLURM_CLUSTERS", "SLURM_MPI_TYPE",    "SLURM_TIME_FORMAT", "SLURM_ROOT",
-      "SLURM_HOME"};
+      "SLURM_HOME",     "SLURM_SACK_SOCKET"};
   return std::find(names.begin(), names.end(), name) != names.end() || name.starts_with("PMIX_MCA_");
 }
 
@@ -30,6 +30,11 @@ bool describes_a_node(std::string_view name) {
          name == "ZE_AFFINITY_MASK";
 }
 
+/// Slurm replaces these only in a job that has one of its own.
+bool breaks_a_job(std::string_view name) {
+  return name.starts_with("SLURM_ARRAY_") || name.starts_with("SLURM_MEM_PER_");
+}
+
 }  // namespace
 
 std::vector<std::string> task_environment() {
@@ -38,8 +43,10 @@ std::vector<std::string> task_environment() {
   for (char** next = environ; *next != nullptr; ++next) {
     const std::string_view entry = *next;
     const std::string_view name = entry.substr(0, entry.find('='));
-    if (describes_a_job(name) && !is_user_configuration(name)) continue;
-    if (inside_job && describes_a_node(name)) continue;
+    // Outside a job, such variables are the user's or the site's settings for srun and MPI.
+    const bool is_outer_jobs =
+        (describes_a_job(name) && !is_user_configuration(name)) || describes_a_node(name);
+    if ((inside_job && is_outer_jobs) || breaks_a_job(name)) continue;
     entries.emplace_back(entry);
   }
   return entries;

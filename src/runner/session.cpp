@@ -1,5 +1,7 @@
 #include "stint/runner/session.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -7,6 +9,14 @@
 #include "stint/slurm/executor.hpp"
 
 namespace stint::runner {
+namespace {
+
+/// The state folder may be mounted with noexec, and a local job can just as well be this very program.
+std::string runnable(const std::string& copy) {
+  return ::access(copy.c_str(), X_OK) == 0 ? copy : "/proc/self/exe";
+}
+
+}  // namespace
 
 SlurmClient::SlurmClient(const workflow::Settings& settings, const protocol::Layout& layout,
                          std::string folder, std::string binary, std::string batch_script)
@@ -55,7 +65,7 @@ Session::Session(protocol::Lock lock, const protocol::Layout& layout, const std:
       spool_(layout, settings.file_wait),
       program_(job::install(layout)),
       slurm_(settings, layout, folder, program_.binary, program_.batch_script),
-      local_(local::make_executor(layout, program_.binary)),
+      local_(local::make_executor(layout, runnable(program_.binary))),
       ports_{*store_, spool_, disk_, slurm_.executor(), *local_, random_bits, wall_now} {}
 
 void Session::publish_if_due(Instant now) {

@@ -16,7 +16,8 @@ bool steers_a_command(std::string_view name) {
   if (is_one_of(name, {"SBATCH_RESERVATION", "SBATCH_WCKEY"})) return false;
   return is_one_of(before(name, '_'),
                    {"SBATCH", "SQUEUE", "SACCT", "SACCTMGR", "SINFO", "SCANCEL", "SCONTROL"}) ||
-         is_one_of(name, {"SLURM_CLUSTERS", "SLURM_TIME_FORMAT", "SLURM_BITSTR_LEN"});
+         is_one_of(name, {"SLURM_CLUSTERS", "SLURM_TIME_FORMAT", "SLURM_BITSTR_LEN", "SLURM_EXIT_ERROR",
+                          "SLURM_HOSTFILE"});
 }
 
 /// The settings that tell clusters apart. Empty if the file has none or cannot be read.

@@ -12,10 +12,14 @@ def write_program(project, path, word):
     project.write(path, f"#!/bin/sh\necho {word}\n").chmod(0o755)
 
 
+def module_tool():
+    starts = (Path(f"/usr/share/{tool}/init/bash") for tool in ("lmod/lmod", "modules", "Modules"))
+    return next(filter(Path.exists, starts), None) or give_up("neither Lmod nor Environment Modules is installed")
+
+
 @pytest.fixture
 def modules(project):
-    if not any(Path(f"/usr/share/{tool}/init/bash").exists() for tool in ("lmod/lmod", "modules", "Modules")):
-        give_up("neither Lmod nor Environment Modules is installed")
+    module_tool()
     for version in ("1", "2"):
         write_program(project, f"aligner-{version}/aligner", f"aligner {version}")
         project.write(f"modules/aligner/{version}", f"#%Module\nprepend-path PATH {project.folder}/aligner-{version}\n")
@@ -45,6 +49,16 @@ def test_an_unknown_module_fails_the_task_before_its_script(modules):
     assert modules.notes() == []
 
 
+@pytest.mark.parametrize("project", ["local"], indirect=True)
+def test_a_module_replaces_the_version_that_the_shell_has(modules):
+    for version in ("1", "2"):
+        modules.edit("prepend-path", "conflict aligner\nprepend-path", f"modules/aligner/{version}")
+    modules.workflow("[steps.a]\nmodules = 'aligner/2'\nrun = 'note $(aligner) $LOADEDMODULES'")
+    shell = f'. {module_tool()}; module load aligner/1 && exec "$0" run'
+    modules.spawn(["bash", "-c", shell, modules.binary]).wait()
+    assert modules.notes() == ["aligner 2 aligner/2"]
+
+
 @pytest.fixture
 def conda(project):
     (project.root / "site-bin/micromamba").symlink_to(need("micromamba"))
@@ -72,6 +86,32 @@ def test_an_unknown_conda_environment_fails_the_task_before_its_script(conda, na
     conda.workflow(f"[steps.a]\nconda = '{name}'\nrun = 'note ran'")
     conda.run(status=1).mentions("cannot activate", "absent")
     assert conda.notes() == []
+
+
+def test_what_python_prints_is_in_the_log_even_after_a_kill(local):
+    local.write("die.py", "import os\nprint('last words')\nos.kill(os.getpid(), 9)\n")
+    local.workflow("[steps.a]\nrun = 'python3 die.py'")
+    local.run(status=1)
+    local.stint("logs", "a").mentions("last words")
+
+
+@pytest.mark.parametrize("source", ["tools/size.py", "tools/size/machines.py"])
+def test_a_python_module_finds_the_cluster_file(local, source):
+    local.write(source, "import os\nopen(os.environ['STINT_CLUSTER'])\n")
+    if "machines" in source:
+        local.write("tools/size/__main__.py", "from . import machines\n")
+    local.workflow("[steps.a]\nrun = 'python3 -m tools.size'")
+    local.run()
+
+
+def test_a_dead_rank_ends_the_others(slurm):
+    slurm.workflow("""
+        [steps.solve]
+        ntasks = 2
+        run = "srun sh -c 'test $SLURM_PROCID = 0 || exit 3; hold'"
+    """)
+    slurm.run(status=1)
+    assert slurm.outcomes("solve") == ["error"]
 
 
 ON_EXIT = 'cat >summary; note "status $STINT_EXIT_STATUS"'

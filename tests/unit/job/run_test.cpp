@@ -71,7 +71,7 @@ TEST_CASE_FIXTURE(JobSite, "a script starts clean") {
   CHECK(record.kind == Kind::ok);
   CHECK(read("fds") == "0\n1\n2\n3\n");
   CHECK(read("signals") == "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n");
-  CHECK(is_gone(std::string(parent_of(read("tmp")))));
+  CHECK(is_gone(read("tmp")));
   CHECK(list_folder(layout.logs(record.job.token)).empty());
 }
 
@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(JobSite, "a killed job's temporary folder is removed by the ne
   const int pid = start(open({task("echo $$ >pid; exec sleep 600")}));
   const int script = number_in("pid");
   run(task("true"));
-  CHECK(list_folder(path("tmp")).size() == 2);
+  CHECK(list_folder(path("tmp")).size() == 3);
   ::kill(pid, SIGKILL);
   finish(pid);
   wait_until([&] { return !is_running(script); });

@@ -1,4 +1,7 @@
 // How a job meets its site: the batch script, the environment, cgroups, modules, conda and containers.
+#include <sys/stat.h>
+
+#include "job/launcher.hpp"
 #include "stint/job/cgroup.hpp"
 #include "stint/job/install.hpp"
 #include "support/job_site.hpp"
@@ -47,6 +50,15 @@ TEST_CASE_FIXTURE(Site, "the batch script runs its element with the installed co
   CHECK(read("ran") == "0\n1\n");
 }
 
+TEST_CASE_FIXTURE(
+    Site, "the batch script passes on exported functions, and runs a copy that cannot be run in place") {
+  const job::Program program = job::install(layout);
+  ::chmod(program.binary.c_str(), 0644);
+  environment.emplace_back("BASH_FUNC_tool%%=() { echo ready; }");
+  CHECK(run_batch_script(program, open({task("tool >out")}).token) == 0);
+  CHECK(read("out") == "ready\n");
+}
+
 TEST_CASE("tasks do not inherit an outer job's variables") {
   const auto passes = [](const char* name) {
     const auto before = environment_variable(name);
@@ -57,13 +69,15 @@ TEST_CASE("tasks do not inherit an outer job's variables") {
   };
   ::unsetenv("SLURM_JOB_ID");
   ::unsetenv("SLURM_JOBID");
-  for (const char* name : {"SLURM_CONF", "TMPDIR", "CUDA_VISIBLE_DEVICES", "PMIX_MCA_gds"})
+  for (const char* name : {"SLURM_CONF", "TMPDIR", "CUDA_VISIBLE_DEVICES", "PMIX_MCA_gds", "SLURM_CPU_BIND"})
     CHECK(passes(name));
+  CHECK_FALSE(passes("SLURM_ARRAY_TASK_ID"));
   ::setenv("SLURM_JOB_ID", "1", 1);
   for (const char* name : {"SLURM_MEM_PER_CPU", "SRUN_DEBUG", "PMI_RANK", "TMPDIR", "CUDA_VISIBLE_DEVICES"}) {
     CHECK_FALSE(passes(name));
   }
   CHECK(passes("SLURM_CONF"));
+  CHECK(passes("SLURM_SACK_SOCKET"));
   ::unsetenv("SLURM_JOB_ID");
 }
 
@@ -115,8 +129,98 @@ TEST_CASE_FIXTURE(Site, "modules, container and conda nest in that order") {
   const Ended record = run(
       {.script = "echo $ACTIVE >>calls", .modules = {"gcc/12", "a; b"}, .conda = "ml", .container = "a.sif"});
   CHECK(record.kind == Kind::ok);
-  CHECK(read("calls").starts_with("load gcc/12\nload a; b\n[exec][--bind][" + folder + "][--bind]["));
-  CHECK(read("calls").ends_with("[--nv][--pwd][" + folder + "]shell.posix activate ml\nyes\n"));
+  CHECK(read("calls").starts_with("load gcc/12\nload a; b\n[exec][--bind]["));
+  CHECK(contains(read("calls"), "[--bind][" + folder + "]"));
+  const std::string option = job::gpu_option("/dev") == "--rocm" ? "[--rocm]" : "[--nv]";
+  CHECK(read("calls").ends_with(option + "[--pwd][" + folder + "]shell.posix activate ml\nyes\n"));
+}
+
+TEST_CASE_FIXTURE(Site, "the container's option follows the make of the GPUs") {
+  CHECK(job::gpu_option(path("dev")).empty());
+  write("dev/kfd", "");
+  CHECK(job::gpu_option(path("dev")) == "--rocm");
+  write("dev/nvidiactl", "");
+  CHECK(job::gpu_option(path("dev")) == "--nv");
+}
+
+TEST_CASE_FIXTURE(Site, "a container gets the task's variables, and its own conda") {
+  limit_path_to({"bash"});
+  // Like Apptainer, it replaces two variables and passes the rest on.
+  write("bin/apptainer",
+        "#!/bin/sh\nwhile [ \"$1\" != a.sif ]; do shift; done; shift\n"
+        "PATH=$IMAGE/bin:/usr/bin:/bin LD_LIBRARY_PATH=/image exec \"$@\"",
+        0777);
+  write("a.sif", "");
+  write("host/bin/conda", "#!/bin/sh\necho ACTIVE=host", 0777);
+  write("image/bin/conda", "#!/bin/sh\necho \"ACTIVE=${3##*/image/}\"", 0777);
+  write("image/envs/ml/conda-meta/history", "");
+  environment.insert(environment.end(), {"IMAGE=" + path("image"), "CONDA_EXE=" + path("host/bin/conda")});
+  run({.script = R"(echo "$PATH $LD_LIBRARY_PATH" >out)",
+       .env = {{"PATH", "/opt/tool"}, {"LD_LIBRARY_PATH", "/a $b"}},
+       .container = "a.sif"});
+  CHECK(read("out") == "/opt/tool /a $b\n");
+  run({.script = "echo $ACTIVE >out", .conda = "ml", .container = "a.sif"});
+  CHECK(read("out") == "envs/ml\n");
+}
+
+TEST_CASE_FIXTURE(Site,
+                  "what a module does to its shell holds for the script, whose lines keep their numbers") {
+  write("modules/init/bash", "module() { tool() { echo \"tool $*\"; }; umask 027; }");
+  write("profile", "[ -z \"$PS1\" ] && return");
+  environment = {"PATH=/usr/bin:/bin", "MODULESHOME=" + path("modules"), "BASH_ENV=" + path("profile")};
+  const Ended record = run({.script = "tool $LINENO $#\numask\nfalse\necho on", .modules = {"tool"}});
+  CHECK(log(record.job) == "tool 1 0\n0027\n");
+  CHECK(log(run(task("echo $NEVER_SET")).job).ends_with("line 1: NEVER_SET: unbound variable\n"));
+}
+
+TEST_CASE_FIXTURE(Site, "a conda environment comes before modules, whatever the user's shell has active") {
+  limit_path_to({"bash"});
+  write("modules/init/bash", "module() { PATH=/module/bin:$PATH; }");
+  // Like conda, it puts the new environment where the old one is.
+  write("bin/conda", "#!/bin/bash\necho \"PATH=\\\"${PATH/$CONDA_PREFIX//$3}\\\"\"", 0777);
+  environment = {"PATH=" + path("bin") + ":/base/bin", "CONDA_PREFIX=/base",
+                 "MODULESHOME=" + path("modules")};
+  run({.script = "echo \"$PATH\" >out", .modules = {"python"}, .conda = "ml"});
+  CHECK(read("out") == "/ml/bin:/module/bin:" + path("bin") + "\n");
+}
+
+TEST_CASE_FIXTURE(Site, "a job asks conda once for the tasks that share their surroundings") {
+  limit_path_to({"bash"});
+  write("bin/conda", "#!/bin/sh\necho \"ask $3\" >>calls; echo \"echo hook $3$V >>calls\"", 0777);
+  const TaskSpec same{.script = ":", .conda = "a"};
+  finish(start(open({same,
+                     task(":"),
+                     same,
+                     {.script = ":", .env = {{"V", "!"}}, .conda = "a"},
+                     {.script = ":", .conda = "b"}})));
+  CHECK(read("calls") == "ask a\nhook a\nhook a\nask a\nhook a!\nask b\nhook b\n");
+}
+
+TEST_CASE_FIXTURE(Site, "a task's TMPDIR is short, private, and right in the site's") {
+  make_folders(path("tmp"));
+  environment = {"PATH=/usr/bin:/bin", "TMPDIR=" + path("tmp")};
+  finish(start(
+      open({task(R"(rmdir "$TMPDIR")"), task(R"(stat -c %a "$TMPDIR" >mode; printf %s "$TMPDIR" >out)")})));
+  CHECK(parent_of(read("out")) == path("tmp"));
+  CHECK(name_of(read("out")).size() <= 12);
+  CHECK(read("mode") == "700\n");
+  CHECK(list_folder(path("tmp")).empty());
+}
+
+TEST_CASE("tasks get threads for the CPUs that Slurm granted, and none of the job's own business") {
+  const auto threads = [](std::vector<std::string> entries) {
+    entries.insert(entries.end(), {"SLURM_JOB_ID=1", "SLURM_CPUS_ON_NODE=16", "OMP_NUM_THREADS=99"});
+    return job::variables_for_tasks(job::Variables(entries)).get("OMP_NUM_THREADS");
+  };
+  CHECK(threads({"SLURM_TASKS_PER_NODE=16"}) == "16");
+  CHECK(threads({"SLURM_CPUS_PER_TASK=2"}) == "2");
+  CHECK(threads({"SLURM_NTASKS=9", "SLURM_TASKS_PER_NODE=4(x2),1"}) == "4");
+
+  const job::Variables task = job::variables_for_tasks(
+      job::Variables({"SLURM_JOB_ID=1", "SLURM_ARRAY_TASK_ID=3", "SLURM_JWT=secret", "PYTHONUNBUFFERED="}));
+  CHECK_FALSE(task.get("SLURM_ARRAY_TASK_ID"));
+  CHECK_FALSE(task.get("SLURM_JWT"));
+  CHECK(task.get("PYTHONUNBUFFERED") == "");
 }
 
 TEST_CASE_FIXTURE(Site, "real environment modules load" *
