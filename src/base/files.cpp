@@ -55,6 +55,12 @@ void write_all(const Descriptor& file, std::string_view bytes, std::string_view 
 }
 
 std::optional<FileStamp> stamp_of(const std::string& path) {
+  auto stamp = try_stamp_of(path);
+  if (!stamp && errno != ENOENT && errno != ENOTDIR) throw StampError(path, errno);
+  return stamp;
+}
+
+std::optional<FileStamp> try_stamp_of(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return std::nullopt;
   // Unsigned, since a file dated past 2262 overflows.
@@ -125,7 +131,7 @@ void make_folders(const std::string& path) {
     if (::mkdir(path.c_str(), 0777) == 0) return;
   }
   const int code = errno;
-  if (const auto stamp = stamp_of(path); !stamp || !stamp->is_folder) {
+  if (const auto stamp = try_stamp_of(path); !stamp || !stamp->is_folder) {
     throw SystemError("create the folder", path, code);
   }
 }
@@ -135,10 +141,11 @@ std::vector<std::string> list_folder(const std::string& path) {
   if (!folder && is_absent(errno)) return {};
   if (!folder) throw_system_error("list", path);
   std::vector<std::string> names;
-  while (const dirent* entry = ::readdir(folder.get())) {
+  for (errno = 0; const dirent* entry = ::readdir(folder.get()); errno = 0) {
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
   }
+  if (errno != 0 && !is_absent(errno)) throw_system_error("list", path);
   return names;
 }
 

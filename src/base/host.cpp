@@ -71,7 +71,7 @@ std::optional<std::string> find_program(const std::string& name) {
   const std::string search_path = environment_variable("PATH").value_or("/usr/bin:/bin");
   for (const std::string_view folder : split(search_path, ':')) {
     const std::string path = absolute_path(join_path(folder, name));
-    const auto stamp = stamp_of(path);
+    const auto stamp = try_stamp_of(path);
     if (stamp && !stamp->is_folder && ::access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;

@@ -160,7 +160,7 @@ std::string describe(const std::vector<FailureGroup>& groups, const protocol::La
       text +=
           fmt::format("  job: {}{}{}\n", attempt->job_id, attempt->host.empty() ? "" : " on ", attempt->host);
     }
-    if (attempt != nullptr && stamp_of(layout.log(attempt->job)))
+    if (attempt != nullptr && try_stamp_of(layout.log(attempt->job)))
       text += fmt::format("  log: {}\n", display_path(layout.log(attempt->job)));
     if (attempt != nullptr && !hint_for(*attempt).empty())
       text += fmt::format("  hint: {}\n", hint_for(*attempt));

@@ -145,7 +145,7 @@ std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& 
   const std::string owner = session ? session->store().run().workflow : "";
   const bool was_copied_along = is_within(layout_.root(), folder()) && name_of(owner) == name_of(path_);
   std::error_code ignored;
-  if (!owner.empty() && !was_copied_along && stamp_of(owner) &&
+  if (!owner.empty() && !was_copied_along && try_stamp_of(owner) &&
       !std::filesystem::equivalent(owner, path_, ignored)) {
     throw Error(fmt::format("the state folder `{}` belongs to `{}`", display_path(layout_.root()), owner),
                 "give this workflow another `--state-dir`");

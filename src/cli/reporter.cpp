@@ -132,7 +132,7 @@ void Reporter::task_failed(graph::TaskIndex task, const controller::Attempt* las
       failure == nullptr ? id + " was cancelled" : fmt::format("{} failed: {}", id, failure->cause);
   const Level level = rationed(Level::failure, "failed " + std::string(graph::step_of(id)), 3);
   if (level == Level::failure && failure != nullptr && last != nullptr &&
-      stamp_of(session_.layout().log(last->job))) {
+      try_stamp_of(session_.layout().log(last->job))) {
     line += fmt::format(" (log: {})", display_path(session_.layout().log(last->job)));
   }
   say(level, line);

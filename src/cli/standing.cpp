@@ -16,7 +16,7 @@ constexpr Duration longest_silence{600};
 Duration silence_of(const protocol::Layout& layout) {
   std::int64_t latest_ns = 0;
   for (const std::string& name : list_folder(layout.lock())) {
-    if (const auto stamp = stamp_of(join_path(layout.lock(), name)))
+    if (const auto stamp = try_stamp_of(join_path(layout.lock(), name)))
       latest_ns = std::max(latest_ns, stamp->modified_ns);
   }
   return Duration(latest_ns == 0 ? 0 : wall_now() - static_cast<double>(latest_ns) / 1e9);

@@ -8,7 +8,12 @@ namespace stint::controller {
 
 void Arrivals::drop_visible(std::vector<protocol::MadeFile>& files) const {
   std::erase_if(files, [&](const protocol::MadeFile& file) {
-    const auto stamp = ports_.files.stamp(join_path(workflow_.folder, file.path));
+    std::optional<FileStamp> stamp;
+    try {
+      stamp = ports_.files.stamp(join_path(workflow_.folder, file.path));
+    } catch (const StampError&) {
+      // If the trouble lasts, it fails the tasks that need the file.
+    }
     return stamp && (stamp->is_folder || *stamp == file.stamp || stamp->modified_ns > file.stamp.modified_ns);
   });
 }

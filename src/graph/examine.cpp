@@ -168,6 +168,8 @@ bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evalua
     fail_with(engine, task, clash);
   } catch (const expr::ExprError& error) {
     fail_with(engine, task, error);
+  } catch (const StampError& error) {
+    fail_with(engine, task, expr::ExprError(engine.step_of(task).name_span, error.what()));
   } catch (const BadResult& bad) {
     show_result(engine, bad.writer);
     blame_malformed_results(engine, bad.writer);

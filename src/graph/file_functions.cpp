@@ -1,10 +1,11 @@
 #include "file_functions.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
+#include "glob.hpp"
+#include "paths.hpp"
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
@@ -36,44 +37,23 @@ bool is_finished(const Task& task) { return task.settled && !task.counts_as_skip
 
 std::int64_t size_of(Engine& engine, const std::string& path, Span span) {
   if (const auto size = engine.files.total_size(engine.absolute(path))) return *size;
-  const auto made = deleted_temp(engine, path);
-  if (!made) expr::require_present(no_such_file(path), span);
-  return made->size;
+  if (const auto made = deleted_temp(engine, path)) return made->size;
+  refuse_broken_link(engine.absolute(path));
+  expr::require_present(no_such_file(path), span);
+  return 0;
 }
 
-using Names = std::span<const std::string_view>;
-
-/// Whether a pattern can match a path, or if that is a folder, something within it.
-bool can_reach(Names wanted, Names names, bool is_folder) {
-  if (names.empty()) return wanted.empty() || is_folder;
-  if (wanted.empty()) return false;
-  if (wanted[0] == "**")
-    return can_reach(wanted.subspan(1), names, is_folder) || can_reach(wanted, names.subspan(1), is_folder) ||
-           wanted.size() == 1;
-  return ::fnmatch(std::string(wanted[0]).c_str(), std::string(names[0]).c_str(), FNM_PERIOD) == 0 &&
-         can_reach(wanted.subspan(1), names.subspan(1), is_folder);
+bool is_there(Engine& engine, const std::string& path) {
+  if (path.empty()) return false;
+  if (engine.files.stamp(engine.absolute(path)) || deleted_temp(engine, path)) return true;
+  refuse_broken_link(engine.absolute(path));
+  return false;
 }
 
 bool can_reach(Engine& engine, std::string_view pattern, const std::string& temp) {
-  const std::vector<std::string_view> wanted = split(pattern, '/');
-  const std::vector<std::string_view> names = split(temp, '/');
-  if (!can_reach(wanted, names, true)) return false;
+  if (!can_match(pattern, temp, true)) return false;
   const auto made = engine.history.made(temp);
-  return !made || made->is_folder || can_reach(wanted, names, false);
-}
-
-std::vector<bool> steps_before(const workflow::Workflow& workflow, StepIndex last) {
-  std::vector<bool> is_before(workflow.steps.size());
-  for (std::vector<StepIndex> left{last}; !left.empty();) {
-    const workflow::Step& step = workflow.steps[left.back()];
-    left.pop_back();
-    for (const workflow::Dependency& dependency : step.dependencies) {
-      const StepIndex target = workflow.references[dependency.reference].target;
-      if (!is_before[target]) left.push_back(target);
-      is_before[target] = true;
-    }
-  }
-  return is_before;
+  return !made || made->is_folder || can_match(pattern, temp, false);
 }
 
 /// The tasks before `user` whose `temp` outputs a pattern can reach, sorted.
@@ -115,11 +95,23 @@ std::vector<std::string> matches_of(Engine& engine, TaskIndex user, const std::s
   return paths;
 }
 
+/// Whether a pattern's folder should be there and is not, as when its storage is not mounted.
+bool lacks_folder(Engine& engine, TaskIndex user, const std::string& pattern) {
+  const std::string folder(fixed_folder_of(pattern));
+  return !folder.empty() && !engine.files.stamp(engine.absolute(folder)) &&
+         temp_makers_under(engine, user, pattern).empty() && !is_left_unmade(engine, user, folder);
+}
+
 Value glob(Engine& engine, TaskIndex user, const Arguments& arguments) {
   expr::List matches;
   for (const std::string& pattern : arguments.texts(0)) {
-    for (std::string& path : matches_of(engine, user, pattern))
-      matches.push_back(Value::text(std::move(path)));
+    std::vector<std::string> paths = matches_of(engine, user, pattern);
+    if (paths.empty() && lacks_folder(engine, user, pattern)) {
+      return Value::missing(
+          fmt::format("there is no folder `{}`", printable(fixed_folder_of(pattern))),
+          "if a step makes it, name that step in `after`; if it need not be there, write `glob(...) ?? []`");
+    }
+    for (std::string& path : paths) matches.push_back(Value::text(std::move(path)));
   }
   const TaskIndex asker = engine.trace.waiter;
   const bool is_fixed_loop = asker != nobody && engine.tasks[asker].kind == Task::Kind::branch &&
@@ -190,7 +182,12 @@ Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction func
     return value_file(engine, data::to_json(arguments[0]), ".json");
   if (function == expr::HostFunction::list_file) return value_file(engine, lines_of(arguments), ".txt");
   if (function == expr::HostFunction::glob) return glob(engine, user, arguments);
-  if (function == expr::HostFunction::read) return read_function(engine, arguments);
+  if (function == expr::HostFunction::read) {
+    for (const std::string& path : arguments.texts(0)) {
+      if (!engine.files.exists(engine.absolute(path))) refuse_broken_link(engine.absolute(path));
+    }
+    return read_function(engine, arguments);
+  }
 
   // So that `size(inputs)` works where the inputs have names.
   const Value given =
@@ -202,9 +199,8 @@ Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction func
     paths = arguments.texts(0);
   }
   if (function == expr::HostFunction::exists) {
-    return Value::boolean(std::all_of(paths.begin(), paths.end(), [&](const std::string& path) {
-      return !path.empty() && (engine.files.stamp(engine.absolute(path)) || deleted_temp(engine, path));
-    }));
+    return Value::boolean(std::all_of(paths.begin(), paths.end(),
+                                      [&](const std::string& path) { return is_there(engine, path); }));
   }
   double total = 0;
   for (const std::string& path : paths) total += static_cast<double>(size_of(engine, path, span));

@@ -38,7 +38,7 @@ std::string hint_for_wildcard(std::string_view typed) {
 std::string hint_for_file(const workflow::Workflow& workflow, History& history,
                           const protocol::Layout& layout, std::string_view typed) {
   const std::string as_given(typed);
-  if (typed.empty() || (typed.find_first_of("./") == std::string_view::npos && !stamp_of(as_given)))
+  if (typed.empty() || (typed.find_first_of("./") == std::string_view::npos && !try_stamp_of(as_given)))
     return {};
   Disk disk(Disk::Access::read_only);
   Engine engine(workflow, disk, history, {.layout = layout, .ignore_existing_outputs = true});

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "paths.hpp"
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
@@ -29,7 +30,7 @@ std::vector<DeclaredPath> declared(Engine& engine, TaskIndex task, const workflo
     for (const expr::Template& text : entry.templates) {
       engine.trace.begin_expression();
       std::vector<std::string> texts;
-      expr::append_texts(expr::render_items(text, scope), text.span, texts);
+      expr::append_texts(render_paths(text, scope), text.span, texts);
       for (std::string& path : texts) {
         require_path(path, text.span);
         paths.push_back({std::move(path), text.span, entry.is_temp});

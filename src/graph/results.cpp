@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "paths.hpp"
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
@@ -191,7 +192,7 @@ std::string result_path(Engine& engine, TaskIndex task) {
   if (step.result) {
     const NamingOutputs naming(engine.trace);
     TaskScope scope(engine, task);
-    return expr::render(*step.result, scope);
+    return expand_home(expr::render(*step.result, scope), step.result->span);
   }
   const std::string suffix = step.loops.empty() ? "" : "-" + to_hex(digest_of(engine.tasks[task].id));
   return fmt::format("{}/{}{}", engine.options.layout.results(), step.name, suffix);

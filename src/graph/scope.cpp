@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "glob.hpp"
+#include "paths.hpp"
 #include "stint/base/text.hpp"
 
 namespace stint::graph {
@@ -159,10 +161,10 @@ Value TaskScope::paths(const workflow::Paths& key, const workflow::Paths::Entry&
   if (&key == &engine_.step_of(task_).outputs) naming.emplace(engine_.trace);
   // Paths must not change with the attempt, so they see no grant.
   TaskScope plain(engine_, task_);
-  if (!entry.is_list) return expr::render_items(entry.templates.front(), plain);
+  if (!entry.is_list) return render_paths(entry.templates.front(), plain);
   expr::List items;
   for (const expr::Template& text : entry.templates) {
-    Value rendered = expr::render_items(text, plain);
+    Value rendered = render_paths(text, plain);
     if (rendered.is(Value::Kind::list)) {
       items.insert(items.end(), rendered.as_list().begin(), rendered.as_list().end());
     } else {
@@ -220,12 +222,18 @@ Value TaskScope::call(expr::HostFunction function, const expr::Arguments& argume
   if (function == expr::HostFunction::learn) return learn(arguments, grant_.learner);
   if (engine_.trace.looks_ahead) throw expr::Pending{};
   await_after();
-  engine_.trace.uses.looked_at_disk |= function < expr::HostFunction::json_file;
-  try {
+  if (function >= expr::HostFunction::json_file)
     return call_file_function(engine_, user(), function, arguments);
+
+  engine_.trace.uses.looked_at_disk = true;
+  expr::List values{expand_home(arguments[0], arguments.node(0).span)};
+  for (std::size_t i = 1; i < arguments.size(); ++i) values.push_back(arguments[i]);
+  try {
+    return call_file_function(engine_, user(), function, {arguments.call(), values});
   } catch (const SystemError& error) {
-    if (function == expr::HostFunction::json_file || function == expr::HostFunction::list_file) throw;
     throw ExprError(arguments.call().span, error.what());
+  } catch (const PathError& error) {
+    throw ExprError(arguments.call().span, error.what(), error.hint());
   }
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "paths.hpp"
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
@@ -77,8 +78,8 @@ Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int at
     expr::append_texts(expr::render_items(module, scope), module.span, spec.modules);
   }
   std::erase(spec.modules, "");
-  spec.conda = render_plain(engine, step.conda, scope);
-  spec.container = render_plain(engine, step.container, scope);
+  spec.conda = expand_home(render_plain(engine, step.conda, scope), step.conda.span);
+  spec.container = expand_home(render_plain(engine, step.container, scope), step.container.span);
   await_on_node(engine, *std::exchange(engine.trace.new_files, std::nullopt), spec.inputs);
   return work;
 }

@@ -41,7 +41,7 @@ bool handles(const ProcessStatus& process, int number) {
   // its script, which it keeps open as descriptor 255, must tell whether it expects this one.
   if (!has(process.caught, SIGVTALRM) || !is_bash(process.pid)) return true;
   const std::string path = fmt::format("/proc/{}/fd/255", process.pid);
-  const auto stamp = stamp_of(path);
+  const auto stamp = try_stamp_of(path);
   return stamp && stamp->size > 0 &&
          contains(to_lower(read_pseudo_file(path)), number == SIGUSR1 ? "usr1" : "usr2");
 }

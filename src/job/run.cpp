@@ -76,7 +76,7 @@ class Job {
     }
     if (!assignment || !files.try_claim({job_id_, ProcessIdentity::current()})) return std::nullopt;
     if (key != first_ && !job_id_.empty()) {
-      files.note_scheduler_log({first_, stamp_of(layout_.log(first_)).value_or(FileStamp{}).size});
+      files.note_scheduler_log({first_, try_stamp_of(layout_.log(first_)).value_or(FileStamp{}).size});
     }
     forget_own_peak();
     return assignment;
@@ -136,7 +136,7 @@ class Job {
 
   void remove_first_log() const {
     const std::string log = layout_.log(first_);
-    if (stamp_of(log).value_or(FileStamp{}).size == 0) ::unlink(log.c_str());
+    if (const auto stamp = try_stamp_of(log); stamp && stamp->size == 0) ::unlink(log.c_str());
     // The controller could not remove the folder while the log was in it.
     if (JobFiles(layout_, first_).is_closed()) ::rmdir(layout_.logs(first_.token).c_str());
   }

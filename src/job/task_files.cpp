@@ -134,7 +134,7 @@ std::vector<protocol::MadeFile> TaskFiles::made() const {
   for (const OutputSpec& output : task_.outputs) {
     if (!way_is_clear_ && !output.replace) continue;
     const std::string path = locate(output.path);
-    const auto stamp = stamp_of(path);
+    const auto stamp = try_stamp_of(path);
     // A broken link has no stamp, but the next attempt must know that it may remove it.
     if (stamp || !protocol::is_gone(path)) files.push_back({output.path, stamp.value_or(FileStamp{})});
   }

@@ -27,7 +27,7 @@ void sweep_litter(const std::string& folder) {
   for (const std::string& name : list_folder(folder)) {
     if (!name.starts_with('.') && !name.ends_with(".offer")) continue;
     const std::string path = join_path(folder, name);
-    const auto stamp = stamp_of(path);
+    const auto stamp = try_stamp_of(path);
     if (stamp && wall_now() - static_cast<double>(stamp->modified_ns) / 1e9 > litter_age_seconds) {
       try_remove_tree(path);
     }

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "stint/base/error.hpp"
+
 // Paths are plain bytes. Every function here throws SystemError unless it says otherwise.
 namespace stint {
 
@@ -58,8 +60,15 @@ std::string display_path(std::string_view path);
 Descriptor open_file(const std::string& path, int flags, unsigned mode = 0666);
 void write_all(const Descriptor& file, std::string_view bytes, std::string_view path);
 
-/// Follows links. Nothing if there is no such file; never throws.
+/// There is no telling whether a file is there, as in a closed folder or on a failing disk.
+struct StampError : SystemError {
+  StampError(std::string_view path, int code) : SystemError("look at", path, code) {}
+};
+
+/// Follows links. Nothing if there is no such file. Throws StampError for any other failure.
 std::optional<FileStamp> stamp_of(const std::string& path);
+/// As stamp_of, but nothing for any failure. Only for callers whose results do not depend on the answer.
+std::optional<FileStamp> try_stamp_of(const std::string& path);
 /// As stamp_of, but lists the folders above before giving up, since NFS caches "not found".
 std::optional<FileStamp> fresh_stamp_of(const std::string& path);
 /// Nothing if there is no such file. Throws Error, without reading it, if it is longer than `limit`.

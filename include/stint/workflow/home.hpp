@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace stint::workflow {
+
+/// A path with a leading `~` replaced by the home folder, as a shell would.
+/// Throws Error for another user's `~name/`, and if there is no HOME.
+std::string expand_home(std::string path);
+
+}  // namespace stint::workflow

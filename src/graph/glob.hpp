@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "stint/base/error.hpp"
+
+// File name patterns. `Disk::glob` finds their matches.
+namespace stint::graph {
+
+/// There is no telling which files a path or pattern stands for.
+struct PathError : Error {
+  using Error::Error;
+};
+
+/// The folders that a pattern starts with, before any wildcard. Empty if there are none.
+std::string_view fixed_folder_of(std::string_view pattern);
+
+/// Whether a pattern can match a path, or if that is a folder, something within it. Looks at no file.
+bool can_match(std::string_view pattern, std::string_view path, bool is_folder);
+
+/// For an absolute path that leads to nothing. Throws if that is because of a broken link.
+void refuse_broken_link(const std::string& path);
+
+}  // namespace stint::graph
