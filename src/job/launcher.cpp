@@ -30,7 +30,7 @@ std::string job_gpu_option() {
 
 std::string gpu_option(const std::string& devices) {
   if (stamp_of(devices + "/nvidiactl")) return "--nv";
-  return stamp_of(devices + "/kfd") ? "--rocm" : "";
+  return try_stamp_of(devices + "/kfd") ? "--rocm" : "";
 }
 
 Launcher::Launcher(std::string state_root)
