@@ -156,6 +156,8 @@ void remove_tree(const std::string& path) {
     throw_system_error("remove", path);
   }
   if (S_ISDIR(status.st_mode)) {
+    // A copy of a read-only folder is read-only too.
+    if ((status.st_mode & S_IRWXU) != S_IRWXU) ::chmod(path.c_str(), S_IRWXU);
     for (const std::string& name : list_folder(path)) remove_tree(join_path(path, name));
   }
   if (std::remove(path.c_str()) != 0 && !is_absent(errno)) throw_system_error("remove", path);

@@ -43,6 +43,7 @@ std::string Lexer::run() {
 void Lexer::read_commands(bool in_parentheses) {
   const Level level(depth_);
   Command command;
+  BlockFinder blocks(syntax_);
   const auto finish = [&](bool pipes) {
     if (command.words.empty() && command.assignments.empty()) return;
     syntax_.commands.push_back(std::exchange(command, {}));
@@ -51,12 +52,13 @@ void Lexer::read_commands(bool in_parentheses) {
   for (skip_blanks(); !done(); skip_blanks()) {
     if (next_in("\n#")) {
       finish(false);
+      blocks.end_list(false);
       skip_blank_lines();
     } else if (skip(";;&") || skip(";;") || skip(";&")) {
       finish(false);
       read_patterns();
     } else if (at_word()) {
-      read_command_word(command);
+      read_command_word(command, blocks);
     } else if (next_in("<>") || next_is("&>")) {
       read_redirection(command);
     } else if (at_arithmetic()) {
@@ -64,13 +66,17 @@ void Lexer::read_commands(bool in_parentheses) {
       Word expression;
       read_arithmetic({&expression}, '(', ')');
     } else if (skip("(")) {
+      if (command.words.size() == 1 && next_is(")")) blocks.define_function();
       finish(false);
       read_commands(true);
     } else if (skip(")")) {
       finish(false);
       if (in_parentheses) return;
-    } else if (skip("||") || skip(";") || skip("&")) {
+    } else if (skip("||") || skip("&&")) {
       finish(false);
+    } else if (next_in(";&")) {
+      finish(false);
+      blocks.end_list(text_[at_++] == '&');
     } else {
       if (!skip("|&")) ++at_;
       finish(true);
@@ -79,11 +85,19 @@ void Lexer::read_commands(bool in_parentheses) {
   finish(false);
 }
 
-void Lexer::read_command_word(Command& command) {
+void Lexer::read_command_word(Command& command, BlockFinder& blocks) {
   const std::size_t begin = at_;
   Word word = read_word(command.words.empty() ? Role::command : Role::argument);
   const std::string_view written = text_.substr(begin, at_ - begin);
   if (next_in("<>") && written.find_first_not_of("0123456789") == std::string_view::npos) return;
+  if (command.words.empty()) {
+    if (is_one_of(written, {"if", "while", "until", "for", "select", "{"})) blocks.open();
+    if (is_one_of(written, {"fi", "done", "}"})) blocks.close();
+  } else if (written == "{" && command.words[0].text == "function") {
+    syntax_.commands.push_back({.words = {{command.words.back().text}}});
+    blocks.define_function();
+    blocks.open();
+  }
 
   if (!command.words.empty()) {
     const bool opens_body =
@@ -170,10 +184,12 @@ void Lexer::read_redirection(Command& command) {
       syntax_.inputs.emplace_back();
     }
   } else {
+    const bool writes = !next_is("<") || next_is("<>");
     const bool duplicates = skip(">&") || skip("<&");
     if (!duplicates && !skip("&>>") && !skip("&>") && !skip(">>") && !skip(">|") && !skip("<>")) ++at_;
     skip_blanks();
-    read_word(duplicates ? Role::descriptor : Role::file);
+    Word file = read_word(duplicates ? Role::descriptor : Role::file);
+    syntax_.redirections.push_back({std::move(file), writes});
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "blocks.hpp"
 #include "syntax.hpp"
 
 namespace stint::shell {
@@ -58,7 +59,7 @@ class Lexer {
   }
 
   void read_commands(bool in_parentheses);
-  void read_command_word(Command& command);
+  void read_command_word(Command& command, BlockFinder& blocks);
   void read_substitution();
   void read_patterns();
   void read_condition(Command& command);
@@ -80,6 +81,7 @@ class Lexer {
   void read_escape(const Scope& scope);
   void read_quoted(Scope scope, Quoting quoting);
   void read_dollar(const Scope& scope);
+  void note_variable(bool in_braces);
   void read_parameter(Scope scope);
   void read_arithmetic(Scope scope, char open, char close);
   void read_subscript(Scope scope, std::string_view array);

@@ -54,6 +54,30 @@ struct Command {
   std::optional<std::size_t> piped_from;  ///< A position in Syntax::commands.
 };
 
+/// The file after `<`, `>` or the like.
+struct Redirection {
+  Word file;
+  bool writes = false;
+};
+
+/// Where the lexer stood, as the numbers of commands and redirections that it had read.
+struct Position {
+  std::size_t command = 0;
+  std::size_t redirection = 0;
+};
+
+/// A command that ends in `&`, or the definition of a function, with all that is inside it.
+struct Block {
+  Position begin;
+  Position end;
+  bool is_function = false;  ///< Its first command is then its name.
+};
+
+struct VariableUse {
+  std::string name;
+  bool has_default = false;  ///< As in `${NAME:-none}`.
+};
+
 struct Syntax {
   /// The script, with quoted here-documents that hold a hole changed into unquoted ones.
   std::string text;
@@ -61,6 +85,9 @@ struct Syntax {
   std::vector<Command> commands;
   std::vector<Word> inputs;  ///< Here-documents and here-strings.
   std::string arithmetic;    ///< All the text that is evaluated as arithmetic.
+  std::vector<Redirection> redirections;
+  std::vector<Block> blocks;
+  std::vector<VariableUse> variables;
 };
 
 /// Follows bash's quoting and grammar. It takes broken scripts too, and leaves bash to report them.

@@ -177,6 +177,7 @@ void Lexer::read_dollar(const Scope& scope) {
   }
   if (scope.quoting == Quoting::bare && skip("'")) return read_quoted(scope, Quoting::ansi_quotes);
   scope.word->text += '$';
+  note_variable(false);
   if (at_arithmetic()) {
     read_arithmetic(scope, '(', ')');
   } else if (next_is("[")) {
@@ -195,10 +196,19 @@ void Lexer::read_dollar(const Scope& scope) {
   }
 }
 
+void Lexer::note_variable(bool in_braces) {
+  const std::string_view name = text_.substr(at_, name_length(text_.substr(at_)));
+  if (!is_identifier(name)) return;
+  std::string_view rest = text_.substr(at_ + name.size());
+  if (rest.starts_with(':')) rest.remove_prefix(1);
+  syntax_.variables.push_back({std::string(name), in_braces && rest.substr(0, 1).find_first_of("-=+") == 0});
+}
+
 void Lexer::read_parameter(Scope scope) {
   read_literal(scope);
   scope.in_expansion = true;
   if (next_in("#!")) read_literal(scope);
+  note_variable(true);
   const std::string_view name = text_.substr(at_, name_length(text_.substr(at_)));
   Scope in_name = scope;
   in_name.use = Use::name;
