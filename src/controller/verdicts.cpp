@@ -92,7 +92,8 @@ void Tracker::depart(Flight& flight, int element, Departure departure) {
 void Tracker::consider(Flight& flight, int element, const Sighting& sighting, Instant now) {
   if (sighting.phase == Sighting::Phase::ended) {
     return depart(flight, element,
-                  {now, sighting.outcome, sighting.words, sighting.job_id, sighting.reports_visible});
+                  {now, sighting.outcome, sighting.words, sighting.job_id, sighting.reports_visible,
+                   sighting.ended_at});
   }
   Job& job = flight.jobs.at(element);
   job.was_seen_alive = true;
@@ -185,9 +186,13 @@ void Tracker::judge_unstarted(Flight& flight, int element, std::optional<Outcome
 
 void Tracker::judge_killed(Flight& flight, int element, Outcome outcome, const std::string& cause) {
   const std::vector<protocol::TaskSpec> specs = ports_.spool.members_of({flight.batch.token, element});
+  const double ended_at = flight.jobs.at(element).departure->ended_at;
   for (bool is_first = true; flight.jobs.contains(element); is_first = false) {
     Member member = remove_first(flight, element);
     Attempt& attempt = member.attempt;
+    // A job that was killed outright could not say how long the task ran.
+    if (auto& measured = attempt.measurement; measured.started_at > 0 && measured.wall == Duration(0))
+      measured.wall = Duration(std::max(0.0, ended_at - measured.started_at));
     // A dead node may have got further than its notes say, so whatever is at these paths may be ours.
     const auto position = static_cast<std::size_t>(attempt.member);
     const bool may_have_run = is_first || outcome == Outcome::lost || outcome == Outcome::node_failure;

@@ -1,4 +1,5 @@
 stint_part(job
-  SOURCES cgroup.cpp install.cpp launcher.cpp leftovers.cpp log.cpp member.cpp mounts.cpp process.cpp
-          process_tree.cpp run.cpp scratch.cpp script.cpp setup.cpp shift.cpp signals.cpp task_files.cpp variables.cpp
+  SOURCES cgroup.cpp install.cpp launcher.cpp leftovers.cpp log.cpp member.cpp memory_gauge.cpp mounts.cpp process.cpp
+          process_tree.cpp recipients.cpp run.cpp scratch.cpp script.cpp setup.cpp shift.cpp signals.cpp task_files.cpp
+          variables.cpp witness.cpp
   USES protocol)

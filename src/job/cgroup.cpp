@@ -72,19 +72,34 @@ std::optional<double> Cgroups::cpu_limit() const {
   });
 }
 
-std::int64_t Cgroups::batch_job_oom_kills() const {
-  const Group group = group_for("memory");
+std::optional<Cgroups::Group> Cgroups::batch_job_group() const {
+  Group group = group_for("memory");
   const std::size_t step = group.path.find("/step_batch");
-  if (step == std::string::npos) return 0;
+  if (step == std::string::npos) return std::nullopt;
+  group.path.resize(step);
+  return group;
+}
+
+std::int64_t Cgroups::batch_job_oom_kills() const {
+  const auto job = batch_job_group();
+  if (!job) return 0;
   // Version 1 counts a kill in the victim's own group; version 2 in every group above it too.
-  const std::string text =
-      read_pseudo_file(group.root + (group.is_version_1 ? group.path + "/memory.oom_control"
-                                                        : group.path.substr(0, step) + "/memory.events"));
-  for (const std::string_view line : split(text, '\n')) {
-    const auto words = split(line, ' ');
-    if (words.front() == "oom_kill") return static_cast<std::int64_t>(parse_number(words.back()).value_or(0));
-  }
-  return 0;
+  const std::string file =
+      job->is_version_1 ? group_for("memory").path + "/memory.oom_control" : job->path + "/memory.events";
+  return static_cast<std::int64_t>(pseudo_number(read_pseudo_file(job->root + file), "oom_kill").value_or(0));
+}
+
+std::optional<std::int64_t> Cgroups::batch_job_memory_bytes() const {
+  const auto job = batch_job_group();
+  if (!job) return std::nullopt;
+  // Not `memory.peak`, which counts the page cache, though the kernel drops that before it kills.
+  const std::string text = read_pseudo_file(job->root + job->path + "/memory.stat");
+  auto total = pseudo_number(text, job->is_version_1 ? "total_rss" : "anon");
+  if (!total) return std::nullopt;
+  for (const char* key :
+       {job->is_version_1 ? "total_shmem" : "shmem", "kernel_stack", "pagetables", "slab_unreclaimable"})
+    *total += pseudo_number(text, key).value_or(0);
+  return static_cast<std::int64_t>(*total);
 }
 
 }  // namespace stint::job

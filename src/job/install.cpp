@@ -10,7 +10,7 @@ namespace stint::job {
 namespace {
 
 constexpr std::string_view batch_script = R"sh(#!/usr/bin/env bash
-# Starts a job of stint's. Arguments: BINARY STATE_ROOT TOKEN
+# Starts a job of stint's. Arguments: BINARY STATE_ROOT TOKEN [MEMORY_COUNT]
 # It is bash, since other shells drop the functions that the user has exported.
 trap '' USR1 USR2
 binary=$1
@@ -52,7 +52,7 @@ if [ ! -x "$binary" ]; then
   echo "hint: the state folder's filesystem may be mounted with noexec; see --state-dir" >&2
   exit 126
 fi
-exec "$binary" __job "$2" "$3" "${SLURM_ARRAY_TASK_ID:-0}"
+STINT_MEMORY_COUNT=${4:-} exec "$binary" __job "$2" "$3" "${SLURM_ARRAY_TASK_ID:-0}"
 )sh";
 
 /// The name holds the digest, so a file that is there is the right one.

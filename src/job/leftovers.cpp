@@ -117,11 +117,9 @@ void name_leftovers(Shift& shift, ProcessTree& tree) { say_stopping(shift, tree.
 
 void end_all(Shift& shift, ProcessTree& tree) {
   const bool slurm_is_ending_job = shift.under_slurm() && shift.signals().stop() == SIGTERM;
-  // After a SIGCONT, Slurm has told every process itself. A second SIGTERM could break a clean-up.
-  if (!slurm_is_ending_job || !shift.signals().continued()) {
-    tree.signal_all(SIGTERM);
-    tree.signal_all(SIGCONT);
-  }
+  // A second SIGTERM could break a clean-up.
+  if (!slurm_is_ending_job || !shift.signals().term_reached_all())
+    tree.terminate(slurm_is_ending_job && shift.signals().continued());
   if (wait_until_empty(shift, tree, slurm_is_ending_job ? slurm_kill_grace : kill_grace)) return;
   const Instant deadline = steady_now() + longest_kill;
   do {

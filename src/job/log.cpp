@@ -5,13 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "stint/base/error.hpp"
 
 namespace stint::job {
 
-Log::Log(const std::string& path) {
+Log::Log(const std::string& path) : path_(path) {
   make_folders(std::string(parent_of(path)));
   file_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
   std::array<int, 2> ends{};
@@ -40,6 +41,15 @@ std::int64_t Log::size() const {
   struct stat status {};
   ::fstat(file_.get(), &status);
   return status.st_size;
+}
+
+std::string Log::tail(std::int64_t since) const {
+  constexpr std::int64_t longest = 1 << 20;
+  try {
+    return read_range(path_, std::max(since, size() - longest), longest);
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 void Log::append(std::string_view bytes) {

@@ -21,10 +21,13 @@ class Log {
   /// Adds a line of stint's own.
   void say(std::string_view words);
   std::int64_t size() const;
+  /// The end of what has been written since the log had this size. Empty if it cannot be read.
+  std::string tail(std::int64_t since) const;
 
  private:
   void append(std::string_view bytes);
 
+  std::string path_;
   Descriptor file_;
   Descriptor script_end_;
   Descriptor our_end_;

@@ -23,7 +23,7 @@ Ended blank_record(Shift& shift, int member) {
   return {.job = shift.key(),
           .member = member,
           .job_id = shift.job_id(),
-          .host = host_name(),
+          .host = environment_variable("SLURMD_NODENAME").value_or(host_name()),
           .measurement = {.started_at = wall_now()},
           .log_begin = offset,
           .log_end = offset};
@@ -66,7 +66,7 @@ void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, P
   record.measurement = end.measurement;
   if (spans_nodes()) record.measurement.peak_bytes.reset();
 
-  if (oom_kills(shift) > kills_before)
+  if (oom_kills(shift) > kills_before || end.step_lacked_memory)
     return conclude(record, Ended::Kind::out_of_memory, "ran out of memory");
   if (end.timed_out) {
     return conclude(record, Ended::Kind::timeout,

@@ -77,10 +77,6 @@ Number number_in(std::string_view text) {
   return number;
 }
 
-bool has_mark(int pid, const std::string& mark) {
-  return contains('\0' + read_pseudo_file(fmt::format("/proc/{}/environ", pid)), '\0' + mark + '\0');
-}
-
 }  // namespace
 
 int spawn(const Command& command, int output, Tie tie) {
@@ -128,6 +124,15 @@ std::optional<ProcessStatus> status_of(int pid) {
                        .blocked = field(32)};
 }
 
+std::uint64_t pending_signals(int pid) {
+  const std::string status = read_pseudo_file(fmt::format("/proc/{}/status", pid));
+  return pseudo_number(status, "ShdPnd:", 16).value_or(0);
+}
+
+bool has_variable(int pid, const std::string& entry) {
+  return contains('\0' + read_pseudo_file(fmt::format("/proc/{}/environ", pid)), '\0' + entry + '\0');
+}
+
 std::string mark_of_job(int pid, std::uint64_t started) {
   return fmt::format("STINT_JOB_PROCESS={}.{}", pid, started);
 }
@@ -143,7 +148,7 @@ void kill_orphans(int pid, std::uint64_t started, bool just_died) {
       const auto process = killed.contains(id) ? std::nullopt : status_of(id);
       if (!process || process->started < started) continue;
       const bool in_session = process->session == pid;
-      if (!(in_session && session_is_ours) && !has_mark(id, mark)) continue;
+      if (!(in_session && session_is_ours) && !has_variable(id, mark)) continue;
       session_is_ours = session_is_ours || in_session;
       ::kill(id, SIGKILL);
       killed.insert(id);

@@ -1,20 +1,18 @@
 #include "process_tree.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <map>
 #include <tuple>
 
-#include "pseudo_file.hpp"
-#include "stint/base/text.hpp"
-#include "stint/protocol/shared_files.hpp"
+#include "recipients.hpp"
+#include "stint/base/files.hpp"
+#include "stint/base/host.hpp"
 
 namespace stint::job {
 namespace {
@@ -23,33 +21,21 @@ Duration duration_of(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
 }
 
-bool has(std::uint64_t signals, int number) {
-  return (signals >> static_cast<unsigned>(number - 1) & 1U) != 0;
-}
+/// The batch script sets it, as the controller has read from the site's configuration.
+bool site_sums_resident() { return environment_variable("STINT_MEMORY_COUNT") == "resident"; }
 
-bool is_bash(int pid) {
-  try {
-    return name_of(protocol::read_link(fmt::format("/proc/{}/exe", pid)).value_or("")).starts_with("bash");
-  } catch (const SystemError&) {
-    return false;
-  }
-}
-
-bool handles(const ProcessStatus& process, int number) {
-  if (!has(process.caught | process.blocked, number)) return false;
-  // Once it has an EXIT trap, bash catches every fatal signal, only to run the trap and die. Then
-  // its script, which it keeps open as descriptor 255, must tell whether it expects this one.
-  if (!has(process.caught, SIGVTALRM) || !is_bash(process.pid)) return true;
-  const std::string path = fmt::format("/proc/{}/fd/255", process.pid);
-  const auto stamp = try_stamp_of(path);
-  return stamp && stamp->size > 0 &&
-         contains(to_lower(read_pseudo_file(path)), number == SIGUSR1 ? "usr1" : "usr2");
+const Cgroups& own_cgroups() {
+  // A local job may be inside the wrapper's batch step, whose memory is not its own.
+  static const Cgroups cgroups = environment_variable("SLURM_JOB_ID") ? Cgroups::current() : Cgroups("", "");
+  return cgroups;
 }
 
 }  // namespace
 
-ProcessTree::ProcessTree(const Command& command, int output)
-    : script_(spawn(command, output, Tie::dependent)) {}
+ProcessTree::ProcessTree(const Command& command, int output, int outsider)
+    : script_(spawn(command, output, Tie::dependent)),
+      memory_(own_cgroups(), site_sums_resident()),
+      elders_{outsider} {}
 
 void ProcessTree::reap() {
   int status = 0;
@@ -62,7 +48,7 @@ void ProcessTree::reap() {
     if (pid == script_ && !script_status_) script_status_ = status;
     cpu_ += duration_of(usage.ru_utime) + duration_of(usage.ru_stime);
     // The largest single process, which catches a spike between two samples.
-    peak_bytes_ = std::max(peak_bytes_, std::int64_t{usage.ru_maxrss} * 1024);
+    memory_.note(std::int64_t{usage.ru_maxrss} * 1024);
   }
 }
 
@@ -81,14 +67,11 @@ std::vector<ProcessStatus> ProcessTree::sample() {
   elders_ = std::move(elders);
 
   std::vector<ProcessStatus> tree{self};
-  std::int64_t resident = 0;
   for (std::size_t next = 0; next < tree.size(); ++next) {
-    // As Slurm counts: the job itself is included, and shared pages count once for each sharer.
-    resident += tree[next].resident_bytes;
     saw_srun_ = saw_srun_ || tree[next].name == "srun";
     while (auto child = by_parent.extract(tree[next].pid)) tree.push_back(std::move(child.mapped()));
   }
-  peak_bytes_ = std::max(peak_bytes_, resident);
+  memory_.sample(tree);
   tree.erase(tree.begin());
   return tree;
 }
@@ -97,14 +80,20 @@ void ProcessTree::signal_all(int number) {
   for (const ProcessStatus& process : sample()) ::kill(process.pid, number);
 }
 
-void ProcessTree::warn(int number) {
-  for (const ProcessStatus& process : sample()) {
-    if (handles(process, number)) ::kill(process.pid, number);
+void ProcessTree::terminate(bool slurm_ends_steps) {
+  for (const int pid : recipients_of_term(sample(), slurm_ends_steps)) {
+    ::kill(pid, SIGTERM);
+    ::kill(pid, SIGCONT);
   }
 }
 
+void ProcessTree::warn(int number) {
+  const Processes tree = sample();
+  for (const int pid : recipients_of_warning(tree, step_processes(tree), number)) ::kill(pid, number);
+}
+
 std::optional<std::int64_t> ProcessTree::peak_bytes() const {
-  return saw_srun_ ? std::nullopt : std::optional(peak_bytes_);
+  return saw_srun_ && !memory_.covers_steps() ? std::nullopt : std::optional(memory_.peak_bytes());
 }
 
 void forget_own_peak() {

@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "memory_gauge.hpp"
 #include "stint/base/units.hpp"
 #include "stint/job/process.hpp"
 
@@ -14,7 +15,8 @@ namespace stint::job {
 /// these are exactly the job's descendants.
 class ProcessTree {
  public:
-  ProcessTree(const Command& command, int output);
+  /// `outsider` is a child of the job that is no part of the script.
+  ProcessTree(const Command& command, int output, int outsider);
   ProcessTree(const ProcessTree&) = delete;
   ProcessTree& operator=(const ProcessTree&) = delete;
 
@@ -28,6 +30,8 @@ class ProcessTree {
   /// Lists the processes, and counts their memory towards the peak.
   std::vector<ProcessStatus> sample();
   void signal_all(int number);
+  /// Sends SIGTERM, such that each program hears it once.
+  void terminate(bool slurm_ends_steps);
   /// Passes a warning on to each process that handles it. Any other would die of it.
   void warn(int number);
 
@@ -42,8 +46,8 @@ class ProcessTree {
   bool is_empty_ = false;
   bool saw_srun_ = false;
   Duration cpu_{0};
-  std::int64_t peak_bytes_ = 0;
-  /// Processes that are older than the job, and so need no second look.
+  MemoryGauge memory_;
+  /// Processes that are not the script's, such as those older than the job, and so need no second look.
   std::set<int> elders_;
 };
 

@@ -85,8 +85,9 @@ class Job {
   /// Returns whether the job has offered to take more work.
   bool work_through(JobKey key, const Assignment& assignment) {
     Shift shift(layout_, key, assignment, signals_, job_id_);
+    signals_.wait(Duration(0));
     if (const auto limit = assignment.settings.time_limit)
-      deadline_ = std::min(deadline_, shift.began() + *limit);
+      deadline_ = std::min(deadline_, signals_.running_time() + *limit);
     const int count = static_cast<int>(assignment.members.size());
     bool all_ok = true;
     bool lingers = false;
@@ -118,7 +119,7 @@ class Job {
     if (std::exchange(holds_large_result_, false)) forget_own_peak();
     shift.look_for_revocation();
     if (shift.must_stop()) return give_back(shift, place.member, "its job " + shift.why_stopped());
-    if (place.member > 0 && steady_now() + task.time_limit.value_or(Duration(0)) > deadline_) {
+    if (place.member > 0 && signals_.running_time() + task.time_limit.value_or(Duration(0)) > deadline_) {
       return give_back(shift, place.member, "its job had too little time left");
     }
     Ended record = run_member(shift, launcher_, task, place);
@@ -128,7 +129,7 @@ class Job {
 
   std::optional<JobKey> await_next(JobKey key, Duration linger) {
     const protocol::Offer offer(layout_, key);
-    const Instant end = std::min(steady_now() + linger, deadline_);
+    const Instant end = steady_now() + std::min(linger, deadline_ - signals_.running_time());
     while (!offer.is_answered() && signals_.stop() == 0 && steady_now() < end) signals_.wait(offer_poll);
     const auto next = offer.withdraw();
     return next ? std::optional(JobKey{*next, 0}) : std::nullopt;
@@ -146,7 +147,7 @@ class Job {
   Signals signals_;
   Launcher launcher_;
   std::string job_id_ = slurm_job_id();
-  Instant deadline_ = Instant::max();
+  Instant deadline_ = Instant::max();  ///< In running time.
   bool first_log_is_spare_ = false;
   bool holds_large_result_ = false;
   int status_ = 0;

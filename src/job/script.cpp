@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "leftovers.hpp"
+#include "stint/base/text.hpp"
 
 namespace stint::job {
 namespace {
@@ -14,15 +15,24 @@ constexpr Duration first_sample{0.05};
 constexpr Duration slowest_sample{1};
 constexpr Duration least_busy_grace{3600};
 
+bool says_step_lacked_memory(std::string_view log) {
+  const auto lines = split(log, '\n');
+  return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
+    return contains(line, "error: ") && contains(line, "StepId=") &&
+           (contains(line, "exceeded memory limit") || contains(line, "oom-kill event") ||
+            contains(line, "oom_kill event"));
+  });
+}
+
 /// Whether the script ended by itself.
 bool watch(Shift& shift, ProcessTree& tree, Instant began, std::optional<Duration> time_limit) {
   const Instant deadline = began + time_limit.value_or(Duration::max());
   Instant next_sample = began + first_sample;
   while (true) {
-    shift.wait(std::min(next_sample, deadline) - steady_now());
+    shift.wait(std::min(next_sample, deadline) - shift.signals().running_time());
     tree.reap();
     if (tree.script_status()) return true;
-    const Instant now = steady_now();
+    const Instant now = shift.signals().running_time();
     if (shift.must_stop() || now >= deadline) return false;
     for (const int warning : shift.signals().take_warnings()) tree.warn(warning);
     if (now >= next_sample) {
@@ -38,14 +48,18 @@ ScriptEnd run_script(Shift& shift, const Command& command, const protocol::TaskS
   const std::optional<Duration>& time_limit = task.time_limit;
   ScriptEnd end;
   end.measurement.started_at = wall_now();
-  const Instant began = steady_now();
-  ProcessTree tree(command, shift.log().script_end());
+  const auto running_time = [&] {
+    shift.signals().wait(Duration(0));
+    return shift.signals().running_time();
+  };
+  const Instant began = running_time();
+  const std::int64_t log_begin = shift.log().size();
+  ProcessTree tree(command, shift.log().script_end(), shift.signals().witness());
 
   if (watch(shift, tree, began, time_limit)) {
-    const Instant now = steady_now();
-    end.unfinished =
-        let_readers_finish(shift, tree, task.outputs,
-                           time_limit ? began + *time_limit : now + std::max(now - began, least_busy_grace));
+    const Duration used = running_time() - began;
+    const Duration left = time_limit ? *time_limit - used : std::max(used, least_busy_grace);
+    end.unfinished = let_readers_finish(shift, tree, task.outputs, steady_now() + left);
     if (!tree.is_empty() && !shift.must_stop()) name_leftovers(shift, tree);
   } else {
     end.timed_out = !shift.must_stop();
@@ -56,8 +70,11 @@ ScriptEnd run_script(Shift& shift, const Command& command, const protocol::TaskS
   const int status = tree.script_status().value_or(SIGKILL);
   end.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   end.exit_status = end.signal != 0 ? 128 + end.signal : WEXITSTATUS(status);
-  end.measurement.wall = steady_now() - began;
+  end.measurement.wall = running_time() - began;
   end.used_srun = tree.saw_srun();
+  // Unless it uses cgroup v2, Slurm tells of a step's memory kill in the log alone.
+  end.step_lacked_memory =
+      end.used_srun && end.exit_status != 0 && says_step_lacked_memory(shift.log().tail(log_begin));
   end.measurement.cpu = tree.cpu();
   end.measurement.peak_bytes = tree.peak_bytes();
   return end;

@@ -12,6 +12,7 @@ struct ScriptEnd {
   int signal = 0;       ///< That killed the script itself, or zero.
   bool timed_out = false;
   bool used_srun = false;
+  bool step_lacked_memory = false;  ///< It failed, and Slurm had killed one of its srun steps for memory.
   std::string unfinished;  ///< The names of processes that had to be stopped with an output still open.
   protocol::Measurement measurement;
 };

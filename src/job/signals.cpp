@@ -25,19 +25,38 @@ Signals::Signals() {
   ::signal(SIGCHLD, SIG_DFL);
   source_ = Descriptor(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!source_) throw_system_error("watch signals with", "signalfd");
+  if (environment_variable("SLURM_JOB_ID")) witness_.emplace();
 }
 
 void Signals::wait(Duration longest, int also) {
   std::array<pollfd, 2> sources = {{{source_.get(), POLLIN, 0}, {also, POLLIN, 0}}};
   const double milliseconds = std::ceil(std::clamp(longest.count(), 0.0, 3600.0) * 1000);
   ::poll(sources.data(), sources.size(), static_cast<int>(milliseconds));
+  // Taken first, so that a suspension is never in the time before its SIGCONT has been read.
+  Instant now = steady_now();
   signalfd_siginfo signal{};
   while (::read(source_.get(), &signal, sizeof signal) == sizeof signal) {
     const auto number = static_cast<int>(signal.ssi_signo);
     if (number == SIGTERM || number == SIGINT || number == SIGHUP) stop_ = number;
-    if (number == SIGCONT) continued_ = true;
+    if (number == SIGCONT) {
+      continued_ = true;
+      now = steady_now();
+      suspended_ += now - std::exchange(woke_at_, now);
+    }
     if (number == SIGUSR1 || number == SIGUSR2) warnings_.push_back(number);
   }
+  woke_at_ = now;
+}
+
+bool Signals::term_reached_all() {
+  if (!witness_) return false;
+  // Slurm signals processes one by one, but has sent all its SIGCONTs before the first SIGTERM.
+  const Instant deadline = steady_now() + Duration(witness_->has_heard(SIGCONT) ? 1 : 0);
+  while (!witness_->has_heard(SIGTERM)) {
+    if (steady_now() >= deadline) return false;
+    wait(Duration(0.01));
+  }
+  return true;
 }
 
 }  // namespace stint::job

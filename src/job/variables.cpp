@@ -49,6 +49,7 @@ Variables variables_for_tasks(Variables job) {
   job.remove("SLURM_ARRAY_");
   // srun cannot use the token, and fails while it is set.
   if (under_slurm) job.remove("SLURM_JWT=");
+  job.remove("STINT_MEMORY_COUNT=");
   return job;
 }
 

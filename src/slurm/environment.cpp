@@ -44,8 +44,8 @@ std::string identifying_settings(const std::string& path) {
 std::vector<std::string> command_environment(const std::string& program) {
   std::vector<std::string> entries = protocol::task_environment();
   std::erase_if(entries, [](const std::string& entry) { return steers_a_command(before(entry, '=')); });
-  // Without this, ranges of array elements are cut short. sbatch would pass it on to the tasks.
-  if (program != "sbatch") entries.emplace_back("SLURM_BITSTR_LEN=0");
+  // Whole ranges of array elements, and times as seconds since 1970. sbatch would pass these on to the tasks.
+  if (program != "sbatch") entries.insert(entries.end(), {"SLURM_BITSTR_LEN=0", "SLURM_TIME_FORMAT=%s"});
   return entries;
 }
 

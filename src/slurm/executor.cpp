@@ -35,7 +35,7 @@ class SlurmExecutor final : public protocol::Executor {
     context_.set_time(now);
 
     if (submission.jobs == 1) canceller_.set_lone(submission.token);
-    submitter_.submit(submission);
+    submitter_.submit(submission, site_.facts());
   }
 
   void cancel(std::vector<protocol::Cancellation> jobs, Instant now) override {

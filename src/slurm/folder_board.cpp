@@ -132,7 +132,7 @@ std::unique_ptr<Board> make_folder_board(std::string folder) {
 std::unique_ptr<Board> make_board() {
   // The number changes with the form of the board's files, so that releases which differ do not mix.
   return make_folder_board(
-      fmt::format("{}/stint/board1-{}-{}", cache_folder(), ::getuid(), to_hex(cluster_identity())));
+      fmt::format("{}/stint/board2-{}-{}", cache_folder(), ::getuid(), to_hex(cluster_identity())));
 }
 
 }  // namespace stint::slurm

@@ -19,7 +19,7 @@ constexpr std::size_t most_rows = 1'000'000;
 constexpr std::size_t longest_word = 200;
 
 struct Columns {
-  std::string_view id, state, exit_code, nodes, reason;
+  std::string_view id, state, exit_code, nodes, reason, end_time;
   protocol::Token token;
   // Only squeue tells these.
   bool has_several_partitions = false;
@@ -27,10 +27,10 @@ struct Columns {
 };
 
 std::optional<Columns> own_columns(std::string_view line) {
-  constexpr std::size_t sacct_count = 6;
-  constexpr std::size_t squeue_count = 8;
+  constexpr std::size_t fewest_count = 6;
+  constexpr std::size_t squeue_count = 9;
   const auto fields = split(line, '|');
-  if (fields.size() < sacct_count) return std::nullopt;
+  if (fields.size() < fewest_count) return std::nullopt;
   // A site's filter may have put words of its own around the name.
   const std::size_t mark = fields.back().find("stint:");
   if (mark == std::string_view::npos) return std::nullopt;
@@ -43,9 +43,10 @@ std::optional<Columns> own_columns(std::string_view line) {
                  trim(fields[2]),
                  trim(fields[3]),
                  trim(fields[4]),
+                 trim(fields[5]),
                  *token,
-                 is_squeue && contains(fields[5], ","),
-                 is_squeue && is_digits(trim(fields[6]).substr(0, 1))};
+                 is_squeue && contains(fields[6], ","),
+                 is_squeue && is_digits(trim(fields[7]).substr(0, 1))};
 }
 
 std::optional<Outcome> outcome_of(std::string_view state) {
@@ -104,6 +105,7 @@ JobRow interpret(const Columns& columns) {
   job.words = printable(columns.state, longest_word);
   if (const auto outcome = outcome_of(state)) {
     job.phase = Phase::ended;
+    job.ended_at = static_cast<double>(parse_digits<std::int64_t>(columns.end_time).value_or(0));
     // A job that gives up within its grace time is listed as failed.
     job.outcome = columns.was_preempted && outcome == Outcome::error ? Outcome::preempted : *outcome;
     row.looks_refused = state == "FAILED" && is_one_of(columns.nodes, {"", "None assigned", "(null)"});

@@ -10,8 +10,8 @@
 namespace stint::slurm {
 
 inline constexpr std::string_view squeue_columns =
-    "JobArrayID:|,State:|,exit_code:|,NodeList:|,Reason:|,Partition:|,PreemptTime:|,Name:";
-inline constexpr std::string_view sacct_columns = "JobID,State,ExitCode,NodeList,Reason,JobName";
+    "JobArrayID:|,State:|,exit_code:|,NodeList:|,Reason:|,EndTime:|,Partition:|,PreemptTime:|,Name:";
+inline constexpr std::string_view sacct_columns = "JobID,State,ExitCode,NodeList,Reason,End,JobName";
 
 struct JobRow {
   protocol::Sighting sighting;

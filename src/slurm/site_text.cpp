@@ -182,6 +182,10 @@ std::optional<SiteFacts> parse_config(std::string_view output) {
       !is_one_of(value_of(lines, "AccountingStorageType"), {"accounting_storage/none", "(null)"});
   facts.enforces_associations = contains(value_of(lines, "AccountingStorageEnforce"), "associations");
   facts.default_mem = parse_default_memory(lines, {});
+  const std::string gathering = to_lower(value_of(lines, "JobAcctGatherParams"));
+  facts.sums_resident = value_of(lines, "JobAcctGatherType") == "jobacct_gather/linux" &&
+                        contains(gathering, "overmemorykill") &&
+                        !contains_any(gathering, {"usepss", "noshare"});
   if (const auto age = parse_digits(before(value_of(lines, "MinJobAge"), ' '))) {
     facts.ended_jobs_stay = Duration(*age == 0 ? std::numeric_limits<double>::infinity() : *age);
   }

@@ -19,6 +19,8 @@ struct SiteFacts {
   bool has_accounting = true;
   bool enforces_associations = false;
   DefaultMemory default_mem;
+  /// It kills by the sum of resident sets, in which a shared page counts once for each process.
+  bool sums_resident = false;
   /// How long an ended job is sure to stay in squeue.
   Duration ended_jobs_stay{0};
 };

@@ -25,12 +25,14 @@ Instant Submitter::next_allowed_at() const {
   return refilled_at_ - Duration((burst - 1) / context_.options().submit_rate);
 }
 
-void Submitter::submit(const protocol::Submission& submission) {
+void Submitter::submit(const protocol::Submission& submission, const SiteFacts& facts) {
   assert(!call_);
   submission_ = submission;
   started_at_ = context_.now();
   refilled_at_ = std::max(refilled_at_, started_at_) + Duration(1 / context_.options().submit_rate);
-  call_ = context_.start(sbatch_command(submission, context_.options()));
+  std::vector<std::string> argv = sbatch_command(submission, context_.options());
+  if (facts.sums_resident) argv.emplace_back("resident");  // For the batch script.
+  call_ = context_.start(argv);
 }
 
 bool Submitter::has_persisted(const std::string& words) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "context.hpp"
+#include "site_text.hpp"
 
 namespace stint::slurm {
 
@@ -18,7 +19,7 @@ class Submitter {
   /// When the latest call began.
   Instant started_at() const { return started_at_; }
 
-  void submit(const protocol::Submission& submission);
+  void submit(const protocol::Submission& submission, const SiteFacts& facts);
   std::optional<protocol::Reply> advance();
 
  private:

@@ -118,11 +118,13 @@ protocol::CallCounts Archive::calls(bool of_all_runs) {
 
 std::vector<MemoryUse> Archive::memory_use() {
   std::vector<MemoryUse> all;
-  for (Query row = database_.query("SELECT b.step, sum(mem_mib * 1048576.0 * wall), sum(min(peak_bytes, "
-                                   "mem_mib * 1048576.0) * wall), sum(wall), max(peak_bytes) "
-                                   "FROM attempts a JOIN batches b USING (token) WHERE run = (SELECT number "
-                                   "FROM run) AND mem_mib IS NOT NULL "
-                                   "AND peak_bytes IS NOT NULL AND wall > 0 GROUP BY b.step");
+  // An attempt that was killed for memory may have no peak, but had come to use all that it held.
+  for (Query row = database_.query(
+           "SELECT step, sum(held * wall), sum(min(peak, held) * wall), sum(wall), max(peak) FROM "
+           "(SELECT b.step, wall, mem_mib * 1048576.0 AS held, "
+           "coalesce(peak_bytes, CASE outcome WHEN 'out_of_memory' THEN mem_mib * 1048576 END) AS peak "
+           "FROM attempts a JOIN batches b USING (token) WHERE run = (SELECT number FROM run)) "
+           "WHERE held IS NOT NULL AND peak IS NOT NULL AND wall > 0 GROUP BY step");
        row.next();) {
     all.push_back({row.text(), row.real(), row.real(), row.real(), row.integer()});
   }

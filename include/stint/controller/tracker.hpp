@@ -148,6 +148,7 @@ class Tracker {
     std::string words;
     std::string job_id;  ///< Of the submission that this was said of.
     bool reports_visible = false;
+    double ended_at = 0;  ///< By the wall clock. Zero if unknown.
   };
   struct Job {
     std::list<Member> members;  ///< Those that have not ended, in order.

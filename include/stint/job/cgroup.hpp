@@ -21,6 +21,9 @@ class Cgroups {
   /// How many processes the kernel has killed for memory in this Slurm job. Always zero unless the
   /// process is in a batch step's group, since a shared group would count strangers' kills.
   std::int64_t batch_job_oom_kills() const;
+  /// What all steps of this Slurm job hold on this node, and cannot give back. Files on a tmpfs count.
+  /// Nothing unless the process is in a batch step's group.
+  std::optional<std::int64_t> batch_job_memory_bytes() const;
 
  private:
   struct Group {
@@ -29,6 +32,7 @@ class Cgroups {
     bool is_version_1 = false;
   };
   Group group_for(std::string_view controller) const;
+  std::optional<Group> batch_job_group() const;
 
   std::string membership_;
   std::string mount_;

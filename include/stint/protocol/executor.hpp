@@ -82,6 +82,7 @@ struct Sighting {
   bool reports_visible = false;
   /// If running: it has given no sign of life yet, and a later view will tell.
   bool is_presumed = false;
+  double ended_at = 0;  ///< If ended: when, by the wall clock. Zero if unknown.
 };
 
 /// Every job of stint's that one cluster knew at some moment after `not_before`, and those of the
