@@ -59,7 +59,8 @@ Run the workflow, or resume it. With _TASK_, run only those tasks and what they
 need.
 
 *--set* _KEY=VALUE_
-	Set a parameter. A key such as *a.b* reaches into tables.
+	Set a parameter. A key such as *a.b* reaches into tables. One that the
+	workflow does not use is an error.
 
 *--params* _FILE_
 	Replace parameters from a data file.
@@ -146,7 +147,8 @@ Cancel this workflow's jobs, or only those of these tasks or Slurm job ids.
 ## limit NAME N
 
 Change a limit until the run finishes. _NAME_ is *jobs*, *cpus*, *mem*, *gpus*,
-a pool, or a step for its *max\_parallel*.
+a pool, or a step for its *max\_parallel*. Tasks that need more than a lowered
+limit wait until it is raised.
 
 ## clean
 
@@ -269,6 +271,10 @@ bear on them.
 
 *SLURM\_QUEUE\_CHECK\_INTERVAL*, *SBATCH\_ACCOUNT*, *SBATCH\_PARTITION*, *SBATCH\_QOS*
 	Read like the *STINT\_* variable of the same setting, which outranks them.
+
+*SBATCH\_TIMELIMIT* and sbatch's other variables
+	Hold where a step sets nothing, except for those that choose GPUs, a cluster,
+	or an option that stint needs itself.
 
 *STINT\_STATE\_DIR*
 	As *--state-dir*.

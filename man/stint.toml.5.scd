@@ -55,7 +55,8 @@ template is text in which each *{{ EXPRESSION }}* is replaced by its value.
 *run*
 	The shell script, run by *bash -euo pipefail* in the workflow's folder. A
 	value in *{{ }}* reaches the program byte for byte. A step without *run* is
-	just its *let*s.
+	just its *let*s. *#SBATCH* lines, a *#!* line for another language and
+	*{name}* in single braces are errors, since they would have no effect.
 
 *foreach*
 	*NAME in EXPRESSION*, with an optional *by LABEL*, or a list of such
@@ -129,7 +130,7 @@ out, the site's default holds.
 	The most that *time* may grow to after a time-out.
 
 *gres*
-	Generic resources besides *gpus*, as for sbatch. A template.
+	Generic resources, as for sbatch. A GPU counts as *gpus*. A template.
 
 *gpu\_type*
 	The type of GPU, as Slurm names it. A template.
@@ -278,7 +279,8 @@ Sizes take *B*, *K*, *M*, *G* or *T*, in powers of 1024. Durations take *s*,
 *STEP[KEY = VALUE, ...]*
 	A selector, which replaces that matching. *STEP[]* is all of the step's
 	tasks. KEY is a loop variable of the step, or a field of one, as in
-	*row.sample* or *row['Sample ID']*.
+	*row.sample* or *row['Sample ID']*. It is missing if no task has a literal
+	VALUE.
 
 *inputs, outputs*
 	This task's paths.

@@ -27,16 +27,34 @@ std::size_t count_selected(store::Store& snapshot, std::vector<std::string> sele
   return count;
 }
 
+/// Whether a loop that is still to expand may bring this task. One that has a sibling of it has expanded.
+bool may_appear(store::Store& snapshot, const store::StepRecord& step, const std::string& selector) {
+  if (step.name != graph::step_of(selector) || step.counts.open_loops == 0) return false;
+  const std::string_view parent = parent_of(selector);
+  const std::vector<std::string> sibling = store::Archive(snapshot).task_ids(std::string(parent), 1);
+  // In any other state it may be a loop itself, whose siblings are not listed until they expand.
+  return sibling.empty() || parent_of(sibling.front()) != parent ||
+         count_selected(snapshot, sibling,
+                        {TaskState::waiting, TaskState::queued, TaskState::running, TaskState::done}) == 0;
+}
+
 std::vector<std::string> selectors_of(const Invocation& invocation, const Project& project,
                                       store::Store& snapshot) {
   std::vector<std::string> selectors;
   const std::vector<store::StepRecord> steps = store::Archive(snapshot).steps();
   for (const std::string& typed : invocation.arguments) {
     const std::string selector = graph::normal_selector(typed);
-    const bool may_appear = std::any_of(steps.begin(), steps.end(), [&](const store::StepRecord& step) {
-      return step.name == selector || (step.name == graph::step_of(selector) && step.counts.open_loops > 0);
-    });
-    if (may_appear || !store::Archive(snapshot).task_ids(selector, 1).empty()) {
+    const auto is_step = [&](const store::StepRecord& step) { return step.name == selector; };
+    const auto may_bring_it = [&](const store::StepRecord& step) {
+      return may_appear(snapshot, step, selector);
+    };
+    if (std::any_of(steps.begin(), steps.end(), is_step) ||
+        !store::Archive(snapshot).task_ids(selector, 1).empty()) {
+      selectors.push_back(selector);
+    } else if (std::any_of(steps.begin(), steps.end(), may_bring_it)) {
+      print_error(
+          fmt::format("stint: there is no task `{}` so far; it is cancelled if this run comes to it\n",
+                      printable(selector)));
       selectors.push_back(selector);
     } else {
       project.for_each_task(snapshot, typed,

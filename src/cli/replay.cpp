@@ -26,7 +26,7 @@ Value as_json(const sizing::Cost& cost) {
 Value as_json(const sizing::StepSummary& step) {
   return object({{"name", text_or_null(step.step)},
                  {"task_count", number(step.tasks)},
-                 {"as_run", as_json(step.authors)},
+                 {"as_run", step.unrequested > 0 ? Value() : as_json(step.authors)},
                  {"learned", as_json(step.learned)}});
 }
 
@@ -36,8 +36,8 @@ std::vector<std::string> row_of(const sizing::StepSummary& step, std::string_vie
   };
   return {printable(name),
           std::to_string(step.tasks),
-          fmt::format("{:.1f}", gib_hours(step.authors.wasted)),
-          percent(step.authors),
+          step.unrequested > 0 ? "?" : fmt::format("{:.1f}", gib_hours(step.authors.wasted)),
+          step.unrequested > 0 ? "?" : percent(step.authors),
           fmt::format("{:.1f}", gib_hours(step.learned.wasted)),
           percent(step.learned),
           std::to_string(step.learned.killed)};
@@ -55,9 +55,10 @@ void print_table(const sizing::ReplaySummary& summary, std::size_t most_steps) {
   rows.push_back(row_of(summary.total, "all"));
   print(tabulate(rows, {1, 2, 3, 4, 5, 6}) +
         "Waste is in GiB-hours, and includes what killed attempts held.\n");
-  if (summary.unrequested > 0)
-    print(fmt::format("{} had no request, so {} stands in.\n", count_of(summary.unrequested, "task"),
-                      format_size(sizing::default_guess)));
+  if (summary.total.unrequested > 0)
+    print(fmt::format(
+        "The trace has no memory request for {}, so their cost as run is unknown. Learning starts from {}.\n",
+        count_of(summary.total.unrequested, "task"), format_size(sizing::default_guess)));
 }
 
 int replay(const Invocation& invocation) {

@@ -10,6 +10,7 @@
 #include "stint/base/text.hpp"
 #include "stint/graph/not_a_task.hpp"
 #include "stint/local/executor.hpp"
+#include "stint/slurm/executor.hpp"
 #include "summary.hpp"
 
 namespace stint::cli {
@@ -159,6 +160,13 @@ class RunCommand {
   void start() {
     has_started_ = true;
     project_.warn_of(graph_->mistakes_ahead());
+    const std::vector<std::string> ignored = slurm::ignored_sbatch_variables();
+    if (!ignored.empty() && uses_slurm(workflow_->settings).first) {
+      console_.say(
+          Level::warning,
+          fmt::format("ignoring {}: steps ask for GPUs with `gpus`, and for the rest with `sbatch_args`",
+                      join(ignored, ", ")));
+    }
     if (!invocation_.has("--detach")) return;
     const std::string log = project_.layout().root() + "/detached.log";
     print(fmt::format("The controller goes on as process {} on {}, and writes to {}.\nWatch it with `{}`.\n",

@@ -33,7 +33,9 @@ Budget::Room Budget::room_for(const Demand& demand, const Demand& released) cons
 std::string Budget::why_never(const Demand& demand) const {
   for (const auto& [name, amount] : demand) {
     const auto most = limit(name);
-    if (most && amount > *most) return graph::describe_excess(name, amount, *most);
+    const auto configured = configured_.find(name);
+    if (configured != configured_.end() && amount > std::max(*most, configured->second))
+      return graph::describe_excess(name, amount, *most);
   }
   return {};
 }

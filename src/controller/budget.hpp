@@ -20,7 +20,10 @@ class Budget {
   };
 
   Budget(const Tracker& tracker, workflow::Limits limits, std::optional<std::int64_t> tolerated_jobs = {})
-      : tracker_(tracker), limits_(std::move(limits)), tolerated_jobs_(tolerated_jobs.value_or(unlimited)) {}
+      : tracker_(tracker),
+        configured_(limits),
+        limits_(std::move(limits)),
+        tolerated_jobs_(tolerated_jobs.value_or(unlimited)) {}
 
   std::optional<std::int64_t> limit(std::string_view name) const;
   void set(const std::string& name, std::int64_t amount) { limits_[name] = amount; }
@@ -29,7 +32,8 @@ class Budget {
 
   /// `jobs` is left out, since it counts queued jobs too. `released` is about to be given back.
   Room room_for(const Demand& demand, const Demand& released = {}) const;
-  /// Why this demand can never be met. Empty if it can.
+  /// Why this demand can never be met. Empty if it can, though perhaps only once a limit that was
+  /// lowered with `set` is raised again.
   std::string why_never(const Demand& demand) const;
 
   /// The `jobs` limit, or less while the scheduler's own limit is in the way.
@@ -41,6 +45,7 @@ class Budget {
 
  private:
   const Tracker& tracker_;
+  workflow::Limits configured_;
   workflow::Limits limits_;
   std::int64_t tolerated_jobs_;
   Instant refused_at_;

@@ -19,9 +19,8 @@ using Change = Tracker::Change;
 constexpr Duration commit_interval{0.5};
 constexpr int launch_failures_to_stop = 3;
 
-workflow::Limits limits_of(const workflow::Workflow& workflow, const Options& options, Journal& journal) {
-  workflow::Limits limits = journal.changed_limits();
-  limits.insert(workflow.settings.limits.begin(), workflow.settings.limits.end());
+workflow::Limits limits_of(const workflow::Workflow& workflow, const Options& options) {
+  workflow::Limits limits = workflow.settings.limits;
   limits[Budget::machine_cpus] = options.machine_cpus;
   limits[Budget::machine_mem] = options.machine_mem.count();
   return limits;
@@ -43,12 +42,13 @@ class Controller::Parts {
         options(std::move(chosen)),
         tracker(ports, {workflow.folder, workflow.settings.file_wait, !options.continues_run}),
         findings(ports.journal.findings()),
-        budget(tracker, limits_of(workflow, options, ports.journal), findings.tolerated_jobs),
+        budget(tracker, limits_of(workflow, options), findings.tolerated_jobs),
         sizer(graph, ports, budget, observer, options),
         dispatcher(graph, ports, tracker, budget, sizer, options),
         arrivals(workflow, ports, observer),
         launch_failures(workflow.steps.size()),
         committed_at(now) {
+    for (const auto& [name, amount] : ports.journal.changed_limits()) budget.set(name, amount);
     for (UnseenOutputs& outputs : ports.journal.unseen()) {
       graph.adopt(outputs.task, TaskState::running);
       arrivals.adopt(std::move(outputs), now);

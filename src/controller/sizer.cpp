@@ -214,8 +214,12 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
     if (std::string why = place(*ask, sized); !why.empty()) return Refusal{std::move(why)};
   }
   if (is_placed && stretches_time) sized.longest_job = market_->most_time(need_of(*ask));
-  if (std::string why = budget_.why_never(demand_of(step, request, ask->uses)); !why.empty())
-    return Refusal{std::move(why)};
+  const Demand demand = demand_of(step, request, ask->uses);
+  if (std::string why = budget_.why_never(demand); !why.empty()) return Refusal{std::move(why)};
+  for (const auto& [name, amount] : demand) {
+    if (amount > budget_.limit(name).value_or(amount) && limits_in_the_way_.insert(name).second)
+      observer_.notice(fmt::format("`{}` waits until `stint limit` raises `{}`", graph_.id(task), name));
+  }
   sized.request = std::move(request);
   sized.uses = std::move(ask->uses);
   return sized;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <variant>
 
 #include "budget.hpp"
@@ -78,6 +79,7 @@ class Sizer {
   std::map<std::string, DefaultMemory> default_memory_;  ///< By partition.
   bool has_written_cluster_file_ = false;
   std::set<std::string> steps_cut_to_fit_;
+  std::set<std::string> limits_in_the_way_;  ///< Those that the user has been told of.
 };
 
 }  // namespace stint::controller

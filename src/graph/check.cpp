@@ -14,8 +14,12 @@ using workflow::Amount;
 class Prober {
  public:
   Prober(Engine& engine, workflow::Findings& findings)
-      : engine_(engine), findings_(findings), limits_(engine.options.changed_limits) {
-    limits_.insert(engine.workflow.settings.limits.begin(), engine.workflow.settings.limits.end());
+      : engine_(engine), findings_(findings), limits_(engine.workflow.settings.limits) {
+    // Tasks wait under a limit that was lowered during the run.
+    for (auto& [name, amount] : limits_) {
+      const auto changed = engine.options.changed_limits.find(name);
+      if (changed != engine.options.changed_limits.end()) amount = std::max(amount, changed->second);
+    }
   }
 
   /// False if it could not be evaluated.
@@ -120,7 +124,42 @@ bool probe_loops(Engine& engine, Prober& prober, TaskIndex root) {
   return true;
 }
 
+/// Expands the first branch of each of a step's loops, and tries the first tasks that this gives.
+void probe_first_tasks(Engine& engine, Prober& prober, StepIndex step) {
+  const std::vector<TaskIndex>& members = engine.tasks.of_step(step);
+  std::size_t first = 0;
+  while (first < members.size() && engine.tasks[members[first]].kind == Task::Kind::branch) {
+    const TaskIndex branch = members[first];
+    first = members.size();
+    prober.attempt([&] { expand(engine, branch); });
+  }
+  const std::size_t end = std::min(members.size(), first + look_ahead_per_step(engine));
+  for (std::size_t i = first; i < end; ++i) prober.probe(members[i]);
+}
+
 }  // namespace
+
+void warn_of_waiting_loops(Engine& engine) {
+  // A graph of its own, since the real one must expand these loops from the files as they will be later.
+  std::optional<Engine> early;
+  for (StepIndex step = 0; step < engine.workflow.steps.size(); ++step) {
+    if (engine.workflow.steps[step].after.empty() || engine.tasks.counts(step).open_loops == 0) continue;
+    if (!early) plant_roots(early.emplace(engine.workflow, engine.files, engine.history, engine.options));
+    early->trace = {.looks_ahead = true, .reads_ahead_of = &engine};
+    workflow::Findings findings(engine.workflow.sources);
+    Prober prober(*early, findings);
+    try {
+      probe_first_tasks(*early, prober, step);
+      findings.stop_on_errors();
+    } catch (const DiagnosticError& error) {
+      Diagnostic& warning = engine.warnings.emplace_back(error.diagnostics().front());
+      warning.severity = Diagnostic::Severity::warning;
+      warning.notes.push_back(
+          fmt::format("`{}` will fail on this, unless a step in its `after` changes what it reads",
+                      engine.workflow.steps[step].name));
+    }
+  }
+}
 
 void check_constants(Engine& engine) {
   workflow::Findings findings(engine.workflow.sources);

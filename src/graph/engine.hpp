@@ -226,6 +226,8 @@ protocol::Ended report_as_it_stands(Engine& engine, TaskIndex task);
 // check.cpp
 void check_constants(Engine& engine);
 void check_every_task(Engine& engine);
+/// Tries the loops that wait for `after` on the files that are there already.
+void warn_of_waiting_loops(Engine& engine);
 /// How many tasks of each step to look ahead for, so that it costs little however large the workflow.
 std::size_t look_ahead_per_step(const Engine& engine);
 /// A mistake that will fail this task if it has to run, whatever the tasks before it do.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "paths.hpp"
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 #include "stint/expr/unordered.hpp"
@@ -61,6 +62,7 @@ void fail_with(Engine& engine, TaskIndex task, const expr::ExprError& error) {
   Diagnostic diagnostic = engine.workflow.sources.diagnose(error.span, error.what(), error.hint());
   diagnostic.notes = notes_from(engine, error);
   fail_with(engine, task, error.what(), std::move(diagnostic));
+  engine.failures[task].is_in_expression = !is_about_files(engine.step_of(task), error.span);
 }
 
 void decide(Engine& engine, TaskIndex task) {

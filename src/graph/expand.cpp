@@ -114,7 +114,11 @@ void expand(Engine& engine, TaskIndex branch) {
   TaskScope scope(engine, branch);
   const Value list = expr::evaluate_present(loop.items, scope);
   const expr::List& items = items_of(list, loop);
-  if (engine.tasks.size() + items.size() > most_tasks) refuse_too_many_tasks(loop);
+  // Branches cost as much memory as tasks, so they have the same limit, besides each step's root.
+  const bool makes_tasks = parent.depth + 1U == engine.step_of(branch).loops.size();
+  const std::size_t most = most_tasks + (makes_tasks ? 0 : engine.workflow.steps.size());
+  if (engine.tasks.count_of(makes_tasks ? Task::Kind::task : Task::Kind::branch) + items.size() > most)
+    refuse_too_many_tasks(loop);
 
   std::optional<LabelScope> labels;
   if (loop.label) labels.emplace(engine, branch);

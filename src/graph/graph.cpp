@@ -29,6 +29,21 @@ std::string hint_for_selector(const Engine& engine, std::string_view selector, s
   return hint.empty() ? std::move(otherwise) : hint;
 }
 
+/// `max_failures` is for bad luck and bad samples. If a step's expressions fail for every task, the mistake
+/// is the workflow's.
+void refuse_to_tolerate_mistakes(Engine& engine, StepIndex step) {
+  StepCounts& counts = engine.tasks.counts(step);
+  if (counts.tolerated == 0) return;
+  const std::vector<TaskIndex>& members = engine.tasks.of_step(step);
+  const bool never_ran = std::all_of(members.begin(), members.end(), [&](TaskIndex member) {
+    const Task& task = engine.tasks[member];
+    if (task.state == TaskState::failed) return engine.failures.at(member).is_in_expression;
+    return !task.wanted || task.state == TaskState::skipped ||
+           (task.kind == Task::Kind::branch && task.settled);
+  });
+  if (never_ran) counts.tolerated = 0;
+}
+
 }  // namespace
 
 Engine::Engine(const workflow::Workflow& model, Files& disk, History& past, Options given)
@@ -88,6 +103,7 @@ void Graph::refuse_mistakes() const {
       throw Error(fmt::format("there is no task `{}`", printable(selector)),
                   hint_for_selector(*engine_, selector, suggest(selector, ids, "the step has")));
   }
+  warn_of_waiting_loops(*engine_);
 }
 
 std::vector<std::string> Graph::unmatched_selectors() const {
@@ -104,11 +120,16 @@ void Graph::check_every_task() {
   advance();
   fail_deadlocked();
   graph::check_every_task(*engine_);
+  warn_of_waiting_loops(*engine_);
 }
 
 std::vector<Diagnostic> Graph::mistakes_ahead() { return graph::mistakes_ahead(*engine_); }
 
-void Graph::fail_deadlocked() { graph::fail_deadlocked(*engine_); }
+void Graph::fail_deadlocked() {
+  graph::fail_deadlocked(*engine_);
+  for (StepIndex step = 0; step < workflow().steps.size(); ++step)
+    refuse_to_tolerate_mistakes(*engine_, step);
+}
 
 std::vector<TaskIndex> Graph::take_ready() { return std::exchange(engine_->ready, {}); }
 
@@ -146,7 +167,9 @@ std::optional<std::int64_t> Graph::peek_max_parallel(StepIndex step) {
 
 bool Graph::is_idle() const { return !engine_->tasks.has_queued() && engine_->ready.empty(); }
 bool Graph::is_ready(TaskIndex task) const { return engine_->tasks[task].handed_out; }
-bool Graph::is_tolerated(TaskIndex task) const { return engine_->tasks[task].counts_as_skipped(); }
+bool Graph::is_tolerated(TaskIndex task) const {
+  return engine_->tasks[task].counts_as_skipped() && counts(step(task)).tolerated > 0;
+}
 
 void Graph::reexamine(TaskIndex task) {
   engine_->tasks[task].handed_out = false;

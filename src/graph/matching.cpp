@@ -89,6 +89,8 @@ Match Tasks::match(StepIndex step, const std::vector<KeyPart>& parts, std::span<
     } else {
       if (group.unsettled > 0) result.open.push_back(&group);
       result.has_skipped_branch |= group.skipped > 0;
+      result.has_keyed_branch |= std::all_of(parts.begin(), parts.end(),
+                                             [&](const KeyPart& part) { return part.path.variable < depth; });
     }
   }
   return result;

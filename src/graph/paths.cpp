@@ -107,6 +107,18 @@ bool is_left_unmade(Engine& engine, TaskIndex user, const std::string& folder) {
   return false;
 }
 
+bool is_about_files(const workflow::Step& step, Span place) {
+  const auto is_here = [&](Span span) { return span.begin == place.begin && span.end == place.end; };
+  for (const workflow::Paths* key : {&step.inputs, &step.outputs}) {
+    for (const workflow::Paths::Entry& entry : key->entries) {
+      for (const expr::Template& text : entry.templates) {
+        if (is_here(text.span)) return true;
+      }
+    }
+  }
+  return is_here(step.name_span) || (step.result && is_here(step.result->span));
+}
+
 std::vector<bool> steps_before(const workflow::Workflow& workflow, StepIndex last) {
   std::vector<bool> is_before(workflow.steps.size());
   for (std::vector<StepIndex> left{last}; !left.empty();) {

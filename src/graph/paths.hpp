@@ -14,6 +14,9 @@ expr::Value render_paths(const expr::Template& text, expr::Scope& scope);
 /// Whether a folder may be absent only because the tasks before `user` that would make it had nothing to do.
 bool is_left_unmade(Engine& engine, TaskIndex user, const std::string& folder);
 
+/// Whether an error at this place is about a file of the step, and not about an expression within its path.
+bool is_about_files(const workflow::Step& step, Span place);
+
 /// For each step, whether `last` depends on it, however indirectly.
 std::vector<bool> steps_before(const workflow::Workflow& workflow, StepIndex last);
 

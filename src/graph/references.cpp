@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "scope.hpp"
 #include "stint/base/text.hpp"
@@ -50,6 +51,22 @@ bool holds_numbers(Tasks& tasks, StepIndex step, const workflow::VariablePath& k
                                    [&](TaskIndex member) { return tasks[member].depth > key.variable; });
   const Value* value = binder == members.rend() ? nullptr : tasks.value_at(*binder, key);
   return value != nullptr && value->is(Value::Kind::number);
+}
+
+/// Some of the values that a selector's key has among the tasks of its step.
+std::vector<std::string> values_of(const Tasks& tasks, const Reference& selector, std::size_t key) {
+  constexpr std::size_t most_looked_at = 1000;
+  const workflow::VariablePath& path = selector.keys[key];
+  const std::vector<TaskIndex>& members = tasks.of_step(selector.target);
+  std::set<std::string> texts;
+  for (const TaskIndex member : std::span(members).first(std::min(members.size(), most_looked_at))) {
+    if (tasks[member].depth != path.variable + 1) continue;
+    const auto value = tasks.value_at(member, path);
+    if (!value) continue;
+    if (auto text = path.fields.empty() ? tasks.label(member) : expr::scalar_text(*value))
+      texts.insert(std::move(*text));
+  }
+  return {texts.begin(), texts.end()};
 }
 
 /// Throws Pending, after making the trace's waiter wait, unless every task of the match has settled.
@@ -113,8 +130,50 @@ Value TaskScope::no_such_task(const Reference& reference, std::span<const Value>
   return Value::missing(fmt::format("step `{}` has no task with {}", target.name, join(conditions, " and ")));
 }
 
+std::optional<Value> TaskScope::unknown_literal(const Reference& selector, std::span<const Value> values) {
+  for (std::size_t key = 0; key < values.size(); ++key) {
+    if (selector.node->children[key].kind != expr::Node::Kind::literal) continue;
+    const Match alone =
+        match({.target = selector.target, .node = selector.node, .keys = {selector.keys[key]}},
+              values.subspan(key, 1));
+    // A loop that has the value may be empty, and a step's later loops may be waiting for this very task.
+    if (alone.tasks != nullptr || alone.has_skipped_branch || alone.has_keyed_branch) continue;
+    if (!alone.open.empty() && task_ != nobody && engine_.tasks[task_].step == selector.target) continue;
+    await(engine_, alone);
+    // An empty list is no mistake, and has no value to compare with.
+    if (engine_.tasks.match(selector.target, {}, {}).tasks == nullptr) break;
+    return Value::missing(
+        fmt::format("step `{}` has no task with {} = {}", engine_.workflow.steps[selector.target].name,
+                    printable(selector.node->keys[key]), expr::describe(values[key])),
+        suggest(expr::scalar_text(values[key]).value_or(""), values_of(engine_.tasks, selector, key),
+                "its tasks have"));
+  }
+  return std::nullopt;
+}
+
+void TaskScope::refuse_unmatched_loops(const Reference& reference) {
+  if (reference.is_selector() || !reference.keys.empty() || task_ == nobody ||
+      engine_.tasks[task_].kind != Task::Kind::task)
+    return;
+  const workflow::Step& step = engine_.step_of(task_);
+  const workflow::Step& target = engine_.workflow.steps[reference.target];
+  for (std::uint32_t ours = 0; ours < step.loops.size(); ++ours) {
+    const TaskIndex binder = engine_.tasks.binder(task_, ours);
+    const Value& value = engine_.tasks[binder].value;
+    // Seeds and folds count alike by chance.
+    if (!value.is(Value::Kind::text) && !value.is(Value::Kind::table)) continue;
+    const Digest label = expr::digest_of(Value::text(engine_.tasks.label(binder)));
+    for (std::uint32_t theirs = 0; theirs < target.loops.size(); ++theirs) {
+      if (engine_.tasks.match(reference.target, {{.path = {theirs}, .by_label = true}}, {&label, 1}).tasks !=
+          nullptr)
+        throw workflow::unmatched_loops(reference, step, step.loops[ours], target, target.loops[theirs]);
+    }
+  }
+}
+
 Value TaskScope::value_of(const Reference& reference, std::span<const Value> values) {
   const Match found = match(reference, values);
+  refuse_unmatched_loops(reference);
   await(engine_, found);
   const workflow::Step& target = engine_.workflow.steps[reference.target];
   const std::size_t count = found.tasks == nullptr ? 0 : found.tasks->members.size();
@@ -125,7 +184,8 @@ Value TaskScope::value_of(const Reference& reference, std::span<const Value> val
   if (count > 0 && reference.is_dynamic) engine_.trace.uses.versions += found.tasks->versions;
 
   if (!names_every_variable(reference, keys_in_use(reference, depth()), target)) {
-    return count == 0 ? Value::list({}) : list_of(engine_, *found.tasks);
+    return count == 0 ? unknown_literal(reference, values).value_or(Value::list({}))
+                      : list_of(engine_, *found.tasks);
   }
   if (count == 0) return no_such_task(reference, values);
   const std::vector<TaskIndex>& members = found.tasks->members;

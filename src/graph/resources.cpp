@@ -21,6 +21,21 @@ double largest(Value::Kind kind) {
   return kind == Value::Kind::duration ? 1e10 : 1e9;
 }
 
+/// Whether a plain number is clearly not in MiB or minutes: it was read under a name such as `mem_gb` or
+/// `hours`, or it is a size such as 1.5.
+bool has_another_unit(const Trace& trace, const Value& given, double number, Value::Kind kind) {
+  constexpr double least_fractional_mib = 64;
+  const bool is_size = kind == Value::Kind::size;
+  if (is_size && number < least_fractional_mib && number != std::floor(number)) return true;
+  const std::string_view units =
+      is_size ? " bytes kb kib g gb gib tb tib " : " ms s sec secs seconds h hr hrs hours days ";
+  return std::any_of(trace.values.begin(), trace.values.end(), [&](const auto& read) {
+    const std::string name = to_lower(read.first->name);
+    return contains(units, fmt::format(" {} ", name.substr(name.rfind('_') + 1))) && name.size() > 1 &&
+           expr::scalar_text(read.second) == expr::scalar_text(given);
+  });
+}
+
 /// The amount that an expression asks for, in bytes, seconds or units.
 double amount_of(Engine& engine, TaskIndex task, const expr::Node& node, TaskScope& scope,
                  std::string_view key, Value::Kind kind, bool may_be_zero) {
@@ -39,7 +54,18 @@ double amount_of(Engine& engine, TaskIndex task, const expr::Node& node, TaskSco
     refuse("a computed number with no unit",
            fmt::format("multiply by {}, as in `... * {}`", expr::describe(kind), is_size ? "1M" : "1min"));
   }
+  if (plain && kind != Value::Kind::number && plain->amount() > 0 &&
+      has_another_unit(engine.trace, given, plain->amount(), kind)) {
+    refuse(fmt::format("a number with no unit, which would count as {}", is_size ? "MiB" : "minutes"),
+           fmt::format("multiply by its unit, as in `... * {}`", is_size ? "1G" : "1h"));
+  }
   const auto value = expr::read_literal(given, kind);
+  if (value && value->amount() == 0 && (key == "mem" || key == "time")) {
+    refuse(
+        "but must be more than zero",
+        fmt::format("set a floor with `max`; for {}, leave `{}` out and write `sbatch_args = [\"--{}=0\"]`",
+                    is_size ? "all of a node's memory" : "no time limit", key, key));
+  }
   if (!value)
     refuse(fmt::format("which is not {}", expr::describe(kind)), kind == Value::Kind::number ? ""
                                                                  : is_size
@@ -49,8 +75,7 @@ double amount_of(Engine& engine, TaskIndex task, const expr::Node& node, TaskSco
   if (std::isnan(amount)) refuse("which is not a number", "");
   if (amount < 0 || (amount == 0 && !may_be_zero)) {
     refuse(may_be_zero ? "but must not be negative" : "but must be more than zero",
-           kind == Value::Kind::number ? "set a floor with `max(..., 1)`"
-                                       : "set a floor with `max`; to Slurm, zero would mean no limit at all");
+           kind == Value::Kind::number ? "set a floor with `max(..., 1)`" : "set a floor with `max`");
   }
   if (amount > largest(kind)) refuse("which is more than any machine has", "");
   return amount;
@@ -74,6 +99,32 @@ std::string filled_in(const Engine& engine, const expr::Node& node, std::string_
   if (!filled.empty()) filled += sources.text({done, node.span.end});
   if (!filled.empty() && filled != result) line += " = " + printable(filled, 400);
   return fmt::format("{} = {}\n", line, result);
+}
+
+/// Moves `gpu[:TYPE][:COUNT]` from `gres` to the request's own fields, where limits and offers count it.
+void take_gpus_from_gres(Request& request, Span span) {
+  constexpr double most_gpus = 1e6;
+  std::vector<std::string> others;
+  for (const std::string_view entry : split(request.gres, ',')) {
+    std::vector<std::string_view> parts =
+        split(trim(entry.substr(entry.starts_with("gres/") || entry.starts_with("gres:") ? 5 : 0)), ':');
+    const auto count = parts.size() > 1 ? parse_number(parts.back()) : std::nullopt;
+    if (count) parts.pop_back();
+    const double gpus = count.value_or(1);
+    if (parts[0] != "gpu" || parts.size() > 2 ||
+        !(gpus >= 0 && gpus < most_gpus && gpus == std::floor(gpus))) {
+      others.emplace_back(entry);
+      continue;
+    }
+    if (request.gpus > 0) {
+      throw ExprError(span,
+                      fmt::format("`gres` holds `{}`, but the step asks for GPUs already", printable(entry)),
+                      "ask once, with `gpus` and `gpu_type`; for GPUs of several types, use `sbatch_args`");
+    }
+    request.gpus = static_cast<int>(gpus);
+    if (parts.size() == 2) request.gpu_type = parts[1];
+  }
+  request.gres = join(others, ",");
 }
 
 }  // namespace
@@ -136,7 +187,9 @@ Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner) {
   request.account = choose(Choice::account);
   request.qos = choose(Choice::qos);
   request.constraint = choose(Choice::constraint);
-  if (!step.amount(Amount::gpus) && (ask.gpu_mem || !request.gpu_type.empty())) request.gpus = 1;
+  take_gpus_from_gres(request, step.choice(Choice::gres).span);
+  if (request.gpus == 0 && !step.amount(Amount::gpus) && (ask.gpu_mem || !request.gpu_type.empty()))
+    request.gpus = 1;
   if (request.gpus == 0) {
     request.gpu_type.clear();
     ask.gpu_mem.reset();

@@ -86,6 +86,14 @@ Value learn(const expr::Arguments& arguments, Learner* learner) {
   return learner->learn(guess, features);
 }
 
+bool can_read_ahead(Engine& engine, expr::HostFunction function, const expr::Arguments& arguments) {
+  if (engine.trace.reads_ahead_of == nullptr || function != expr::HostFunction::read) return false;
+  const std::vector<std::string> paths = arguments.texts(0);
+  return std::all_of(paths.begin(), paths.end(), [&](const std::string& path) {
+    return try_stamp_of(engine.absolute(path)) && owner_of(*engine.trace.reads_ahead_of, path).task == nobody;
+  });
+}
+
 }  // namespace
 
 std::string render_argument(Engine& engine, const expr::Template& text, TaskScope& scope) {
@@ -220,8 +228,8 @@ Value TaskScope::cluster() {
 
 Value TaskScope::call(expr::HostFunction function, const expr::Arguments& arguments) {
   if (function == expr::HostFunction::learn) return learn(arguments, grant_.learner);
-  if (engine_.trace.looks_ahead) throw expr::Pending{};
-  await_after();
+  if (engine_.trace.looks_ahead && !can_read_ahead(engine_, function, arguments)) throw expr::Pending{};
+  if (!engine_.trace.looks_ahead) await_after();
   if (function >= expr::HostFunction::json_file)
     return call_file_function(engine_, user(), function, arguments);
 

@@ -44,6 +44,11 @@ class TaskScope final : public expr::Scope {
                                std::size_t key) const;
   Match match(const workflow::Reference& reference, std::span<const expr::Value> values);
   expr::Value value_of(const workflow::Reference& reference, std::span<const expr::Value> values);
+  /// A missing value, if one of a selector's literal values is that of no task of its step.
+  std::optional<expr::Value> unknown_literal(const workflow::Reference& selector,
+                                             std::span<const expr::Value> values);
+  /// Throws if the named step has a task for this task's own value, under another variable's name.
+  void refuse_unmatched_loops(const workflow::Reference& reference);
   expr::Value no_such_task(const workflow::Reference& reference, std::span<const expr::Value> values);
   expr::Value all_paths(const workflow::Paths& key, Span use);
   expr::Value this_task(Span use);

@@ -27,6 +27,7 @@ Digest Tasks::identity(TaskIndex index) {
 TaskIndex Tasks::add(Task task) {
   const auto index = static_cast<TaskIndex>(all_.size());
   const Task& added = all_.emplace_back(std::move(task));
+  ++kind_counts_[static_cast<std::size_t>(added.kind)];
   if (added.kind == Task::Kind::helper) return index;
   StepTasks& step = steps_[added.step];
   step.members.push_back(index);

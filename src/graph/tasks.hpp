@@ -79,6 +79,7 @@ struct Match {
   Group* tasks = nullptr;    ///< Null if there are none so far.
   std::vector<Group*> open;  ///< Branches that may yet add to them.
   bool has_skipped_branch = false;
+  bool has_keyed_branch = false;  ///< A branch has the whole key, though it may have no tasks.
 
   bool is_settled() const { return open.empty() && (tasks == nullptr || tasks->unsettled == 0); }
 };
@@ -98,6 +99,7 @@ class Tasks {
   Task& operator[](TaskIndex index) { return all_[index]; }
   const Task& operator[](TaskIndex index) const { return all_[index]; }
   std::size_t size() const { return all_.size(); }
+  std::size_t count_of(Task::Kind kind) const { return kind_counts_[static_cast<std::size_t>(kind)]; }
   /// The branch of `index`, or itself, that binds this loop variable.
   TaskIndex binder(TaskIndex index, std::uint32_t variable) const;
   bool in_loop_order(TaskIndex a, TaskIndex b) const;
@@ -161,6 +163,7 @@ class Tasks {
   const workflow::Workflow& workflow_;
   ComputeKey compute_key_;
   std::deque<Task> all_;
+  std::array<std::size_t, 3> kind_counts_{};
   std::vector<StepTasks> steps_;
   std::deque<TaskIndex> queue_;
   std::vector<TaskIndex> changed_;

@@ -4,6 +4,8 @@
 
 namespace stint::graph {
 
+struct Engine;
+
 /// The finished tasks whose files an evaluation has come across.
 struct FileUses {
   Digest versions = 0;  ///< A sum over them, and over those that dynamic selectors found.
@@ -31,6 +33,8 @@ struct Trace {
   bool is_probe = false;
   /// Other tasks will run before this one, so what is on disk counts as not known yet.
   bool looks_ahead = false;
+  /// With `looks_ahead`, `read` still answers for a file that is there and that no task of this graph makes.
+  const Engine* reads_ahead_of = nullptr;
   bool used_upstream = false;
   std::size_t depth = 0;       ///< Of `let`s within `let`s.
   std::size_t items_seen = 0;  ///< In the lists that were named: a measure of the work done.

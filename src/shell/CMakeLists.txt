@@ -1,1 +1,1 @@
-stint_part(shell SOURCES commands.cpp lexer.cpp mentions.cpp script.cpp words.cpp USES expr)
+stint_part(shell SOURCES commands.cpp interpreters.cpp lexer.cpp mentions.cpp script.cpp words.cpp USES expr)

@@ -106,6 +106,7 @@ class Rules {
     // `bash -c` is telling wherever it stands. Other names count only where a program is expected.
     const bool launches = is_launcher(name_of(words[0].text));
     const bool only_mentions = is_one_of(words[0].text, {"echo", "printf", "grep", "for"});
+    const std::vector<Word> input = input_of(command);
     for (std::size_t i = 0; i < words.size() && !only_mentions; ++i) {
       const std::string_view program = name_of(words[i].text);
       const bool runs = i == 0 || launches;
@@ -113,6 +114,8 @@ class Rules {
         apply_shell(command, program, words.subspan(i + 1), runs);
       } else if (runs && takes_code(program)) {
         apply_program(command, program, words.subspan(i + 1), i == 0);
+      } else {
+        mark_foreign_code(syntax_, program, runs, words.subspan(i + 1), input);
       }
     }
   }
@@ -214,13 +217,21 @@ class Rules {
         "pass the value as an argument, as in `bash -s {{ value }} <<'EOF'` with `\"$1\"` in the text, or "
         "use "
         "`raw(...)` if it is meant as code";
-    for (const std::size_t input : command.inputs) refuse({&syntax_.inputs[input], 1}, parser, hint);
-    if (!command.piped_from) return;
+    refuse(input_of(command), parser, hint);
+  }
+
+  /// What the script itself writes to a command's standard input.
+  std::vector<Word> input_of(const Command& command) const {
+    std::vector<Word> words;
+    for (const std::size_t input : command.inputs) words.push_back(syntax_.inputs[input]);
+    if (!command.piped_from) return words;
     const Command& source = syntax_.commands[*command.piped_from];
-    if (source.words.empty()) return;
-    if (is_one_of(source.words[0].text, {"echo", "printf"})) refuse(source.words, parser, hint);
-    if (source.words[0].text != "cat") return;
-    for (const std::size_t input : source.inputs) refuse({&syntax_.inputs[input], 1}, parser, hint);
+    if (source.words.empty()) return words;
+    if (is_one_of(source.words[0].text, {"echo", "printf"}))
+      words.insert(words.end(), source.words.begin(), source.words.end());
+    if (source.words[0].text != "cat") return words;
+    for (const std::size_t input : source.inputs) words.push_back(syntax_.inputs[input]);
+    return words;
   }
 
   void refuse(Words words, std::string_view parser, std::string_view hint) {

@@ -224,7 +224,9 @@ void Lexer::read_here_document(const HereDocument& document) {
     if (text_[at_] == hole_mark) {
       const bool stands_alone =
           is_blank(text_[at_ - 1]) && (at_ + 1 == text_.size() || is_blank(text_[at_ + 1]));
-      read_hole(scope).lists = stands_alone ? ListForm::joined : ListForm::refused;
+      Place& place = read_hole(scope);
+      place.lists = stands_alone ? ListForm::joined : ListForm::refused;
+      place.in_quoted_document = is_quoted;
     } else if (is_quoted) {
       read_literal(scope);
     } else {

@@ -52,6 +52,19 @@ bool is_harmless(std::string_view text) {
          !is_one_of(text, {"in", "do", "done", "esac"});
 }
 
+bool stays_text_in_code(std::string_view text, const Place& place) {
+  const auto holds_only = [&](auto is_allowed) { return std::all_of(text.begin(), text.end(), is_allowed); };
+  if (place.use == Use::code_text)
+    return text.find_first_of(place.special + "\n\r") == std::string_view::npos;
+  // Outside a string, it may be one word or a row of numbers.
+  return holds_only([](char c) {
+           return is_name_character(c) || contains(".,:+-", {&c, 1});
+         }) ||
+         holds_only([](char c) {
+           return contains("0123456789.,+-e ", {&c, 1});
+         });
+}
+
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   std::int64_t number = 0;
@@ -170,6 +183,14 @@ class Writer {
         return require(std::all_of(text.begin(), text.end(), is_harmless_character),
                        "this command may run its arguments as shell code, so it needs a plain word",
                        "export the value as a variable, and name that in single quotes");
+      case Use::code:
+      case Use::code_text:
+        if (stays_text_in_code(text, place())) return;
+        throw HoleError(
+            hole(),
+            fmt::format("`{}` would read part of \"{}\" as code", place().interpreter, printable(text, 80)),
+            "pass the value as an argument or in `env`, as in `python3 -c 'import sys; print(sys.argv[1])' "
+            "{{ value }}` or `awk -v name={{ value }}`; or use `raw(...)` if it is meant as code");
     }
   }
 
@@ -247,6 +268,19 @@ class Writer {
 };
 
 }  // namespace
+
+std::vector<Context> contexts_between(const std::vector<std::string>& pieces) {
+  std::vector<Context> contexts;
+  for (const Place& place : lex(join(pieces, {&hole_mark, 1})).places) {
+    const bool is_literal = place.quoting == Quoting::single_quotes ||
+                            place.quoting == Quoting::ansi_quotes || place.in_quoted_document;
+    contexts.push_back(place.quoting == Quoting::comment ? Context::comment
+                       : place.quoting == Quoting::bare  ? Context::bare
+                       : is_literal                      ? Context::literal
+                                                         : Context::quoted);
+  }
+  return contexts;
+}
 
 struct Script::Parsed {
   std::vector<std::string> literals;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,8 @@ enum class Use {
   name,       ///< It is all or part of a variable's name.
   range_end,  ///< It stands in `{1..9}`, which is expanded before variables are.
   plain,      ///< It may be parsed again, depending on options that are too many to know.
+  code,       ///< It stands in another language's code, outside any string.
+  code_text,  ///< It stands in a string, or a sed command, of another language.
 };
 
 enum class ListForm { refused, words, joined, one_item };
@@ -36,8 +39,11 @@ struct Place {
   bool can_paste = false;      ///< Harmless text means the same here as a variable does.
   bool follows_digit = false;  ///< As in `10#{{ n }}`, where leading zeros must stay.
   bool blanks_ignored = false;
-  std::string array;    ///< The array of which it is a subscript.
-  std::string refusal;  ///< Why no value may stand here.
+  bool in_quoted_document = false;
+  std::string interpreter;  ///< The program in whose code it stands.
+  std::string special;      ///< The characters that mean something there, for Use::code_text.
+  std::string array;        ///< The array of which it is a subscript.
+  std::string refusal;      ///< Why no value may stand here.
   std::string hint;
 };
 
@@ -94,6 +100,10 @@ struct Syntax {
 Syntax lex(std::string_view marked_text);
 /// Tightens each place by what its command does with it.
 void apply_commands(Syntax& syntax);
+/// Marks the holes in the code that `program` is given, if it is an interpreter such as `python3` or `awk`.
+/// `is_first` tells that a program is expected there. `input` is the text on its standard input.
+void mark_foreign_code(Syntax& syntax, std::string_view program, bool is_first,
+                       std::span<const Word> arguments, std::span<const Word> input);
 
 inline bool is_name_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';

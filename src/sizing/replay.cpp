@@ -45,10 +45,10 @@ ReplaySummary summarize(const std::vector<TraceRow>& rows, const std::vector<dou
     StepSummary& step = steps.try_emplace(row.step, StepSummary{.step = row.step}).first->second;
     for (StepSummary* sum : {&step, &summary.total}) {
       ++sum->tasks;
+      if (row.requested < 1) ++sum->unrequested;
       charge(sum->authors, row, guess_of(row));
       charge(sum->learned, row, requests[i]);
     }
-    if (row.requested < 1) ++summary.unrequested;
   }
   for (auto& entry : steps) summary.steps.push_back(std::move(entry.second));
   std::stable_sort(summary.steps.begin(), summary.steps.end(),

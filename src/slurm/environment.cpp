@@ -4,6 +4,7 @@
 #include "stint/base/files.hpp"
 #include "stint/base/host.hpp"
 #include "stint/protocol/environment.hpp"
+#include "stint/slurm/executor.hpp"
 #include "words.hpp"
 
 namespace stint::slurm {
@@ -11,11 +12,23 @@ namespace {
 
 constexpr std::size_t largest_config = std::size_t{16} << 20U;
 
+/// GPUs and clusters that stint does not know of would escape its limits and its polls.
+bool asks_behind_our_back(std::string_view name) {
+  return name.starts_with("SBATCH_") && (contains(name, "GPU") || contains(name, "GRES") ||
+                                         contains(name, "TRES") || name == "SBATCH_CLUSTERS");
+}
+
+/// stint gives these itself, or relies on their defaults. Other `SBATCH_*` variables hold as for any job.
+bool is_ours_to_choose(std::string_view name) {
+  return is_one_of(name, {"SBATCH_ACCOUNT", "SBATCH_PARTITION", "SBATCH_QOS", "SBATCH_ARRAY_INX",
+                          "SBATCH_JOB_NAME", "SBATCH_INPUT", "SBATCH_OUTPUT", "SBATCH_ERROR",
+                          "SBATCH_OPEN_MODE", "SBATCH_REQUEUE", "SBATCH_NO_REQUEUE", "SBATCH_WAIT",
+                          "SBATCH_EXPORT", "SBATCH_GET_USER_ENV", "SBATCH_SIGNAL", "SBATCH_DEBUG"});
+}
+
 bool steers_a_command(std::string_view name) {
-  // These choose where work is booked, and no key of a step stands for them.
-  if (is_one_of(name, {"SBATCH_RESERVATION", "SBATCH_WCKEY"})) return false;
-  return is_one_of(before(name, '_'),
-                   {"SBATCH", "SQUEUE", "SACCT", "SACCTMGR", "SINFO", "SCANCEL", "SCONTROL"}) ||
+  return asks_behind_our_back(name) || is_ours_to_choose(name) ||
+         is_one_of(before(name, '_'), {"SQUEUE", "SACCT", "SACCTMGR", "SINFO", "SCANCEL", "SCONTROL"}) ||
          is_one_of(name, {"SLURM_CLUSTERS", "SLURM_TIME_FORMAT", "SLURM_BITSTR_LEN", "SLURM_EXIT_ERROR",
                           "SLURM_HOSTFILE"});
 }
@@ -47,6 +60,15 @@ std::vector<std::string> command_environment(const std::string& program) {
   // Whole ranges of array elements, and times as seconds since 1970. sbatch would pass these on to the tasks.
   if (program != "sbatch") entries.insert(entries.end(), {"SLURM_BITSTR_LEN=0", "SLURM_TIME_FORMAT=%s"});
   return entries;
+}
+
+std::vector<std::string> ignored_sbatch_variables() {
+  std::vector<std::string> names;
+  for (const std::string& entry : protocol::task_environment()) {
+    if (asks_behind_our_back(before(entry, '=')) && !after(entry, '=').empty())
+      names.emplace_back(before(entry, '='));
+  }
+  return names;
 }
 
 Digest cluster_identity() {

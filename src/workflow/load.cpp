@@ -117,6 +117,7 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
       options.text ? SettingFiles{{document}}
                    : find_setting_files(workflow->sources, document, options.config_file, findings);
   workflow->settings = resolve_settings(options.flags, files, findings);
+  check_variables(findings);
 
   const data::TomlNode* params = findings.table(*document, document->root, "params");
   const expr::Table declared = params == nullptr ? expr::Table() : params->to_value().as_table();
@@ -126,12 +127,13 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
   read_steps(*workflow, *document, files, findings);
 
   bind_names(*workflow, findings);
-  warn_of_single_braces(*workflow, findings);
+  refuse_foreign_habits(*workflow, findings);
   check_pools(*workflow, *document, files, findings);
   const bool has_no_cycle = link_steps(*workflow, findings);
   if (has_no_cycle) check_units(*workflow, findings);
-  check_overrides(*workflow, declared, options.overrides, findings);
+  // An expression that could not be parsed may be the one that uses a parameter.
   findings.stop_on_errors();
+  check_overrides(*workflow, declared, options.overrides, findings);
   check_steps_without_script(*workflow, findings);
   findings.stop_on_errors();
   workflow->warnings = findings.warnings();

@@ -231,13 +231,16 @@ class Binder {
         reference.own.emplace_back(VariablePath{own});
       }
     }
-    if (!reference.keys.empty() || visible == 0 || upstream.loops.empty() || role == Role::loop) return;
-    findings_.warn(
-        reference.node->span,
-        fmt::format("steps `{}` and `{}` share no loop variable, so each task waits for all of `{}`",
-                    step_->name, upstream.name, upstream.name),
-        fmt::format("to match on `{}`, give both loops that name; to mean all of them, write `{}[]`",
-                    upstream.loops.front().variable, upstream.name));
+    if (!reference.keys.empty() || role == Role::loop || role == Role::after) return;
+    for (std::size_t own = 0; own < visible; ++own) {
+      const expr::Loop& ours = step_->loops[own];
+      const std::string_view items = workflow_.sources.text(ours.items.span);
+      for (const expr::Loop& theirs : upstream.loops) {
+        if (items.empty() || items != workflow_.sources.text(theirs.items.span)) continue;
+        const expr::ExprError error = unmatched_loops(reference, *step_, ours, upstream, theirs);
+        return findings_.error(error.span, error.what(), error.hint());
+      }
+    }
   }
 
   Workflow& workflow_;
@@ -256,6 +259,17 @@ std::vector<std::string> Step::own_fields() const {
   for (const Paths::Entry& output : outputs.entries)
     names.push_back(output.name.empty() ? "outputs" : output.name);
   return names;
+}
+
+expr::ExprError unmatched_loops(const Reference& reference, const Step& step, const expr::Loop& ours,
+                                const Step& upstream, const expr::Loop& theirs) {
+  return {reference.node->span,
+          fmt::format("steps `{0}` and `{1}` loop over the same values, but share no loop variable, so this "
+                      "is every task of `{1}`",
+                      step.name, upstream.name),
+          fmt::format("to match them, write `{0}[{1} = {2}]`, or give both loops one name; to mean all of "
+                      "them, write `{0}[]`",
+                      upstream.name, theirs.variable, ours.variable)};
 }
 
 void bind_names(Workflow& workflow, Findings& findings) { Binder(workflow, findings).bind_all(); }

@@ -164,6 +164,12 @@ std::string flag_of(std::string_view key) {
   return flag;
 }
 
+std::string variable_of(std::string_view key) {
+  std::string name = "STINT_" + std::string(key);
+  std::transform(name.begin(), name.end(), name.begin(), [](unsigned char c) { return std::toupper(c); });
+  return name;
+}
+
 bool is_built_in_limit(std::string_view name) {
   return name == "jobs" || name == "cpus" || name == "mem" || name == "gpus";
 }

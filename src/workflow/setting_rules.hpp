@@ -18,6 +18,8 @@ struct Rule {
 };
 
 std::span<const Rule> setting_rules();
+/// `STINT_FILE_WAIT` for `file_wait`.
+std::string variable_of(std::string_view key);
 
 /// A scalar as it would be typed on the command line.
 std::string text_of(const expr::Value& value);

@@ -43,9 +43,7 @@ std::optional<Given> strongest(const Rule& rule, const Flags& flags, const Setti
   const std::string key(rule.info.key);
   if (rule.where == Rule::Where::anywhere) {
     if (const auto flag = flags.find(key); flag != flags.end()) return typed(flag_of(key), flag->second);
-    std::string own = "STINT_" + key;
-    std::transform(own.begin(), own.end(), own.begin(), [](unsigned char c) { return std::toupper(c); });
-    for (const std::string& name : {own, std::string(rule.slurm_variable)}) {
+    for (const std::string& name : {variable_of(key), std::string(rule.slurm_variable)}) {
       if (const auto text = environment_variable(name.c_str())) return typed(name, *text);
     }
   }

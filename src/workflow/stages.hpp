@@ -22,12 +22,23 @@ expr::Value apply_overrides(expr::Table params, const std::vector<Override>& ove
 void bind_names(Workflow& workflow, Findings& findings);
 /// Fills Step::dependencies and Workflow::order, and finds cycles. False if there is one.
 bool link_steps(Workflow& workflow, Findings& findings);
-/// Those who come from Snakemake write `{sample}` and `{input}`, which would be left as they are.
-void warn_of_single_braces(const Workflow& workflow, Findings& findings);
+/// Finds `{sample}`, `#SBATCH` lines and `#!` lines, which would have no effect.
+void refuse_foreign_habits(const Workflow& workflow, Findings& findings);
 void check_units(const Workflow& workflow, Findings& findings);
-/// Finds what `--set` or `--params` gives that is neither in `declared` nor used.
+/// Finds what `--set` or `--params` gives in vain, and misspellings of what is `declared`.
 void check_overrides(const Workflow& workflow, const expr::Table& declared,
                      const std::vector<Override>& overrides, Findings& findings);
+
+/// Finds environment variables that are misspellings of stint's.
+void check_variables(Findings& findings);
+
+/// The dotted key of a `--set`.
+std::string_view key_of(const Override& setting);
+/// Adds the parameters that a `--params` file gives.
+void merge_file(expr::Table& params, const Override& file);
+/// The name that `word` is almost surely a slip for, or an empty string. Stricter than `nearest`, since it
+/// decides whether to stop a run.
+std::string misspelt_name(std::string_view word, const std::vector<std::string>& names);
 
 /// Calls `check`, and adds the ExprError that it may throw to the findings.
 template <class Check>

@@ -240,7 +240,7 @@ def test_plan_knows_a_failed_task_from_a_new_one(local):
 def test_check_gives_json_whatever_it_finds(local):
     (error,) = answer(local, "check", status=2)["errors"]
     assert error["line"] is None and "no workflow file" in error["message"]
-    local.workflow('[steps.a]\nforeach = "file in glob(\'none/*\')"\nrun = "true"')
+    local.workflow('[steps.a]\nforeach = "file in glob(\'none.*\')"\nrun = "true"')
     (warning,) = answer(local, "check")["warnings"]
     assert warning["line"] == 2
     assert local.run("-q").output == ""
@@ -258,11 +258,11 @@ def test_the_manual_has_every_json_field(local):
         run = "echo [1] > {{ task.result }}"
 
         [steps.b]
-        foreach = ["i in a.value", "file in glob('none/*')"]
+        foreach = ["i in a.value", "file in glob('none.*')"]
         run = "true"
 
         [steps.c]
-        foreach = "file in glob('none/*')"
+        foreach = "file in glob('none.*')"
         run = "true"
     """)
     local.write("trace.csv", "step,input_bytes,peak_rss_bytes,runtime_s,requested_bytes\na,1,1,1,1\n")

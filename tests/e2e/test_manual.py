@@ -65,6 +65,7 @@ def test_toml_block(local, name, block):
         local.stint("config", "--config", local.write("config.toml", block.text)).mentions("config.toml")
         return
     local.workflow(block.text)
+    (local.folder / "reads").mkdir(exist_ok=True)
     local.stint("check")
     if block.runs:
         local.run()

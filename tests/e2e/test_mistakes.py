@@ -47,39 +47,13 @@ def test_check_passes_a_good_workflow_without_running_it(local):
     assert local.notes() == []
 
 
-def test_check_warns_of_loops_that_share_no_variable(local):
-    local.workflow("""
-        [steps.first]
-        foreach = "sample in [1, 2]"
-        run = "echo 1 > {{ task.result }}"
-
-        [steps.second]
-        foreach = "smaple in [1, 2]"
-        run = "echo {{ first.value }}"
-    """)
-    local.stint("check").mentions("warning", "first", "second")
-
-
 def test_a_broken_name_is_one_mistake_however_often_it_is_used(local):
     local.workflow('[steps.a]\nforeach = "x in [1,"\nlet.y = "1 +"\nrun = "echo {{ x }} {{ y }} {{ x }}"')
     assert local.stint("check", status=2).output.count("error:") == 2
 
 
-def test_check_warns_of_what_would_quietly_do_nothing(local):
-    local.workflow("""
-        [params]
-        depth = 1
-        model = { rate = 1 }
-
-        [steps.a]
-        foreach = "sample in [1]"
-        outputs = "{sample}.txt"
-        run = "echo {{ params.depth }} {{ params.model.rate }} ${sample}"
-    """)
-    assert local.stint("check").mentions("single braces", "{{ sample }}").output.count("warning:") == 1
-    local.stint("check", "--set", "model.rat=2").mentions("`model.rat`", "did you mean `rate`")
-    local.write("p.json", '{"dept": 2}')
-    local.stint("check", "--params", "p.json").mentions("`dept`", "did you mean `depth`")
+def test_check_warns_of_a_limit_that_would_quietly_do_nothing(local):
+    local.workflow(GOOD_STEP)
     local.write("mine.toml", "[limits]\njob = 2")
     local.stint("check", "--config", "mine.toml").mentions("mine.toml:2", "did you mean `jobs`")
 

@@ -83,8 +83,9 @@ struct Work {
 
 /// Why a task failed.
 struct Failure {
-  std::string cause;   ///< One line.
-  std::string detail;  ///< What to show below it, if anything.
+  std::string cause;              ///< One line.
+  std::string detail;             ///< What to show below it, if anything.
+  bool is_in_expression = false;  ///< One of its expressions could not be evaluated.
 };
 
 using StateCounts = std::array<std::size_t, 7>;  ///< By TaskState.

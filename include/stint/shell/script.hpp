@@ -19,6 +19,16 @@ struct HoleError : Error {
   std::size_t hole;  ///< Which `{{ }}`, from 0.
 };
 
+enum class Context {
+  bare,
+  quoted,   ///< In double quotes or a here-document.
+  literal,  ///< In single quotes, or a here-document with a quoted delimiter.
+  comment,
+};
+
+/// For a script that is cut into pieces, what surrounds each cut. Throws HoleError if it nests too deeply.
+std::vector<Context> contexts_between(const std::vector<std::string>& pieces);
+
 /// A bash script with holes. Values put in the holes reach programs byte for byte, and never run as code.
 class Script {
  public:

@@ -42,6 +42,7 @@ struct Cost {
 struct StepSummary {
   std::string step;
   std::size_t tasks = 0;
+  std::size_t unrequested = 0;  ///< Tasks with no request. With any, `authors` is not the cost of the run.
   Cost authors;
   Cost learned;
 };
@@ -49,7 +50,6 @@ struct StepSummary {
 struct ReplaySummary {
   std::vector<StepSummary> steps;  ///< The largest saving first.
   StepSummary total;
-  std::size_t unrequested = 0;  ///< Rows with no request, for which `default_guess` stands in.
 };
 
 /// `requests` has one for each row, as from first_requests().

@@ -35,4 +35,7 @@ std::vector<std::string> resource_arguments(const Request& request, bool use_mem
 /// Why this may not be an entry of `sbatch_args`. Nothing if it may.
 std::optional<std::string> refuse_sbatch_argument(std::string_view argument);
 
+/// The variables of this process that would give a plain sbatch job GPUs or another cluster, and not ours.
+std::vector<std::string> ignored_sbatch_variables();
+
 }  // namespace stint::slurm

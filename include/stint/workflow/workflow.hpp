@@ -193,6 +193,10 @@ Settings load_settings(const LoadOptions& options);
 
 std::vector<std::string> step_keys();
 
+/// The error for naming a step whose loop goes over the same values as one of `step`, under another name.
+expr::ExprError unmatched_loops(const Reference& reference, const Step& step, const expr::Loop& ours,
+                                const Step& upstream, const expr::Loop& theirs);
+
 /// Whether the expression only names a value, or picks among such, so that it is read as a literal.
 bool is_bare(const expr::Node& expression, const Workflow& workflow, const Step& step);
 
