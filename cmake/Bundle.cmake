@@ -38,6 +38,7 @@ stint_stand_in(tomlplusplus::tomlplusplus)
 stint_stand_in(PkgConfig::xxhash DEFINITIONS XXH_INLINE_ALL)
 
 stint_use_archive(SQLite::SQLite3 "${SQLite3_LIBRARIES}" Threads::Threads ${CMAKE_DL_LIBS} m)
+stint_use_archive(PkgConfig::yaml "${yaml_LINK_LIBRARIES}")
 get_property(boost_filesystem TARGET Boost::filesystem PROPERTY LOCATION)
 stint_use_archive(Boost::filesystem "${boost_filesystem}")
 

@@ -5,7 +5,8 @@
 readonly deps=$PWD/.deps
 
 debian_build=(g++ cmake ninja-build pkg-config python3 libboost-dev libboost-filesystem-dev libcli11-dev
-  libeigen3-dev libfmt-dev libspdlog-dev libsqlite3-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev)
+  libeigen3-dev libfmt-dev libspdlog-dev libsqlite3-dev libtomlplusplus-dev libxxhash-dev libyaml-dev
+  nlohmann-json3-dev rapidjson-dev)
 debian_test=(doctest-dev python3-pytest python3-pytest-xdist)
 debian_package=(dpkg-dev file scdoc)
 # What stint is tested with: a browser for the report, shells for completion, and Lmod for `modules`.
@@ -16,7 +17,7 @@ debian_daemons=(mariadb-server munge slurmctld slurmd slurmdbd)
 
 # An older spdlog there carries its own fmt, which clashes with the one that stint uses.
 conda_build=(c-compiler cxx-compiler cmake ninja pkg-config python cli11 doctest eigen fmt libboost-devel
-  libsqlite nlohmann_json 'spdlog>=1.12' tomlplusplus xxhash)
+  libsqlite nlohmann_json rapidjson 'spdlog>=1.12' tomlplusplus xxhash yaml)
 conda_test=(jsonschema pytest pytest-xdist)
 # Pinned, since each release formats a little differently.
 conda_ruff=ruff=0.16

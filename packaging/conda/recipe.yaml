@@ -32,9 +32,11 @@ requirements:
     - libboost-devel
     - libsqlite
     - nlohmann_json
+    - rapidjson
     - spdlog >=1.12
     - tomlplusplus
     - xxhash
+    - yaml
   ignore_run_exports:
     from_package: [fmt, libboost-devel, spdlog, tomlplusplus, xxhash]
 

@@ -66,7 +66,8 @@ int replay(const Invocation& invocation) {
   const std::string& path = invocation.arguments.front();
   const auto bytes = read_file(path, data::largest_file);
   if (!bytes) throw Error(fmt::format("the trace `{}` does not exist", printable(path)));
-  const std::vector<sizing::TraceRow> rows = sizing::read_trace(data::parse_sheet(*bytes, path), path);
+  const std::vector<sizing::TraceRow> rows =
+      sizing::read_trace(data::parse(*bytes, path, {.format = data::Format::tsv, .header = true}), path);
   const std::vector<double> requests = sizing::first_requests(rows);
   if (invocation.has("--requests")) {
     std::string lines;

@@ -1,31 +1,63 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
-#include <string>
-#include <string_view>
+#include <map>
 
 #include "stint/base/diagnostic.hpp"
-#include "stint/expr/value.hpp"
+#include "stint/data/read.hpp"
 
-// The reader of each format, and what they share. All take decoded text and throw DiagnosticError.
+// The reader of each format, and what they share. All throw DiagnosticError.
 namespace stint::data {
 
-/// The most cells in a sheet, or lines in a list. Each takes far more memory than its text does.
-inline constexpr std::size_t most_cells = 5'000'000;
+using expr::Value;
 
-/// Reads the `part` of the source. Values on several lines give a list, as does one if `as_lines`.
-expr::Value read_json(const SourceFile& source, Span part, bool as_lines = false);
+/// A file that is being read. It makes the file's values, and holds them to the limits.
+/// Each `where` is a part of its text.
+class Input : public SourceFile {
+ public:
+  /// The text becomes UTF-8 with `\n` line ends, and with U+FFFD for each byte that is not Unicode.
+  Input(std::string_view file, std::string_view bytes);
+  explicit Input(SourceFile decoded) : SourceFile(std::move(decoded)) {}
+
+  /// Call it before making the values. `repeated` is text that they share, as rows do their header.
+  void count(std::string_view where, std::size_t values, std::size_t repeated = 0);
+  std::size_t counted() const { return values_; }
+  bool is_garbled(std::string_view characters) const;
+  /// Unreadable if the characters are garbled.
+  Value scalar(std::string_view where, std::string_view characters, Value::Form form = Value::Form::cell);
+  /// The value, or an earlier one just like it, since a short text takes many times its length in memory.
+  Value shared(Value value);
+  /// The missing value of a key, or of a list's item if the key is empty.
+  Value null(const std::string& key);
+  /// Refuses a key that is there already, unless it has the same value and `may_repeat`.
+  void add_field(expr::Table& table, std::string_view where, std::string key, Value value, bool may_repeat);
+  std::size_t line_of(std::string_view where);
+
+ private:
+  bool has_bad_bytes_ = false;
+  std::size_t values_ = 0;
+  std::size_t repeated_ = 0;
+  std::size_t line_ = 1;
+  std::size_t offset_of_line_ = 0;  ///< Where `line_of` last looked.
+  Value not_utf8_;
+  expr::List recent_;
+  std::map<std::string, Value> nulls_;
+};
+
+/// Reads a part of the input. Values on several lines give a list, as does one if `as_lines`.
+Value read_json(Input& input, std::string_view part, bool as_lines = false);
+Value read_yaml(Input& input);
+/// With `as_cells`, numbers are cells, as they would be in `key=value` lines.
+Value read_toml(const Input& input, bool as_cells = false);
 /// `key=value` lines, under `[section]` lines if there are any.
-expr::Value read_pairs(const SourceFile& source);
-expr::Value read_sheet(const SourceFile& source, char usual_separator);
+Value read_pairs(Input& input);
+Value read_sheet(Input& input, Format format, const Options& options);
 
+/// The format that a file's extension stands for.
+std::optional<Format> format_of_file(std::string_view name);
 /// The key of a `key=value` line.
 std::optional<std::string_view> key_of(std::string_view line);
 /// The name in a `[section]` or `[[section]]` line.
 std::optional<std::string_view> section_of(std::string_view line);
-/// Whether the text has rows of two or more cells, all equally long.
-bool looks_like_sheet(const SourceFile& source);
 
 /// Without blanks at either end, no-break spaces included.
 std::string_view strip(std::string_view text);
@@ -33,15 +65,14 @@ std::string_view strip(std::string_view text);
 std::string_view take_line(std::string_view& text);
 /// Overwrites a Markdown code fence around the text with blanks, so that no position changes.
 void blank_code_fence(std::string& text);
-/// Whether bytes that are not Unicode are also unlike Western text in Windows-1252.
-bool has_unknown_encoding(std::string_view bytes);
 
-/// `part` must lie within the source's text.
-[[noreturn]] void fail(const SourceFile& source, std::string_view part, std::string message,
+/// `where` must lie within the source's text.
+[[noreturn]] void fail(const SourceFile& source, std::string_view where, std::string message,
                        std::string hint = {});
-[[noreturn]] void fail_too_deep(const SourceFile& source, std::string_view part);
-/// A number, or a cell if a number would lose digits.
-expr::Value whole_number(std::string digits);
+[[noreturn]] void fail_too_many(const SourceFile& source, std::string_view where);
+void check_depth(const SourceFile& source, std::string_view where, std::size_t depth);
+/// A number that keeps its spelling, or a cell if it is whole and a number would lose digits.
+Value number_spelt(const std::string& spelling);
 /// Names a character at the start of `text` that a word processor or web page put there, or is empty.
 std::string hint_for_lookalike(std::string_view text);
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cctype>
 #include <utility>
@@ -9,8 +7,6 @@
 
 namespace stint::data {
 namespace {
-
-using expr::Value;
 
 bool is_key_character(unsigned char c) {
   return std::isalnum(c) != 0 || c >= 0x80 || c == '_' || c == '.' || c == '-' || c == ' ';
@@ -22,11 +18,11 @@ std::string_view before_comment(std::string_view text) {
 
 /// Whether the line is like `width=9000 height=7000`.
 bool has_several_pairs(std::string_view line) {
-  const auto words = split(line, ' ');
-  return words.size() > 1 && line.find_first_of("\"'") == std::string_view::npos &&
-         std::all_of(words.begin(), words.end(), [](std::string_view word) {
-           return word.empty() || (contains(word, "=") && is_identifier(word.substr(0, word.find('='))));
-         });
+  if (!contains(line, " ") || line.find_first_of("\"'") != std::string_view::npos) return false;
+  for (; !line.empty(); line = trim(line.substr(std::min(line.find(' '), line.size())))) {
+    if (!contains(line, "=") || !is_identifier(line.substr(0, line.find('=')))) return false;
+  }
+  return true;
 }
 
 /// The text within quotes, if they enclose all of the value.
@@ -50,17 +46,17 @@ std::optional<std::string> unquote(std::string_view written) {
 
 class PairReader {
  public:
-  explicit PairReader(const SourceFile& source) : source_(source) {}
+  explicit PairReader(Input& input) : input_(input) {}
 
   Value read() {
-    for (std::string_view rest = source_.text; !rest.empty();) {
+    for (std::string_view rest = input_.text; !rest.empty();) {
       const std::string_view line = take_line(rest);
       if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
       if (const auto name = section_of(line)) {
         close_section();
         section_name_ = *name;
       } else if (!key_of(line)) {
-        fail(source_, line, "this line is not `key=value`",
+        fail(input_, line, "this line is not `key=value`",
              "start a comment with `#`, and send a program's other output to standard error");
       } else if (has_several_pairs(before_comment(line))) {
         for (const std::string_view pair : split(before_comment(line), ' ')) {
@@ -82,18 +78,13 @@ class PairReader {
 
   Value read_value(std::string_view key, std::string_view after_sign) const {
     const std::string_view written = strip(after_sign);
-    if (auto text = unquote(written)) return Value::cell(std::move(*text));
-    if (written.starts_with('[') || written.starts_with('{')) {
-      const auto begin = static_cast<std::size_t>(written.data() - source_.text.data());
-      return read_json(source_, {begin, begin + written.size()});
-    }
+    if (const auto text = unquote(written)) return input_.scalar(written, *text);
+    if (written.starts_with('[') || written.starts_with('{')) return read_json(input_, written);
     if (written.starts_with('"') && std::count(written.begin(), written.end(), '"') % 2 == 1) {
-      fail(source_, written, "this quote is not closed on its line");
+      fail(input_, written, "this quote is not closed on its line");
     }
     const std::string_view text = before_comment(after_sign);
-    if (text.empty())
-      return Value::missing(fmt::format("`{}` is empty in `{}`", printable(key), source_.name));
-    return Value::cell(std::string(text));
+    return text.empty() ? input_.null(std::string(key)) : input_.scalar(text, text);
   }
 
   void close_section() {
@@ -101,16 +92,11 @@ class PairReader {
   }
 
   void set(expr::Table& table, std::string_view key, Value value) const {
-    const Value* earlier = table.find(key);
-    if (earlier != nullptr && digest_of(*earlier) != digest_of(value)) {
-      fail(source_, key,
-           fmt::format("`{}` is given twice, and was {} before", printable(key), describe(*earlier)),
-           "keep one of them, or write a JSON list");
-    }
-    table.set(std::string(key), std::move(value));
+    input_.count(key, 1);
+    input_.add_field(table, key, std::string(key), std::move(value), true);
   }
 
-  const SourceFile& source_;
+  Input& input_;
   expr::Table root_;
   expr::Table section_;
   std::string_view section_name_;
@@ -139,6 +125,6 @@ std::optional<std::string_view> section_of(std::string_view line) {
   return fits && !name.empty() ? std::optional(name) : std::nullopt;
 }
 
-Value read_pairs(const SourceFile& source) { return PairReader(source).read(); }
+Value read_pairs(Input& input) { return PairReader(input).read(); }
 
 }  // namespace stint::data

@@ -1,13 +1,7 @@
 #include "rows.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
-#include <map>
-#include <optional>
 
-#include "formats.hpp"
 #include "stint/base/text.hpp"
 
 namespace stint::data {
@@ -15,144 +9,135 @@ namespace {
 
 constexpr char no_separator = '\n';
 constexpr std::size_t rows_sampled = 200;
+constexpr std::size_t bytes_sampled = 1 << 20;
+constexpr auto nowhere = std::string_view::npos;
 
-class Splitter {
- public:
-  /// A trial takes any text, since its separator may be the wrong one.
-  Splitter(const SourceFile& source, char separator, bool is_trial)
-      : source_(source), rest_(source.text), separator_(separator), is_trial_(is_trial) {}
-
-  std::optional<Row> next() {
-    for (bool follows_blank_row = false; !rest_.empty() && !(is_trial_ && cells_ > most_cells);) {
-      Row row{.written = rest_, .line = line_, .follows_blank_row = follows_blank_row};
-      const std::size_t first = rest_.find_first_not_of(' ');
-      row.is_comment = first != std::string_view::npos && rest_[first] == '#';
-      for (bool more = true; more && cells_ <= most_cells; ++cells_) {
-        row.cells.push_back(next_cell(row.is_comment));
-        more = !rest_.empty() && rest_[0] != '\n';
-        if (more) rest_.remove_prefix(1);
-      }
-      row.written.remove_suffix(rest_.size());
-      if (cells_ > most_cells && !is_trial_) {
-        fail(source_, row.written, fmt::format("the sheet has over {} cells", most_cells));
-      }
-      if (!rest_.empty()) rest_.remove_prefix(1);
-      line_ += 1 + static_cast<std::size_t>(std::count(row.written.begin(), row.written.end(), '\n'));
-      if (row.filled() > 0 && !is_separator_line(row.written)) return row;
-      follows_blank_row = true;
-    }
-    return std::nullopt;
-  }
-
-  /// Excel reads and writes a first line such as `sep=;`.
-  static bool is_separator_line(std::string_view line) {
-    return line.size() == 5 && line.starts_with("sep=");
-  }
-
- private:
-  std::size_t end_of_cell(std::size_t from) const {
-    while (from < rest_.size() && rest_[from] != separator_ && rest_[from] != '\n') ++from;
-    return from;
-  }
-
-  std::string next_cell(bool in_comment) {
-    const std::string_view plain = strip(rest_.substr(0, end_of_cell(0)));
-    if (plain.starts_with('"') && !has_lost_quotes_) {
-      if (auto text = next_quoted(static_cast<std::size_t>(plain.data() - rest_.data()), in_comment))
-        return std::move(*text);
-    }
-    rest_.remove_prefix(end_of_cell(0));
-    return std::string(plain);
-  }
-
-  /// Nothing if the quotes are part of the text, as in `"Big" sample`.
-  std::optional<std::string> next_quoted(std::size_t open, bool in_comment) {
-    std::string text;
-    std::size_t at = open + 1;
-    for (; at < rest_.size() && (rest_[at] != '"' || rest_.substr(at).starts_with("\"\"")); ++at) {
-      if (in_comment && rest_[at] == '\n') return std::nullopt;
-      text += rest_[at];
-      if (rest_[at] == '"') ++at;
-    }
-    if (in_comment && at == rest_.size()) return std::nullopt;
-    if (at < rest_.size()) {
-      const std::size_t end = end_of_cell(at);
-      if (strip(rest_.substr(at + 1, end - at - 1)).empty()) {
-        rest_.remove_prefix(end);
-        return std::string(strip(text));
-      }
-      if (!contains(text, "\n")) return std::nullopt;
-    }
-    if (!is_trial_) {
-      fail(source_, rest_.substr(open, 1), "this quote is not closed",
-           R"(end the cell with ", and write "" for a quote within it)");
-    }
-    has_lost_quotes_ = true;
-    return std::nullopt;
-  }
-
-  const SourceFile& source_;
-  std::string_view rest_;
-  char separator_;
-  bool is_trial_;
-  bool has_lost_quotes_ = false;
-  std::size_t line_ = 1;
-  std::size_t cells_ = 0;
-};
-
-/// How well a separator explains the first rows.
-struct Fit {
-  char separator = no_separator;
-  std::size_t agreeing = 0;  ///< Rows of the most common width.
-  std::size_t width = 1;
-  bool is_regular = false;  ///< All rows below the titles agree.
-};
-
-Fit try_separator(const SourceFile& source, char separator) {
-  Splitter splitter(source, separator, true);
-  std::map<std::size_t, std::size_t> widths;
-  std::size_t titles = 0;
-  std::size_t rows = 0;
-  std::size_t divided = 0;
-  while (titles + rows < rows_sampled) {
-    const auto row = splitter.next();
-    if (!row) break;
-    if (row->is_comment) continue;
-    const bool is_divided = row->cells.size() > 1;
-    if (rows == 0 && !is_divided) {
-      ++titles;
-      continue;
-    }
-    // `ratio` above `1,5` is one column with a decimal comma.
-    if (rows == 0 && titles > 0 && separator == ',' && is_numeric(strip(row->written))) return {};
-    ++rows;
-    divided += is_divided ? 1 : 0;
-    if (is_divided) ++widths[row->cells.size()];
-  }
-  // Below undivided lines, a few divided ones are more likely cells that hold this character.
-  if (rows == 0 || (titles > 0 && (2 * divided <= rows || divided < std::min<std::size_t>(titles + 1, 2))))
-    return {};
-  Fit fit{separator};
-  for (const auto& [width, count] : widths) {
-    if (count >= fit.agreeing)
-      fit = {separator, count, width, count == rows && rows > std::max<std::size_t>(titles, 1)};
-  }
-  return fit;
+std::size_t end_of_cell(const Splitter& rows, std::size_t from) {
+  while (from < rows.rest.size() && rows.rest[from] != rows.separator && rows.rest[from] != '\n') ++from;
+  return from;
 }
 
-Fit best_fit(const SourceFile& source, char usual_separator) {
-  const std::string_view text = source.text;
-  const std::string_view first_line = text.substr(0, text.find('\n'));
-  if (Splitter::is_separator_line(first_line)) return {.separator = first_line.back(), .is_regular = true};
-  Fit best;
-  for (const char separator : {usual_separator, '\t', ';', ',', '|'}) {
-    const Fit fit = try_separator(source, separator);
-    if (std::pair(fit.agreeing, fit.width) > std::pair(best.agreeing, best.width)) best = fit;
+/// Nothing if the quotes are part of the text, as in `"Big" sample`.
+std::optional<std::string_view> take_quoted(Splitter& rows, std::string_view plain, Row& row) {
+  const std::string_view rest = rows.rest;
+  const auto open = static_cast<std::size_t>(plain.data() - rest.data());
+  const std::size_t limit = std::min(row.is_comment ? rest.find('\n') : nowhere, rest.size());
+  std::size_t close = open + 1;
+  while (close < limit && (rest[close] != '"' || rest.substr(close).starts_with("\"\"")))
+    close += rest[close] == '"' ? 2 : 1;
+  const std::string_view text = rest.substr(open + 1, close - open - 1);
+  const std::size_t end = end_of_cell(rows, close);
+  if (close == limit || !strip(rest.substr(close + 1, end - close - 1)).empty()) {
+    if (rows.is_trial || row.is_comment || (close < limit && !contains(text, "\n"))) return std::nullopt;
+    fail(rows.input, plain.substr(0, 1), "this quote is not closed",
+         R"(end the cell with ", and write "" for a quote within it; or read it with `{quotes: false}`)");
+  }
+  const bool both_stand_alone = plain.size() == 1 && (text.ends_with(rows.separator) || text.ends_with('\n'));
+  if (both_stand_alone && text.find_first_of("\t\n") != nowhere && !rows.options.quotes && !rows.is_trial) {
+    fail(rows.input, plain,
+         "this quote may be a ditto mark, or may start a cell that runs on to the next quote",
+         "write the value out, or read it with `{quotes: false}` or `{quotes: true}`");
+  }
+  rows.rest.remove_prefix(end);
+  if (!contains(text, "\"")) return strip(text);
+  std::string& unescaped = row.unescaped.emplace_front();
+  for (std::size_t at = 0; at < text.size(); at += text[at] == '"' ? 2 : 1) unescaped += text[at];
+  return strip(unescaped);
+}
+
+std::string_view take_cell(Splitter& rows, Row& row) {
+  while (rows.separator == ' ' && rows.rest.starts_with(' ')) rows.rest.remove_prefix(1);
+  const std::size_t end = end_of_cell(rows, 0);
+  const std::string_view plain = strip(rows.rest.substr(0, end));
+  if (plain.starts_with('"') && rows.options.quotes != false) {
+    if (const auto text = take_quoted(rows, plain, row)) return *text;
+  }
+  rows.rest.remove_prefix(end);
+  return plain;
+}
+
+/// How many of the first rows this separator divides alike. Zero if they are one column that holds it.
+std::size_t rows_agreeing(const Splitter& trial, bool is_usual) {
+  const std::vector<Row> head = trial.head();
+  const auto is_divided = [](const Row& row) { return row.cells.size() > 1; };
+  const std::span rows(std::find_if(head.begin(), head.end(), is_divided), head.end());
+  std::map<std::size_t, std::size_t> widths;
+  std::size_t most = 0;
+  for (const Row& row : rows) most = std::max(most, is_divided(row) ? ++widths[row.cells.size()] : 0);
+  if (rows.empty() || rows.size() == head.size()) return most;
+  // The undivided lines above may be titles.
+  if (rows[0].has_usual_name() || (rows.size() > 1 && names_numbers(rows))) return most;
+  if (is_numeric(strip(rows[0].written)) || most < 2) return 0;
+  const bool has_title =
+      rows[0].follows_blank_row || (contains(head[0].cells[0], " ") && rows[0].numbers() == 0);
+  const auto divided = static_cast<std::size_t>(std::count_if(rows.begin(), rows.end(), is_divided));
+  return 2 * divided > rows.size() && (is_usual || has_title) ? most : 0;
+}
+
+char find_separator(const Splitter& rows, char usual) {
+  std::size_t most = 0;
+  char best = no_separator;
+  std::string_view rest = rows.rest;
+  const std::string_view first_line = take_line(rest);
+  for (const char separator : {'\t', ';', ','}) {
+    const Splitter trial{rows.input, rows.options, rows.rest.substr(0, 4 * bytes_sampled), separator, true};
+    const std::size_t agreeing = rows_agreeing(trial, separator == usual);
+    if (agreeing == most && best == ';') {
+      fail(rows.input, first_line, "the separator may be `;` or `,`",
+           "read it with `{separator: ';'}` or `{separator: ','}`");
+    }
+    if (agreeing > most) std::tie(most, best) = std::pair(agreeing, separator);
+  }
+  if (best == no_separator && contains(first_line, "|") && rows.options.header != false) {
+    fail(rows.input, first_line, "this line may be one cell, or several with `|` between them",
+         "read it with `{separator: '|'}`, or with `{separator: ''}` for one column");
   }
   return best;
 }
 
+/// A sequencer's sample sheet has its settings first, and may have more below.
+std::string_view data_section(std::string_view text) {
+  const std::size_t start = std::min(text.find("\n[Data]"), text.find("\n[BCLConvert_Data]"));
+  if (start == nowhere && !text.starts_with("[Data]")) return text;
+  text.remove_prefix(start + 1);
+  take_line(text);
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    if (section_of(line.substr(0, line.find_last_not_of(",;") + 1))) return {text.data(), line.data()};
+  }
+  return text;
+}
+
 }  // namespace
+
+std::optional<Row> Splitter::next() {
+  for (Row row; !rest.empty(); row.follows_blank_row = true) {
+    row.cells.clear();
+    row.written = rest;
+    row.is_comment =
+        options.comments != false && rest[std::min(rest.find_first_not_of(' '), rest.size() - 1)] == '#';
+    for (bool more = true; more; rest.remove_prefix(more ? 1 : 0)) {
+      if (row.cells.size() > most_values) fail_too_many(input, rest);
+      row.cells.push_back(take_cell(*this, row));
+      more = !rest.empty() && rest[0] != '\n';
+    }
+    row.written.remove_suffix(rest.size());
+    if (!rest.empty()) rest.remove_prefix(1);
+    if (row.filled() > 0) return row;
+  }
+  return std::nullopt;
+}
+
+std::vector<Row> Splitter::head() const {
+  std::vector<Row> rows;
+  Splitter ahead = *this;
+  for (std::size_t bytes = 0; rows.size() < rows_sampled && bytes < bytes_sampled;) {
+    auto row = ahead.next();
+    if (!row) break;
+    if (!row->is_comment) bytes += rows.emplace_back(std::move(*row)).written.size();
+  }
+  return rows;
+}
 
 std::size_t Row::filled() const {
   return cells.size() - static_cast<std::size_t>(std::count(cells.begin(), cells.end(), std::string_view()));
@@ -163,25 +148,25 @@ std::size_t Row::numbers() const {
 }
 
 bool Row::has_usual_name() const {
-  constexpr std::array<std::string_view, 11> names{"id",        "name",     "sample",      "sample_id",
-                                                   "sample id", "sampleid", "sample_name", "sample name",
-                                                   "file",      "path",     "dataset"};
+  constexpr std::string_view names =
+      ",id,name,sample,sample_id,sample id,sampleid,sample_name,sample name,file,path,dataset,";
   return std::any_of(cells.begin(), cells.end(), [&](std::string_view cell) {
     if (cell.starts_with('#')) cell = strip(cell.substr(1));
-    return std::find(names.begin(), names.end(), to_lower(cell)) != names.end();
+    return !contains(cell, ",") && contains(names, "," + to_lower(cell) + ",");
   });
 }
 
-bool looks_like_sheet(const SourceFile& source) {
-  const Fit fit = best_fit(source, ',');
-  return fit.is_regular && fit.separator != '|';
-}
-
-Rows split_rows(const SourceFile& source, char usual_separator) {
-  Rows result{best_fit(source, usual_separator).separator};
-  Splitter splitter(source, result.separator, false);
-  while (auto row = splitter.next()) result.rows.push_back(std::move(*row));
-  return result;
+Splitter split_rows(const Input& input, Format format, const Options& options) {
+  Splitter rows{input, options, data_section(input.text), no_separator};
+  std::optional<char> separator = options.separator;
+  // Excel reads and writes a first line such as `sep=;`.
+  if (rows.rest.starts_with("sep=") && rows.rest.find('\n') == 5) {
+    separator = separator.value_or(rows.rest[4]);
+    take_line(rows.rest);
+  }
+  if (!separator && format >= Format::bed) separator = contains(input.text, "\t") ? '\t' : ' ';
+  rows.separator = separator ? *separator : find_separator(rows, format == Format::csv ? ',' : '\t');
+  return rows;
 }
 
 }  // namespace stint::data

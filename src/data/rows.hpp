@@ -1,43 +1,61 @@
 #pragma once
 
-#include <cstddef>
+#include <forward_list>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "stint/base/diagnostic.hpp"
+#include "formats.hpp"
 
-// The cells of a CSV or TSV file, before any of them is taken as a header.
+// The parts of the reader of sheets.
 namespace stint::data {
 
 struct Row {
-  std::vector<std::string> cells;  ///< Unquoted and stripped.
-  std::string_view written;        ///< Within the source's text.
-  std::size_t line = 0;
-  bool is_comment = false;  ///< Its `#` is still in the first cell.
+  std::vector<std::string_view> cells;  ///< Unquoted and stripped.
+  std::string_view written;             ///< Within the input's text.
+  bool is_comment = false;              ///< Its `#` is still in the first cell.
   bool follows_blank_row = false;
+  std::forward_list<std::string> unescaped;  ///< Holds the cells that had doubled quotes.
 
+  std::string_view at(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
   std::size_t filled() const;
   std::size_t numbers() const;
   /// Whether some cell is a word such as `sample` or `id`, which few but headers have.
   bool has_usual_name() const;
 };
 
-struct Rows {
+/// Gives a sheet's rows one at a time, less the blank ones.
+struct Splitter {
+  std::optional<Row> next();
+  /// The first rows that are no comments, without moving on.
+  std::vector<Row> head() const;
+
+  const Input& input;
+  const Options& options;
+  std::string_view rest;
   char separator;         ///< A line end if the sheet has one column.
-  std::vector<Row> rows;  ///< Blank ones are left out.
+  bool is_trial = false;  ///< It takes any text, since its separator may be the wrong one.
 };
 
-/// Finds the separator, preferring the usual one for the file's extension.
-Rows split_rows(const SourceFile& source, char usual_separator);
+/// Finds the separator, and the part of the text that is the sheet.
+Splitter split_rows(const Input& input, Format format, const Options& options);
+/// Moves past titles, the header and units, and gives the header. A sheet with none gives nothing.
+std::optional<Row> take_header(Splitter& rows, Format format);
+/// Whether the first row has a name where the next two have numbers.
+bool names_numbers(std::span<const Row> rows);
 
-/// Removes the rows that are comments. One that starts with `#` may instead be the header, or data.
-void drop_comments(const SourceFile& source, std::vector<Row>& rows);
+/// The cell as a plain number, if it is one with this decimal mark.
+std::optional<std::string> respell(std::string_view cell, char decimal_mark);
+inline bool is_numeric(std::string_view cell) { return respell(cell, '.') || respell(cell, ','); }
 
-/// Respells numbers that have a decimal comma or grouped digits, where the sheet shows that they do.
-void standardise_numbers(const SourceFile& source, std::span<Row> rows, char separator);
-/// Whether the cell is a number in any of the spellings that sheets have.
-bool is_numeric(std::string_view cell);
+/// Learns from all cells which decimal mark a sheet has, and then gives each cell its number.
+struct DecimalMarks {
+  void learn(std::string_view cell);
+  Value read(Input& input, std::string_view row, std::string_view cell);
+
+  char separator;
+  std::optional<char> given;
+  bool has_points = false;  ///< Some cell is a number only if the mark is a point.
+  bool has_commas = false;
+  Value two_readings;
+};
 
 }  // namespace stint::data

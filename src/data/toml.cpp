@@ -8,14 +8,12 @@
 
 #include "formats.hpp"
 #include "stint/base/text.hpp"
+#include "stint/base/units.hpp"
 #include "stint/base/utf8.hpp"
-#include "stint/data/read.hpp"
 #include "toml_text.hpp"
 
 namespace stint::data {
 namespace {
-
-using expr::Value;
 
 /// Turns toml++'s lines and columns, which count characters, into byte offsets.
 class Offsets {
@@ -58,19 +56,20 @@ class Converter {
 
   TomlNode convert(const toml::node& from, std::size_t depth) const {
     TomlNode node{.kind = TomlNode::Kind::scalar, .span = offsets_.of(from.source())};
-    if (depth > deepest_nesting) fail_too_deep(source_, text_of(node.span));
+    check_depth(source_, text_of(node.span), depth);
     if (const auto* table = from.as_table()) {
       node.kind = TomlNode::Kind::table;
+      node.children.reserve(table->size());
       for (const auto& [key, value] : *table) {
         TomlNode& child = node.children.emplace_back(convert(value, depth + 1));
         child.key = key.str();
         child.key_span = key_span(offsets_.of(key.source().begin), child.key);
       }
-      std::stable_sort(node.children.begin(), node.children.end(), [](const TomlNode& a, const TomlNode& b) {
-        return a.key_span.begin < b.key_span.begin;
-      });
+      std::sort(node.children.begin(), node.children.end(),
+                [](const TomlNode& a, const TomlNode& b) { return a.key_span.begin < b.key_span.begin; });
     } else if (const auto* array = from.as_array()) {
       node.kind = TomlNode::Kind::array;
+      node.children.reserve(array->size());
       for (const toml::node& item : *array) node.children.push_back(convert(item, depth + 1));
     } else {
       if (from.is_string()) node.span.end = end_of_string(source_.text, node.span.begin);
@@ -92,8 +91,12 @@ class Converter {
 
   Value scalar(const toml::node& from, Span span) const {
     if (const auto* text = from.as_string()) return Value::text(text->get());
-    if (const auto* whole = from.as_integer()) return whole_number(std::to_string(whole->get()));
-    if (const auto* number = from.as_floating_point()) return Value::number(number->get());
+    if (const auto* whole = from.as_integer()) return number_spelt(std::to_string(whole->get()));
+    if (from.is_floating_point()) {
+      std::string spelling(text_of(span).substr(text_of(span).starts_with('+') ? 1 : 0));
+      std::erase(spelling, '_');
+      return number_spelt(spelling);
+    }
     if (const auto* truth = from.as_boolean()) return Value::boolean(truth->get());
     const std::string_view rest = std::string_view(source_.text).substr(span.begin);
     return Value::text(std::string(trim(rest.substr(0, rest.find_first_of(",]}#\n")))));
@@ -102,6 +105,14 @@ class Converter {
   const SourceFile& source_;
   const Offsets& offsets_;
 };
+
+/// The file may as well be `key=value`, whose numbers are cells.
+void make_cells(const SourceFile& source, TomlNode& node) {
+  for (TomlNode& child : node.children) make_cells(source, child);
+  if (!node.scalar.is(Value::Kind::number)) return;
+  std::string written = source.text.substr(node.span.begin, node.span.end - node.span.begin);
+  if (parse_number(written) == node.scalar.amount()) node.scalar = Value::cell(std::move(written));
+}
 
 }  // namespace
 
@@ -122,6 +133,19 @@ Value TomlNode::to_value() const {
   expr::Table fields;
   for (const TomlNode& child : children) fields.set(child.key, child.to_value());
   return Value::table(std::move(fields));
+}
+
+Value read_toml(const Input& input, bool as_cells) {
+  refuse_garbled(input);
+  TomlNode root = parse_toml(input);
+  if (as_cells) make_cells(input, root);
+  return root.to_value();
+}
+
+SourceFile decode_toml(std::string_view name, std::string_view bytes) {
+  const Input input(name, bytes);
+  refuse_garbled(input);
+  return {input.name, input.text};
 }
 
 TomlNode parse_toml(const SourceFile& source) {

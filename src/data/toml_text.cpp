@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "formats.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/utf8.hpp"
-#include "stint/data/read.hpp"
 #include "stint/data/toml.hpp"
 
 namespace stint::data {
@@ -90,14 +88,32 @@ void screen_toml(const SourceFile& source, std::string_view text) {
   // toml++ recurses once for each part of a dotted key, with no limit.
   std::size_t brackets = 0;
   std::size_t dots = 0;
+  std::size_t values = 0;
+  char last = '\n';
   walk(text, text.size(), [&](std::size_t at) {
     const char c = text[at];
     if (c == '[' || c == '{') ++brackets;
     if ((c == ']' || c == '}') && brackets > 0) --brackets;
     if (c == '.') ++dots;
     if (c == '\n' || c == '=' || c == ',') dots = 0;
-    if (std::max(brackets, dots) > deepest_nesting)
-      fail_too_deep(source, std::string_view(source.text).substr(at, 1));
+    const std::string_view where = std::string_view(source.text).substr(at, 1);
+    check_depth(source, where, std::max(brackets, dots));
+    if (c == ' ' || c == '\t' || (c == '\n' && brackets > 0)) return;
+    const bool starts_value =
+        last == '\n' ? c != '[' && c != '\n' : last == '[' || last == '{' || last == ',';
+    const bool divides_key = c == '.' && (dots > 1 || !is_digit(last));
+    values += (starts_value && c != ']' && c != '}') || divides_key ? 1 : 0;
+    if (values > most_values) fail_too_many(source, where);
+    last = c;
+  });
+}
+
+void refuse_garbled(const Input& input) {
+  const std::string_view text = input.text;
+  walk(text, input.is_garbled(text) ? text.size() : 0, [&](std::size_t at) {
+    const bool is_string = text[at] == '"' || text[at] == '\'';
+    const std::string_view part = text.substr(at, is_string ? end_of_string(text, at) - at : 3);
+    if (input.is_garbled(part)) fail(input, part, "this text is not UTF-8", "save the file as UTF-8");
   });
 }
 

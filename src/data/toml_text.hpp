@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cstddef>
-#include <string_view>
-
-#include "stint/base/diagnostic.hpp"
+#include "formats.hpp"
 
 // What needs TOML's text but not its parser.
 namespace stint::data {
@@ -12,6 +9,8 @@ namespace stint::data {
 std::size_t end_of_string(std::string_view text, std::size_t begin);
 /// Refuses text that toml++ cannot safely be given. `text` has the same positions as the source.
 void screen_toml(const SourceFile& source, std::string_view text);
+/// Refuses bytes that are not Unicode, unless they are in a comment.
+void refuse_garbled(const Input& input);
 
 /// Turns the no-break spaces that web pages put between keys and values into spaces. Columns stay as they
 /// are.

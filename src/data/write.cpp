@@ -1,70 +1,54 @@
-// Written by hand because JSON libraries refuse or replace text that is not UTF-8, such as some paths.
-#include <fmt/core.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 
 #include <cmath>
 
+#include "formats.hpp"
+#include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
-#include "stint/data/read.hpp"
 
 namespace stint::data {
 namespace {
 
-using expr::Value;
+// It passes on bytes that are not UTF-8, as some paths have, where other libraries refuse them.
+using Writer = rapidjson::Writer<rapidjson::StringBuffer>;
 
-void write_string(std::string& out, std::string_view text) {
-  out += '"';
-  for (const char c : text) {
-    if (c == '"' || c == '\\') out += '\\';
-    if (c == '\n') {
-      out += "\\n";
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      out += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      out += c;
-    }
-  }
-  out += '"';
-}
-
-bool reads_back_the_same(const std::string& cell) {
+bool is_number_or_boolean(const Value& value) {
+  if (!value.is_cell() || value.reading() != nullptr) return false;
+  const std::string& cell = value.as_text();
   const auto number = parse_number(cell);
-  return number ? format_number(*number) == cell : cell == "true" || cell == "false";
+  if (value.form() == Value::Form::literal || cell == "true" || cell == "false") return true;
+  const bool ends_in_zero = cell.ends_with(".0") && cell.find_first_of(".e") == cell.size() - 2;
+  return number && format_number(*number) == cell.substr(0, cell.size() - (ends_in_zero ? 2 : 0));
 }
 
-void write(std::string& out, const Value& value) {
-  std::string_view separator;
+void write(Writer& out, const Value& value) {
+  const auto bare = [&](std::string_view text) {
+    out.RawValue(text.data(), text.size(), rapidjson::kNumberType);
+  };
+  const auto quoted = [&](const std::string& text) {
+    out.String(text.data(), static_cast<unsigned>(text.size()));
+  };
   switch (value.kind()) {
-    case Value::Kind::missing: out += "null"; return;
-    case Value::Kind::boolean: out += value.as_boolean() ? "true" : "false"; return;
-    case Value::Kind::number:
+    case Value::Kind::missing: return bare("null");
+    case Value::Kind::boolean: return bare(*scalar_text(value));
+    case Value::Kind::number: return bare(std::isfinite(value.amount()) ? *scalar_text(value) : "null");
     case Value::Kind::size:
-    case Value::Kind::duration:
-      out += std::isfinite(value.amount()) ? format_number(value.amount()) : "null";
-      return;
+    case Value::Kind::duration: return write(out, Value::number(value.amount()));
     case Value::Kind::text:
-      if (!value.is_cell() || !reads_back_the_same(value.as_text()))
-        return write_string(out, value.as_text());
-      out += value.as_text();
-      return;
+      return is_number_or_boolean(value) ? bare(to_lower(value.as_text())) : quoted(value.as_text());
     case Value::Kind::list:
-      out += '[';
-      for (const Value& item : value.as_list()) {
-        out += separator;
-        write(out, item);
-        separator = ",";
-      }
-      out += ']';
+      out.StartArray();
+      for (const Value& item : value.as_list()) write(out, item);
+      out.EndArray();
       return;
     case Value::Kind::table:
-      out += '{';
+      out.StartObject();
       for (const auto& [name, field] : value.as_table()) {
-        out += separator;
-        write_string(out, name);
-        out += ':';
+        quoted(name);
         write(out, field);
-        separator = ",";
       }
-      out += '}';
+      out.EndObject();
       return;
     case Value::Kind::object: return write(out, value.as_object().contents());
   }
@@ -73,9 +57,10 @@ void write(std::string& out, const Value& value) {
 }  // namespace
 
 std::string to_json(const Value& value) {
-  std::string out;
+  rapidjson::StringBuffer buffer;
+  Writer out(buffer);
   write(out, value);
-  return out;
+  return {buffer.GetString(), buffer.GetSize()};
 }
 
 }  // namespace stint::data

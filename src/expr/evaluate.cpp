@@ -6,6 +6,7 @@
 
 #include "operators.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/readings.hpp"
 #include "stint/expr/unordered.hpp"
 #include "subscripts.hpp"
 
@@ -35,12 +36,33 @@ bool holds_unordered(const Value& value) {
   return std::any_of(value.as_list().begin(), value.as_list().end(), holds_unordered);
 }
 
+/// `-1.0` keeps its spelling, as `1.0` does.
+Value negated(const Value& value, Span span) {
+  Value result = apply(Operator::subtract, Value::number(0), value, span);
+  return value.is(Value::Kind::number) ? Value::number(result.amount(), fmt::format("-{}", value.spelling()))
+                                       : result;
+}
+
+/// The name that was asked for may be one that could not be decoded.
+std::optional<Value> unreadable_namesake(const Table& table, std::string_view name) {
+  if (std::all_of(name.begin(), name.end(), [](unsigned char c) { return c < 0x80; })) return std::nullopt;
+  const auto found = std::find_if(table.begin(), table.end(), has_unreadable_name);
+  return found == table.end() ? std::nullopt : std::optional((*found).second);
+}
+
 class Evaluator {
  public:
   explicit Evaluator(Scope& scope) : scope_(scope) {}
 
   Value value(const Node& node) {
-    Value result = compute(node);
+    Value result;
+    try {
+      result = compute(node);
+    } catch (TwoReadings& error) {
+      if (error.span.end == 0) error.span = node.span;
+      throw;
+    }
+    if (result.is_unreadable()) throw TwoReadings(node.span, result);
     if (is_path(node)) scope_.note(node, result);
     return result;
   }
@@ -71,7 +93,7 @@ class Evaluator {
       case Kind::slice: return counted(slice_of(present_all(parts), node), node);
       case Kind::select: return scope_.select(node, present_all(parts));
       case Kind::call: return counted(call(node), node);
-      case Kind::negate: return apply(Operator::subtract, Value::number(0), present(parts[0]), node.span);
+      case Kind::negate: return negated(present(parts[0]), node.span);
       case Kind::logical_not: return Value::boolean(!truth(parts[0]));
       case Kind::binary: {
         const Value left = present(parts[0]);
@@ -180,7 +202,7 @@ class Evaluator {
   }
 
   Value comprehension(const Node& node) {
-    const Value source = present(node.children[0]);
+    const Value source = as_items(present(node.children[0]));
     if (!source.is(Value::Kind::list)) {
       throw ExprError(node.children[0].span,
                       fmt::format("`for` needs a list, but this is {}", describe(source)));
@@ -219,6 +241,7 @@ class Evaluator {
 
 void require_present(const Value& value, Span span) {
   if (!value.is(Value::Kind::missing)) return;
+  require_readable(value, span);
   const std::string_view why = value.why_missing();
   std::string hint(value.hint_for_missing());
   if (!contains(hint, "??")) {
@@ -234,13 +257,21 @@ Value field_of(const Value& target, std::string_view name, Span span) {
   if (target.is(Value::Kind::missing)) return target;
   if (target.is(Value::Kind::object)) return target.as_object().field(name);
   if (target.is(Value::Kind::table)) {
-    if (const Value* found = target.as_table().find_in_any_case(name)) return *found;
+    const Table table = target.as_table();
+    if (const Value* found = table.find_in_any_case(name))
+      return found->is(Value::Kind::missing) && found->why_missing().empty() ? table.empty_cell(name)
+                                                                             : *found;
+    if (auto namesake = unreadable_namesake(table, name)) return std::move(*namesake);
     return Value::missing(fmt::format("there is no field `{}` in {}", printable(name), describe(target)),
-                          suggest(name, target.as_table().names(), "its fields are"));
+                          suggest(name, table.names(), "its fields are"));
   }
   if (!target.is(Value::Kind::list)) {
-    throw ExprError(span, fmt::format("{} is {}, so it has no field `{}`", describe(target),
-                                      describe(target.kind()), printable(name)));
+    throw ExprError(span,
+                    fmt::format("{} is {}, so it has no field `{}`", describe(target),
+                                describe(target.kind()), printable(name)),
+                    target.is_cell() && target.as_text().find_first_of(",;\t") != std::string::npos
+                        ? "if it is a line of a sheet, write `read(path, {format: 'csv'})`"
+                        : "");
   }
   List fields;
   fields.reserve(target.as_list().size());

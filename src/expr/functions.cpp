@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "operators.hpp"
+#include "stint/expr/readings.hpp"
 
 namespace stint::expr {
 namespace {
@@ -16,7 +17,7 @@ std::vector<Function> host_functions() {
       Function{"glob", 1, 1, nullptr, HostFunction::glob},
       Function{"size", 1, 1, nullptr, HostFunction::size},
       Function{"exists", 1, 1, nullptr, HostFunction::exists},
-      Function{"read", 1, 1, nullptr, HostFunction::read},
+      Function{"read", 1, 2, nullptr, HostFunction::read},
       Function{"json_file", 1, 1, nullptr, HostFunction::json_file},
       Function{"list_file", 1, 1, nullptr, HostFunction::list_file},
       Function{"learn", 1, 17, nullptr, HostFunction::learn},
@@ -36,7 +37,8 @@ const std::vector<Function>& functions() {
 void flatten_into(const Value& value, Span span, List& flat) {
   require_present(value, span);
   if (flat.size() >= longest_list) refuse_length(span);
-  if (!value.is(Kind::list)) return flat.push_back(value);
+  if (!value.is(Kind::list))
+    return flat.push_back(value.form() == Value::Form::only_line ? Value::cell(value.as_text()) : value);
   for (const Value& item : value.as_list()) flatten_into(item, span, flat);
 }
 
@@ -61,8 +63,9 @@ List flattened(const Arguments& args) {
 }
 
 const List& Arguments::list(std::size_t position) const {
-  if (!values_[position].is(Value::Kind::list)) refuse(position, "a list");
-  return values_[position].as_list();
+  if (values_[position].is(Kind::list)) return values_[position].as_list();
+  if (values_[position].form() != Value::Form::only_line) refuse(position, "a list");
+  return only_lines_.emplace_back(as_items(values_[position])).as_list();
 }
 
 std::string Arguments::text(std::size_t position) const {

@@ -60,7 +60,7 @@ class Grammar {
   class Nesting {
    public:
     explicit Nesting(Grammar& grammar) : depth_(grammar.depth_) {
-      if (++depth_ > deepest_expression) refuse_depth(grammar.in_.token().span);
+      if (depth_++ > deepest_expression) refuse_depth(grammar.in_.token().span);
     }
     Nesting(const Nesting&) = delete;
     ~Nesting() { --depth_; }
@@ -145,10 +145,10 @@ class Grammar {
   }
 
   Node fallback() {
-    const Nesting nesting(*this);
     const std::size_t begin = in_.token().span.begin;
     Node left = path();
     if (!in_.accept("??")) return left;
+    const Nesting nesting(*this);
     Node right = in_.at("-") ? prefixed(Kind::negate, &Grammar::fallback) : fallback();
     return make(Kind::coalesce, in_.since(begin), std::move(left), std::move(right));
   }
@@ -277,8 +277,9 @@ class Grammar {
       if (!in_.accept(",")) break;
     }
     const bool names_argument = closer == ")" && in_.at("=");
-    in_.expect(closer,
-               names_argument ? "arguments have no names, as in `sorted(list, 'field')`; `==` compares" : "");
+    in_.expect(closer, names_argument ? "arguments have no names, as in `sorted(list, 'field')` or "
+                                        "`read(path, {header: false})`; `==` compares"
+                                      : "");
     list.span = in_.since(begin);
     return list;
   }

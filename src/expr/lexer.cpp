@@ -71,7 +71,7 @@ Value Lexer::read_number() {
 
   const auto amount = parse_number(digits);
   if (!amount) throw ExprError(span, fmt::format("the number `{}` is out of range", printable(whole)));
-  if (unit.empty()) return Value::number(*amount);
+  if (unit.empty()) return Value::number(*amount, digits);
   if (unit == "m") {
     throw ExprError(span, fmt::format("`{}` could be minutes or megabytes", whole),
                     fmt::format("write `{0}min` or `{0}M`", digits));

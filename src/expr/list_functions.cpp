@@ -8,6 +8,7 @@
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
 #include "stint/base/utf8.hpp"
+#include "stint/expr/readings.hpp"
 #include "stint/expr/unordered.hpp"
 
 namespace stint::expr {
@@ -18,6 +19,7 @@ using Kind = Value::Kind;
 Value length(const Arguments& args) {
   if (args[0].is(Kind::table)) return Value::number(static_cast<double>(args[0].as_table().size()));
   if (!args[0].is(Kind::text)) return Value::number(static_cast<double>(args.list(0).size()));
+  refuse_only_line(args[0], args.call().span);
   return Value::number(static_cast<double>(characters_in(args[0].as_text())));
 }
 
@@ -55,7 +57,7 @@ Value unique(const Arguments& args) {
   List items;
   for (const Value& item : args.list(0)) {
     require_present(item, args.node(0).span);
-    if (seen.insert(digest_of(item)).second) items.push_back(item);
+    if (seen.insert(digest_by_amount(item)).second) items.push_back(item);
   }
   return Value::list(std::move(items));
 }
@@ -75,6 +77,7 @@ Value sorted(const Arguments& args) {
   const List& items = args.list(0);
   const Span span = args.call().span;
   const List given = args.size() > 1 ? field_of(args[0], args.text(1), span).as_list() : items;
+  for (const Value& key : given) require_readable(key, span);
   require_ordered(given, span);
   const List keys = as_like_quantities(given).value_or(given);
   std::vector<std::size_t> order(items.size());
@@ -116,7 +119,8 @@ Value parts_of_table(const Arguments& args) {
   const Value table = args[0].is(Kind::object) ? args[0].as_object().contents() : args[0];
   if (!table.is(Kind::table)) args.refuse(0, "a table");
   List items;
-  for (const auto& [name, value] : table.as_table()) items.push_back(names ? Value::text(name) : value);
+  for (const auto& field : table.as_table())
+    items.push_back(names && !has_unreadable_name(field) ? Value::text(field.first) : field.second);
   return Value::list(std::move(items));
 }
 

@@ -7,6 +7,7 @@
 #include "operators.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
+#include "stint/expr/readings.hpp"
 #include "stint/expr/units.hpp"
 #include "stint/expr/unordered.hpp"
 
@@ -76,6 +77,7 @@ Value clamp(const Arguments& args) {
 
 double to_number(const Arguments& args) {
   if (args[0].is(Kind::boolean)) return args[0].as_boolean() ? 1 : 0;
+  if (const auto number = number_in_cell(args[0])) return *number;
   const auto parsed = args[0].is(Kind::text) ? parse_number(trim(args[0].as_text())) : std::nullopt;
   return parsed ? *parsed : args.number(0);
 }

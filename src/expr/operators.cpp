@@ -9,6 +9,7 @@
 #include "habits.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
+#include "stint/expr/readings.hpp"
 #include "stint/expr/units.hpp"
 #include "stint/expr/unordered.hpp"
 
@@ -23,11 +24,15 @@ std::optional<bool> as_boolean(const Value& value) {
   return spelled_truth(value);
 }
 
-bool is_numeric_cell(const Value& value) { return value.is_cell() && parse_number(value.as_text()); }
+bool is_numeric_cell(const Value& value) { return number_in_cell(value).has_value(); }
 
 /// Two pieces of text are treated as text, unless both are cells that hold numbers.
 bool both_act_as_text(const Value& left, const Value& right) {
-  return left.is(Kind::text) && right.is(Kind::text) && !(is_numeric_cell(left) && is_numeric_cell(right));
+  if (!left.is(Kind::text) || !right.is(Kind::text)) return false;
+  const auto may_be_number = [](const Value& value) {
+    return value.reading() != nullptr || is_numeric_cell(value);
+  };
+  return !may_be_number(left) || !may_be_number(right);
 }
 
 /// As "16G" and "4G" have, which must not be ordered by the alphabet.
@@ -102,10 +107,13 @@ Value add(const Value& left, const Value& right, Span span) {
     if (left.as_text().size() + right.as_text().size() > longest_text) refuse_length(span);
     return Value::text(left.as_text() + right.as_text());
   }
-  if (!left.is(Kind::list) || !right.is(Kind::list)) return arithmetic(Operator::add, left, right, span);
-  if (left.as_list().size() + right.as_list().size() > longest_list) refuse_length(span);
-  List joined = left.as_list();
-  joined.insert(joined.end(), right.as_list().begin(), right.as_list().end());
+  if (!left.is(Kind::list) && !right.is(Kind::list)) return arithmetic(Operator::add, left, right, span);
+  const Value first = as_items(left);
+  const Value second = as_items(right);
+  if (!first.is(second.kind())) return arithmetic(Operator::add, left, right, span);
+  if (first.as_list().size() + second.as_list().size() > longest_list) refuse_length(span);
+  List joined = first.as_list();
+  joined.insert(joined.end(), second.as_list().begin(), second.as_list().end());
   return Value::list(std::move(joined));
 }
 
@@ -115,9 +123,14 @@ bool is_member(const Value& item, const Value& collection, Span span) {
     return std::any_of(items.begin(), items.end(), [&](const Value& other) { return equal(item, other); });
   }
   const auto text = scalar_text(item);
-  if (text && collection.is(Kind::text)) return contains(collection.as_text(), *text);
+  if (text && collection.is(Kind::text)) {
+    const bool is_within = contains(collection.as_text(), *text);
+    if (is_within && collection.as_text() != *text) refuse_only_line(collection, span);
+    return is_within;
+  }
   if (text && (collection.is(Kind::table) || collection.is(Kind::object))) {
-    return !field_of(collection, *text, span).is(Kind::missing);
+    const Value field = field_of(collection, *text, span);
+    return !field.is(Kind::missing) || field.is_unreadable();
   }
   throw ExprError(span, fmt::format("cannot look for {} in {}", describe(item), describe(collection)),
                   "`in` searches a list, a table's names or text");
@@ -135,9 +148,8 @@ bool is_quantity(Kind kind) { return kind == Kind::number || kind == Kind::size 
 std::optional<Value> as_quantity(const Value& value) {
   if (is_quantity(value.kind())) return value;
   if (!value.is(Kind::text)) return std::nullopt;
-  if (const auto number = parse_number(value.as_text())) {
-    return value.is_cell() ? std::optional(Value::number(*number)) : std::nullopt;
-  }
+  if (const auto number = number_in_cell(value)) return Value::number(*number);
+  if (parse_number(value.as_text())) return std::nullopt;
   // sbatch's `DAYS-HOURS` is far more often a name or a month, such as `101-25`.
   if (contains(value.as_text(), "-") && !contains(value.as_text(), ":")) return std::nullopt;
   if (const auto duration = parse_duration(value.as_text())) return Value::duration(duration->count());
@@ -213,6 +225,8 @@ bool truth_of(const Value& value, Span span) {
 }
 
 bool equal(const Value& left, const Value& right) {
+  if (left.is_unreadable() || right.is_unreadable())
+    throw TwoReadings({}, left.is_unreadable() ? left : right);
   if (left.is(Kind::text) && right.is(Kind::text)) return left.as_text() == right.as_text();
   if (left.is(Kind::boolean) || right.is(Kind::boolean)) return as_boolean(left) == as_boolean(right);
   if (left.is(Kind::list) && right.is(Kind::list)) {
@@ -221,7 +235,8 @@ bool equal(const Value& left, const Value& right) {
   }
   auto first = as_quantity(left);
   auto second = as_quantity(right);
-  if (!first || !second) return left.kind() == right.kind() && digest_of(left) == digest_of(right);
+  if (!first || !second)
+    return left.kind() == right.kind() && digest_by_amount(left) == digest_by_amount(right);
   unify_zero(*first, *second);
   return first->kind() == second->kind() && first->amount() == second->amount();
 }

@@ -7,6 +7,7 @@
 
 #include "stint/base/text.hpp"
 #include "stint/base/utf8.hpp"
+#include "stint/expr/readings.hpp"
 
 namespace stint::expr {
 namespace {
@@ -65,6 +66,7 @@ Value item_of(const Value& target, const Value& key, const Node& index) {
     if (!name) throw ExprError(key_span, fmt::format("{} cannot name a field", describe(key.kind())));
     return field_of(target, *name, index.span);
   }
+  refuse_only_line(target, index.span);
   const auto characters = characters_of(is_text ? std::string_view(target.as_text()) : "");
   const std::size_t size = is_text ? characters.size() : target.as_list().size();
   double position = whole_number(key, key_span);
@@ -81,6 +83,7 @@ Value item_of(const Value& target, const Value& key, const Node& index) {
 
 Value slice_of(const List& parts, const Node& slice) {
   const Value& target = parts[0];
+  refuse_only_line(target, slice.span);
   if (target.is(Kind::text)) {
     const auto characters = characters_of(target.as_text());
     const Picks picks = picks_of(parts, slice, characters.size());

@@ -6,6 +6,7 @@
 #include "operators.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
+#include "stint/expr/readings.hpp"
 
 namespace stint::expr {
 namespace {
@@ -62,7 +63,8 @@ Known kind_of_call(const Node& node, const std::vector<Known>& arguments) {
 std::optional<Value> read_literal(const Value& value, Value::Kind wanted) {
   if (value.is(wanted)) return value;
   const std::string_view text = value.is(Value::Kind::text) ? trim(value.as_text()) : std::string_view();
-  const auto number = value.is(Value::Kind::number) ? value.amount() : parse_number(text);
+  auto number = value.is(Value::Kind::number) ? value.amount() : number_in_cell(value);
+  if (!number) number = parse_number(text);
   if (wanted == Value::Kind::size) {
     if (const auto bytes = number ? *number * bytes_per_mib : parse_size(text)) return Value::size(*bytes);
   } else if (wanted == Value::Kind::duration) {

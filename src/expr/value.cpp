@@ -3,132 +3,160 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cassert>
 #include <cmath>
 
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
+#include "stint/expr/readings.hpp"
+#include "value_contents.hpp"
 
 namespace stint::expr {
+namespace {
 
-struct Value::Absence {
-  std::string why;
-  std::string hint;
-};
+Digest digest_with(const Value& value, bool by_amount) {
+  Hasher hasher;
+  switch (value.kind()) {
+    case Value::Kind::missing: return value.is_unreadable() ? stint::digest_of(value.spelling()) : 0;
+    case Value::Kind::text:
+      if (by_amount && value.form() == Value::Form::local_number) return digest_of(*value.reading());
+      return stint::digest_of(value.as_text());
+    case Value::Kind::boolean: return stint::digest_of(*scalar_text(value));
+    case Value::Kind::number:
+      return stint::digest_of(by_amount ? format_number(value.amount()) : *scalar_text(value));
+    case Value::Kind::size:
+      return hasher.add("size").add(std::bit_cast<std::uint64_t>(value.amount())).digest();
+    case Value::Kind::duration:
+      return hasher.add("duration").add(std::bit_cast<std::uint64_t>(value.amount())).digest();
+    case Value::Kind::list:
+      hasher.add("list");
+      for (const Value& item : value.as_list()) hasher.add(digest_with(item, by_amount));
+      return hasher.digest();
+    case Value::Kind::table: {
+      Digest sum = 0;
+      for (const auto& [name, field] : value.as_table())
+        sum += Hasher().add(name).add(digest_with(field, by_amount)).digest();
+      return hasher.add("table").add(sum).digest();
+    }
+    case Value::Kind::object: break;
+  }
+  return hasher.add("object").add(value.as_object().identity()).digest();
+}
 
-struct Value::Text {
-  enum class Flavour { plain, cell, raw };
-  std::string characters;
-  Flavour flavour;
-};
+}  // namespace
+
+static_assert(sizeof(Value) == 16);
+
+Value::Value(Kind kind, double amount) {
+  state_.kind = kind;
+  state_.amount = amount;
+}
+
+Value::Value(const Value& other) : state_(other.state_) {
+  if (state_.is_shared) state_.shared->owners.fetch_add(1, std::memory_order_relaxed);
+}
+
+void Value::release() {
+  Shared* shared = state_.shared;
+  if (shared->owners.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
+  switch (shared->type) {
+    case ContentType::text: delete static_cast<Shared::Holder<std::string>*>(shared); break;
+    case ContentType::list: delete static_cast<Shared::Holder<List>*>(shared); break;
+    case ContentType::fields: delete static_cast<Shared::Holder<Table::Fields>*>(shared); break;
+    case ContentType::absence: delete static_cast<Shared::Holder<Absence>*>(shared); break;
+    case ContentType::reading: delete static_cast<Shared::Holder<Reading>*>(shared); break;
+    case ContentType::object: delete static_cast<Shared::Holder<std::shared_ptr<const Object>>*>(shared);
+  }
+}
 
 Value Value::missing(std::string why, std::string hint) {
   if (why.empty()) return {};
-  return Value(std::make_shared<const Absence>(Absence{std::move(why), std::move(hint)}));
+  return {Kind::missing, Form::plain, Absence{std::move(why), std::move(hint)}};
 }
-Value Value::boolean(bool truth) { return Value(Content(std::in_place_type<bool>, truth)); }
-Value Value::number(double amount) { return Value(Content(std::in_place_type<double>, amount)); }
-Value Value::size(double bytes) { return Value(Size{bytes}); }
-Value Value::duration(double seconds) { return Value(Seconds{seconds}); }
-Value Value::text(std::string characters) {
-  return Value(std::make_shared<const Text>(Text{std::move(characters), Text::Flavour::plain}));
+Value Value::unreadable(std::string written, Value reason) {
+  return {Kind::missing, Form::unreadable, Reading{std::move(written), std::move(reason)}};
 }
-Value Value::cell(std::string characters) {
-  return Value(std::make_shared<const Text>(Text{std::move(characters), Text::Flavour::cell}));
+Value Value::boolean(bool truth) { return {Kind::boolean, truth ? 1.0 : 0.0}; }
+Value Value::number(double amount) { return {Kind::number, amount}; }
+Value Value::number(double amount, std::string_view spelling) {
+  const bool is_kept = is_json_number(spelling) && spelling.find_first_of(".eE") != std::string_view::npos &&
+                       parse_number(spelling) == amount && format_number(amount) != spelling;
+  return is_kept ? Value(Kind::number, Form::plain, std::string(spelling)) : number(amount);
 }
-Value Value::raw(std::string characters) {
-  return Value(std::make_shared<const Text>(Text{std::move(characters), Text::Flavour::raw}));
+Value Value::size(double bytes) { return {Kind::size, bytes}; }
+Value Value::duration(double seconds) { return {Kind::duration, seconds}; }
+Value Value::text(std::string characters, Form form) { return {Kind::text, form, std::move(characters)}; }
+Value Value::cell(std::string characters) { return text(std::move(characters), Form::cell); }
+Value Value::cell_read_as(std::string characters, Value reading, Form form) {
+  return {Kind::text, form, Reading{std::move(characters), std::move(reading)}};
 }
-Value Value::list(List items) { return Value(std::make_shared<const List>(std::move(items))); }
-Value Value::table(Table fields) { return Value(std::make_shared<const Table>(std::move(fields))); }
-Value Value::object(std::shared_ptr<const Object> target) { return Value(Content(std::move(target))); }
+Value Value::raw(std::string characters) { return text(std::move(characters), Form::raw); }
+Value Value::list(List items) { return {Kind::list, Form::plain, std::move(items)}; }
+Value Value::table(Table fields) {
+  fields.self_.state_.kind = Kind::table;
+  return std::move(fields.self_);
+}
+Value Value::object(std::shared_ptr<const Object> target) {
+  return {Kind::object, Form::plain, std::move(target)};
+}
 
-bool Value::is_cell() const {
-  const auto* held = std::get_if<std::shared_ptr<const Text>>(&content_);
-  return held != nullptr && (*held)->flavour == Text::Flavour::cell;
-}
-
-bool Value::is_raw() const {
-  const auto* held = std::get_if<std::shared_ptr<const Text>>(&content_);
-  return held != nullptr && (*held)->flavour == Text::Flavour::raw;
+bool Value::as_boolean() const {
+  assert(is(Kind::boolean));
+  return state_.amount != 0;
 }
 
 double Value::amount() const {
-  if (const auto* held = std::get_if<Size>(&content_)) return held->bytes;
-  if (const auto* held = std::get_if<Seconds>(&content_)) return held->seconds;
-  return std::get<double>(content_);
+  assert(is(Kind::number) || is(Kind::size) || is(Kind::duration));
+  return state_.is_shared ? *parse_number(content<std::string>()) : state_.amount;
 }
 
 const std::string& Value::as_text() const {
-  return std::get<std::shared_ptr<const Text>>(content_)->characters;
+  return reading() != nullptr ? content<Reading>().written : content<std::string>();
+}
+
+const List& Value::as_list() const { return content<List>(); }
+const Object& Value::as_object() const { return *content<std::shared_ptr<const Object>>(); }
+
+Table Value::as_table() const {
+  assert(is(Kind::table));
+  Table fields;
+  fields.self_ = *this;
+  return fields;
 }
 
 std::string_view Value::why_missing() const {
-  const auto& absence = std::get<std::shared_ptr<const Absence>>(content_);
-  return absence ? std::string_view(absence->why) : std::string_view();
+  if (is_unreadable()) return reading()->why_missing();
+  return state_.is_shared ? content<Absence>().why : std::string_view();
 }
 
 std::string_view Value::hint_for_missing() const {
-  const auto& absence = std::get<std::shared_ptr<const Absence>>(content_);
-  return absence ? std::string_view(absence->hint) : std::string_view();
+  if (is_unreadable()) return reading()->hint_for_missing();
+  return state_.is_shared ? content<Absence>().hint : std::string_view();
 }
 
-std::size_t Table::slot_of(std::string_view name) const {
-  std::size_t slot = std::hash<std::string_view>()(name) % slots_.size();
-  while (slots_[slot] != 0 && fields_[slots_[slot] - 1].first != name) slot = (slot + 1) % slots_.size();
-  return slot;
+std::string_view Value::spelling() const {
+  const bool has_text = is(Kind::text) || is_unreadable() || (is(Kind::number) && state_.is_shared);
+  return has_text ? as_text() : std::string_view();
 }
 
-const Value* Table::find(std::string_view name) const {
-  if (!slots_.empty()) {
-    const std::uint32_t position = slots_[slot_of(name)];
-    return position == 0 ? nullptr : &fields_[position - 1].second;
-  }
-  for (const Field& field : fields_) {
-    if (field.first == name) return &field.second;
-  }
-  return nullptr;
+const Value* Value::reading() const {
+  const bool has_reading = state_.is_shared && state_.shared->type == ContentType::reading;
+  return has_reading ? &content<Reading>().value : nullptr;
 }
 
-const Value* Table::find_in_any_case(std::string_view name) const {
-  const Value* found = find(name);
-  if (found != nullptr) return found;
-  for (const Field& field : fields_) {
-    if (field.first.size() != name.size() || to_lower(field.first) != to_lower(name)) continue;
-    if (found != nullptr) return nullptr;
-    found = &field.second;
-  }
-  return found;
-}
-
-void Table::set(std::string name, Value value) {
-  constexpr std::size_t largest_without_index = 16;
-  if (const Value* existing = find(name)) {
-    *const_cast<Value*>(existing) = std::move(value);
-    return;
-  }
-  fields_.emplace_back(std::move(name), std::move(value));
-  if (fields_.size() <= largest_without_index) return;
-  std::size_t first_unindexed = fields_.size() - 1;
-  if (slots_.size() < 2 * fields_.size()) {
-    slots_.assign(4 * fields_.size(), 0);
-    first_unindexed = 0;
-  }
-  for (std::size_t i = first_unindexed; i < fields_.size(); ++i) {
-    slots_[slot_of(fields_[i].first)] = static_cast<std::uint32_t>(i + 1);
-  }
-}
-
-std::vector<std::string> Table::names() const {
-  std::vector<std::string> all;
-  for (const Field& field : fields_) all.push_back(field.first);
-  return all;
+Value Value::on_line(std::size_t line) const {
+  assert(!is(Kind::table));
+  Value placed = *this;
+  placed.state_.index = static_cast<std::uint32_t>(line);
+  return placed;
 }
 
 std::optional<std::string> scalar_text(const Value& value) {
   const auto round_down = [](double number) { return -round_up(-number); };
   switch (value.kind()) {
     case Value::Kind::boolean: return value.as_boolean() ? "true" : "false";
-    case Value::Kind::number: return format_number(value.amount());
+    case Value::Kind::number:
+      return value.spelling().empty() ? format_number(value.amount()) : std::string(value.spelling());
     case Value::Kind::size: return format_number(round_down(value.amount() / bytes_per_mib)) + "M";
     case Value::Kind::duration: return format_number(round_down(value.amount()));
     case Value::Kind::text: return value.as_text();
@@ -150,7 +178,7 @@ std::string describe(const Value& value) {
     return has_room;
   };
   switch (value.kind()) {
-    case Value::Kind::missing: return "missing";
+    case Value::Kind::missing: return value.is_unreadable() ? "unreadable" : "missing";
     case Value::Kind::boolean:
     case Value::Kind::number: return *scalar_text(value);
     case Value::Kind::size: return format_size(value.amount());
@@ -188,30 +216,7 @@ std::string_view describe(Value::Kind kind) {
   return "a table";
 }
 
-Digest digest_of(const Value& value) {
-  Hasher hasher;
-  switch (value.kind()) {
-    case Value::Kind::missing: return 0;
-    case Value::Kind::text: return stint::digest_of(value.as_text());
-    case Value::Kind::boolean:
-    case Value::Kind::number: return stint::digest_of(*scalar_text(value));
-    case Value::Kind::size:
-      return hasher.add("size").add(std::bit_cast<std::uint64_t>(value.amount())).digest();
-    case Value::Kind::duration:
-      return hasher.add("duration").add(std::bit_cast<std::uint64_t>(value.amount())).digest();
-    case Value::Kind::list:
-      hasher.add("list");
-      for (const Value& item : value.as_list()) hasher.add(digest_of(item));
-      return hasher.digest();
-    case Value::Kind::table: {
-      Digest sum = 0;
-      for (const auto& [name, field] : value.as_table())
-        sum += Hasher().add(name).add(digest_of(field)).digest();
-      return hasher.add("table").add(sum).digest();
-    }
-    case Value::Kind::object: break;
-  }
-  return hasher.add("object").add(value.as_object().identity()).digest();
-}
+Digest digest_of(const Value& value) { return digest_with(value, false); }
+Digest digest_by_amount(const Value& value) { return digest_with(value, true); }
 
 }  // namespace stint::expr

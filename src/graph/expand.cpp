@@ -5,6 +5,7 @@
 
 #include "scope.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/readings.hpp"
 #include "stint/graph/ids.hpp"
 
 namespace stint::graph {
@@ -13,15 +14,16 @@ namespace {
 using expr::ExprError;
 using expr::Value;
 
-std::string default_label(const Value& value) {
+std::string default_label(const Value& value, Span span) {
   constexpr std::size_t hash_digits = 12;
   if (auto text = expr::scalar_text(value)) return std::move(*text);
   if (value.is(Value::Kind::object)) return value.as_object().identity();
   for (const char* name : {"name", "id"}) {
     const Value* field = value.is(Value::Kind::table) ? value.as_table().find_in_any_case(name) : nullptr;
+    if (field != nullptr && field->is_unreadable()) throw expr::TwoReadings(span, *field);
     if (auto text = field == nullptr ? std::nullopt : expr::scalar_text(*field)) return std::move(*text);
   }
-  return to_hex(expr::digest_of(value)).substr(0, hash_digits);
+  return to_hex(expr::digest_by_amount(value)).substr(0, hash_digits);
 }
 
 /// A branch's scope, with the next variable bound to an item that is no task yet.
@@ -112,7 +114,7 @@ void expand(Engine& engine, TaskIndex branch) {
   const Task& parent = engine.tasks[branch];
   const expr::Loop& loop = engine.step_of(branch).loops[parent.depth];
   TaskScope scope(engine, branch);
-  const Value list = expr::evaluate_present(loop.items, scope);
+  const Value list = expr::as_items(expr::evaluate_present(loop.items, scope));
   const expr::List& items = items_of(list, loop);
   // Branches cost as much memory as tasks, so they have the same limit, besides each step's root.
   const bool makes_tasks = parent.depth + 1U == engine.step_of(branch).loops.size();
@@ -126,8 +128,9 @@ void expand(Engine& engine, TaskIndex branch) {
   ids.reserve(items.size());
   for (const Value& item : items) {
     expr::require_present(item, loop.items.span);
-    ids.push_back(parent.id + "/" +
-                  encode_label(labels ? labels->label(*loop.label, item) : default_label(item)));
+    ids.push_back(
+        parent.id + "/" +
+        encode_label(labels ? labels->label(*loop.label, item) : default_label(item, loop.items.span)));
   }
   refuse_duplicates(ids, items, loop);
 

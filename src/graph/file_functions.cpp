@@ -9,6 +9,7 @@
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
+#include "stint/expr/readings.hpp"
 #include "stint/graph/ids.hpp"
 
 namespace stint::graph {
@@ -178,8 +179,10 @@ Value no_such_file(const std::string& path) {
 Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction function,
                          const Arguments& arguments) {
   const Span span = arguments.node(0).span;
-  if (function == expr::HostFunction::json_file)
+  if (function == expr::HostFunction::json_file) {
+    expr::require_readable(arguments[0], span);
     return value_file(engine, data::to_json(arguments[0]), ".json");
+  }
   if (function == expr::HostFunction::list_file) return value_file(engine, lines_of(arguments), ".txt");
   if (function == expr::HostFunction::glob) return glob(engine, user, arguments);
   if (function == expr::HostFunction::read) {

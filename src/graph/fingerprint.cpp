@@ -58,9 +58,9 @@ class ScriptHasher {
 
   /// The shape of an expression that varies, with the values of its parts that do not.
   /// `loops` are the comprehensions whose variables it sees.
-  Digest outline(const Node& node, const std::vector<const Node*>& loops) {
+  Digest outline(const Node& node, const std::vector<const Node*>& loops, bool is_operand = false) {
     if (!varies(node)) {
-      if (loops.empty() || !engine_.needs.of(node, &step_).has_local) return steady_part(node);
+      if (loops.empty() || !engine_.needs.of(node, &step_).has_local) return steady_part(node, is_operand);
       if (std::none_of(loops.begin(), loops.end(),
                        [&](const Node* loop) { return varies(loop->children[0]); }))
         return steady_part(for_every_item(node, loops));
@@ -74,7 +74,7 @@ class ScriptHasher {
     shape.add(node.function == nullptr ? "" : node.function->name).add(join(node.keys, ","));
     std::vector<const Node*> inner = loops;
     for (const Node& child : node.children) {
-      shape.add(outline(child, inner));
+      shape.add(outline(child, inner, node.kind == Node::Kind::binary));
       if (node.kind == Node::Kind::comprehension && &child == &node.children.front()) inner.push_back(&node);
     }
     return shape.digest();
@@ -99,9 +99,13 @@ class ScriptHasher {
     return whole;
   }
 
-  Digest steady_part(const Node& node) {
+  Digest steady_part(const Node& node, bool is_operand = false) {
     try {
-      return deep_digest(expr::evaluate(node, scope_));
+      const expr::Value value = expr::evaluate(node, scope_);
+      // Arithmetic gives the same result for `2.0` as for `2`.
+      const bool is_number =
+          value.is(expr::Value::Kind::number) || value.form() == expr::Value::Form::local_number;
+      return is_operand && is_number ? expr::digest_by_amount(value) : deep_digest(value);
     } catch (const expr::ExprError&) {
       return 0;  // It may stand in a branch that is not taken. If not, rendering reports it.
     } catch (const expr::Skipped&) {

@@ -9,6 +9,10 @@
 namespace stint::graph {
 
 Digest numeric_digest(const expr::Value& value) {
+  using Kind = expr::Value::Kind;
+  const bool has_number = value.reading() != nullptr && value.reading()->is(Kind::number);
+  if (has_number || value.is(Kind::number))
+    return expr::digest_by_amount(has_number ? *value.reading() : value);
   const auto number = value.is_cell() ? parse_number(value.as_text()) : std::nullopt;
   return expr::digest_of(number ? expr::Value::number(*number) : value);
 }
@@ -30,7 +34,8 @@ Digest Tasks::key_value(TaskIndex index, const KeyPart& part) {
   if (part.computed != nullptr) return compute_key_(bound, *part.computed);
   const expr::Value* value = value_at(bound, part.path);
   if (value == nullptr) return 0;
-  if (part.by_number && value->is_cell()) return numeric_digest(*value);
+  if (part.by_number && (value->is_cell() || value->is(expr::Value::Kind::number)))
+    return numeric_digest(*value);
   if (!part.path.fields.empty()) return expr::digest_of(*value);
   return value->kind() < expr::Value::Kind::list || !part.by_label ? identity(bound) : label_digest(bound);
 }

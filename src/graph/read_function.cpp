@@ -12,9 +12,24 @@ using expr::Value;
 
 constexpr std::size_t most_files_cached = 64;
 
-Value read_data(Engine& engine, const std::string& path, Span span) {
+data::Options options_of(const expr::Arguments& arguments, std::string_view path) {
+  if (arguments.size() == 1) return {};
+  if (!arguments[1].is(Value::Kind::table))
+    arguments.refuse(1, "a table of options, such as `{header: false}`");
+  try {
+    return data::parse_options(arguments[1].as_table(), path);
+  } catch (const Error& error) {
+    throw ExprError(arguments.node(1).span, error.what(), error.hint());
+  }
+}
+
+Value read_data(Engine& engine, const std::string& path, const expr::Arguments& arguments) {
+  const Span span = arguments.node(0).span;
+  const data::Options options = options_of(arguments, path);
+  // No path holds a NUL byte.
+  const std::string key = arguments.size() > 1 ? path + '\0' + data::to_json(arguments[1]) : path;
   const auto stamp = engine.files.stamp(engine.absolute(path));
-  if (const auto seen = engine.files_read.find(path);
+  if (const auto seen = engine.files_read.find(key);
       seen != engine.files_read.end() && seen->second.first == stamp) {
     return seen->second.second;
   }
@@ -25,10 +40,11 @@ Value read_data(Engine& engine, const std::string& path, Span span) {
   const auto bytes = look_at(engine, temp_maker_of(engine, path), "read " + path,
                              [&] { return engine.files.read(engine.absolute(path), data::largest_file); });
   if (!bytes) return no_such_file(path);
-  Value value = data::parse(*bytes, path);
-  if (value.is(Value::Kind::missing)) return Value::missing(fmt::format("`{}` is empty", printable(path)));
+  Value value = data::parse(*bytes, path, options);
+  if (value.is(Value::Kind::missing) && !value.is_unreadable())
+    return Value::missing(fmt::format("`{}` is empty", printable(path)));
   if (engine.files_read.size() >= most_files_cached) engine.files_read.clear();
-  if (stamp) engine.files_read[path] = {*stamp, value};
+  if (stamp) engine.files_read[key] = {*stamp, value};
   return value;
 }
 
@@ -36,8 +52,7 @@ Value read_data(Engine& engine, const std::string& path, Span span) {
 
 Value read_function(Engine& engine, const expr::Arguments& arguments) {
   expr::List contents;
-  for (const std::string& path : arguments.texts(0))
-    contents.push_back(read_data(engine, path, arguments.node(0).span));
+  for (const std::string& path : arguments.texts(0)) contents.push_back(read_data(engine, path, arguments));
   return arguments[0].is(Value::Kind::list) ? Value::list(std::move(contents)) : contents.front();
 }
 

@@ -101,13 +101,11 @@ Match TaskScope::match(const Reference& reference, std::span<const Value> values
   if (found.tasks != nullptr || !found.open.empty()) return found;
   require_key_fields(engine_, reference);
 
-  // Nothing is spelt alike, but beside a number, a cell such as `01` is a number too.
+  // Nothing is spelt alike, but beside a number, `01` and `1.0` are the number 1.
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (!holds_numbers(engine_.tasks, reference.target, parts[i].path)) {
-      parts[i].by_number = value_at(i).is(Value::Kind::number);
-    } else if (value_at(i).is_cell()) {
-      digests[i] = numeric_digest(value_at(i));
-    }
+    parts[i].by_number =
+        value_at(i).is(Value::Kind::number) || holds_numbers(engine_.tasks, reference.target, parts[i].path);
+    if (parts[i].by_number) digests[i] = numeric_digest(value_at(i));
   }
   return engine_.tasks.match(reference.target, parts, digests);
 }

@@ -146,6 +146,7 @@ class FinishedTask final : public expr::Object {
 
   Value result_field(const workflow::Step& step, std::string_view name) const {
     const Value& result = result_of(engine_, task_);
+    if (result.is_unreadable()) return result;
     const bool is_table = result.is(Value::Kind::table);
     if (!result.is(Value::Kind::missing)) {
       note_in(engine_.trace.results_read);

@@ -22,7 +22,7 @@ bool holds_task(const Value& value) {
     return std::any_of(value.as_list().begin(), value.as_list().end(), holds_task);
   if (!value.is(Value::Kind::table)) return value.is(Value::Kind::object);
   return std::any_of(value.as_table().begin(), value.as_table().end(),
-                     [](const expr::Table::Field& field) { return holds_task(field.second); });
+                     [](const expr::Table::FieldView& field) { return holds_task(field.second); });
 }
 
 /// Knows plain values alone. It is used while an index is being built, so it must not lead to any matching.

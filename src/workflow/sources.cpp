@@ -57,8 +57,8 @@ expr::Locator Document::locator(const data::TomlNode& string) const {
   };
 }
 
-const Document& Sources::add(std::string name, std::string_view bytes) {
-  Document document{.source = {std::move(name), data::decode_text(bytes)}};
+const Document& Sources::add(std::string_view name, std::string_view bytes) {
+  Document document{.source = data::decode_toml(name, bytes)};
   document.root = data::parse_toml(document.source);
   document.base =
       1 + (documents_.empty() ? 0 : documents_.back().base + documents_.back().source.text.size());

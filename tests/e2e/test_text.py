@@ -102,7 +102,7 @@ SHEETS = {
     "clean.csv": SHEET.encode(),
     "marked.csv": SHEET.encode("utf-8-sig"),
     "wide.csv": SHEET.encode("utf-16"),
-    "windows.csv": SHEET.replace("\n", "\r\n").encode("cp1252"),
+    "windows.csv": b"name,dose,note\r\n007,1.5,5 \xb5l" + "\r\nZoë,2.25,\r\n".encode(),
     "european.csv": "name;dose\n007;1,5\nZoë;2,25\n",
     "titled.csv": "Doses for March\n\n" + SHEET,
     "loose.csv": "name , dose\n\n007 , 1.5 \n,\n Zoë,2.25\n\n",
@@ -143,7 +143,7 @@ def test_a_result_may_be_in_any_of_the_formats(local):
     assert local.rerun() == ["13"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_workflow_saved_on_windows_runs(local, encoding):
     local.write("stint.toml", '[steps.a]\r\nrun = """\r\nnote Zoë\r\nnote two\r\n"""\r\n'.encode(encoding))
     assert local.rerun() == ["Zoë", "two"]

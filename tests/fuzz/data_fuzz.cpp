@@ -22,7 +22,7 @@ void check_places(const SourceFile& source, const data::TomlNode& node) {
 /// Any bytes give a value or a diagnostic, in every format.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* input, std::size_t size) {
   const std::string_view bytes(reinterpret_cast<const char*>(input), size);
-  for (const char* name : {"result", "a.json", "a.jsonl", "a.csv", "a.tsv", "a.env"}) {
+  for (const char* name : {"result", "a.json", "a.jsonl", "a.csv", "a.tsv", "a.bed", "a.env", "a.yaml"}) {
     try {
       data::to_json(data::parse(bytes, name));
     } catch (const DiagnosticError& error) {
@@ -30,7 +30,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* input, std::size_t siz
     }
   }
   try {
-    const SourceFile source{"a.toml", data::decode_text(bytes)};
+    data::to_json(data::parse(bytes, "a.csv",
+                              {.skip = 1, .header = false, .totals = true, .quotes = true, .decimal = ','}));
+  } catch (const DiagnosticError& error) {
+    error.render();
+  }
+  try {
+    const SourceFile source = data::decode_toml("a.toml", bytes);
     check_places(source, data::parse_toml(source));
   } catch (const DiagnosticError& error) {
     error.render();

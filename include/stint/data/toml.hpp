@@ -26,7 +26,9 @@ struct TomlNode {
   expr::Value to_value() const;
 };
 
-/// The text must have been through decode_text(). Throws DiagnosticError.
+/// UTF-8 with `\n` line ends. Only comments may hold bytes that are not Unicode. Throws DiagnosticError.
+SourceFile decode_toml(std::string_view name, std::string_view bytes);
+/// The source must be decoded. Throws DiagnosticError.
 TomlNode parse_toml(const SourceFile& source);
 
 /// Where in the file a byte of a string's value was written, allowing for quotes and escapes.

@@ -50,6 +50,7 @@ class Arguments {
  private:
   const Node& call_;
   std::span<const Value> values_;
+  mutable List only_lines_;  ///< Keeps the lists of one that `list` made.
 };
 
 /// Gives names their meaning.

@@ -29,7 +29,7 @@ struct Document {
 class Sources {
  public:
   /// Throws DiagnosticError if it is not TOML.
-  const Document& add(std::string name, std::string_view bytes);
+  const Document& add(std::string_view name, std::string_view bytes);
   /// Nothing if there is no such file.
   const Document* add_file(const std::string& path);
 

@@ -16,7 +16,7 @@ TEST_CASE("TOML keeps its order, and its places in bytes") {
   const auto written = [&](Span span) { return source.text.substr(span.begin, span.end - span.begin); };
   const TomlNode root = data::parse_toml(source);
   CHECK(data::to_json(root.to_value()) == R"({"z":{"é":"é","b":[1,2.5]},"day":"2024-05-01 10:00:00",)"
-                                          R"("steps":{"y":{},"x":{"big":"9007199254740993"},"ok":true}})");
+                                          R"("steps":{"y":{},"x":{"big":9007199254740993},"ok":true}})");
   const TomlNode& table = *root.find("z");
   CHECK(written(table.find("é")->key_span) == "'é'");
   CHECK(written(table.find("é")->span) == "\"é\"");

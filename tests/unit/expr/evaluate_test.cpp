@@ -56,7 +56,8 @@ TEST_CASE("operators have Python's precedence, and ?? binds more tightly than ar
                 {"max([]) ?? 0", "0"},
                 {"2 not in [1, 3]", "true"},
                 {"'n' in row", "true"},
-                {"1_000e-3", "1"}});
+                {"1_000e-3", "1000e-3"},
+                {"1_000e-3 * 1", "1"}});
 }
 
 TEST_CASE("lists, tables and text") {

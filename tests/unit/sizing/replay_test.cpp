@@ -14,7 +14,7 @@ namespace {
 constexpr double gib = 1024.0 * 1024 * 1024;
 
 std::vector<TraceRow> read(const std::string& text, std::string_view name) {
-  return read_trace(data::parse(text, name), name);
+  return read_trace(data::parse(text, name, {.format = data::Format::tsv}), name);
 }
 
 std::string complaint(const std::string& text) {
