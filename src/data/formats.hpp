@@ -28,16 +28,16 @@ class Input : public SourceFile {
   Value shared(Value value);
   /// The missing value of a key, or of a list's item if the key is empty.
   Value null(const std::string& key);
-  /// Refuses a key that is there already, unless it has the same value and `may_repeat`.
-  void add_field(expr::Table& table, std::string_view where, std::string key, Value value, bool may_repeat);
+  /// Counts the field, and refuses a key that is there already with another value.
+  void add_field(expr::Table& table, std::string_view where, std::string key, Value value);
   std::size_t line_of(std::string_view where);
 
  private:
   bool has_bad_bytes_ = false;
   std::size_t values_ = 0;
   std::size_t repeated_ = 0;
-  std::size_t line_ = 1;
-  std::size_t offset_of_line_ = 0;  ///< Where `line_of` last looked.
+  const char* last_place_ = nullptr;
+  std::size_t line_ = 1;  ///< Of `last_place_`.
   Value not_utf8_;
   expr::List recent_;
   std::map<std::string, Value> nulls_;
@@ -69,7 +69,7 @@ void blank_code_fence(std::string& text);
 /// `where` must lie within the source's text.
 [[noreturn]] void fail(const SourceFile& source, std::string_view where, std::string message,
                        std::string hint = {});
-[[noreturn]] void fail_too_many(const SourceFile& source, std::string_view where);
+void check_count(const SourceFile& source, std::string_view where, std::size_t values);
 void check_depth(const SourceFile& source, std::string_view where, std::size_t depth);
 /// A number that keeps its spelling, or a cell if it is whole and a number would lose digits.
 Value number_spelt(const std::string& spelling);

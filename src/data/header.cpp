@@ -1,8 +1,6 @@
 // Finds the header of a sheet. A row that may be either data or something else is an error.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "rows.hpp"
 #include "stint/base/text.hpp"
 
@@ -42,11 +40,9 @@ std::optional<Row> header_in_comments(Splitter rows, std::span<const Row> head) 
 /// How many rows are titles, export details or group names. Nothing if the first may be one or the header.
 std::optional<std::size_t> count_titles(std::span<const Row> rows) {
   std::map<std::size_t, std::size_t> counts;
+  std::size_t usual = 1;  // How many cells most rows fill, among those that fill several.
   for (const Row& row : rows) ++counts[row.filled()];
-  std::pair<std::size_t, std::size_t> commonest{0, 1};
-  for (const auto& [filled, count] : counts)
-    commonest = std::max(commonest, {filled > 1 ? count : 0, filled});
-  const std::size_t usual = commonest.second;
+  for (const auto& [filled, count] : counts) usual = usual == 1 || count >= counts[usual] ? filled : usual;
   const auto is_detail = [](const Row& row) { return row.cells[0].ends_with(':') && row.filled() <= 2; };
   // pandas and R leave the name of the first column empty.
   const auto is_full = [&](const Row& row) {
@@ -61,13 +57,14 @@ std::optional<std::size_t> count_titles(std::span<const Row> rows) {
   const bool has_names = next.has_usual_name() || names_numbers(rows.subspan(titles));
   const bool is_phrase = first.filled() == 1 && contains(first.cells[0], " ");
   if (first.has_usual_name() && !(full > 0 && next.has_usual_name())) return 0;
-  if (full == 0) {
+  if (full == 0) {  // A title with a comma can be as wide as the header.
     const bool is_apart = next.follows_blank_row && rows.size() > 2 && !rows[2].follows_blank_row;
     if (next.numbers() > 0 || (usual == 1 && !is_phrase)) return 0;
     if (next.has_usual_name() && (is_apart || (usual > 1 && names_numbers(rows.subspan(1))))) return 1;
     return is_apart && (has_names || is_phrase) ? std::nullopt : std::optional<std::size_t>(0);
   }
   const bool is_apart = next.follows_blank_row || is_detail(first);
+  // A row with too few cells cannot be the header. A padded one can, with unnamed columns.
   if (first.cells.size() < next.filled()) return has_names || is_apart || first.filled() == 1 ? titles : 0;
   if (titles > 1 && rows[1].filled() <= first.filled()) return has_names && is_apart ? titles : 0;
   if (has_names) return titles;
@@ -82,13 +79,10 @@ bool is_like_data(std::string_view cell, std::string_view below) {
     std::replace_if(letters.begin(), letters.end(), is_digit, '0');
     return std::string(letters.begin(), std::unique(letters.begin(), letters.end()));
   };
-  const auto extension = [](std::string_view text) {
-    return text.substr(std::min(text.rfind('.'), text.size()));
-  };
-  const bool has_extension = extension(cell).size() > 2 && !contains(cell, " ");
-  return !cell.empty() && (is_numeric(cell) || shape(cell) == shape(below) || cell.starts_with('/') ||
-                           (has_extension && (extension(cell) == extension(below) || contains(cell, "/") ||
-                                              cell.ends_with(".gz"))));
+  const std::string_view extension = cell.substr(std::min(cell.rfind('.'), cell.size()));
+  const bool is_file = extension.size() > 2 && !contains(cell, " ") &&
+                       (below.ends_with(extension) || contains(cell, "/") || extension == ".gz");
+  return !cell.empty() && (is_numeric(cell) || shape(cell) == shape(below) || cell[0] == '/' || is_file);
 }
 
 void require_header(const Input& input, std::span<const Row> rows) {
@@ -98,13 +92,11 @@ void require_header(const Input& input, std::span<const Row> rows) {
     if (!is_like_data(first.cells[i], rows.size() > 1 ? rows[1].at(i) : "")) continue;
     fail(input, first.written,
          fmt::format("this row may be the header or data, since it has `{}`", printable(first.cells[i], 60)),
-         "add a row of names above it, or read it with `{header: false}`, `{header: ['a', 'b']}` or "
-         "`{header: true}`");
+         "add a row of names above it, or read it with `{header: false}` or `{header: true}`");
   }
 }
 
-/// Whether the first row has words where the next has numbers, and otherwise only cells such as `(mm)` or
-/// `-`.
+/// Whether the first row has words above numbers, and otherwise only cells such as `(mm)` or `-`.
 bool may_be_units(std::span<const Row> rows) {
   if (rows.size() < 2 || rows[0].numbers() > 0 || rows[0].cells.size() < 2) return false;
   bool has_unit = false;
@@ -149,7 +141,7 @@ std::optional<Row> take_header(Splitter& rows, Format format) {
   if (options.header != false && rows.separator != ' ') header = header_in_comments(rows, below);
   // BED and `.fai` have a number in the second column of every row, so a row with a word there is no data.
   if (!header && options.header.value_or(format < Format::bed || !is_numeric(below[0].at(1)))) {
-    const auto titles = options.titles == false ? 0 : count_titles(below);
+    const auto titles = options.skip ? 0 : count_titles(below);
     if (!titles) {
       fail(rows.input, below[0].written, "this row may be a title or the header",
            "read it with `{skip: 0}` if it is the header, or else with the number of lines above the header");

@@ -1,4 +1,6 @@
 #include <fmt/core.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,14 +14,43 @@
 
 namespace stint::data {
 
-void Input::count(std::string_view where, std::size_t values, std::size_t repeated) {
-  constexpr std::size_t most_repeated = 8 * largest_file;
-  if ((values_ += values) > most_values) fail_too_many(*this, where);
-  if ((repeated_ += repeated) > most_repeated) {
-    fail(*this, where,
-         fmt::format("the file repeats over {} of text, in its aliases or its names of columns",
-                     format_size(most_repeated)));
+Input::Input(std::string_view file, std::string_view bytes) : SourceFile{std::string(file)} {
+  struct {
+    void Put(char c) { text += c; }
+    std::string& text;
+  } output{text};
+  bool follows_return = false;
+  const auto put = [&](bool is_valid, unsigned code) {
+    has_bad_bytes_ |= !is_valid;
+    if (!is_valid) {
+      text += expr::replacement_character;
+    } else if (!(code == '\n' && follows_return) && !(code == 0xFEFF && text.empty())) {
+      rapidjson::UTF8<>::Encode(output, code == '\r' ? '\n' : code);
+    }
+    follows_return = is_valid && code == '\r';
+  };
+
+  text.reserve(bytes.size());
+  rapidjson::MemoryStream stream(bytes.data(), bytes.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> wide(stream);
+  unsigned code = 0;
+  while (wide.GetType() != rapidjson::kUTF8 && (wide.Peek() != 0 || stream.Tell() < bytes.size())) {
+    const bool is_valid = rapidjson::AutoUTF<unsigned>::Decode(wide, &code);
+    put(is_valid && (code < 0xD800 || code > 0xDFFF), code);
   }
+  // The decoder takes the bytes that follow a bad one too, and those may be separators.
+  while (wide.GetType() == rapidjson::kUTF8 && !bytes.empty()) {
+    stream = {bytes.data(), bytes.size()};
+    const bool is_valid = rapidjson::UTF8<>::Decode(stream, &code);
+    put(is_valid, code);
+    bytes.remove_prefix(is_valid ? stream.Tell() : 1);
+  }
+}
+
+void Input::count(std::string_view where, std::size_t values, std::size_t repeated) {
+  check_count(*this, where, values_ += values);
+  if ((repeated_ += repeated) > 8 * largest_file)
+    fail(*this, where, fmt::format("aliases or rows repeat over {} of text", format_size(8 * largest_file)));
 }
 
 bool Input::is_garbled(std::string_view characters) const {
@@ -48,32 +79,26 @@ Value Input::shared(Value value) {
 Value Input::null(const std::string& key) {
   constexpr std::size_t most_keys_named = 1000;
   const auto [entry, is_new] = nulls_.try_emplace(nulls_.size() < most_keys_named ? key : "");
-  if (is_new) {
-    entry->second = Value::missing(entry->first.empty()
-                                       ? fmt::format("`{}` has no value there", name)
-                                       : fmt::format("`{}` is empty or null in `{}`", printable(key), name));
-  }
-  return entry->second;
+  if (!is_new) return entry->second;
+  const std::string what = entry->first.empty() ? "this value" : fmt::format("`{}`", printable(key));
+  return entry->second = Value::missing(fmt::format("{} is empty or null in `{}`", what, name));
 }
 
-void Input::add_field(expr::Table& table, std::string_view where, std::string key, Value value,
-                      bool may_repeat) {
+void Input::add_field(expr::Table& table, std::string_view where, std::string key, Value value) {
+  count(where, 1);
   if (is_garbled(key)) value = scalar(where, key);
-  const Value* earlier = table.find(key);
-  if (earlier != nullptr && (!may_repeat || digest_of(*earlier) != digest_of(value))) {
-    fail(*this, where,
-         fmt::format("`{}` is given twice, and was {} before", printable(key), describe(*earlier)),
+  if (const Value* earlier = table.find(key); earlier != nullptr && digest_of(*earlier) != digest_of(value)) {
+    fail(*this, where, fmt::format("`{}` is given twice, and was {}", printable(key), describe(*earlier)),
          "keep one of them, or write a list");
   }
   table.set(std::move(key), std::move(value));
 }
 
 std::size_t Input::line_of(std::string_view where) {
-  const char* last =
-      text.data() + std::exchange(offset_of_line_, static_cast<std::size_t>(where.data() - text.data()));
-  const auto lines =
-      static_cast<std::size_t>(std::count(std::min(last, where.data()), std::max(last, where.data()), '\n'));
-  return line_ = last < where.data() ? line_ + lines : line_ - lines;
+  const char* last = std::exchange(last_place_, where.data());
+  if (last == nullptr) last = text.data();
+  if (last > where.data()) return line_ -= static_cast<std::size_t>(std::count(where.data(), last, '\n'));
+  return line_ += static_cast<std::size_t>(std::count(last, where.data(), '\n'));
 }
 
 std::string_view strip(std::string_view text) {
@@ -101,7 +126,8 @@ void fail(const SourceFile& source, std::string_view where, std::string message,
   throw DiagnosticError(diagnose(source, {begin, begin + where.size()}, std::move(message), std::move(hint)));
 }
 
-void fail_too_many(const SourceFile& source, std::string_view where) {
+void check_count(const SourceFile& source, std::string_view where, std::size_t values) {
+  if (values <= most_values) return;
   fail(source, where, fmt::format("the file has more than the limit of {} values", most_values),
        "keep bulk data in an output, and only what the workflow needs in this file");
 }

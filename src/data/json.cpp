@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
@@ -42,8 +41,8 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
 
   bool Null() { return add(input.null(open.back().key)); }
   bool Bool(bool truth) { return add(Value::boolean(truth)); }
-  bool RawNumber(const char* spelling, std::size_t /*size*/, bool /*copy*/) {
-    return add(number_spelt(spelling));
+  bool RawNumber(const char* text, std::size_t size, bool /*copy*/) {
+    return add(number_spelt({text, size}));
   }
   bool String(const char* text, std::size_t size, bool /*copy*/) {
     // The parser lets the second half of a surrogate pair through, which is how Python writes a stray byte.
@@ -72,11 +71,11 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
   }
   bool add(Value value) {
     Container& last = open.back();
-    input.count(here(), open.size() > 1 || !last.items.empty() ? 1 : 0);
     if (last.key_place.empty()) {
+      input.count(here(), open.size() > 1 || !last.items.empty() ? 1 : 0);
       last.items.push_back(std::move(value));
     } else {
-      input.add_field(last.fields, last.key_place, std::move(last.key), std::move(value), true);
+      input.add_field(last.fields, last.key_place, std::move(last.key), std::move(value));
     }
     return true;
   }
@@ -88,16 +87,15 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
   std::vector<Container> open{1};
 };
 
-[[noreturn]] void refuse(const Input& input, std::string_view rest, std::string_view reason,
-                         bool follows_value) {
+[[noreturn]] void refuse(const Input& input, std::string_view rest, std::string_view reason, bool is_first) {
   if (rest.empty()) {
     fail(input, rest, "the JSON ends too early",
          "look for a missing bracket or quote, or a program that stopped before it had written everything");
   }
-  std::string hint = follows_value ? "send other output to standard error" : hint_for_lookalike(rest);
+  std::string hint = is_first ? hint_for_lookalike(rest) : "send any other output to standard error";
   if (rest.starts_with('\'')) hint = "JSON needs double quotes; in Python, print `json.dumps(value)`";
-  fail(input, rest.substr(0, 1),
-       fmt::format("this is not valid JSON: {}", to_lower(reason.substr(0, reason.size() - 1))), hint);
+  fail(input, rest.substr(0, 1), "this is not valid JSON: " + to_lower(reason.substr(0, reason.size() - 1)),
+       hint);
 }
 
 }  // namespace
@@ -110,18 +108,15 @@ Value read_json(Input& input, std::string_view part, bool as_lines) {
   const std::string text = standardise(part);
   Builder builder{{}, input, part, {text.data(), text.size()}};
   Reader reader;
-  for (std::size_t end = 0, next = 0; (next = text.find_first_not_of(" \t\r\n", end)) != std::string::npos;
-       end = builder.stream.Tell()) {
+  for (std::size_t end = 0, next = 0; (next = text.find_first_not_of(" \t\r\n", end)) != std::string::npos;) {
     if (end > 0 && !contains(part.substr(end, next - end), "\n"))
-      refuse(input, part.substr(next), "text follows the value.", true);
-    if (!reader.Parse<flags>(builder.stream, builder))
-      refuse(input, part.substr(std::min(reader.GetErrorOffset(), part.size())),
-             GetParseError_En(reader.GetParseErrorCode()), end > 0 && reader.GetErrorOffset() <= next + 4);
+      refuse(input, part.substr(next), "text follows the value.", false);
+    if (const ParseResult result = reader.Parse<flags>(builder.stream, builder); result.IsError())
+      refuse(input, part.substr(result.Offset()), GetParseError_En(result.Code()), end == 0);
+    end = builder.stream.Tell();
   }
   expr::List& values = builder.open[0].items;
-  const bool is_whole_list = values.size() == 1 && values[0].is(Value::Kind::list) &&
-                             !values[0].as_list().empty() && values[0].as_list()[0].is(Value::Kind::table);
-  if (values.size() > 1 || (as_lines && !is_whole_list)) return Value::list(std::move(values));
+  if (values.size() > 1 || as_lines) return Value::list(std::move(values));
   return values.empty() ? Value() : values[0];
 }
 

@@ -1,8 +1,6 @@
 // Numbers as spreadsheets show them. A cell keeps its spelling, and acts as its number where one is needed.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "rows.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
@@ -47,6 +45,11 @@ void DecimalMarks::learn(std::string_view cell) {
   const bool fits_comma = respell(cell, ',').has_value();
   has_points |= fits_point && !fits_comma;
   has_commas |= fits_comma && contains(cell, ",") && (!fits_point || separator == ';');
+}
+
+std::optional<double> DecimalMarks::likely_number(std::string_view cell) const {
+  const std::string plain = respell(cell, given.value_or(has_commas && !has_points ? ',' : '.')).value_or("");
+  return parse_number(plain.empty() ? respell(cell, ',').value_or(std::string(cell)) : plain);
 }
 
 Value DecimalMarks::read(Input& input, std::string_view row, std::string_view cell) {

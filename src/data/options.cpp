@@ -21,12 +21,11 @@ std::optional<Format> format_named(std::string_view name) {
 }
 
 void set_option(Options& options, const std::string& name, const Value& value) {
-  static const std::map<std::string, std::optional<bool> Options::*> switches{
-      {"header", &Options::header},
-      {"units", &Options::units},
-      {"totals", &Options::totals},
-      {"comments", &Options::comments},
-      {"quotes", &Options::quotes}};
+  const std::map<std::string, std::optional<bool>*> switches{{"header", &options.header},
+                                                             {"units", &options.units},
+                                                             {"totals", &options.totals},
+                                                             {"comments", &options.comments},
+                                                             {"quotes", &options.quotes}};
   const auto require = [&](bool holds, std::string_view wanted) {
     if (!holds) throw Error(fmt::format("`{}` of `read` must be {}, not {}", name, wanted, describe(value)));
   };
@@ -38,7 +37,6 @@ void set_option(Options& options, const std::string& name, const Value& value) {
     const double lines = as_quantity(value).value_or(Value::number(-1)).amount();
     require(lines >= 0 && lines <= largest_file && lines == std::floor(lines), "a number of lines");
     options.skip = static_cast<std::size_t>(lines);
-    options.titles = false;
   } else if (name == "separator") {
     require(text.size() <= 1 && text != "\"", "one character, or '' for a single column");
     options.separator = text.empty() ? '\n' : text[0];
@@ -49,15 +47,12 @@ void set_option(Options& options, const std::string& name, const Value& value) {
     options.header = false;
     append_texts(value, {}, options.names);
   } else if (switches.contains(name)) {
-    require(text == "true" || text == "false",
-            name == "header" ? "true, false or a list of names" : "true or false");
-    options.*switches.at(name) = text == "true";
+    require(text == "true" || text == "false", "true or false");
+    *switches.at(name) = text == "true";
   } else {
-    throw Error(
-        fmt::format("`read` has no option `{}`", printable(name)),
-        suggest(name,
-                {"format", "header", "separator", "decimal", "skip", "units", "totals", "comments", "quotes"},
-                "its options are"));
+    std::vector<std::string> names{"format", "skip", "separator", "decimal"};
+    for (const auto& known : switches) names.push_back(known.first);
+    throw Error(fmt::format("`read` has no option `{}`", printable(name)), suggest(name, names, "it has"));
   }
 }
 
@@ -74,11 +69,8 @@ Options parse_options(const expr::Table& given, std::string_view name) {
   for (const std::string& option : given.names()) {
     if (option == "format" || option == "skip" || option == "comments") continue;
     if (!options.format) options.format = Format::csv;
-    if (options.format < Format::csv) {
-      throw Error(
-          fmt::format("`{}` is an option for sheets, and `{}` is not read as one", option, printable(name)),
-          "leave it out, or add `format: 'csv'`");
-    }
+    if (options.format < Format::csv)
+      throw Error(fmt::format("`{}` is an option for sheets", option), "remove it, or add `format: 'csv'`");
   }
   return options;
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cctype>
-#include <utility>
 
 #include "formats.hpp"
 #include "stint/base/text.hpp"
@@ -44,63 +43,36 @@ std::optional<std::string> unquote(std::string_view written) {
   return std::nullopt;
 }
 
-class PairReader {
- public:
-  explicit PairReader(Input& input) : input_(input) {}
+Value read_value(Input& input, std::string_view key, std::string_view after_sign) {
+  const std::string_view written = strip(after_sign);
+  if (const auto text = unquote(written)) return input.scalar(written, *text);
+  if (written.starts_with('[') || written.starts_with('{')) return read_json(input, written);
+  if (written.starts_with('"') && std::count(written.begin(), written.end(), '"') % 2 == 1)
+    fail(input, written, "this quote is not closed on its line");
+  const std::string_view text = before_comment(after_sign);
+  return text.empty() ? input.null(std::string(key)) : input.scalar(text, text);
+}
 
-  Value read() {
-    for (std::string_view rest = input_.text; !rest.empty();) {
-      const std::string_view line = take_line(rest);
-      if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
-      if (const auto name = section_of(line)) {
-        close_section();
-        section_name_ = *name;
-      } else if (!key_of(line)) {
-        fail(input_, line, "this line is not `key=value`",
-             "start a comment with `#`, and send a program's other output to standard error");
-      } else if (has_several_pairs(before_comment(line))) {
-        for (const std::string_view pair : split(before_comment(line), ' ')) {
-          if (!pair.empty()) read_pair(pair);
-        }
-      } else {
-        read_pair(line);
-      }
+/// Reads up to and with the next `[section]` line, and sets `section` to its name.
+expr::Table read_section(Input& input, std::string_view& rest, std::optional<std::string_view>& section) {
+  expr::Table fields;
+  for (section.reset(); !rest.empty() && !section;) {
+    const std::string_view line = take_line(rest);
+    if (line.empty() || line.starts_with('#') || line.starts_with(';') || (section = section_of(line)))
+      continue;
+    if (!key_of(line)) {
+      fail(input, line, "this line is not `key=value`",
+           "start a comment with `#`, and send a program's other output to standard error");
     }
-    close_section();
-    return Value::table(std::move(root_));
-  }
-
- private:
-  void read_pair(std::string_view pair) {
-    const std::string_view key = *key_of(pair);
-    set(section_name_.empty() ? root_ : section_, key, read_value(key, pair.substr(pair.find('=') + 1)));
-  }
-
-  Value read_value(std::string_view key, std::string_view after_sign) const {
-    const std::string_view written = strip(after_sign);
-    if (const auto text = unquote(written)) return input_.scalar(written, *text);
-    if (written.starts_with('[') || written.starts_with('{')) return read_json(input_, written);
-    if (written.starts_with('"') && std::count(written.begin(), written.end(), '"') % 2 == 1) {
-      fail(input_, written, "this quote is not closed on its line");
+    const std::string_view pairs = before_comment(line);
+    for (const std::string_view pair : has_several_pairs(pairs) ? split(pairs, ' ') : std::vector{line}) {
+      if (const auto key = key_of(pair))
+        input.add_field(fields, *key, std::string(*key),
+                        read_value(input, *key, pair.substr(pair.find('=') + 1)));
     }
-    const std::string_view text = before_comment(after_sign);
-    return text.empty() ? input_.null(std::string(key)) : input_.scalar(text, text);
   }
-
-  void close_section() {
-    if (!section_name_.empty()) set(root_, section_name_, Value::table(std::exchange(section_, {})));
-  }
-
-  void set(expr::Table& table, std::string_view key, Value value) const {
-    input_.count(key, 1);
-    input_.add_field(table, key, std::string(key), std::move(value), true);
-  }
-
-  Input& input_;
-  expr::Table root_;
-  expr::Table section_;
-  std::string_view section_name_;
-};
+  return fields;
+}
 
 }  // namespace
 
@@ -109,10 +81,8 @@ std::optional<std::string_view> key_of(std::string_view line) {
   if (sign == std::string_view::npos) return std::nullopt;
   std::string_view key = strip(line.substr(0, sign));
   if (key.starts_with("export ")) key = strip(key.substr(key.find(' ')));
-  if (key.empty() || key.starts_with('-') || !std::all_of(key.begin(), key.end(), is_key_character)) {
-    return std::nullopt;
-  }
-  return key;
+  const bool fits = !key.empty() && key[0] != '-' && std::all_of(key.begin(), key.end(), is_key_character);
+  return fits ? std::optional(key) : std::nullopt;
 }
 
 std::optional<std::string_view> section_of(std::string_view line) {
@@ -125,6 +95,13 @@ std::optional<std::string_view> section_of(std::string_view line) {
   return fits && !name.empty() ? std::optional(name) : std::nullopt;
 }
 
-Value read_pairs(Input& input) { return PairReader(input).read(); }
+Value read_pairs(Input& input) {
+  std::string_view rest = input.text;
+  std::optional<std::string_view> next;
+  expr::Table root = read_section(input, rest, next);
+  while (const auto name = next)
+    input.add_field(root, *name, std::string(*name), Value::table(read_section(input, rest, next)));
+  return Value::table(std::move(root));
+}
 
 }  // namespace stint::data

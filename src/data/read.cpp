@@ -34,7 +34,7 @@ void each_line(const Input& input, const Options& options, Visit visit) {
     const bool is_comment =
         line == "#" || line.starts_with("# ") || line.starts_with("##") || line.starts_with("// ");
     if (line.empty() || (is_comment && options.comments != false)) continue;
-    if (++count > most_values) fail_too_many(input, line);
+    check_count(input, line, ++count);
     visit(line);
   }
 }
@@ -145,7 +145,7 @@ Value parse(std::string_view bytes, std::string_view name, const Options& option
   // Skipped lines become blank, so that the others keep their numbers.
   std::string_view rest = text;
   std::size_t skipped = 0;
-  for (; skipped < options.skip && !rest.empty(); ++skipped) take_line(rest);
+  for (; skipped < options.skip.value_or(0) && !rest.empty(); ++skipped) take_line(rest);
   text.replace(0, text.size() - rest.size(), skipped, '\n');
 
   const auto format = options.format ? options.format : format_of_file(name);

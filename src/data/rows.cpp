@@ -1,7 +1,5 @@
 #include "rows.hpp"
 
-#include <algorithm>
-
 #include "stint/base/text.hpp"
 
 namespace stint::data {
@@ -34,8 +32,7 @@ std::optional<std::string_view> take_quoted(Splitter& rows, std::string_view pla
   }
   const bool both_stand_alone = plain.size() == 1 && (text.ends_with(rows.separator) || text.ends_with('\n'));
   if (both_stand_alone && text.find_first_of("\t\n") != nowhere && !rows.options.quotes && !rows.is_trial) {
-    fail(rows.input, plain,
-         "this quote may be a ditto mark, or may start a cell that runs on to the next quote",
+    fail(rows.input, plain, "this quote may be a ditto mark, or start a cell that ends at the next one",
          "write the value out, or read it with `{quotes: false}` or `{quotes: true}`");
   }
   rows.rest.remove_prefix(end);
@@ -117,7 +114,7 @@ std::optional<Row> Splitter::next() {
     row.is_comment =
         options.comments != false && rest[std::min(rest.find_first_not_of(' '), rest.size() - 1)] == '#';
     for (bool more = true; more; rest.remove_prefix(more ? 1 : 0)) {
-      if (row.cells.size() > most_values) fail_too_many(input, rest);
+      check_count(input, rest, row.cells.size());
       row.cells.push_back(take_cell(*this, row));
       more = !rest.empty() && rest[0] != '\n';
     }
@@ -137,14 +134,6 @@ std::vector<Row> Splitter::head() const {
     if (!row->is_comment) bytes += rows.emplace_back(std::move(*row)).written.size();
   }
   return rows;
-}
-
-std::size_t Row::filled() const {
-  return cells.size() - static_cast<std::size_t>(std::count(cells.begin(), cells.end(), std::string_view()));
-}
-
-std::size_t Row::numbers() const {
-  return static_cast<std::size_t>(std::count_if(cells.begin(), cells.end(), is_numeric));
 }
 
 bool Row::has_usual_name() const {

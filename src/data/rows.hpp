@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <forward_list>
 #include <span>
 
@@ -7,6 +8,10 @@
 
 // The parts of the reader of sheets.
 namespace stint::data {
+
+/// The cell as a plain number, if it is one with this decimal mark.
+std::optional<std::string> respell(std::string_view cell, char decimal_mark);
+inline bool is_numeric(std::string_view cell) { return respell(cell, '.') || respell(cell, ','); }
 
 struct Row {
   std::vector<std::string_view> cells;  ///< Unquoted and stripped.
@@ -16,8 +21,8 @@ struct Row {
   std::forward_list<std::string> unescaped;  ///< Holds the cells that had doubled quotes.
 
   std::string_view at(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
-  std::size_t filled() const;
-  std::size_t numbers() const;
+  std::size_t filled() const { return cells.size() - std::count(cells.begin(), cells.end(), ""); }
+  std::size_t numbers() const { return std::count_if(cells.begin(), cells.end(), is_numeric); }
   /// Whether some cell is a word such as `sample` or `id`, which few but headers have.
   bool has_usual_name() const;
 };
@@ -42,13 +47,10 @@ std::optional<Row> take_header(Splitter& rows, Format format);
 /// Whether the first row has a name where the next two have numbers.
 bool names_numbers(std::span<const Row> rows);
 
-/// The cell as a plain number, if it is one with this decimal mark.
-std::optional<std::string> respell(std::string_view cell, char decimal_mark);
-inline bool is_numeric(std::string_view cell) { return respell(cell, '.') || respell(cell, ','); }
-
 /// Learns from all cells which decimal mark a sheet has, and then gives each cell its number.
 struct DecimalMarks {
   void learn(std::string_view cell);
+  std::optional<double> likely_number(std::string_view cell) const;
   Value read(Input& input, std::string_view row, std::string_view cell);
 
   char separator;

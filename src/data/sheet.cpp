@@ -1,13 +1,11 @@
 // Turns the rows below a sheet's header into tables.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
 #include "rows.hpp"
 #include "stint/base/text.hpp"
-#include "stint/base/units.hpp"
 
 namespace stint::data {
 namespace {
@@ -32,12 +30,11 @@ class SheetReader {
         rows_(split_rows(input, format, options)),
         header_(take_header(rows_, format)),
         marks_{rows_.separator, options.decimal} {
-    std::vector<std::string> names = options.names;
-    if (names.empty() && format == Format::bed) names = {"chrom", "start", "end"};
-    if (names.empty() && format == Format::fai)
-      names = {"name", "length", "offset", "linebases", "linewidth"};
-    if (header_) names.assign(header_->cells.begin(), header_->cells.end());
-    for (std::string& name : names) columns_.push_back({std::move(name)});
+    std::vector<std::string_view> names(options.names.begin(), options.names.end());
+    if (names.empty() && format == Format::bed) names = split("chrom start end", ' ');
+    if (names.empty() && format == Format::fai) names = split("name length offset linebases linewidth", ' ');
+    for (const std::string_view name : header_ ? header_->cells : names)
+      columns_.push_back({std::string(name)});
   }
 
   Value read() {
@@ -73,8 +70,7 @@ class SheetReader {
     each_row([&](Row& row) {
       if (row_count_ > 0 && row.is_comment != last.is_comment) {
         fail(input_, (row.is_comment ? row : last).written, "this line may be a comment or a row",
-             "for a comment, put a space after the `#`; or read it with `{comments: true}` or `{comments: "
-             "false}`");
+             "for a comment, put a space after the `#`; for a row, read it with `{comments: false}`");
       }
       const std::size_t width = columns_.size();
       for (std::size_t i = 0; i < row.cells.size(); ++i) {
@@ -89,10 +85,8 @@ class SheetReader {
     if (row_count_ == 0 || options_.totals == false) return;
     const std::string_view all = std::exchange(rows_.rest, {rows_.rest.data(), last.written.data()});
     if (options_.totals) return;
-    if (std::any_of(last.cells.begin(), last.cells.end(), is_label_of_totals) &&
-        (adds_up(last, '.') || adds_up(last, ','))) {
-      fail(input_, last.written,
-           "this row may be totals or data, since its numbers are the sums of those above",
+    if (may_be_totals(last)) {
+      fail(input_, last.written, "this row may be data, or the totals of the rows above",
            "read it with `{totals: true}` to leave the row out, or with `{totals: false}` to keep it");
     }
     rows_.rest = all;
@@ -103,29 +97,25 @@ class SheetReader {
       fail(input_, row.written,
            fmt::format("this row has {}, but the header has {}", count_of(row.cells.size(), "cell"),
                        columns_.size()),
-           "put quotes around a cell that holds the separator, or name the extra column; below a title, read "
-           "it with `{skip: LINES}`");
+           "quote a cell that holds the separator, name the extra column, or leave out a title with `skip`");
     }
     if (column >= columns_.size()) columns_.resize(column + 1);
     if (columns_[column].name.empty()) columns_[column].name = fmt::format("column{}", column + 1);
     marks_.learn(row.cells[column]);
   }
 
-  bool adds_up(const Row& totals, char mark) const {
-    const auto number = [mark](std::string_view cell) {
-      return parse_number(respell(cell, mark).value_or(""));
-    };
-    std::vector<double> sums(totals.cells.size());
+  bool may_be_totals(const Row& last) const {
+    if (std::none_of(last.cells.begin(), last.cells.end(), is_label_of_totals)) return false;
+    std::vector<double> sums(last.cells.size());
     each_row([&](const Row& row) {
       for (std::size_t i = 0; i < std::min(sums.size(), row.cells.size()); ++i)
-        sums[i] += number(row.cells[i]).value_or(0);
+        sums[i] += marks_.likely_number(row.cells[i]).value_or(0);
     });
     for (std::size_t i = 0; i < sums.size(); ++i) {
-      const auto total = number(totals.cells[i]);
-      if (is_numeric(totals.cells[i]) && !(total && std::abs(*total - sums[i]) <= 1e-6 * std::abs(*total)))
-        return false;
+      const auto total = marks_.likely_number(last.cells[i]);
+      if (total && std::abs(*total - sums[i]) > 1e-6 * std::abs(*total)) return false;
     }
-    return row_count_ > 1 && totals.numbers() > 0;
+    return row_count_ > 1 && last.numbers() > 0;
   }
 
   expr::Table name_fields() {

@@ -102,8 +102,7 @@ void screen_toml(const SourceFile& source, std::string_view text) {
     const bool starts_value =
         last == '\n' ? c != '[' && c != '\n' : last == '[' || last == '{' || last == ',';
     const bool divides_key = c == '.' && (dots > 1 || !is_digit(last));
-    values += (starts_value && c != ']' && c != '}') || divides_key ? 1 : 0;
-    if (values > most_values) fail_too_many(source, where);
+    if ((starts_value && c != ']' && c != '}') || divides_key) check_count(source, where, ++values);
     last = c;
   });
 }

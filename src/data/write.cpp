@@ -23,12 +23,8 @@ bool is_number_or_boolean(const Value& value) {
 }
 
 void write(Writer& out, const Value& value) {
-  const auto bare = [&](std::string_view text) {
-    out.RawValue(text.data(), text.size(), rapidjson::kNumberType);
-  };
-  const auto quoted = [&](const std::string& text) {
-    out.String(text.data(), static_cast<unsigned>(text.size()));
-  };
+  const auto bare = [&](std::string_view text) { out.RawValue(text.data(), text.size(), {}); };
+  const auto quoted = [&](std::string_view text) { out.String(text.data(), unsigned(text.size())); };
   switch (value.kind()) {
     case Value::Kind::missing: return bare("null");
     case Value::Kind::boolean: return bare(*scalar_text(value));

@@ -222,15 +222,17 @@ class YamlReader {
       const std::string_view where = events_.where();
       const bool is_plain = events_.current().type == YAML_SCALAR_EVENT &&
                             events_.current().data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-      input_.count(where, 1);
       std::string name = key(depth);
       events_.next();
       Value value = node(name, depth);
-      if (is_plain && name == "<<") {
-        if (merged) fail(input_, where, "`<<` is given twice", "write `<<: [*first, *second]`");
+      const bool is_merge = is_plain && name == "<<";
+      if (is_merge ? merged.has_value() : own.find(name) != nullptr) {
+        fail(input_, where, fmt::format("`{}` is given twice", printable(name)),
+             "keep one of them, or write a list");
+      } else if (is_merge) {
         merged = merge(value, where);
       } else {
-        input_.add_field(own, where, std::move(name), std::move(value), false);
+        input_.add_field(own, where, std::move(name), std::move(value));
       }
     }
     if (!merged) return Value::table(std::move(own));

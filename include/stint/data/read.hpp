@@ -22,8 +22,8 @@ enum class Format { json, json_lines, toml, yaml, pairs, lines, csv, tsv, bed, f
 /// The options of `read()`. What is left out follows from the file, or is an error if it has two readings.
 struct Options {
   std::optional<Format> format;
-  std::size_t skip = 0;                                                 ///< Lines at the top.
-  std::optional<bool> titles, header, units, totals, comments, quotes;  ///< Whether a sheet has them.
+  std::optional<std::size_t> skip;                              ///< Lines at the top.
+  std::optional<bool> header, units, totals, comments, quotes;  ///< Whether a sheet has them.
   std::vector<std::string> names;  ///< For the columns of a sheet with no header.
   std::optional<char> separator;   ///< A line end if the sheet has one column.
   std::optional<char> decimal;

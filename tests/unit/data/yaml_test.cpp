@@ -70,6 +70,6 @@ TEST_CASE("aliases count as what they stand for") {
     return text;
   };
   check_errors({{"c.yaml", tower("x", 9, 9), "limit of 5000000 values"},
-                {"c.yaml", tower(repeated("x", 10'000), 9, 6), "repeats over 512M"},
+                {"c.yaml", tower(repeated("x", 10'000), 9, 6), "repeat over 512M"},
                 {"c.yaml", tower("x", 1, 120), "nested more than 100 deep"}});
 }
