@@ -290,6 +290,11 @@ bear on them.
 
 # FILES
 
+_.stint/_
+	The state, beside the workflow. It can be read only by those who can read the
+	workflow and its *--params* files, and changed only by those who can write the
+	workflow and its folder.
+
 _~/.config/stint/config.toml_
 	The user's settings. *XDG\_CONFIG\_HOME* moves it.
 

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <climits>
 #include <cstring>
+
+#include "stint/base/text.hpp"
 
 namespace stint {
 namespace {
@@ -20,7 +23,8 @@ std::string Error::render() const {
 }
 
 SystemError::SystemError(std::string_view action, std::string_view path, int code)
-    : Error(fmt::format("cannot {} `{}`: {}", action, path, std::strerror(code)), hint_for(code)),
+    : Error(fmt::format("cannot {} `{}`: {}", action, printable(path, PATH_MAX), std::strerror(code)),
+            hint_for(code)),
       code_(code) {}
 
 void throw_system_error(std::string_view action, std::string_view path) {

@@ -1,4 +1,5 @@
 #include "stint/base/files.hpp"
+#include "stint/base/modes.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -41,7 +42,7 @@ Descriptor::~Descriptor() {
 }
 
 Descriptor open_file(const std::string& path, int flags, unsigned mode) {
-  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, mode));
+  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, mode_for(path, mode)));
   if (!file) throw_system_error((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path);
   return file;
 }
@@ -113,7 +114,8 @@ std::string read_range(const std::string& path, std::int64_t offset, std::size_t
 void publish_file(const std::string& path, std::string_view bytes, Durability durability, unsigned mode) {
   const std::string draft = join_path(parent_of(path), "." + to_hex(random_bits()));
   try {
-    const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    const Descriptor file(
+        ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_for(path, mode)));
     if (!file) throw_system_error("write", path);
     write_all(file, bytes, path);
     if (durability == Durability::synced && ::fdatasync(file.get()) != 0) throw_system_error("write", path);
@@ -125,10 +127,10 @@ void publish_file(const std::string& path, std::string_view bytes, Durability du
 }
 
 void make_folders(const std::string& path) {
-  if (::mkdir(path.c_str(), 0777) == 0) return;
+  if (::mkdir(path.c_str(), mode_for(path, 0777)) == 0) return;
   if (errno == ENOENT && parent_of(path) != path) {
     make_folders(std::string(parent_of(path)));
-    if (::mkdir(path.c_str(), 0777) == 0) return;
+    if (::mkdir(path.c_str(), mode_for(path, 0777)) == 0) return;
   }
   const int code = errno;
   if (const auto stamp = try_stamp_of(path); !stamp || !stamp->is_folder) {

@@ -1,6 +1,6 @@
 #include "stint/base/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -93,17 +93,17 @@ std::string shell_quote(std::string_view text) {
 
 std::string printable(std::string_view text, std::size_t longest) {
   std::string shown;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (shown.size() >= longest && !continues_character(c)) return shown + "...";
-    if (c == '\n') {
-      shown += "\\n";
-    } else if (c == '\t') {
-      shown += "\\t";
-    } else if (byte < ' ' || byte == 0x7F) {
-      shown += fmt::format("\\x{:02x}", byte);
+  while (!text.empty()) {
+    if (shown.size() >= longest) return shown + "...";
+    const auto first = static_cast<unsigned char>(text.front());
+    const std::string_view character = first < 0x80 ? text.substr(0, 1) : first_character(text.substr(0, 4));
+    text.remove_prefix(character.size());
+    // Messages have quotes of their own, so `"` and `\` stay as they are.
+    if (first >= ' ' && first <= '~') {
+      shown += character;
     } else {
-      shown += c;
+      const std::string quoted = fmt::format("{:?}", character);
+      shown.append(quoted, 1, quoted.size() - 2);
     }
   }
   return shown;

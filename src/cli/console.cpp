@@ -5,6 +5,9 @@
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include "stint/base/modes.hpp"
+#include "terminal.hpp"
+
 namespace stint::cli {
 namespace {
 
@@ -28,7 +31,8 @@ Console::~Console() = default;
 void Console::keep_in(const std::string& path) {
   constexpr std::size_t largest_log = std::size_t{8} << 20U;
   spdlog::file_event_handlers handlers;
-  handlers.after_open = [](const spdlog::filename_t&, std::FILE* file) {
+  handlers.after_open = [](const spdlog::filename_t& name, std::FILE* file) {
+    limit_mode(::fileno(file), name);
     ::fcntl(::fileno(file), F_SETFD, FD_CLOEXEC);
   };
   try {
@@ -42,7 +46,8 @@ void Console::keep_in(const std::string& path) {
 }
 
 void Console::say(Level level, std::string_view text) {
-  logger_->log(level_of(level), spdlog::string_view_t(text.data(), text.size()));
+  const std::string plain = without_paint(text);
+  logger_->log(level_of(level), spdlog::string_view_t(plain.data(), plain.size()));
 }
 
 }  // namespace stint::cli

@@ -26,7 +26,7 @@ std::int64_t print_log(const protocol::Layout& layout, const Attempt& attempt, s
     const std::string bytes =
         read_range(layout.log(attempt.job), offset, std::min(chunk, static_cast<std::size_t>(end - offset)));
     if (bytes.empty()) break;
-    print(bytes);
+    print_verbatim(bytes);
     offset += static_cast<std::int64_t>(bytes.size());
   }
   return offset;

@@ -1,6 +1,7 @@
 #include "probe.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <cmath>
 #include <set>
@@ -52,7 +53,8 @@ class ScratchFolder {
  public:
   explicit ScratchFolder(std::string_view parent)
       : path_(join_path(parent, ".stint-doctor-" + to_hex(random_bits()))) {
-    make_folders(path_);
+    // A job runs what is put here.
+    if (::mkdir(path_.c_str(), S_IRWXU) != 0) throw_system_error("create the folder", path_);
   }
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;

@@ -64,7 +64,7 @@ int write_report(const Invocation& invocation) {
                                            archive);
   const std::string path = invocation.has("--output") ? invocation.value("--output") : "stint-report.html";
   if (path == "-") {
-    print(page);
+    print_verbatim(page);
     return exit_done;
   }
   write_to(path, project, page);
@@ -80,7 +80,7 @@ int print_graph(const Invocation& invocation) {
                 suggest(format, {"dot", "mermaid"}, "there are"));
   }
   const report::Diagram diagram = report::diagram_of(*Project(invocation).load(nullptr));
-  print(format == "dot" ? report::to_dot(diagram) : report::to_mermaid(diagram));
+  print_verbatim(format == "dot" ? report::to_dot(diagram) : report::to_mermaid(diagram));
   return exit_done;
 }
 

@@ -10,6 +10,7 @@
 #include "stint/base/text.hpp"
 #include "stint/graph/not_a_task.hpp"
 #include "stint/local/executor.hpp"
+#include "stint/runner/state_access.hpp"
 #include "stint/slurm/executor.hpp"
 #include "summary.hpp"
 
@@ -80,6 +81,7 @@ class RunCommand {
 
   int run() {
     greeting_ = first_line(project_, workflow_->settings);
+    restrict_state();
     if (invocation_.has("--detach")) {
       if (const auto status = detacher_.fork()) return *status;
     }
@@ -149,6 +151,18 @@ class RunCommand {
     report.tasks_run = reporter.tasks_run();
     report.elapsed = steady_now() - began;
     return report;
+  }
+
+  void restrict_state() {
+    std::vector<std::string> files;
+    for (const workflow::Override& given : overrides_) {
+      if (!given.file.empty()) files.push_back(given.file);
+    }
+    if (!runner::restrict_state_folder(project_.layout(), project_.workflow_path(), files)) return;
+    console_.say(
+        Level::warning,
+        fmt::format("`{}` is now closed to those who cannot read the workflow or its parameter files",
+                    display_path(project_.layout().root())));
   }
 
   /// Says what it has not said yet.

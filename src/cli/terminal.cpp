@@ -24,7 +24,40 @@ void write_to(int descriptor, std::string_view text) {
   }
 }
 
-std::size_t width_of(std::string_view painted) { return characters_in(without_paint(painted)); }
+/// How `paint` starts a colour code until it is printed. No value can know it, and so none can pass for one.
+const std::string& paint_mark() {
+  static const std::string mark = fmt::format("\x1b{}", random_bits());
+  return mark;
+}
+
+/// Escapes all that a terminal might obey, but for line breaks and tabs. `code_start` replaces each paint
+/// mark, and if it is empty, colours are dropped.
+std::string escaped(std::string_view text, std::string_view code_start) {
+  std::string shown;
+  while (!text.empty()) {
+    std::size_t length = std::max<std::size_t>(1, std::min(text.find_first_of("\n\t\x1b"), text.size()));
+    if (text.starts_with(paint_mark())) {
+      length = std::min(text.find('m'), text.size() - 1) + 1;
+      if (!code_start.empty())
+        shown.append(code_start).append(text.substr(0, length).substr(paint_mark().size()));
+    } else if (text[0] == '\n' || text[0] == '\t') {
+      shown += text[0];
+    } else {
+      shown += printable(text.substr(0, length), std::string::npos);
+    }
+    text.remove_prefix(length);
+  }
+  return shown;
+}
+
+std::string for_terminal(std::string_view text) { return escaped(text, "\x1b["); }
+
+/// In columns, where a Chinese character takes two.
+std::size_t width_of(std::string_view painted) {
+  const std::string plain = without_paint(painted);
+  const std::size_t ample = 2 * plain.size();
+  return ample - (fmt::format("{:<{}}", plain, ample).size() - plain.size());
+}
 
 /// Drops what lies past the last column of each line, but no colour code.
 std::string cut_to_width(std::string_view lines, std::size_t width) {
@@ -42,9 +75,25 @@ std::string cut_to_width(std::string_view lines, std::size_t width) {
 
 }  // namespace
 
-void print(std::string_view text) { write_to(STDOUT_FILENO, text); }
-void print_error(std::string_view text) { write_to(STDERR_FILENO, text); }
-void print_json(const expr::Value& value) { print(std::string(trim(data::to_json(value))) + "\n"); }
+void print(std::string_view text) { print_verbatim(for_terminal(text)); }
+void print_error(std::string_view text) { write_to(STDERR_FILENO, for_terminal(text)); }
+void print_verbatim(std::string_view bytes) { write_to(STDOUT_FILENO, bytes); }
+
+void print_json(const expr::Value& value) {
+  const std::string json = data::to_json(value);
+  std::string shown;
+  // JSON lets the controls from U+0080 to U+009F stand as they are, but a terminal obeys them.
+  for (const char c : trim(json)) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte >= 0x80 && byte <= 0x9F && shown.ends_with('\xC2')) {
+      shown.pop_back();
+      shown += fmt::format("\\u{:04x}", byte);
+    } else {
+      shown += c;
+    }
+  }
+  print_verbatim(shown += '\n');
+}
 
 void warn(const std::vector<Diagnostic>& warnings) {
   for (const Diagnostic& warning : warnings) print_error(warning.render() + "\n");
@@ -64,20 +113,10 @@ std::string paint(Style style, std::string_view text) {
   static constexpr std::array<std::string_view, 7> codes{"", "1", "2", "32", "31", "33", "36"};
   if (style == Style::plain || text.empty() || environment_variable("NO_COLOR") || !is_live_terminal())
     return std::string(text);
-  return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(style)), text);
+  return fmt::format("{0}{1}m{2}{0}0m", paint_mark(), codes.at(static_cast<std::size_t>(style)), text);
 }
 
-std::string without_paint(std::string_view text) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\x1b') {
-      i = std::min(text.find('m', i), text.size());
-    } else {
-      plain += text[i];
-    }
-  }
-  return plain;
-}
+std::string without_paint(std::string_view text) { return escaped(text, ""); }
 
 std::string tabulate(const std::vector<std::vector<std::string>>& rows,
                      std::initializer_list<std::size_t> right) {
@@ -121,8 +160,9 @@ expr::Value text_or_null(std::string text) {
 void LiveBlock::draw(const std::string& lines) {
   if (height_ == 0 && lines.empty()) return;
   // With wrapping off, a line of wide letters cannot throw the count of rows out.
-  print(fmt::format("{}\r\x1b[J\x1b[?7l{}\x1b[?7h", height_ == 0 ? "" : fmt::format("\x1b[{}A", height_),
-                    cut_to_width(lines, terminal_size().columns)));
+  print_verbatim(fmt::format("{}\r\x1b[J\x1b[?7l{}\x1b[?7h",
+                             height_ == 0 ? "" : fmt::format("\x1b[{}A", height_),
+                             cut_to_width(for_terminal(lines), terminal_size().columns)));
   height_ = static_cast<std::size_t>(std::count(lines.begin(), lines.end(), '\n'));
 }
 

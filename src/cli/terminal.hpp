@@ -12,9 +12,12 @@
 namespace stint::cli {
 
 // A failed write is ignored: a closed pipe or terminal must not end a run.
+// Control characters are shown as escapes, wherever they came from.
 void print(std::string_view text);
 void print_error(std::string_view text);
 void print_json(const expr::Value& value);
+/// For a task's log, or a document that is to be saved.
+void print_verbatim(std::string_view bytes);
 void warn(const std::vector<Diagnostic>& warnings);
 
 struct TerminalSize {
@@ -26,9 +29,11 @@ bool is_live_terminal();
 TerminalSize terminal_size();
 
 enum class Style { plain, bold, dim, good, bad, warning, active };
-/// Unchanged unless standard output is a terminal and NO_COLOR is unset.
+/// Unchanged unless standard output is a terminal and NO_COLOR is unset. Only the functions here can show the
+/// result.
 std::string paint(Style style, std::string_view text);
 
+/// As `print` would show it, less the colours.
 std::string without_paint(std::string_view text);
 
 /// Lines of aligned columns. Those whose positions are in `right` are aligned to the right.

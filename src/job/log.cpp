@@ -9,12 +9,14 @@
 #include <array>
 
 #include "stint/base/error.hpp"
+#include "stint/base/modes.hpp"
 
 namespace stint::job {
 
 Log::Log(const std::string& path) : path_(path) {
   make_folders(std::string(parent_of(path)));
   file_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+  limit_mode(file_.get(), path);
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("make a pipe for", path);
   our_end_ = Descriptor(ends[0]);

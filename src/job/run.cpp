@@ -10,6 +10,7 @@
 #include "member.hpp"
 #include "process_tree.hpp"
 #include "stint/base/error.hpp"
+#include "stint/base/modes.hpp"
 #include "stint/protocol/shared_files.hpp"
 
 namespace stint::job {
@@ -158,6 +159,7 @@ class Job {
 int run(const std::string& state_root, JobKey key) {
   try {
     close_inherited_descriptors();
+    limit_modes_below(absolute_path(state_root));
     // Orphans become our children, so that none escapes being measured and stopped.
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     return Job(absolute_path(state_root), key).run();

@@ -1,6 +1,7 @@
 #include "stint/protocol/file_spool.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 
 #include "codec.hpp"
 #include "stint/base/hash.hpp"
+#include "stint/base/modes.hpp"
 #include "stint/protocol/job_files.hpp"
 #include "stint/protocol/shared_files.hpp"
 
@@ -45,6 +47,9 @@ std::string tail_of(const std::string& path, std::int64_t not_before) {
 }  // namespace
 
 FileSpool::FileSpool(Layout layout, Duration file_wait) : layout_(std::move(layout)), file_wait_(file_wait) {
+  // Scripts write results under their own umask, so only those who may write the state may enter that folder.
+  const unsigned writers = mode_for(layout_.results(), 0222);
+  ::mkdir(layout_.results().c_str(), writers | writers << 1U | writers >> 1U);
   for (const std::string& folder :
        {layout_.inbox(), layout_.submissions(), layout_.logs(), layout_.results()}) {
     make_folders(folder);

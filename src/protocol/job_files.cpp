@@ -9,6 +9,7 @@
 
 #include "codec.hpp"
 #include "stint/base/hash.hpp"
+#include "stint/base/modes.hpp"
 #include "stint/base/text.hpp"
 #include "stint/protocol/shared_files.hpp"
 
@@ -131,7 +132,7 @@ std::optional<LogPosition> JobFiles::scheduler_log() const {
 Offer::Offer(const Layout& layout, JobKey job)
     : folder_(fmt::format("{}-{}.offer", layout.submission(job.token), job.element)) {}
 
-bool Offer::make() const { return ::mkdir(folder_.c_str(), 0777) == 0 || errno == EEXIST; }
+bool Offer::make() const { return ::mkdir(folder_.c_str(), mode_for(folder_, 0777)) == 0 || errno == EEXIST; }
 
 bool Offer::is_answered() const { return !list_folder(folder_).empty(); }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "codec.hpp"
+#include "stint/base/modes.hpp"
 #include "stint/protocol/job_files.hpp"
 
 namespace stint::protocol {
@@ -13,7 +14,7 @@ Outbox::Outbox(const Layout& layout, JobKey job, bool keep_progress)
     : stem_(fmt::format("{}/{}.{}", layout.inbox(), job.token.text(), job.element)) {
   if (!keep_progress) return;
   const std::string path = JobFiles(layout, job).progress_path();
-  progress_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  progress_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, mode_for(path)));
 }
 
 void Outbox::note(const Message& report) {

@@ -12,6 +12,7 @@
 #include "stint/base/files.hpp"
 #include "stint/base/hash.hpp"
 #include "stint/base/host.hpp"
+#include "stint/base/modes.hpp"
 
 namespace stint::protocol {
 namespace {
@@ -23,7 +24,7 @@ bool is_absent(int code) { return code == ENOENT || code == ENOTDIR || code == E
 
 void overwrite(const std::string& path, std::string_view value) {
   // Closing the file is what sends it to an NFS server.
-  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, mode_for(path)));
   if (file) std::ignore = ::write(file.get(), value.data(), value.size());
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "stint/base/modes.hpp"
 #include "stint/local/executor.hpp"
 #include "stint/slurm/executor.hpp"
 
@@ -53,6 +54,7 @@ std::unique_ptr<Session> Session::open(const protocol::Layout& layout, const std
                                        const workflow::Settings& settings,
                                        const protocol::Lock::KeepWaiting& keep_waiting) {
   make_folders(layout.root());
+  limit_modes_below(layout.root());
   auto lock = protocol::Lock::try_acquire(layout, longest_silence(settings), keep_waiting);
   return std::unique_ptr<Session>(lock ? new Session(std::move(*lock), layout, folder, settings) : nullptr);
 }

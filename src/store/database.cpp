@@ -1,5 +1,6 @@
 #include "database.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
 
@@ -82,6 +83,8 @@ Database::Database(std::string path, Mode mode) : path_(std::move(path)), mode_(
       mode == Mode::memory ? ":memory:" : uri_of(path_) + (mode == Mode::snapshot ? "?immutable=1" : "");
   const int access =
       mode == Mode::snapshot ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  // SQLite would create it as 0644, which keeps out a group that shares the project.
+  if (mode == Mode::own && !stamp_of(path_)) open_file(path_, O_WRONLY | O_CREAT);
   sqlite3* connection = nullptr;
   const int code = sqlite3_open_v2(uri.c_str(), &connection, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
                                    without_locks);
