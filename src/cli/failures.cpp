@@ -7,6 +7,7 @@
 #include <map>
 
 #include "stint/base/text.hpp"
+#include "stint/base/utf8.hpp"
 #include "stint/graph/ids.hpp"
 #include "terminal.hpp"
 
@@ -94,7 +95,10 @@ std::string end_of_log(const protocol::Layout& layout, const controller::Attempt
     const std::string_view line = all[i].substr(0, all[i].find_last_not_of('\r') + 1);
     std::string shown(line.substr(line.rfind('\r') + 1));
     std::replace(shown.begin(), shown.end(), '\t', ' ');
-    text += printable(shown, longest_line) + "\n";
+    std::size_t end = std::min(shown.size(), longest_line);
+    while (end < shown.size() && continues_character(shown[end])) ++end;
+    // The terminal, the report and JSON each escape what they must.
+    text += shown.substr(0, end) + (end < shown.size() ? "...\n" : "\n");
   }
   return text;
 }

@@ -8,15 +8,20 @@
 namespace stint::expr {
 namespace {
 
-bool spells(const Value& value, std::initializer_list<std::string_view> words) {
+bool text_spells(const Value& value, std::initializer_list<std::string_view> words) {
   constexpr std::size_t longest_word = 10;
-  if (!value.is_cell() || value.as_text().size() > longest_word) return false;
+  if (!value.is(Value::Kind::text) || value.as_text().size() > longest_word) return false;
   return std::find(words.begin(), words.end(), to_lower(value.as_text())) != words.end();
+}
+
+bool spells(const Value& value, std::initializer_list<std::string_view> words) {
+  return value.is_cell() && text_spells(value, words);
 }
 
 }  // namespace
 
 std::optional<bool> spelled_truth(const Value& value) {
+  if (text_spells(value, {"true", "false"})) return text_spells(value, {"true"});
   if (spells(value, {"true", "t", "yes", "y", "on", "1", "wahr", "vrai", "verdadero", "vero", "verdadeiro",
                      "ja", "oui", "si", "sí", "sÍ", "sì", "sÌ", "sim"}))
     return true;
@@ -25,6 +30,10 @@ std::optional<bool> spelled_truth(const Value& value) {
                      "não", "nÃo"}))
     return false;
   return std::nullopt;
+}
+
+bool is_quoted_denial(const Value& value) {
+  return !value.is_cell() && text_spells(value, {"false", "no", "off", "0"});
 }
 
 bool spells_no_value(const Value& value) {

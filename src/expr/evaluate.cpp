@@ -17,6 +17,8 @@ using Kind = Node::Kind;
 
 /// Nodes evaluated, and list items made or gone through, for one expression.
 constexpr std::size_t most_work = 100'000'000;
+/// Each costs an exception. The rest are found when the expression is evaluated again.
+constexpr std::size_t most_waits = 100'000;
 constexpr std::size_t bytes_per_step = 16;
 constexpr std::size_t comparisons_per_step = 10;
 
@@ -52,7 +54,8 @@ std::optional<Value> unreadable_namesake(const Table& table, std::string_view na
 
 class Evaluator {
  public:
-  explicit Evaluator(Scope& scope) : scope_(scope) {}
+  explicit Evaluator(Scope& scope) : Evaluator(scope, own_effort_) {}
+  Evaluator(Scope& scope, Effort& effort) : scope_(scope), effort_(effort) {}
 
   Value value(const Node& node) {
     Value result;
@@ -79,7 +82,7 @@ class Evaluator {
   Value compute(const Node& node) {
     spend(1, node);
     if (node.kind == Kind::call || node.kind == Kind::field || node.kind == Kind::comprehension) {
-      if (auto known = scope_.shared(node, !locals_.empty())) return std::move(*known);
+      if (auto known = scope_.shared(node, !locals_.empty(), effort_)) return std::move(*known);
     }
     const std::vector<Node>& parts = node.children;
     switch (node.kind) {
@@ -114,7 +117,7 @@ class Evaluator {
   }
 
   void spend(std::size_t work, const Node& node) {
-    if ((work_ += work) <= most_work) return;
+    if ((effort_.steps += work) <= most_work) return;
     throw ExprError(node.span, fmt::format("this expression takes more than {} steps", most_work),
                     "work out what repeats once, in a `let`; or do this work in a step, and read its result");
   }
@@ -215,6 +218,7 @@ class Evaluator {
       try {
         if (truth(node.children[1])) append(items, present(node.children[2]), node);
       } catch (const Pending&) {
+        if (++effort_.waits > most_waits) throw;
         pending = true;  // Go on, so that the scope learns all that it must wait for in one pass.
       }
       locals_.resize(depth);
@@ -234,7 +238,8 @@ class Evaluator {
 
   Scope& scope_;
   List locals_;
-  std::size_t work_ = 0;
+  Effort own_effort_;
+  Effort& effort_;
 };
 
 }  // namespace
@@ -289,6 +294,9 @@ void append_texts(const Value& value, Span span, std::vector<std::string>& texts
 }
 
 Value evaluate(const Node& expression, Scope& scope) { return Evaluator(scope).value(expression); }
+Value evaluate(const Node& part, Scope& scope, Effort& effort) {
+  return Evaluator(scope, effort).value(part);
+}
 Value evaluate_present(const Node& expression, Scope& scope) { return Evaluator(scope).present(expression); }
 bool evaluate_truth(const Node& expression, Scope& scope) { return Evaluator(scope).truth(expression); }
 

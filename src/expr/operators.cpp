@@ -212,6 +212,10 @@ std::string text_of(const Value& value, Span span) {
 
 bool truth_of(const Value& value, Span span) {
   require_present(value, span);
+  if (is_quoted_denial(value)) {
+    throw ExprError(span, fmt::format("the text {} is neither true nor false", describe(value)),
+                    "write `false` without quotes; to ask whether a text is empty, write `x != ''`");
+  }
   if (const auto truth = as_boolean(value)) return *truth;
   if (is_unordered(value) && !spells_infinity(value)) {
     throw ExprError(span,

@@ -24,7 +24,8 @@ class TaskScope final : public expr::Scope {
   expr::Value select(const expr::Node& selector, std::span<const expr::Value> values) override;
   expr::Value call(expr::HostFunction function, const expr::Arguments& arguments) override;
   void note(const expr::Node& path, const expr::Value& value) override;
-  std::optional<expr::Value> shared(const expr::Node& part, bool is_in_comprehension) override;
+  std::optional<expr::Value> shared(const expr::Node& part, bool is_in_comprehension,
+                                    expr::Effort& effort) override;
 
   /// The tasks that a reference stands for here, settled or not. Evaluates a selector's values.
   Match resolve(const workflow::Reference& reference);

@@ -10,6 +10,7 @@ namespace {
 using expr::Value;
 
 constexpr std::size_t fewest_items_worth_keeping = 32;
+constexpr std::size_t fewest_steps_worth_keeping = 1000;
 constexpr std::size_t most_items_kept = 2'000'000;
 
 std::size_t items_in(const Value& value) { return value.is(Value::Kind::list) ? value.as_list().size() : 1; }
@@ -22,7 +23,8 @@ void keep(SharedParts& parts, Digest key, const KnownValue& known) {
 
 }  // namespace
 
-std::optional<Value> TaskScope::shared(const expr::Node& part, bool is_in_comprehension) {
+std::optional<Value> TaskScope::shared(const expr::Node& part, bool is_in_comprehension,
+                                       expr::Effort& effort) {
   Trace& trace = engine_.trace;
   if (&part == being_shared_ || trace.is_probe) return std::nullopt;
   const Needs& needs = engine_.needs.of(part, task_ == nobody ? nullptr : &engine_.step_of(task_));
@@ -47,14 +49,16 @@ std::optional<Value> TaskScope::shared(const expr::Node& part, bool is_in_compre
   }
 
   const std::size_t items_before = trace.items_seen;
+  const std::size_t steps_before = effort.steps;
   const std::size_t absent_before = trace.results_absent.size();
   const KnownValue known = trace.record([&] {
     TaskScope inner(engine_, task_);
     inner.on_behalf_of_ = on_behalf_of_;
     inner.being_shared_ = &part;
-    return expr::evaluate(part, inner);
+    return expr::evaluate(part, inner, effort);
   });
-  const bool was_costly = trace.items_seen - items_before >= fewest_items_worth_keeping;
+  const bool was_costly = trace.items_seen - items_before >= fewest_items_worth_keeping ||
+                          effort.steps - steps_before >= fewest_steps_worth_keeping;
   if (was_costly && holds_for_all(known) && trace.results_absent.size() == absent_before)
     keep(engine_.shared_parts, hasher.digest(), known);
   return trace.recall(known);

@@ -61,7 +61,8 @@ class Audience {
   }
 
   mode_t widest_mode(gid_t group) const {
-    const mode_t writers = those_with(writing, file_, group) & those_with(writing, folder_, group);
+    // The file's own group does not matter, since whoever can write the folder can replace the file.
+    const mode_t writers = file_.st_mode & writing & those_with(writing, folder_, group);
     return S_IRWXU | (readers(group) & (reading | entering | writers));
   }
 

@@ -219,3 +219,11 @@ def test_replay_makes_up_no_cost_for_tasks_without_a_request(local):
     assert {step["name"]: step["as_run"] is None for step in answer["steps"]} == {"a": False, "b": True}
     assert answer["total"]["as_run"] is None
     assert answer["total"]["learned"]["used_gib_h"] > 0
+
+
+def test_nested_comprehensions_over_a_loop_variable_are_worked_out_once(local):
+    total = "n"
+    for name in "abcde":
+        total = f"sum([{total} for {name} in range(1000)])"
+    local.workflow(f'[steps.count]\nforeach = "n in [1]"\nrun = "note {{{{ {total} / 1e15 }}}}"\n')
+    assert local.rerun() == ["1"]

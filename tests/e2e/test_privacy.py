@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import shutil
 import stat
 
 import pytest
@@ -103,10 +102,12 @@ def test_another_users_state_folder_is_refused(local, planted):
 
 
 @as_root
-def test_a_group_that_shares_the_workflow_shares_the_run(local):
+def test_a_group_that_shares_the_workflow_shares_the_run(unprivileged):
+    local = unprivileged(WORKFLOW)
     set_up(local, 0o664, 0o2775)
     local.release()
-    local.binary = shutil.copy(local.binary, local.root / "stint")
+    for folder in (local.root, local.root / "home", local.root / "tmp"):
+        folder.chmod(0o777)
     for path in (local.folder, local.folder / "stint.toml"):
         os.chown(path, -1, 61000)
     for user, arguments in [(61001, ["first"]), (61002, []), (61001, ["--force", "second"])]:

@@ -53,6 +53,12 @@ class Arguments {
   mutable List only_lines_;  ///< Keeps the lists of one that `list` made.
 };
 
+/// What one expression has cost so far.
+struct Effort {
+  std::size_t steps = 0;
+  std::size_t waits = 0;  ///< Items of comprehensions that were not known yet.
+};
+
 /// Gives names their meaning.
 class Scope {
  public:
@@ -64,7 +70,9 @@ class Scope {
   /// Hears what each name, with its fields and indexes, came to. For explaining.
   virtual void note(const Node& /*path*/, const Value& /*value*/) {}
   /// The value of a call, field or comprehension, if the scope keeps it from one evaluation to the next.
-  virtual std::optional<Value> shared(const Node& /*part*/, bool /*is_in_comprehension*/) {
+  /// Working it out must count toward `effort`.
+  virtual std::optional<Value> shared(const Node& /*part*/, bool /*is_in_comprehension*/,
+                                      Effort& /*effort*/) {
     return std::nullopt;
   }
 };
@@ -74,6 +82,8 @@ inline constexpr std::size_t longest_text = std::size_t{256} << 20U;
 
 /// The result may be a missing value. Throws ExprError, and lets Pending and Skipped through.
 Value evaluate(const Node& expression, Scope& scope);
+/// For a part of an expression that is being evaluated.
+Value evaluate(const Node& part, Scope& scope, Effort& effort);
 /// As evaluate, but a missing value is an error.
 Value evaluate_present(const Node& expression, Scope& scope);
 bool evaluate_truth(const Node& expression, Scope& scope);

@@ -119,6 +119,13 @@ TEST_CASE("a cell as a condition") {
                 {"not 'N'", "false"}});
 }
 
+TEST_CASE("text that says no does not count as true") {
+  for (const std::string word : {"false", "No", "off", "0"})
+    CHECK(contains(error_of("not '" + word + "'", value_of), "neither true nor false"));
+  check_values({{"['true' == true, 'False' == false, 'false' == true, not 'yes', not '']",
+                 "[true, true, false, false, true]"}});
+}
+
 TEST_CASE("only a real number is finite, and among names `Nan` is a name") {
   check_values({{"[isfinite(x) for x in split('1e3 nan -inf NA', ' ')]", "[true, false, false, false]"},
                 {"[isfinite(1G), isfinite(1e308 * 10), isfinite('1.5')]", "[true, false, true]"},
