@@ -30,9 +30,14 @@ const std::string& paint_mark() {
   return mark;
 }
 
+bool is_plain(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](char c) { return (c >= ' ' && c <= '~') || c == '\n'; });
+}
+
 /// Escapes all that a terminal might obey, but for line breaks and tabs. `code_start` replaces each paint
 /// mark, and if it is empty, colours are dropped.
 std::string escaped(std::string_view text, std::string_view code_start) {
+  if (is_plain(text)) return std::string(text);
   std::string shown;
   while (!text.empty()) {
     std::size_t length = std::max<std::size_t>(1, std::min(text.find_first_of("\n\t\x1b"), text.size()));
@@ -54,6 +59,7 @@ std::string for_terminal(std::string_view text) { return escaped(text, "\x1b[");
 
 /// In columns, where a Chinese character takes two.
 std::size_t width_of(std::string_view painted) {
+  if (is_plain(painted)) return painted.size();
   const std::string plain = without_paint(painted);
   const std::size_t ample = 2 * plain.size();
   return ample - (fmt::format("{:<{}}", plain, ample).size() - plain.size());

@@ -107,6 +107,11 @@ Value glob(Engine& engine, TaskIndex user, const Arguments& arguments) {
   expr::List matches;
   for (const std::string& pattern : arguments.texts(0)) {
     std::vector<std::string> paths = matches_of(engine, user, pattern);
+    if (paths.empty() && has_alternatives(pattern)) {
+      throw ExprError(arguments.node(0).span,
+                      fmt::format("`glob` does not expand the braces in `{}`", printable(pattern)),
+                      "give a list of patterns, as in `glob(['*.fq', '*.fastq'])`");
+    }
     if (paths.empty() && lacks_folder(engine, user, pattern)) {
       return Value::missing(
           fmt::format("there is no folder `{}`", printable(fixed_folder_of(pattern))),

@@ -130,6 +130,13 @@ std::string_view fixed_folder_of(std::string_view pattern) {
   return slash == std::string_view::npos ? "" : pattern.substr(0, std::max<std::size_t>(slash, 1));
 }
 
+bool has_alternatives(std::string_view pattern) {
+  const std::string_view name = name_of(pattern);
+  const std::size_t open = name.find('{');
+  const std::size_t close = name.find('}', open);
+  return close != std::string_view::npos && name.find(',', open) < close;
+}
+
 bool can_match(std::string_view pattern, std::string_view path, bool is_folder) {
   const std::vector<std::string_view> parts = split(pattern, '/');
   // The places in the pattern that the names so far can have led to.

@@ -12,13 +12,14 @@ namespace {
 
 using expr::Value;
 
-bool has_tilde(const Value& value) {
-  if (value.is(Value::Kind::text)) return value.as_text().starts_with('~');
+bool has_shell_prefix(const Value& value) {
+  if (value.is(Value::Kind::text))
+    return value.as_text().starts_with('~') || value.as_text().starts_with('$');
   if (value.is(Value::Kind::list))
-    return std::any_of(value.as_list().begin(), value.as_list().end(), has_tilde);
+    return std::any_of(value.as_list().begin(), value.as_list().end(), has_shell_prefix);
   return value.is(Value::Kind::table) &&
          std::any_of(value.as_table().begin(), value.as_table().end(),
-                     [](const auto& field) { return has_tilde(field.second); });
+                     [](const auto& field) { return has_shell_prefix(field.second); });
 }
 
 /// A template's text, with `*` for each value that depends on a task or a file.
@@ -72,7 +73,7 @@ bool has_gaps(Tasks& tasks, StepIndex step) {
 }  // namespace
 
 Value expand_home(const Value& paths, Span span) {
-  if (!has_tilde(paths)) return paths;
+  if (!has_shell_prefix(paths)) return paths;
   if (paths.is(Value::Kind::list)) {
     expr::List items;
     for (const Value& item : paths.as_list()) items.push_back(expand_home(item, span));

@@ -9,8 +9,24 @@
 #include "stint/base/text.hpp"
 
 namespace stint::workflow {
+namespace {
+
+/// As in `$SCRATCH/a` or `${SCRATCH}/a`.
+bool starts_with_variable(std::string_view path) {
+  if (!path.starts_with('$') || !contains(path, "/")) return false;
+  const std::string_view name = path.substr(1, path.find('/') - 1);
+  return is_identifier(name.starts_with('{') && name.ends_with('}') ? name.substr(1, name.size() - 2) : name);
+}
+
+}  // namespace
 
 std::string expand_home(std::string path) {
+  if (starts_with_variable(path)) {
+    throw Error(
+        fmt::format("`{}` starts with a shell variable, but no shell reads this path", printable(path)),
+        "use a parameter, as in `--set folder=\"$SCRATCH\"`, or start with `./` if the folder's name has a "
+        "`$`");
+  }
   if (!path.starts_with('~')) return path;
   const auto refuse = [&](std::string_view trouble) {
     return Error(fmt::format("`{}` {}", printable(path), trouble),

@@ -135,3 +135,17 @@ def test_a_job_reports_an_output_that_it_cannot_look_at(local):
     assert local.outcomes("make") == ["error"]
     local.edit("ln -s loop", "touch")
     local.run()
+
+
+@pytest.mark.parametrize(
+    ("key", "word"),
+    [
+        ('outputs = "$SCRATCH/a.txt"', "shell variable"),
+        ("""when = "exists('${SCRATCH}/a.txt')\"""", "shell variable"),
+        ("""foreach = "path in glob('*.{fq,fastq}')\"""", "list of patterns"),
+    ],
+)
+def test_what_only_a_shell_expands_is_refused(local, key, word):
+    local.write("a.fq", "")
+    local.workflow(f'[steps.use]\n{key}\nrun = "true"\n')
+    local.stint("check", status=2).mentions(word)
