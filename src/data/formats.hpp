@@ -16,7 +16,6 @@ class Input : public SourceFile {
  public:
   /// The text becomes UTF-8 with `\n` line ends, and with U+FFFD for each byte that is not Unicode.
   Input(std::string_view file, std::string_view bytes);
-  explicit Input(SourceFile decoded) : SourceFile(std::move(decoded)) {}
 
   /// Call it before making the values. `repeated` is text that they share, as rows do their header.
   void count(std::string_view where, std::size_t values, std::size_t repeated = 0);

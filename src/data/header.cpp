@@ -104,7 +104,7 @@ bool may_be_units(std::span<const Row> rows) {
     const std::string_view cell = rows[0].cells[i];
     const bool is_marked = cell.starts_with('(') || cell.starts_with('[');
     if (!is_gap(cell) && !is_marked && (i == 0 || !is_numeric(rows[1].at(i)))) return false;
-    has_unit |= !is_gap(cell) && is_numeric(rows[1].at(i));
+    has_unit |= (!is_gap(cell) || (cell == "-" && rows[0].cells[0].empty())) && is_numeric(rows[1].at(i));
   }
   return has_unit;
 }

@@ -44,6 +44,10 @@ Input::Input(std::string_view file, std::string_view bytes) : SourceFile{std::st
     const bool is_valid = rapidjson::UTF8<>::Decode(stream, &code);
     put(is_valid, code);
     bytes.remove_prefix(is_valid ? stream.Tell() : 1);
+    const auto needs_care = [&](unsigned char c) { return c >= 0x80 || c == '\r' || follows_return; };
+    const std::string_view ascii(bytes.begin(), std::find_if(bytes.begin(), bytes.end(), needs_care));
+    text += ascii;
+    bytes.remove_prefix(ascii.size());
   }
 }
 
@@ -145,11 +149,9 @@ Value number_spelt(const std::string& spelling) {
 }
 
 std::string hint_for_lookalike(std::string_view text) {
-  for (const std::string_view quote : {"“", "”", "„", "‘", "’"}) {
-    if (text.starts_with(quote)) return fmt::format("{} is a curly quote; type a straight \" instead", quote);
-  }
-  if (text.starts_with(no_break_space)) return "this is a no-break space; type an ordinary space instead";
-  return {};
+  if (text.size() > 2 && contains("“”„‘’", text.substr(0, 3)))
+    return "this is a curly quote; type \" instead";
+  return text.starts_with(no_break_space) ? "this is a no-break space; type an ordinary space instead" : "";
 }
 
 }  // namespace stint::data

@@ -3,6 +3,7 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "formats.hpp"
 #include "stint/base/text.hpp"
@@ -15,7 +16,8 @@ std::string standardise(std::string_view original) {
   static const std::map<std::string_view, std::string_view> words{
       {"True", "true"}, {"False", "false"}, {"None", "null"}, {"nan", "NaN"}, {"inf", "Inf"}};
   std::string text(original);
-  for (std::size_t at = 0; (at = text.find_first_of("\"#/TFNni", at)) != std::string::npos; ++at) {
+  for (std::size_t at = 0; at < text.size() && (at += std::strcspn(&text[at], "\"#/TFNni")) < text.size();
+       ++at) {
     const std::string_view rest = original.substr(at);
     std::size_t comment =
         rest[0] == '#' || rest.starts_with("//") ? std::min(rest.find('\n'), rest.size()) : 0;
@@ -116,7 +118,9 @@ Value read_json(Input& input, std::string_view part, bool as_lines) {
     end = builder.stream.Tell();
   }
   expr::List& values = builder.open[0].items;
-  if (values.size() > 1 || as_lines) return Value::list(std::move(values));
+  // Some programs write one JSON list of records under the name of JSON Lines.
+  const bool is_one_list = values.size() == 1 && text[0] == '[' && trim(part.substr(1)).starts_with('{');
+  if (values.size() > 1 || (as_lines && !is_one_list)) return Value::list(std::move(values));
   return values.empty() ? Value() : values[0];
 }
 

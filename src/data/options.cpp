@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "formats.hpp"
-#include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
 #include "stint/expr/evaluate.hpp"
 
@@ -59,7 +58,6 @@ void set_option(Options& options, const std::string& name, const Value& value) {
 }  // namespace
 
 std::optional<Format> format_of_file(std::string_view name) {
-  name = name_of(name);
   return contains(name, ".") ? format_named(name.substr(name.rfind('.') + 1)) : std::nullopt;
 }
 

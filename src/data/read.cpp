@@ -1,7 +1,5 @@
 #include "stint/data/read.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "formats.hpp"
@@ -12,14 +10,11 @@ namespace stint::data {
 namespace {
 
 void require_text(std::string_view bytes, std::string_view name) {
-  const auto refuse = [&](std::string message, std::string hint) {
-    throw DiagnosticError(
-        Diagnostic{.file = std::string(name), .message = std::move(message), .hint = std::move(hint)});
+  const auto refuse = [&](const std::string& message, const char* hint) {
+    throw DiagnosticError(Diagnostic{.file = std::string(name), .message = message, .hint = hint});
   };
-  if (bytes.size() > largest_file) {
-    refuse(fmt::format("a data file can be at most {}", format_size(largest_file)),
-           "keep bulk data in an output, and only what the workflow needs in this file");
-  }
+  if (bytes.size() > largest_file)
+    refuse("a data file can be at most " + format_size(largest_file), "keep bulk data in an output");
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0"))
     refuse("this is a spreadsheet or an archive, not text", "save the sheet as CSV");
   if (bytes.starts_with("\x1F\x8B")) refuse("this file is compressed", "unpack it with `gunzip`");
@@ -49,10 +44,19 @@ bool is_one_string(std::string_view line) {
 /// Whether the line is `key: value`, `key:`, `- item` or the start of a document.
 bool is_yaml(std::string_view line, bool is_first) {
   if (line == "-" || line.starts_with("- ") || line == "---" || line.starts_with("%YAML")) return true;
-  const std::size_t colon =
-      line.ends_with(':') ? std::min(line.find(": "), line.size() - 1) : line.find(": ");
+  std::size_t colon = std::min(line.find(": "), line.find(":\u00a0"));
+  if (line.ends_with(':')) colon = std::min(colon, line.size() - 1);
   if (!is_first) return colon != std::string_view::npos || line == "..." || line == "]" || line == "}";
   return colon != std::string_view::npos && line.find_first_of(" \t=/[{") >= colon;
+}
+
+/// Whether what follows `=` is the rest of a partition's path, as in `year=2020/a.parquet` or `a=x/b=y/c`.
+bool is_partition(std::string_view value) {
+  const std::string_view rest = value.substr(std::min(value.find('/'), value.size()));
+  const bool starts_with_number =
+      is_digit(value[0]) && value.find_first_not_of("0123456789.-") == value.size() - rest.size();
+  return starts_with_number ? contains(rest, ".") && !is_digit(rest.back())
+                            : contains(rest, "=") && !contains(value, ":") && value[0] != '/';
 }
 
 /// What the lines of a file with no known extension look like.
@@ -65,23 +69,26 @@ struct Survey {
   bool has_json = false;
   bool all_strings = true;
   bool all_yaml = true;
-  bool all_paths = true;  ///< As `year=2020/a.parquet` is.
-  std::size_t first_key_uses = 0;
+  bool all_paths = true;     ///< Each pair may be a path, such as `rate=1,seed=2`.
+  bool shows_paths = false;  ///< Some line would make a poor pair.
 
   void add(std::string_view line, bool is_indented) {
     ++lines;
     all_strings = all_strings && is_one_string(line);
     has_json |= line == "{" || line == "[" || line.starts_with("{\"") || line.starts_with("[\"") ||
                 line.starts_with("[{");
-    if (line.starts_with('#') || line.starts_with(';')) return void(++remarks);
+    remarks += line[0] == '#' || line[0] == ';' ? 1 : 0;
+    if (line[0] == '#' || line[0] == ';') return;
     all_yaml = all_yaml && ((is_indented && !first.empty()) || is_yaml(line, first.empty()));
-    if (first.empty()) first = line;
     const auto key = key_of(line);
-    if (!key) return void(has_toml_syntax |= section_of(line).has_value());
+    shows_paths |= !key || key == key_of(first);
+    if (first.empty()) first = line;
+    has_toml_syntax |= !key && section_of(line);
+    if (!key) return;
     const std::string_view value = strip(line.substr(line.find('=') + 1));
     ++pairs;
-    first_key_uses += first.starts_with(line.substr(0, line.find('=') + 1)) ? 1 : 0;
     all_paths = all_paths && value.find_first_of("/=") != std::string_view::npos && !contains(line, " ");
+    shows_paths |= all_paths && is_partition(value);
     has_toml_syntax |= contains(*key, ".") || value.starts_with('[') || value.starts_with('{') ||
                        value.starts_with(R"(""")") || value.starts_with("'''");
   }
@@ -112,8 +119,7 @@ Value read_by_content(Input& input, const Options& options) {
   });
   if (found.lines == 0) return {};
   const std::string_view first = found.first;
-  const bool are_paths =
-      found.all_paths && (found.first_key_uses > 1 || found.pairs + found.remarks < found.lines);
+  const bool are_paths = found.all_paths && found.shows_paths;
   const bool starts_as_settings = (key_of(first) && !are_paths) || (section_of(first) && found.pairs > 0);
   if (starts_as_settings && found.has_toml_syntax) return read_toml_or_pairs(input);
   if (first.starts_with('{') || first.starts_with('[') || first.starts_with("/*") || found.all_strings)
@@ -122,7 +128,7 @@ Value read_by_content(Input& input, const Options& options) {
   if (found.pairs > 0 && 2 * found.pairs + found.remarks >= found.lines && !are_paths)
     return read_pairs(input);
   if (found.has_json) {
-    fail(input, first.empty() ? std::string_view(input.text) : first, "there is other text before the JSON",
+    fail(input, trim(input.text), "there is other text before the JSON",
          "send other output to standard error, or read it with `{format: 'lines'}`");
   }
   Value lines = read_lines(input, options);
@@ -165,7 +171,7 @@ Value parse(std::string_view bytes, std::string_view name, const Options& option
 Value parse_setting(std::string_view text, std::string_view name) {
   const std::string_view content = trim(text);
   if (!content.starts_with('[') && !content.starts_with('{')) return Value::cell(std::string(text));
-  Input input(SourceFile{std::string(name), std::string(text)});
+  Input input(name, text);
   return read_json(input, input.text);
 }
 

@@ -74,8 +74,7 @@ std::size_t rows_agreeing(const Splitter& trial, bool is_usual) {
 char find_separator(const Splitter& rows, char usual) {
   std::size_t most = 0;
   char best = no_separator;
-  std::string_view rest = rows.rest;
-  const std::string_view first_line = take_line(rest);
+  const std::string_view first_line = rows.rest.substr(0, rows.rest.find('\n'));
   for (const char separator : {'\t', ';', ','}) {
     const Splitter trial{rows.input, rows.options, rows.rest.substr(0, 4 * bytes_sampled), separator, true};
     const std::size_t agreeing = rows_agreeing(trial, separator == usual);

@@ -65,8 +65,7 @@ class Converter {
         child.key = key.str();
         child.key_span = key_span(offsets_.of(key.source().begin), child.key);
       }
-      std::sort(node.children.begin(), node.children.end(),
-                [](const TomlNode& a, const TomlNode& b) { return a.key_span.begin < b.key_span.begin; });
+      std::ranges::sort(node.children, {}, [](const TomlNode& child) { return child.key_span.begin; });
     } else if (const auto* array = from.as_array()) {
       node.kind = TomlNode::Kind::array;
       node.children.reserve(array->size());
@@ -117,10 +116,8 @@ void make_cells(const SourceFile& source, TomlNode& node) {
 }  // namespace
 
 const TomlNode* TomlNode::find(std::string_view name) const {
-  if (kind != Kind::table) return nullptr;
-  const auto found = std::find_if(children.begin(), children.end(),
-                                  [name](const TomlNode& child) { return child.key == name; });
-  return found == children.end() ? nullptr : &*found;
+  const auto found = std::ranges::find(children, name, &TomlNode::key);
+  return kind != Kind::table || found == children.end() ? nullptr : &*found;
 }
 
 Value TomlNode::to_value() const {

@@ -12,8 +12,7 @@ void screen_toml(const SourceFile& source, std::string_view text);
 /// Refuses bytes that are not Unicode, unless they are in a comment.
 void refuse_garbled(const Input& input);
 
-/// Turns the no-break spaces that web pages put between keys and values into spaces. Columns stay as they
-/// are.
+/// Turns the no-break spaces that web pages put between keys and values into spaces, in the same columns.
 std::string with_plain_blanks(std::string_view text);
 /// The parser's complaint, put in the user's terms if it is one of the usual mistakes.
 Diagnostic explain_toml_error(const SourceFile& source, std::size_t offset, std::string_view complaint);

@@ -22,40 +22,42 @@ bool is_number_or_boolean(const Value& value) {
   return number && format_number(*number) == cell.substr(0, cell.size() - (ends_in_zero ? 2 : 0));
 }
 
-void write(Writer& out, const Value& value) {
+void write(Writer& out, const Value& value, bool keeps_nan) {
   const auto bare = [&](std::string_view text) { out.RawValue(text.data(), text.size(), {}); };
   const auto quoted = [&](std::string_view text) { out.String(text.data(), unsigned(text.size())); };
   switch (value.kind()) {
     case Value::Kind::missing: return bare("null");
     case Value::Kind::boolean: return bare(*scalar_text(value));
-    case Value::Kind::number: return bare(std::isfinite(value.amount()) ? *scalar_text(value) : "null");
+    case Value::Kind::number:
+      if (std::isinf(value.amount()) && keeps_nan) return bare(value.amount() > 0 ? "Infinity" : "-Infinity");
+      return bare(std::isfinite(value.amount()) || keeps_nan ? *scalar_text(value) : "null");
     case Value::Kind::size:
-    case Value::Kind::duration: return write(out, Value::number(value.amount()));
+    case Value::Kind::duration: return write(out, Value::number(value.amount()), keeps_nan);
     case Value::Kind::text:
       return is_number_or_boolean(value) ? bare(to_lower(value.as_text())) : quoted(value.as_text());
     case Value::Kind::list:
       out.StartArray();
-      for (const Value& item : value.as_list()) write(out, item);
+      for (const Value& item : value.as_list()) write(out, item, keeps_nan);
       out.EndArray();
       return;
     case Value::Kind::table:
       out.StartObject();
       for (const auto& [name, field] : value.as_table()) {
         quoted(name);
-        write(out, field);
+        write(out, field, keeps_nan);
       }
       out.EndObject();
       return;
-    case Value::Kind::object: return write(out, value.as_object().contents());
+    case Value::Kind::object: return write(out, value.as_object().contents(), keeps_nan);
   }
 }
 
 }  // namespace
 
-std::string to_json(const Value& value) {
+std::string to_json(const Value& value, bool keeps_nan) {
   rapidjson::StringBuffer buffer;
   Writer out(buffer);
-  write(out, value);
+  write(out, value, keeps_nan);
   return {buffer.GetString(), buffer.GetSize()};
 }
 

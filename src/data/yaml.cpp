@@ -83,6 +83,24 @@ class Events {
   std::size_t characters_passed_ = 0;
 };
 
+/// Refuses a file with too many values in a fraction of the time that making them would take.
+void check_size(const Input& input) {
+  Events events(input);
+  std::vector<std::size_t> weights{0};  // In halves, since a key and its value count as one.
+  for (std::size_t halves = 0; events.next().type != YAML_STREAM_END_EVENT;) {
+    const yaml_event_type_t type = events.current().type;
+    if (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT) {
+      weights.pop_back();
+      continue;
+    }
+    halves += weights.back();
+    if (type == YAML_SEQUENCE_START_EVENT) weights.push_back(2);
+    if (type == YAML_MAPPING_START_EVENT) weights.push_back(1);
+    check_count(input, events.where(), halves / 2);
+    check_depth(input, events.where(), weights.size() - 1);
+  }
+}
+
 class YamlReader {
  public:
   explicit YamlReader(Input& input) : input_(input), events_(input) {}
@@ -241,11 +259,16 @@ class YamlReader {
   }
 
   /// Of several tables, the first that has a key gives its value.
-  expr::Table merge(const Value& tables, std::string_view where) const {
+  expr::Table merge(const Value& tables, std::string_view where) {
     expr::Table all;
     for (const Value& one : tables.is(Value::Kind::list) ? tables.as_list() : expr::List{tables}) {
       if (!one.is(Value::Kind::table))
         fail(input_, where, fmt::format("`<<` merges tables, but got {}", describe(one)));
+      // Unlike an alias, a merge makes a copy, so a small file could otherwise take much memory.
+      const std::size_t most_merged = 500'000 + input_.text.size() / 4;
+      if ((merged_ += one.as_table().size()) > most_merged)
+        fail(input_, where, fmt::format("`<<` copies more than this file's limit of {} keys", most_merged),
+             "give the shared table a key of its own, as in `defaults: *name`");
       if (all.size() == 0) all = one.as_table();
       for (const auto& [name, value] : one.as_table()) {
         if (all.find(name) == nullptr) all.set(name, value);
@@ -257,12 +280,16 @@ class YamlReader {
   Input& input_;
   Events events_;
   std::unordered_map<std::string, Anchored> anchors_;
+  std::size_t merged_ = 0;
   std::size_t bytes_ = 0;    ///< Of text so far, with each alias written out.
   std::size_t deepest_ = 0;  ///< Within the value that is being read.
 };
 
 }  // namespace
 
-Value read_yaml(Input& input) { return YamlReader(input).read(); }
+Value read_yaml(Input& input) {
+  if (input.text.size() > most_values) check_size(input);
+  return YamlReader(input).read();
+}
 
 }  // namespace stint::data

@@ -91,7 +91,10 @@ Value Value::cell_read_as(std::string characters, Value reading, Form form) {
   return {Kind::text, form, Reading{std::move(characters), std::move(reading)}};
 }
 Value Value::raw(std::string characters) { return text(std::move(characters), Form::raw); }
-Value Value::list(List items) { return {Kind::list, Form::plain, std::move(items)}; }
+Value Value::list(List items) {
+  static const Value empty(Kind::list, Form::plain, List());
+  return items.empty() ? empty : Value(Kind::list, Form::plain, std::move(items));
+}
 Value Value::table(Table fields) {
   fields.self_.state_.kind = Kind::table;
   return std::move(fields.self_);

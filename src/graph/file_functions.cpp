@@ -186,7 +186,7 @@ Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction func
   const Span span = arguments.node(0).span;
   if (function == expr::HostFunction::json_file) {
     expr::require_readable(arguments[0], span);
-    return value_file(engine, data::to_json(arguments[0]), ".json");
+    return value_file(engine, data::to_json(arguments[0], true), ".json");
   }
   if (function == expr::HostFunction::list_file) return value_file(engine, lines_of(arguments), ".txt");
   if (function == expr::HostFunction::glob) return glob(engine, user, arguments);

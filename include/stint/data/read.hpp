@@ -39,8 +39,8 @@ expr::Value parse(std::string_view bytes, std::string_view name, const Options& 
 /// The V of `--set KEY=V`: JSON if it starts with `[` or `{`, and else a cell. Throws DiagnosticError.
 expr::Value parse_setting(std::string_view text, std::string_view name);
 
-/// Sizes are in bytes and durations in seconds. Missing values, NaN and infinities are `null`.
-/// A cell is a number or a boolean if its format says so, or if that keeps its spelling.
-std::string to_json(const expr::Value& value);
+/// Sizes are in bytes and durations in seconds. Missing values are `null`, as are NaN and infinities
+/// unless `keeps_nan`. A cell is a number or a boolean if its format says so, or if that keeps its spelling.
+std::string to_json(const expr::Value& value, bool keeps_nan = false);
 
 }  // namespace stint::data

@@ -59,6 +59,7 @@ TEST_CASE("JSON as programs write it") {
   CHECK(std::isnan(odd.as_list()[0].amount()));
   CHECK(odd.as_list()[1].amount() == INFINITY);
   CHECK(odd.as_list()[2].amount() == -INFINITY);
+  CHECK(data::to_json(odd, true) == "[NaN,Infinity,-Infinity]");
 }
 
 TEST_CASE("a file with no known extension is read by its content") {
@@ -77,6 +78,10 @@ TEST_CASE("a file with no known extension is read by its content") {
       {"r", "a_1.fq,a_2.fq\nb_1.fq,b_2.fq\n", R"(["a_1.fq,a_2.fq","b_1.fq,b_2.fq"])"},
       {"r", "year=2020/a.parquet\nyear=2021/a.parquet\n", R"(["year=2020/a.parquet","year=2021/a.parquet"])"},
       {"r", "rate=1,seed=1\nrate=2,seed=1\n", R"(["rate=1,seed=1","rate=2,seed=1"])"},
+      {"r", "year=2020/a.parquet\n", R"("year=2020/a.parquet")"},
+      {"r", "day=2020/01/02\n", R"({"day":"2020/01/02"})"},
+      {"r", "url=https://host/a?b=c\n", R"({"url":"https://host/a?b=c"})"},
+      {"r.jsonl", "[\n{\"a\": 1}]", R"([{"a":1}])"},
       {"r", "in=a/b\nout=c/d\n", R"({"in":"a/b","out":"c/d"})"},
       {"r.txt", "a=1\n", R"(["a=1"])", R"({"format": "lines"})"},
       {"r.txt", "a,b\n1,2\n", R"([{"a":1,"b":2}])", R"({"format": "csv"})"},

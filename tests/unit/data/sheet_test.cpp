@@ -109,6 +109,7 @@ TEST_CASE("what has two readings is an error, and the option that it names gives
        {{R"({"header": false})", R"([{"column1":"A","column2":1},{"column1":"B","column2":2}])"},
         {R"({"header": ["a", "n"]})", R"([{"a":"A","n":1},{"a":"B","n":2}])"},
         {R"({"header": true})", R"([{"A":"B","1":2}])"}}},
+      {"id,size\n,-\na,1\n", "2:1", "units: true", {}},
       {"S1,wild\nS2,mutant\n", "1:1", "header: false", {}},
       {"x,a_R1.fq\ny,b_R1.fq\n", "1:1", "header: false", {}},
       {"mouse,/data/mouse.fa\n", "1:1", "header: false", {}},

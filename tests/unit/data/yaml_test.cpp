@@ -51,6 +51,7 @@ TEST_CASE("mistakes in YAML name their place") {
       {"c.yaml", "a: !!python/tuple [1]\n", "`!!python/tuple`"},
       {"c.yaml", "a: &x [*x]\n", "c.yaml:1:8: error: no value above this line has the anchor `&x`"},
       {"c.yaml", "a:\n\tb: 1\n", "indent with spaces"},
+      {"r", "a:\u00a01\n", "no-break space"},
       {"c.yaml", "a:\u00a01\n", "no-break space"},
       {"c.yaml", "a: 1\nb:\u00a02\nc: 3\n", "line 2 has a no-break space"},
       {"c.yaml", "a: {{ x }}\n", "a key must be text"},
@@ -69,7 +70,12 @@ TEST_CASE("aliases count as what they stand for") {
     }
     return text;
   };
-  check_errors({{"c.yaml", tower("x", 9, 9), "limit of 5000000 values"},
-                {"c.yaml", tower(repeated("x", 10'000), 9, 6), "repeat over 512M"},
-                {"c.yaml", tower("x", 1, 120), "nested more than 100 deep"}});
+  std::string keys;
+  for (int i = 0; i < 1000; ++i) keys += "k" + std::to_string(i) + ": 1,";
+  check_errors(
+      {{"c.yaml", "- &a {" + keys + "}\n" + repeated("- <<: *a\n", 600), "`<<` copies more than"},
+       {"c.yaml", repeated(" ", data::most_values) + repeated("[", 200), "nested more than 100 deep"},
+       {"c.yaml", tower("x", 9, 9), "limit of 5000000 values"},
+       {"c.yaml", tower(repeated("x", 10'000), 9, 6), "repeat over 512M"},
+       {"c.yaml", tower("x", 1, 120), "nested more than 100 deep"}});
 }
