@@ -50,9 +50,12 @@ class Offsets {
   std::vector<std::size_t> extra_bytes_;
 };
 
+/// Data needs no places, which take more memory than its values. In `cells`, numbers are cells.
+enum class Purpose { workflow, data, cells };
+
 class Converter {
  public:
-  Converter(const SourceFile& source, const Offsets& offsets) : source_(source), offsets_(offsets) {}
+  Converter(const SourceFile& source, Purpose purpose) : source_(source), purpose_(purpose) {}
 
   TomlNode convert(const toml::node& from, std::size_t depth) const {
     TomlNode node{.kind = TomlNode::Kind::scalar, .span = offsets_.of(from.source())};
@@ -66,9 +69,13 @@ class Converter {
         child.key_span = key_span(offsets_.of(key.source().begin), child.key);
       }
       std::ranges::sort(node.children, {}, [](const TomlNode& child) { return child.key_span.begin; });
-    } else if (const auto* array = from.as_array()) {
+    } else if (const auto* array = from.as_array(); array != nullptr && purpose_ != Purpose::workflow) {
+      expr::List items;
+      items.reserve(array->size());
+      for (const toml::node& item : *array) items.push_back(convert(item, depth + 1).to_value());
+      node.scalar = Value::list(std::move(items));
+    } else if (array != nullptr) {
       node.kind = TomlNode::Kind::array;
-      node.children.reserve(array->size());
       for (const toml::node& item : *array) node.children.push_back(convert(item, depth + 1));
     } else {
       if (from.is_string()) node.span.end = end_of_string(source_.text, node.span.begin);
@@ -90,6 +97,8 @@ class Converter {
 
   Value scalar(const toml::node& from, Span span) const {
     if (const auto* text = from.as_string()) return Value::text(text->get());
+    if (purpose_ == Purpose::cells && parse_number(text_of(span)))
+      return Value::cell(std::string(text_of(span)));
     if (const auto* whole = from.as_integer()) return number_spelt(std::to_string(whole->get()));
     if (from.is_floating_point()) {
       std::string spelling(text_of(span).substr(text_of(span).starts_with('+') ? 1 : 0));
@@ -102,15 +111,22 @@ class Converter {
   }
 
   const SourceFile& source_;
-  const Offsets& offsets_;
+  Purpose purpose_;
+  Offsets offsets_{source_.text};
 };
 
-/// The file may as well be `key=value`, whose numbers are cells.
-void make_cells(const SourceFile& source, TomlNode& node) {
-  for (TomlNode& child : node.children) make_cells(source, child);
-  if (!node.scalar.is(Value::Kind::number)) return;
-  std::string written = source.text.substr(node.span.begin, node.span.end - node.span.begin);
-  if (parse_number(written) == node.scalar.amount()) node.scalar = Value::cell(std::move(written));
+TomlNode parse_for(Purpose purpose, const SourceFile& source) {
+  std::string text = source.text;
+  blank_code_fence(text);
+  screen_toml(source, text);
+  // Without a final line end, toml++ gives the last value's end one column early.
+  text = with_plain_blanks(text) + '\n';
+  try {
+    return Converter(source, purpose).convert(toml::parse(text), 0);
+  } catch (const toml::parse_error& error) {
+    const std::size_t offset = Offsets(source.text).of(error.source().begin);
+    throw DiagnosticError(explain_toml_error(source, offset, error.description()));
+  }
 }
 
 }  // namespace
@@ -134,9 +150,7 @@ Value TomlNode::to_value() const {
 
 Value read_toml(const Input& input, bool as_cells) {
   refuse_garbled(input);
-  TomlNode root = parse_toml(input);
-  if (as_cells) make_cells(input, root);
-  return root.to_value();
+  return parse_for(as_cells ? Purpose::cells : Purpose::data, input).to_value();
 }
 
 SourceFile decode_toml(std::string_view name, std::string_view bytes) {
@@ -145,18 +159,6 @@ SourceFile decode_toml(std::string_view name, std::string_view bytes) {
   return {input.name, input.text};
 }
 
-TomlNode parse_toml(const SourceFile& source) {
-  std::string text = source.text;
-  blank_code_fence(text);
-  screen_toml(source, text);
-  // Without a final line end, toml++ gives the last value's end one column early.
-  text = with_plain_blanks(text) + '\n';
-  const Offsets offsets(source.text);
-  try {
-    return Converter(source, offsets).convert(toml::parse(text), 0);
-  } catch (const toml::parse_error& error) {
-    throw DiagnosticError(explain_toml_error(source, offsets.of(error.source().begin), error.description()));
-  }
-}
+TomlNode parse_toml(const SourceFile& source) { return parse_for(Purpose::workflow, source); }
 
 }  // namespace stint::data

@@ -222,6 +222,8 @@ bool truth_of(const Value& value, Span span) {
                     fmt::format("{} is neither true nor false", value.is_cell() ? describe(value) : "NaN"),
                     "correct the value, or count it as false with `x == true`, or as true with `x != false`");
   }
+  // `3.400` is not zero in either of its readings.
+  if (value.reading() != nullptr && !value.reading()->is(Kind::number)) return true;
   if (is_quantity(value.kind()) || is_numeric_cell(value)) return as_quantity(value)->amount() != 0;
   if (value.is(Kind::text)) return !value.as_text().empty();
   if (value.is(Kind::list)) return !value.as_list().empty();

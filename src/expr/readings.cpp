@@ -21,6 +21,8 @@ void require_readable(const Value& value, Span span) {
     for (const Value& item : value.as_list()) require_readable(item, span);
   } else if (value.is(Value::Kind::table)) {
     for (const auto& field : value.as_table()) require_readable(field.second, span);
+  } else if (value.is(Value::Kind::object)) {
+    require_readable(value.as_object().contents(), span);
   }
 }
 

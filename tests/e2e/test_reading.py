@@ -52,11 +52,12 @@ def test_decimal_commas_are_numbers_only_where_one_is_needed(local):
     local.workflow("""
         [steps.show]
         foreach = "row in read('s.csv')"
+        when = "row['reads']"
         run = "note {{ row.lanes }} {{ row.dose * 4 }} {{ float(row.dose) }} {{ row.reads }}"
     """)
     assert local.rerun() == ["1,2 2 0.5 3.400"]
     local.edit("row.reads", "row.reads + 1")
-    local.stint("check", status=2).mentions("stint.toml:3:", "`3.400` on line 2", "s.csv", "decimal")
+    local.stint("check", status=2).mentions("stint.toml:4:", "`3.400` on line 2", "s.csv", "decimal")
     local.edit("read('s.csv')", "read('s.csv', {decimal: ','})")
     assert local.rerun() == ["1,2 2 0.5 3401"]
 
@@ -74,6 +75,20 @@ def test_text_that_is_not_utf8_stops_only_its_use(local, use):
     assert local.rerun() == ["A"]
     local.edit("row.id", use)
     local.stint("check", status=2).mentions("s.csv", "line 2", "CSV UTF-8")
+
+
+def test_a_garbled_result_is_not_passed_on_with_its_task(local):
+    local.write("made", b"n=1\nnote=5 \xb5l\n")
+    local.workflow("""
+        [steps.make]
+        run = "cp made {{ task.result }}"
+
+        [steps.use]
+        run = "note {{ make.n }}"
+    """)
+    assert local.rerun() == ["1"]
+    local.edit("make.n", "json_file(make)")
+    local.run(status=1).mentions("line 2", "UTF-8")
 
 
 def test_a_name_is_never_garbled(local):

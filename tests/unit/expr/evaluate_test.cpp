@@ -212,6 +212,7 @@ TEST_CASE("deep nesting is refused, in every form that could overflow the stack"
     CAPTURE(piece);
     CHECK(contains(error_of(text + "1", value_of), "nests more than"));
   }
+  CHECK(value_of(std::string(deepest_expression, '(') + "1" + std::string(deepest_expression, ')')) == "1");
 }
 
 TEST_CASE("a comprehension meets all that it must wait for in one pass") {
