@@ -276,6 +276,9 @@ bear on them.
 	Hold where a step sets nothing, except for those that choose GPUs, a cluster,
 	or an option that stint needs itself.
 
+*SLURM\_CLUSTERS*
+	The cluster for jobs whose step names none.
+
 *STINT\_STATE\_DIR*
 	As *--state-dir*.
 

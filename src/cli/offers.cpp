@@ -55,8 +55,11 @@ int offers(const Invocation& invocation) {
   const bool is_slurm = uses_slurm(settings).first;
   runner::SlurmClient slurm(settings, project.layout());
   const auto here = local::make_executor(project.layout(), "");
-  const sizing::Market market(runner::read_cluster(is_slurm ? slurm.executor() : *here),
-                              is_slurm ? settings.partitions : std::vector<std::string>(),
+  const Cluster& cluster = runner::read_cluster(is_slurm ? slurm.executor() : *here);
+  if (cluster.nodes.empty())
+    throw Error("Slurm does not list this cluster's nodes",
+                "`sinfo` says why; the site may have set PrivateData");
+  const sizing::Market market(cluster, is_slurm ? settings.partitions : std::vector<std::string>(),
                               settings.gpu_memory);
 
   std::vector<std::vector<std::string>> rows{{"PARTITION", "MEM", "CPUS", "GPUS", "NODES", "TIME LIMIT"}};

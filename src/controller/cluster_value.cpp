@@ -35,8 +35,10 @@ Value cluster_value(const Cluster& cluster) {
     most_mem = std::max(most_mem, node.mem);
   }
   expr::Table fields;
-  fields.set("nodes", Value::list(std::move(nodes)));
   fields.set("partitions", Value::list(std::move(usable)));
+  // Where the nodes are private, a missing field is an error, and a zero would be a wrong answer.
+  if (cluster.nodes.empty()) return Value::table(std::move(fields));
+  fields.set("nodes", Value::list(std::move(nodes)));
   fields.set("max_cpus", Value::number(most_cpus));
   fields.set("max_mem", Value::size(most_mem.bytes()));
   return Value::table(std::move(fields));

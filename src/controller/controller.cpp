@@ -189,7 +189,10 @@ class Controller::Parts {
   bool hear(Instant now) {
     Tracker::News news = tracker.take_news();
     for (const std::string& text : news.notices) observer.notice(text);
-    if (news.refused_at) budget.note_refusal(*news.refused_at, now);
+    if (news.refused_at) {
+      budget.note_refusal(*news.refused_at, now);
+      sizer.note_submit_limit();
+    }
     for (const auto& [batch, submission] : news.accepted) {
       if (!batch.is_local) budget.note_acceptance(now);
       must_commit |= !batch.is_local;  // With its id saved, a job keeps its place in the queue after a crash.

@@ -128,6 +128,18 @@ bool leaves_checkpoint(const workflow::Step& step, const Attempt& attempt) {
          (attempt.outcome != Outcome::error || asked_to_resume(step, attempt));
 }
 
+void Ceilings::lower_mem(std::optional<Mebibytes> most, std::string_view source) {
+  if (!most || (mem && mem <= most)) return;
+  mem = most;
+  mem_source = fmt::format("{} ({})", source, format_size(most->bytes()));
+}
+
+void Ceilings::lower_time(std::optional<minutes> most, std::string_view source) {
+  if (!most || (time && time <= most)) return;
+  time = most;
+  time_source = fmt::format("{} ({})", source, format_duration(*most));
+}
+
 Growth grow(Request& request, const workflow::Step& step, std::span<const Attempt> past,
             const Ceilings& ceilings, std::optional<Mebibytes> default_mem) {
   Growth growth;

@@ -26,6 +26,10 @@ struct Ceilings {
   std::string mem_source;  ///< As in "`max_mem`".
   std::optional<std::chrono::minutes> time;
   std::string time_source;
+
+  /// Each does nothing if the ceiling is as low already.
+  void lower_mem(std::optional<Mebibytes> most, std::string_view source);
+  void lower_time(std::optional<std::chrono::minutes> most, std::string_view source);
 };
 
 struct Growth {

@@ -13,18 +13,28 @@
 namespace stint::controller {
 namespace {
 
-constexpr std::string_view automatic = "auto";
+constexpr std::string_view automatic = SitePicture::automatic;
 
 bool was_killed_for_size(const Attempt& attempt) {
   return attempt.outcome == Outcome::out_of_memory || attempt.outcome == Outcome::timeout;
 }
 
-template <class Amount>
-void lower(std::optional<Amount>& ceiling, std::string& source, std::optional<Amount> other,
-           const std::string& name) {
-  if (!other || (ceiling && *ceiling <= *other)) return;
-  ceiling = other;
-  source = name;
+/// What the site gave the task's first attempt, if that asked for no memory.
+std::optional<Mebibytes> default_memory(const SitePicture* site, const Request& request,
+                                        std::span<const Attempt> past) {
+  if (site == nullptr || past.empty()) return std::nullopt;
+  const DefaultMemory given = site->default_memory(past.front().request.partition);
+  return given.per_cpu ? Mebibytes(given.per_cpu->count() * request.cpus_per_node()) : given.per_node;
+}
+
+/// A node on which the task has failed twice. A broken node is always idle, so it would get every retry.
+std::string suspect_node(std::span<const Attempt> past) {
+  std::set<std::string_view> nodes;
+  for (auto attempt = past.rbegin(); attempt != past.rend(); ++attempt) {
+    const bool has_failed = attempt->outcome == Outcome::error && !attempt->is_resumed;
+    if (has_failed && !nodes.insert(attempt->host).second) return attempt->host;
+  }
+  return {};
 }
 
 }  // namespace
@@ -41,23 +51,28 @@ void Sizer::observe(graph::StepIndex step, sizing::Resource resource,
 }
 
 bool Sizer::knows_cluster(Instant now) {
-  if (market_) return true;
+  if (cluster_) return true;
   const Cluster* cluster = ports_.executor(options_.all_local).cluster(now);
   if (cluster == nullptr) return false;
-  const workflow::Settings& settings = graph_.workflow().settings;
-  market_.emplace(*cluster, options_.all_local ? std::vector<std::string>() : settings.partitions,
-                  settings.gpu_memory);
-  for (const Partition& partition : cluster->partitions) {
-    if (partition.is_default) default_partition_ = partition.name;
-    default_memory_[partition.name] = partition.default_mem;
-  }
-  graph_.set_cluster(cluster_ = cluster_value(*cluster));
+  graph_.set_cluster(cluster_.emplace(cluster_value(*cluster)));
   return true;
+}
+
+const SitePicture* Sizer::picture_of(const std::string& name, Instant now) {
+  const Cluster* cluster = ports_.executor(false).cluster(now, name);
+  if (cluster == nullptr) return nullptr;
+  auto known = pictures_.find(name);
+  if (known == pictures_.end() || known->second.reading() != cluster->reading) {
+    const workflow::Settings& settings = graph_.workflow().settings;
+    known = pictures_.insert_or_assign(name, SitePicture(*cluster, settings.partitions, settings.gpu_memory))
+                .first;
+  }
+  return &known->second;
 }
 
 const std::string& Sizer::cluster_file() {
   if (!std::exchange(has_written_cluster_file_, true))
-    ports_.files.write(options_.cluster_file, data::to_json(cluster_));
+    ports_.files.write(options_.cluster_file, data::to_json(cluster_.value()));
   return options_.cluster_file;
 }
 
@@ -84,47 +99,19 @@ Demand Sizer::demand_of(const workflow::Step& step, const Request& request, cons
 }
 
 sizing::Need Sizer::need_of(const graph::Ask& ask) const {
-  sizing::Need need{ask.request, ask.gpu_mem};
-  if (need.request.partition == automatic) {
-    need.request.partition.clear();
-  } else if (need.request.partition.empty()) {
-    need.request.partition = default_partition_;
-  }
+  sizing::Need need{ports_.executor(false).as_understood(ask.request), ask.gpu_mem};
+  need.request.mem = ask.request.mem;  // It may have grown since it was taken from `sbatch_args`.
   return need;
 }
 
-Ceilings Sizer::ceilings_of(const graph::Ask& ask, bool is_placed) const {
+Ceilings Sizer::ceilings_of(const graph::Ask& ask, const SitePicture* site) const {
   Ceilings ceilings;
-  const auto lower_mem = [&](std::optional<Mebibytes> most, std::string_view name) {
-    if (most)
-      lower(ceilings.mem, ceilings.mem_source, most,
-            fmt::format("{} ({})", name, format_size(most->bytes())));
-  };
-  const auto lower_time = [&](std::optional<std::chrono::minutes> most, std::string_view name) {
-    if (most)
-      lower(ceilings.time, ceilings.time_source, most, fmt::format("{} ({})", name, format_duration(*most)));
-  };
-  lower_mem(ask.max_mem, "`max_mem`");
-  lower_time(ask.max_time, "`max_time`");
+  ceilings.lower_mem(ask.max_mem, "`max_mem`");
+  ceilings.lower_time(ask.max_time, "`max_time`");
   if (const auto limit = budget_.limit("mem"))
-    lower_mem(Mebibytes(*limit / ask.request.node_count()), "the run's `mem` limit");
-  if (!is_placed) return ceilings;
-  const sizing::Need need = need_of(ask);
-  const std::string where = need.request.partition.empty()
-                                ? "any usable partition"
-                                : fmt::format("partition `{}`", need.request.partition);
-  lower_mem(market_->most_memory(need), "the largest node of " + where);
-  lower_time(market_->most_time(need), "the time limit of " + where);
+    ceilings.lower_mem(Mebibytes(*limit / ask.request.node_count()), "the run's `mem` limit");
+  if (site != nullptr) site->lower(ceilings, need_of(ask));
   return ceilings;
-}
-
-std::optional<Mebibytes> Sizer::default_memory(const Request& request, std::span<const Attempt> past) const {
-  if (past.empty()) return std::nullopt;
-  const std::string& partition = past.front().request.partition;
-  const auto found = default_memory_.find(partition.empty() ? default_partition_ : partition);
-  if (found == default_memory_.end()) return std::nullopt;
-  const DefaultMemory& given = found->second;
-  return given.per_cpu ? Mebibytes(given.per_cpu->count() * request.cpus_per_node()) : given.per_node;
 }
 
 void Sizer::fit_to_machine(const workflow::Step& step, Request& request) {
@@ -139,15 +126,13 @@ void Sizer::fit_to_machine(const workflow::Step& step, Request& request) {
   request.partition.clear();
 }
 
-std::string Sizer::place(graph::Ask& ask, Sized& sized) const {
-  const sizing::Need need = need_of(ask);
-  const std::vector<sizing::Offer> offers = market_->offers(need, 1);
-  if (offers.empty() && ask.request.partition == automatic) return market_->why_nothing_fits(need);
-  if (offers.empty()) {
-    return fmt::format("in partition `{}`, {}; `partition = \"auto\"` looks at the others",
-                       need.request.partition, market_->why_nothing_fits(need));
-  }
-  const sizing::Offer& best = offers.front();
+std::string Sizer::place(graph::Ask& ask, const SitePicture& site, Sized& sized) const {
+  if (!site.knows_nodes())
+    return ask.gpu_mem ? "`gpu_mem` needs the list of nodes, which Slurm does not give here; set `gpu_type`"
+                       : "";
+  const std::optional<sizing::Offer> offer = site.place(need_of(ask));
+  if (!offer) return site.why_nothing_fits(need_of(ask));
+  const sizing::Offer& best = *offer;
   if (ask.request.partition == automatic) {
     ask.request.partition = best.partition;
     sized.sizing += fmt::format("partition = auto = {}, whose nodes have {} and {} CPUs\n", best.partition,
@@ -182,6 +167,8 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
   std::optional<graph::Ask> ask = graph_.size(task, sized.number, learner);
   if (!ask) return Withdrawn{};
   Request& request = ask->request;
+  const protocol::Executor& executor = ports_.executor(is_local(step));
+  request.mem = executor.as_understood(request).mem;
   const Evidence::Question& mem = learner.question(sizing::Resource::memory);
   const Evidence::Question& time = learner.question(sizing::Resource::time);
   sized.sizing = graph_.last_sizing() + learner.explain();
@@ -191,29 +178,45 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
 
   const bool chooses = request.partition == automatic || ask->gpu_mem;
   const bool stretches_time = request.time && (step.pack != 1 || step.reuse);
-  const bool is_placed =
-      !is_local(step) && (chooses || stretches_time || must_grow || mem.was_asked || time.was_asked);
-  if ((is_placed || reads_cluster_file(graph_.step(task))) && !knows_cluster(now)) return NeedsCluster{};
+  // The step's own options may name nodes.
+  const std::string suspect = request.sbatch_args.empty() ? suspect_node(past) : "";
+  const bool is_placed = !is_local(step) && (chooses || stretches_time || must_grow || mem.was_asked ||
+                                             time.was_asked || !suspect.empty());
+  const bool may_be_banned = has_met_submit_limit_ && !is_local(step);
+  const SitePicture* site =
+      is_placed || may_be_banned ? picture_of(executor.cluster_for(request), now) : nullptr;
+  if ((is_placed && site == nullptr) || (reads_cluster_file(graph_.step(task)) && !knows_cluster(now)))
+    return NeedsCluster{};
+  if (const std::string ban = may_be_banned && site != nullptr ? site->ban_on(need_of(*ask)) : "";
+      !ban.empty())
+    return Refusal{"Slurm takes no job of yours here, by the limit " + ban};
+  // Given several partitions, Slurm takes one in which the job fits.
+  if (is_placed && !site->knows_nodes() && request.partition == automatic)
+    request.partition = join(graph_.workflow().settings.partitions, ",");
 
   if (must_grow || mem.was_asked || time.was_asked) {
     // Without the amounts themselves, which may be just what does not fit.
     graph::Ask bare = *ask;
     if (mem.was_asked) bare.request.mem.reset();
     if (time.was_asked) bare.request.time.reset();
-    const Ceilings ceilings = ceilings_of(bare, is_placed);
+    const Ceilings ceilings = ceilings_of(bare, site);
     // A margin must not push a learned request past what exists.
     if (mem.was_asked && request.mem && ceilings.mem) request.mem = std::min(request.mem, ceilings.mem);
     if (time.was_asked && request.time && ceilings.time) request.time = std::min(request.time, ceilings.time);
-    Growth growth = grow(request, step, past, ceilings, default_memory(request, past));
+    Growth growth = grow(request, step, past, ceilings, default_memory(site, request, past));
     if (!growth.dead_end.empty()) return Refusal{std::move(growth.dead_end)};
     sized.sizing += growth.explanation;
   }
   if (is_local(step)) {
     fit_to_machine(step, request);
   } else if (chooses) {
-    if (std::string why = place(*ask, sized); !why.empty()) return Refusal{std::move(why)};
+    if (std::string why = place(*ask, *site, sized); !why.empty()) return Refusal{std::move(why)};
   }
-  if (is_placed && stretches_time) sized.longest_job = market_->most_time(need_of(*ask));
+  if (is_placed && stretches_time) sized.longest_job = site->longest_job(need_of(*ask));
+  if (is_placed && !suspect.empty() && site->can_spare(suspect, need_of(*ask))) {
+    request.sbatch_args.push_back("--exclude=" + suspect);
+    sized.sizing += fmt::format("node {} is left out, since the task failed there twice\n", suspect);
+  }
   const Demand demand = demand_of(step, request, ask->uses);
   if (std::string why = budget_.why_never(demand); !why.empty()) return Refusal{std::move(why)};
   for (const auto& [name, amount] : demand) {

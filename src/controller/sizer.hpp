@@ -6,8 +6,8 @@
 #include "budget.hpp"
 #include "evidence.hpp"
 #include "retry.hpp"
+#include "site_picture.hpp"
 #include "stint/controller/controller.hpp"
-#include "stint/sizing/offers.hpp"
 
 namespace stint::controller {
 
@@ -48,8 +48,10 @@ class Sizer {
 
   bool is_local(const workflow::Step& step) const { return options_.all_local || step.local; }
   Demand demand_of(const workflow::Step& step, const Request& request, const Demand& uses) const;
-  /// Starts to read the cluster if need be. False until that is done.
+  /// Starts to read the `cluster` value if need be. False until that is done. It stays the same for the run.
   bool knows_cluster(Instant now);
+  /// The scheduler has turned jobs down for their number, so its limit may be zero.
+  void note_submit_limit() { has_met_submit_limit_ = true; }
   /// Writes `$STINT_CLUSTER` the first time. The cluster must be known.
   const std::string& cluster_file();
   /// Whether the step's script, or a program beside the workflow that it names, reads that file.
@@ -58,13 +60,13 @@ class Sizer {
  private:
   /// Whether the task, as it is now, was cut short in this run or an earlier one.
   bool has_checkpoint(graph::TaskIndex task);
+  /// Null while the cluster of this name is being read.
+  const SitePicture* picture_of(const std::string& cluster, Instant now);
   sizing::Need need_of(const graph::Ask& ask) const;
-  Ceilings ceilings_of(const graph::Ask& ask, bool is_placed) const;
-  /// What the site gave the task's first attempt, if that asked for no memory.
-  std::optional<Mebibytes> default_memory(const Request& request, std::span<const Attempt> past) const;
+  Ceilings ceilings_of(const graph::Ask& ask, const SitePicture* site) const;
   void fit_to_machine(const workflow::Step& step, Request& request);
   /// Picks the partition and the GPU type. Returns why nothing fits, if so.
-  std::string place(graph::Ask& ask, Sized& sized) const;
+  std::string place(graph::Ask& ask, const SitePicture& site, Sized& sized) const;
 
   graph::Graph& graph_;
   const Ports& ports_;
@@ -73,10 +75,9 @@ class Sizer {
   const Options& options_;
   std::map<graph::StepIndex, Evidence> evidence_;
   std::map<graph::StepIndex, bool> reads_cluster_file_;
-  std::optional<sizing::Market> market_;
-  expr::Value cluster_;
-  std::string default_partition_;
-  std::map<std::string, DefaultMemory> default_memory_;  ///< By partition.
+  std::map<std::string, SitePicture> pictures_;  ///< By cluster.
+  std::optional<expr::Value> cluster_;
+  bool has_met_submit_limit_ = false;
   bool has_written_cluster_file_ = false;
   std::set<std::string> steps_cut_to_fit_;
   std::set<std::string> limits_in_the_way_;  ///< Those that the user has been told of.

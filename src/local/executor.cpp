@@ -112,7 +112,7 @@ class LocalExecutor final : public Executor {
 
   bool busy() const override { return !events_.empty(); }
 
-  const Cluster* cluster(Instant /*now*/) override {
+  const Cluster* cluster(Instant /*now*/, const std::string& /*name*/) override {
     if (cluster_.nodes.empty()) {
       const Machine machine = this_machine();
       cluster_.partitions.push_back({.name = local_name, .is_default = true});

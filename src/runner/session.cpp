@@ -31,7 +31,8 @@ SlurmClient::SlurmClient(const workflow::Settings& settings, const protocol::Lay
                                       .batch_script = std::move(batch_script),
                                       .binary = std::move(binary),
                                       .folder = std::move(folder),
-                                      .seed = random_bits()},
+                                      .seed = random_bits(),
+                                      .clusters = environment_variable("SLURM_CLUSTERS").value_or("")},
                                      *commands_, *board_)) {}
 
 const Cluster& read_cluster(protocol::Executor& executor) {

@@ -1,5 +1,6 @@
 stint_part(sizing
-  SOURCES axis.cpp constraint.cpp forecast.cpp inventory.cpp ladder.cpp model.cpp offers.cpp probes.cpp
+  SOURCES axis.cpp constraint.cpp forecast.cpp inventory.cpp job_limits.cpp
+          ladder.cpp model.cpp offers.cpp probes.cpp
           replay.cpp shortfall.cpp trace.cpp trend.cpp
   USES base expr data
   LIBRARIES Eigen3::Eigen)

@@ -1,6 +1,7 @@
 #include "inventory.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 #include "stint/base/text.hpp"
@@ -62,6 +63,16 @@ class ShapeCounter {
       counts_;
 };
 
+/// For a site that keeps its nodes private, so that the limits of its partitions and QOS still count.
+std::vector<Node> boundless_nodes(std::size_t partitions) {
+  constexpr std::size_t count = 1000;
+  Node node{.cpus = 100'000, .mem = Mebibytes(std::int64_t{1} << 32U), .gpus = {{"", 1000}}};
+  node.partitions.resize(partitions);
+  std::iota(node.partitions.begin(), node.partitions.end(), 0);
+  std::vector<Node> nodes(count, node);
+  return nodes;
+}
+
 bool lists(const std::vector<std::string>& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
@@ -80,7 +91,10 @@ bool lets_in(const std::vector<std::string>& allowed, const std::vector<std::str
 
 Inventory::Inventory(const Cluster& cluster, const std::vector<std::string>& candidates,
                      const std::map<std::string, Mebibytes>& gpu_memory)
-    : partitions(cluster.partitions), has_gpus(partitions.size()), default_account(cluster.default_account) {
+    : partitions(cluster.partitions),
+      has_gpus(partitions.size()),
+      default_account(cluster.default_account),
+      limits(cluster) {
   for (const Partition& partition : partitions) {
     is_candidate.push_back(candidates.empty() || lists(candidates, partition.name));
   }
@@ -88,7 +102,9 @@ Inventory::Inventory(const Cluster& cluster, const std::vector<std::string>& can
   Interner membership_positions(memberships);
   ShapeCounter whole;
   ShapeCounter typed;
-  for (const Node& node : cluster.nodes) {
+  const std::vector<Node> stand_ins =
+      cluster.nodes.empty() ? boundless_nodes(partitions.size()) : std::vector<Node>();
+  for (const Node& node : cluster.nodes.empty() ? stand_ins : cluster.nodes) {
     const std::uint32_t features = feature_positions.position_of(node.features);
     const std::uint32_t membership = membership_positions.position_of(node.partitions);
     std::map<std::string, int> gpus_of_type;
@@ -123,7 +139,7 @@ Need with_gpus_counted(Need need) {
   return need;
 }
 
-std::vector<std::uint32_t> open_partitions(const Inventory& inventory, const Request& request) {
+std::vector<std::uint32_t> open_partitions(const Inventory& inventory, const Request& request, Nodes nodes) {
   std::vector<std::string> named;
   for (const std::string_view name : split(request.partition, ',')) named.emplace_back(trim(name));
   const std::string& account = request.account.empty() ? inventory.default_account : request.account;
@@ -132,7 +148,8 @@ std::vector<std::uint32_t> open_partitions(const Inventory& inventory, const Req
     const Partition& partition = inventory.partitions[position];
     if ((request.partition.empty() ? inventory.is_candidate[position] && !partition.needs_reservation
                                    : lists(named, partition.name)) &&
-        partition.usable && lets_in(partition.allowed_accounts, partition.denied_accounts, account) &&
+        (partition.usable || (partition.is_last_resort && nodes == Nodes::all)) &&
+        lets_in(partition.allowed_accounts, partition.denied_accounts, account) &&
         lets_in(partition.allowed_qos, partition.denied_qos, request.qos)) {
       open.push_back(position);
     }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "job_limits.hpp"
 #include "stint/base/cluster.hpp"
 #include "stint/sizing/offers.hpp"
 
@@ -38,6 +39,7 @@ struct Inventory {
   std::vector<bool> is_candidate;
   std::vector<bool> has_gpus;
   std::string default_account;
+  JobLimits limits;
   std::vector<std::vector<std::string>> feature_lists;
   std::vector<std::vector<std::uint32_t>> memberships;  ///< Lists of partitions.
   // Both are in order of tightness.
@@ -47,10 +49,11 @@ struct Inventory {
 
 /// The need with the GPUs of its `gres` moved to `gpus`, and a GPU if it names a kind but no count.
 Need with_gpus_counted(Need need);
-/// Positions of the partitions that the request may use, the preferred first.
-std::vector<std::uint32_t> open_partitions(const Inventory& inventory, const Request& request);
-
+/// `all` takes in the nodes that are down, and the partitions of last resort.
 enum class Nodes { up, all };
+/// Positions of the partitions that the request may use, the preferred first.
+std::vector<std::uint32_t> open_partitions(const Inventory& inventory, const Request& request, Nodes nodes);
+
 /// `need` comes from with_gpus_counted().
 std::vector<Offer> search(const Inventory& inventory, const Need& need, Nodes nodes, std::size_t limit);
 /// The largest amount up to `ceiling` that has an offer once `set` has put it in the need, or 0.

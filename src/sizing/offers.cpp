@@ -54,7 +54,7 @@ class Search {
         is_typed_(need.gpu_mem || !need.request.gpu_type.empty()) {}
 
   std::vector<Offer> run(std::size_t limit) {
-    std::vector<std::uint32_t> open = open_partitions(inventory_, need_.request);
+    std::vector<std::uint32_t> open = open_partitions(inventory_, need_.request, nodes_);
     std::erase_if(open,
                   [&](std::uint32_t position) { return !within_limits(inventory_.partitions[position]); });
     std::vector<Offer> found;
@@ -73,7 +73,8 @@ class Search {
     const Request& request = need_.request;
     return !(partition.max_time && request.time > partition.max_time) &&
            !(partition.max_mem_per_node && request.mem > partition.max_mem_per_node) &&
-           !(partition.max_nodes && spread_of(request, partition).nodes > *partition.max_nodes);
+           !(partition.max_nodes && spread_of(request, partition).nodes > *partition.max_nodes) &&
+           (need_.ignores_limits || inventory_.limits.passed_by(request, partition) == nullptr);
   }
 
   bool is_large_enough(const Shape& shape) const {
@@ -106,7 +107,8 @@ class Search {
                  .mem = std::min(shape.mem, partition.max_mem_per_node.value_or(shape.mem)),
                  .gpus = shape.gpus.count,
                  .nodes = static_cast<std::size_t>(nodes),
-                 .max_time = partition.max_time};
+                 .max_time = need_.ignores_limits ? partition.max_time
+                                                  : inventory_.limits.most_time(need_.request, partition)};
   }
 
   std::int64_t count_nodes(const Shape& shape, std::uint32_t partition, std::size_t variant,
@@ -182,6 +184,27 @@ Market::Market(const Cluster& cluster, const std::vector<std::string>& candidate
 
 std::vector<Offer> Market::offers(const Need& need, std::size_t limit) const {
   return search(*inventory_, with_gpus_counted(need), Nodes::up, limit);
+}
+
+std::optional<Offer> Market::best_hope(Need need) const {
+  need = with_gpus_counted(std::move(need));
+  for (const bool ignores_limits : {need.ignores_limits, true}) {
+    need.ignores_limits = ignores_limits;
+    for (const Nodes nodes : {Nodes::up, Nodes::all}) {
+      if (auto found = search(*inventory_, need, nodes, 1); !found.empty()) return std::move(found.front());
+    }
+  }
+  return std::nullopt;
+}
+
+const JobLimit* Market::limit_in_the_way(Need need) const {
+  if (need.ignores_limits) return nullptr;
+  const auto hope = best_hope(need);
+  for (const Partition& partition : inventory_->partitions) {
+    if (hope && partition.name == hope->partition)
+      return inventory_->limits.passed_by(with_gpus_counted(std::move(need)).request, partition);
+  }
+  return nullptr;
 }
 
 // Where nothing that fits is up, the ceilings are those of the nodes that may come back.

@@ -140,7 +140,8 @@ std::string Market::why_nothing_fits(const Need& given) const {
   if (!Constraint::parse(request.constraint)) {
     return fmt::format("the constraint `{}` is malformed", printable(request.constraint));
   }
-  if (open_partitions(inventory, request).empty()) return why_closed(inventory, request);
+  if (const JobLimit* limit = limit_in_the_way(given)) return "it passes the limit " + limit->words;
+  if (open_partitions(inventory, request, Nodes::up).empty()) return why_closed(inventory, request);
   if (const auto down = search(inventory, need, Nodes::all, 1); !down.empty()) {
     return fmt::format(
         "it fits only on nodes that are down, in partition `{}`, by a list that may be ten minutes old; {}",

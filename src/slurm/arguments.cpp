@@ -42,11 +42,13 @@ constexpr std::array<ReservedOption, 17> reserved_options = {{
 /// Given without `=`, each of these would take the batch script as its value.
 constexpr std::string_view options_with_values =
     "account acctg-freq batch bb bbf begin cluster-constraint clusters comment constraint container "
+    "container-type "
     "core-spec cores-per-socket cpu-freq cpus-per-gpu cpus-per-task deadline delay-boot dependency "
     "distribution exclude extra extra-node-info gid gpu-bind gpu-freq gpus gpus-per-node gpus-per-socket "
-    "gpus-per-task gres gres-flags hint input licenses mail-type mail-user mcs-label mem mem-bind "
+    "gpus-per-task gres gres-flags hint input licenses mail-type mail-user mcs-label mem mem-bind mem-update "
     "mem-per-cpu mem-per-gpu mincpus network nodefile nodelist nodes ntasks ntasks-per-core ntasks-per-gpu "
-    "ntasks-per-node ntasks-per-socket partition power prefer priority profile qos reservation segment "
+    "ntasks-per-node ntasks-per-socket partition power prefer priority profile qos reservation resources "
+    "segment "
     "signal sockets-per-node switches thread-spec threads-per-core time time-min tmp tres-bind "
     "tres-per-task uid wait-all-nodes wckey";
 constexpr std::string_view letters_with_values = "AbBcCdFGiLmMnNpqStwx";
@@ -98,7 +100,50 @@ std::int64_t warning_seconds(const Request& request) {
   return std::clamp<std::int64_t>(limit.count() / 10, 10, 300);
 }
 
+/// The value that the last of these options has. `letter` is zero if there is no short form.
+std::optional<std::string_view> value_of(const Request& request, std::string_view name, char letter = 0) {
+  std::optional<std::string_view> value;
+  for (const std::string_view argument : request.sbatch_args) {
+    if (argument.size() > 2 && argument[0] == '-' && argument[1] == letter) value = argument.substr(2);
+    // sbatch also takes `--cluster` for `--clusters`.
+    if (before(argument, '=') == name || (letter == 'M' && before(argument, '=') == "--cluster"))
+      value = after(argument, '=');
+  }
+  return value;
+}
+
+/// One of sbatch's three ways to ask for memory, which exclude each other.
+struct MemoryForm {
+  std::string_view option;
+  std::int64_t shares = 1;         ///< On one node.
+  std::optional<Mebibytes> given;  ///< For each share, by `sbatch_args`.
+};
+
+MemoryForm memory_form(const Request& request, bool use_mem_per_cpu) {
+  const MemoryForm per_node{"--mem"};
+  const MemoryForm per_cpu{"--mem-per-cpu", std::max(1, request.cpus_per_node())};
+  for (MemoryForm form : {per_node, per_cpu, MemoryForm{"--mem-per-gpu", std::max(1, request.gpus)}}) {
+    const std::string size(value_of(request, form.option).value_or(""));
+    // Zero, for all of a node's memory, is no amount that could grow.
+    const double bytes = parse_size(is_digits(size) ? size + "M" : size).value_or(0);
+    if (!(bytes > 0 && bytes < 1e15)) continue;
+    form.given = Mebibytes::at_least(bytes);
+    return form;
+  }
+  return use_mem_per_cpu ? per_cpu : per_node;
+}
+
 }  // namespace
+
+Request as_understood(Request request) {
+  if (const MemoryForm form = memory_form(request, false); form.given)
+    request.mem = Mebibytes(form.given->count() * form.shares);
+  request.partition = std::string(value_of(request, "--partition", 'p').value_or(request.partition));
+  request.account = std::string(value_of(request, "--account", 'A').value_or(request.account));
+  request.qos = std::string(value_of(request, "--qos", 'q').value_or(request.qos));
+  request.constraint = std::string(value_of(request, "--constraint", 'C').value_or(request.constraint));
+  return request;
+}
 
 std::vector<std::string> resource_arguments(const Request& request, bool use_mem_per_cpu) {
   std::vector<std::string> arguments;
@@ -108,11 +153,10 @@ std::vector<std::string> resource_arguments(const Request& request, bool use_mem
   const auto add_count = [&](std::string_view name, std::optional<int> count) {
     if (count) add_text(name, std::to_string(*count));
   };
-  if (request.mem) {
-    const std::int64_t shares = use_mem_per_cpu ? std::max(1, request.cpus_per_node()) : 1;
-    add_text(use_mem_per_cpu ? "mem-per-cpu" : "mem",
-             fmt::format("{}M", (request.mem->count() + shares - 1) / shares));
-  }
+  const MemoryForm form = memory_form(request, use_mem_per_cpu);
+  if (request.mem)
+    arguments.push_back(
+        fmt::format("{}={}M", form.option, (request.mem->count() + form.shares - 1) / form.shares));
   add_count("cpus-per-task", request.cpus);
   std::vector<std::string> gres;
   if (request.gpus > 0) {
@@ -130,7 +174,8 @@ std::vector<std::string> resource_arguments(const Request& request, bool use_mem
   add_text("qos", request.qos);
   add_text("constraint", request.constraint);
   for (const std::string& argument : request.sbatch_args) {
-    if (!argument.empty()) arguments.push_back(argument);
+    const bool is_replaced = request.mem && form.given && before(argument, '=') == form.option;
+    if (!argument.empty() && !is_replaced) arguments.push_back(argument);
   }
   return arguments;
 }
@@ -170,11 +215,7 @@ std::vector<std::string> sbatch_command(const protocol::Submission& submission, 
 bool allows_array_logs(const protocol::Layout& layout) { return !contains(layout.root(), "\\"); }
 
 std::string requested_cluster(const Request& request) {
-  std::string_view cluster;
-  for (const std::string_view argument : request.sbatch_args) {
-    if (argument.starts_with("-M")) cluster = argument.substr(2);
-    if (is_one_of(before(argument, '='), {"--cluster", "--clusters"})) cluster = after(argument, '=');
-  }
+  const std::string_view cluster = value_of(request, "--clusters", 'M').value_or("");
   return contains(cluster, ",") || cluster == "all" ? std::string() : std::string(cluster);
 }
 

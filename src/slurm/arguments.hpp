@@ -13,4 +13,7 @@ bool allows_array_logs(const protocol::Layout& layout);
 /// The one cluster that the request's `sbatch_args` name. Empty if they name none or several.
 std::string requested_cluster(const Request& request);
 
+/// With the memory, partition, account, QOS and constraint that `sbatch_args` gives.
+Request as_understood(Request request);
+
 }  // namespace stint::slurm

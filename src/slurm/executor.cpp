@@ -29,13 +29,18 @@ class SlurmExecutor final : public protocol::Executor {
     return std::min(site_.facts().largest_array, submitter_.largest_array());
   }
 
-  std::string cluster_for(const Request& request) const override { return requested_cluster(request); }
+  std::string cluster_for(const Request& request) const override {
+    return requested_cluster(addressed(request));
+  }
+  Request as_understood(Request request) const override { return slurm::as_understood(std::move(request)); }
 
   void submit(const protocol::Submission& submission, Instant now) override {
     context_.set_time(now);
 
     if (submission.jobs == 1) canceller_.set_lone(submission.token);
-    submitter_.submit(submission, site_.facts());
+    protocol::Submission sent = submission;
+    sent.request = addressed(submission.request);
+    submitter_.submit(sent, site_.facts());
   }
 
   void cancel(std::vector<protocol::Cancellation> jobs, Instant now) override {
@@ -59,7 +64,7 @@ class SlurmExecutor final : public protocol::Executor {
   std::vector<protocol::ExecutorEvent> advance(Instant now) override {
     context_.set_time(now);
     context_.collect();
-    site_.advance();
+    for (auto& entry : sites_) entry.second.advance();
     if (auto reply = submitter_.advance()) pass_on(std::move(*reply));
     for (auto& [name, poller] : pollers_) {
       poller.set_searching(canceller_.is_searching(name));
@@ -74,19 +79,26 @@ class SlurmExecutor final : public protocol::Executor {
 
   bool busy() const override { return context_.busy(); }
 
-  const Cluster* cluster(Instant now) override {
+  const Cluster* cluster(Instant now, const std::string& name) override {
     context_.set_time(now);
-    return site_.want_cluster();
+    return site_of(name.empty() ? cluster_for({}) : name).want_cluster();
   }
 
   bool blames_memory(std::string_view log_tail) const override { return log_blames_memory(log_tail); }
   protocol::CallCounts take_call_counts() override { return context_.take_call_counts(); }
 
  private:
+  Request addressed(Request request) const {
+    // It comes first, so that the request's own option outranks it.
+    if (const std::string& clusters = context_.options().clusters; !clusters.empty())
+      request.sbatch_args.insert(request.sbatch_args.begin(), "--clusters=" + clusters);
+    return request;
+  }
+
+  Site& site_of(const std::string& name) { return sites_.try_emplace(name, context_, name).first->second; }
+
   Poller& poller_of(const std::string& name) {
-    // The site's facts are those of the default cluster.
-    return pollers_.try_emplace(name, context_, name.empty() ? site_.facts() : unknown_facts_, name)
-        .first->second;
+    return pollers_.try_emplace(name, context_, site_of(name).facts(), name).first->second;
   }
 
   void pass_on(protocol::Reply reply) {
@@ -98,8 +110,8 @@ class SlurmExecutor final : public protocol::Executor {
   }
 
   Context context_;
-  Site site_{context_};
-  const SiteFacts unknown_facts_;
+  std::map<std::string, Site> sites_;      ///< By cluster.
+  Site& site_ = site_of(cluster_for({}));  ///< Where most jobs go.
   Submitter submitter_{context_};
   Canceller canceller_{context_};
   std::map<std::string, Poller> pollers_;  ///< By cluster.

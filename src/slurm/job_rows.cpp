@@ -24,11 +24,12 @@ struct Columns {
   // Only squeue tells these.
   bool has_several_partitions = false;
   bool was_preempted = false;
+  bool is_held = false;  ///< Its priority is zero.
 };
 
 std::optional<Columns> own_columns(std::string_view line) {
   constexpr std::size_t fewest_count = 6;
-  constexpr std::size_t squeue_count = 9;
+  constexpr std::size_t squeue_count = 10;
   const auto fields = split(line, '|');
   if (fields.size() < fewest_count) return std::nullopt;
   // A site's filter may have put words of its own around the name.
@@ -46,7 +47,8 @@ std::optional<Columns> own_columns(std::string_view line) {
                  trim(fields[5]),
                  *token,
                  is_squeue && contains(fields[6], ","),
-                 is_squeue && is_digits(trim(fields[7]).substr(0, 1))};
+                 is_squeue && is_digits(trim(fields[7]).substr(0, 1)),
+                 is_squeue && trim(fields[8]) == "0"};
 }
 
 std::optional<Outcome> outcome_of(std::string_view state) {
@@ -68,14 +70,14 @@ std::optional<Outcome> outcome_of(std::string_view state) {
 }
 
 Phase phase_of_pending(std::string_view reason) {
-  if (is_one_of(reason, {"PartitionTimeLimit", "PartitionNodeLimit"})) return Phase::hopeless;
   // Limits on one job stay however long it waits, unlike limits on a user's total.
-  const bool passes_a_limit = contains_any(reason, {"PerJob", "PerNode", "QOSMin"});
-  const bool needs_someone =
-      contains_any(reason, {"Held", "held", "Hold", "Invalid", "NotAllowed", "not permitted",
-                            "NeverSatisfied", "PartitionConfig", "PartitionDown", "PartitionInactive",
-                            "ReservationDeleted", "MaxMemPerLimit"});
-  return passes_a_limit || needs_someone ? Phase::held : Phase::pending;
+  if (is_one_of(reason, {"PartitionTimeLimit", "PartitionNodeLimit", "MaxMemPerLimit"}) ||
+      (contains_any(reason, {"QOS", "Assoc"}) && contains_any(reason, {"PerJob", "PerNode", "QOSMin"})))
+    return Phase::hopeless;
+  const bool needs_someone = contains_any(
+      reason, {"Held", "held", "Hold", "Invalid", "NotAllowed", "not permitted", "NeverSatisfied",
+               "PartitionConfig", "PartitionDown", "PartitionInactive", "ReservationDeleted"});
+  return needs_someone ? Phase::held : Phase::pending;
 }
 
 /// squeue gives a wait status or one of Slurm's error numbers, and sacct gives `STATUS:SIGNAL`.
@@ -115,6 +117,8 @@ JobRow interpret(const Columns& columns) {
     job.phase = phase_of_pending(columns.reason);
     // The reason is one partition's, and another may start the job.
     if (job.phase == Phase::hopeless && columns.has_several_partitions) job.phase = Phase::held;
+    // Slurm itself holds a job that no node can satisfy any more, and keeps the reason that it had.
+    if (job.phase == Phase::pending && columns.is_held) job.phase = Phase::held;
     job.words = reason;
   } else if (is_one_of(state, {"REQUEUED", "REQUEUE_FED", "EXPEDITING"})) {
     job.phase = Phase::pending;

@@ -10,7 +10,8 @@
 namespace stint::slurm {
 
 inline constexpr std::string_view squeue_columns =
-    "JobArrayID:|,State:|,exit_code:|,NodeList:|,Reason:|,EndTime:|,Partition:|,PreemptTime:|,Name:";
+    "JobArrayID:|,State:|,exit_code:|,NodeList:|,Reason:|,EndTime:|,Partition:|,PreemptTime:|,PriorityLong:|,"
+    "Name:";
 inline constexpr std::string_view sacct_columns = "JobID,State,ExitCode,NodeList,Reason,End,JobName";
 
 struct JobRow {

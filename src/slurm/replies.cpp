@@ -165,6 +165,12 @@ std::optional<std::string> listing_failure(const CommandResult& result) {
   return std::nullopt;
 }
 
+bool is_refused_for_good(const CommandResult& result) {
+  // scontrol prints some of its errors as output.
+  return contains_any(result.err + result.out,
+                      {"Access/permission denied", "command not found", "known by database"});
+}
+
 std::optional<std::string> scancel_failure(const CommandResult& result) {
   bool some_had_ended = false;
   for (const std::string_view line : split(result.err, '\n')) {

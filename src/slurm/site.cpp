@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
+#include "limits_text.hpp"
 #include "replies.hpp"
 #include "stint/base/text.hpp"
+#include "turns.hpp"
 
 namespace stint::slurm {
 namespace {
@@ -14,111 +18,145 @@ constexpr Duration config_retry = std::chrono::minutes(10);
 constexpr Duration config_patience{3};
 constexpr Duration cluster_lifetime = std::chrono::minutes(10);
 
-constexpr const char* config_file = "config";
-constexpr const char* cluster_file = "cluster";
-constexpr char text_separator = '\0';
+/// In the order of their calls.
+constexpr std::array parts = {&ClusterTexts::partitions, &ClusterTexts::nodes,        &ClusterTexts::samples,
+                              &ClusterTexts::identity,   &ClusterTexts::associations, &ClusterTexts::qos,
+                              &ClusterTexts::accounts};
+constexpr char part_end = '\0';
+
+std::vector<std::string> sacctmgr_show(std::vector<std::string> words, std::string_view columns) {
+  words.insert(words.begin(), {"sacctmgr", "--noheader", "--parsable2", "show"});
+  words.push_back(fmt::format("format={}", columns));
+  return words;
+}
 
 }  // namespace
 
-std::optional<std::string> Site::read_if_younger(const std::string& name, Duration limit) {
-  if (context_.board().age(name).value_or(limit) >= limit) return std::nullopt;
-  return context_.board().read(name);
+Site::Site(Context& context, std::string name)
+    : context_(context),
+      name_(std::move(name)),
+      shared_config_(context, BoardNames(name_).prefix("site") + "config", config_lifetime),
+      shared_cluster_(context, BoardNames(name_).prefix("site") + "cluster", cluster_lifetime) {}
+
+std::vector<std::string> Site::addressed(std::vector<std::string> argv) const {
+  if (!name_.empty()) argv.insert(argv.begin() + 1, "--clusters=" + name_);
+  return argv;
 }
 
 bool Site::want_facts() {
   const Instant now = context_.now();
   if (!facts_awaited_until_) facts_awaited_until_ = now + config_patience;
-  if (!config_call_ && now >= next_config_at_) {
-    next_config_at_ = now + config_lifetime;
-    if (const auto cached = parse_config(read_if_younger(config_file, config_lifetime).value_or(""))) {
-      facts_ = *cached;
-    } else {
-      config_call_ = context_.start({"scontrol", "show", "config"});
-    }
+  wants_config_ |= now >= next_config_at_;
+  look_for_config();
+  return !wants_config_ || now >= *facts_awaited_until_;
+}
+
+void Site::look_for_config() {
+  if (!wants_config_ || config_call_) return;
+  if (const auto text = shared_config_.look()) {
+    facts_ = parse_config(*text).value_or(facts_);
+    wants_config_ = false;
+    next_config_at_ = context_.now() + config_lifetime;
+  } else if (shared_config_.is_ours_to_fetch()) {
+    config_call_ = context_.start(addressed({"scontrol", "show", "config"}));
   }
-  return !config_call_ || now >= *facts_awaited_until_;
 }
 
 void Site::finish_config(const CommandResult& result) {
   const auto facts = listing_failure(result) ? std::nullopt : parse_config(result.out);
-  if (facts) {
-    facts_ = *facts;
-    context_.board().publish(config_file, result.out);
-  } else {
-    next_config_at_ = context_.now() + config_retry;
-  }
+  facts_ = facts.value_or(facts_);
+  shared_config_.finish(facts ? std::optional<std::string_view>(result.out) : std::nullopt);
+  wants_config_ = false;
+  next_config_at_ = context_.now() + (facts ? config_lifetime : config_retry);
 }
 
 const Cluster* Site::want_cluster() {
-  if (stage_ == Stage::idle && context_.now() >= next_cluster_at_) {
-    stage_ = Stage::begin;
+  if (!wants_cluster_ && context_.now() >= next_cluster_at_) {
+    wants_cluster_ = true;
     want_facts();
   }
-  return cluster_ ? &*cluster_ : nullptr;
+  return cluster_ && (!wants_cluster_ || cluster_failures_ > 0) ? &*cluster_ : nullptr;
 }
 
 void Site::advance() {
   if (const auto result = context_.finish(config_call_)) finish_config(*result);
-  if (stage_ == Stage::begin && context_.now() >= next_cluster_at_ && want_facts()) begin_cluster();
+  look_for_config();
   if (const auto result = context_.finish(cluster_call_)) continue_cluster(*result);
+  // The configuration says which parts to read, and how to take them.
+  if (wants_cluster_ && !wants_config_ && !cluster_call_ && context_.now() >= next_cluster_at_)
+    look_for_cluster();
+  shared_config_.keep_alive();
+  shared_cluster_.keep_alive();
 }
 
-void Site::ask(Stage stage, const std::vector<std::string>& argv) {
-  stage_ = stage;
-  cluster_call_ = context_.start(argv);
-}
-
-void Site::begin_cluster() {
-  const std::string cached = read_if_younger(cluster_file, cluster_lifetime).value_or("");
-  if (const auto parts = split(cached, text_separator); parts.size() == 4) {
-    texts_ = {std::string(parts[0]), std::string(parts[1]), std::string(parts[2]), std::string(parts[3])};
+void Site::look_for_cluster() {
+  texts_ = {};
+  if (const auto text = shared_cluster_.look()) {
+    const auto pieces = split(*text, part_end);
+    for (std::size_t i = 0; i < std::min(parts.size(), pieces.size()); ++i) texts_.*parts.at(i) = pieces[i];
     adopt_cluster();
-  } else {
-    ask(Stage::partitions, {"scontrol", "--all", "--oneliner", "show", "partition"});
+  } else if (shared_cluster_.is_ours_to_fetch()) {
+    parts_read_ = 0;
+    ask_next();
   }
 }
 
-void Site::continue_cluster(const CommandResult& result) {
-  const auto failure = listing_failure(result);
-  if (failure && (stage_ == Stage::partitions || stage_ == Stage::nodes)) {
-    if (++cluster_failures_ == 1) {
-      context_.notice(
-          fmt::format("cannot read the cluster's partitions and nodes, and will try again: {}", *failure));
-    }
-    next_cluster_at_ = context_.now() + context_.backoff(cluster_failures_);
-    stage_ = Stage::begin;
+std::vector<std::string> Site::command_for(Part part) const {
+  if (part == &ClusterTexts::partitions)
+    return addressed({"scontrol", "--all", "--oneliner", "show", "partition"});
+  if (part == &ClusterTexts::nodes)
+    return addressed({"sinfo", "--all", "--noheader", "--exact", fmt::format("--format={}", sinfo_columns)});
+  if (part == &ClusterTexts::identity) return {"id"};
+  if (part == &ClusterTexts::samples && !texts_.nodes.empty())
+    return addressed(
+        {"scontrol", "--all", "--oneliner", "show", "node", join(sample_nodes(texts_.nodes), ",")});
+
+  const std::string user = parse_user_name(texts_.identity);
+  if (!facts_.has_accounting || user.empty()) return {};
+  if (part == &ClusterTexts::associations)
+    return sacctmgr_show({"user", "name=" + user, "withassoc"}, association_columns);
+  if (part == &ClusterTexts::qos && facts_.enforces_limits) return sacctmgr_show({"qos"}, qos_columns);
+  // The associations that have no user are the accounts' own.
+  if (part == &ClusterTexts::accounts && facts_.lists_cover_subaccounts && names_accounts(texts_.partitions))
+    return sacctmgr_show({"association", "user="}, account_columns);
+  return {};
+}
+
+void Site::ask_next() {
+  for (; parts_read_ < parts.size(); ++parts_read_) {
+    const auto argv = command_for(parts.at(parts_read_));
+    if (argv.empty()) continue;
+    cluster_call_ = context_.start(argv);
     return;
   }
-  // Who the user is only narrows the choice of partitions, so it is no reason to wait.
-  const std::string output = failure ? "" : result.out;
-  if (stage_ == Stage::partitions) {
-    texts_ = {.partitions = output};
-    return ask(Stage::nodes,
-               {"sinfo", "--all", "--noheader", "--exact", fmt::format("--format={}", sinfo_columns)});
-  }
-  if (stage_ == Stage::nodes) {
-    texts_.nodes = output;
-    return ask(Stage::identity, {"id"});
-  }
-  if (stage_ == Stage::identity) {
-    texts_.identity = output;
-    if (const std::string user = parse_user_name(output); facts_.has_accounting && !user.empty()) {
-      return ask(Stage::associations,
-                 {"sacctmgr", "--noheader", "--parsable2", "show", "user", "name=" + user, "withassoc",
-                  fmt::format("format={}", association_columns)});
-    }
-  } else {
-    texts_.associations = output;
-  }
-  context_.board().publish(
-      cluster_file,
-      join({texts_.partitions, texts_.nodes, texts_.identity, texts_.associations}, {&text_separator, 1}));
+  std::string text;
+  for (const Part part : parts) text += texts_.*part + part_end;
+  shared_cluster_.finish(text);
   adopt_cluster();
 }
 
+void Site::continue_cluster(const CommandResult& result) {
+  const Part part = parts.at(parts_read_++);
+  const auto failure = listing_failure(result);
+  // The other parts only narrow the choice, so they are no reason to wait.
+  const bool is_needed = part == &ClusterTexts::partitions || part == &ClusterTexts::nodes;
+  if (!failure || !is_needed || is_refused_for_good(result)) {
+    if (!failure) texts_.*part = result.out;
+    return ask_next();
+  }
+  if (++cluster_failures_ == 1) {
+    context_.notice(
+        fmt::format("cannot read the cluster's partitions and nodes, and will try again: {}", *failure));
+  }
+  next_cluster_at_ = context_.now() + context_.backoff(cluster_failures_);
+  shared_cluster_.finish(std::nullopt);
+}
+
 void Site::adopt_cluster() {
+  const std::uint64_t reading = cluster_ ? cluster_->reading + 1 : 0;
   cluster_ = parse_cluster(std::exchange(texts_, {}), facts_);
-  stage_ = Stage::idle;
+  cluster_->reading = reading;
+  wants_cluster_ = false;
   cluster_failures_ = 0;
   next_cluster_at_ = context_.now() + cluster_lifetime;
 }

@@ -3,43 +3,54 @@
 #include <optional>
 
 #include "context.hpp"
+#include "shared_text.hpp"
 #include "site_text.hpp"
 
 namespace stint::slurm {
 
-/// Reads the site's configuration and its machines, each only on demand, and caches both on the board.
+/// Reads one cluster's configuration and its machines, each only on demand, and shares both on the board.
 class Site {
  public:
-  explicit Site(Context& context) : context_(context) {}
+  /// `name` is empty for the default cluster.
+  Site(Context& context, std::string name);
 
   /// Whether `facts` are worth using: they are read, or have been waited for long enough.
   /// The first call starts to read them.
   bool want_facts();
   const SiteFacts& facts() const { return facts_; }
-  /// Null until read. Later readings replace the contents, in `advance`.
+  /// Null while it is being read. If a later reading fails, the earlier one serves on.
   const Cluster* want_cluster();
   void advance();
 
  private:
-  enum class Stage { idle, begin, partitions, nodes, identity, associations };
+  /// The text that a call fills in.
+  using Part = std::string ClusterTexts::*;
 
+  void look_for_config();
   void finish_config(const CommandResult& result);
-  void begin_cluster();
+  void look_for_cluster();
+  /// Empty if this part is of no use here.
+  std::vector<std::string> command_for(Part part) const;
+  std::vector<std::string> addressed(std::vector<std::string> argv) const;
+  void ask_next();
   void continue_cluster(const CommandResult& result);
-  void ask(Stage stage, const std::vector<std::string>& argv);
   void adopt_cluster();
-  std::optional<std::string> read_if_younger(const std::string& name, Duration limit);
 
   Context& context_;
+  std::string name_;
 
   SiteFacts facts_;
+  SharedText shared_config_;
+  bool wants_config_ = false;
   std::optional<CommandId> config_call_;
   std::optional<Instant> facts_awaited_until_;
   Instant next_config_at_ = Instant::min();
 
   std::optional<Cluster> cluster_;
-  Stage stage_ = Stage::idle;
+  SharedText shared_cluster_;
+  bool wants_cluster_ = false;
   ClusterTexts texts_;
+  std::size_t parts_read_ = 0;
   std::optional<CommandId> cluster_call_;
   Instant next_cluster_at_ = Instant::min();
   int cluster_failures_ = 0;

@@ -1,8 +1,11 @@
 #include "site_text.hpp"
 
 #include <limits>
+#include <map>
+#include <set>
 #include <unordered_map>
 
+#include "limits_text.hpp"
 #include "ranges.hpp"
 #include "words.hpp"
 
@@ -52,17 +55,17 @@ DefaultMemory parse_default_memory(const std::vector<std::string_view>& items,
   return own.per_node || own.per_cpu ? own : otherwise;
 }
 
-struct Association {
-  std::string account;
-  std::string partition;  ///< Empty for all.
-};
-
 struct User {
   std::string name;
   Names groups;
   std::vector<Association> associations;
   std::string default_account;
+  std::map<std::string, std::string> parents;  ///< Of accounts. Empty if unknown.
 };
+
+bool is_this_cluster(std::string_view name, const SiteFacts& facts) {
+  return facts.cluster_name.empty() || name == facts.cluster_name;
+}
 
 User parse_user(const ClusterTexts& texts, const SiteFacts& facts) {
   User user{.name = parse_user_name(texts.identity)};
@@ -70,11 +73,28 @@ User parse_user(const ClusterTexts& texts, const SiteFacts& facts) {
   for (std::size_t i = 2; i < pieces.size(); ++i) user.groups.emplace_back(before(pieces[i], ')'));
   for (const std::string_view line : split(texts.associations, '\n')) {
     const auto fields = split(line, '|');
-    if (fields.size() != 4 || (!facts.cluster_name.empty() && fields[1] != facts.cluster_name)) continue;
+    if (fields.size() < 4 || !is_this_cluster(fields[1], facts)) continue;
     user.default_account = fields[0];
-    user.associations.push_back({std::string(fields[2]), std::string(fields[3])});
+    user.associations.push_back(parse_association(fields));
+  }
+  for (const std::string_view line : split(texts.accounts, '\n')) {
+    const auto fields = split(line, '|');
+    if (fields.size() == 3 && is_this_cluster(fields[0], facts) && !fields[2].empty())
+      user.parents.emplace(fields[1], fields[2]);
   }
   return user;
+}
+
+/// Adds those of the user's accounts that lie below one in the list.
+void add_subaccounts(Names& list, const User& user) {
+  for (const Association& association : user.associations) {
+    auto link = user.parents.find(association.account);
+    // The count ends a loop in a damaged list.
+    for (std::size_t steps = 0; link != user.parents.end() && steps < user.parents.size(); ++steps) {
+      if (has(list, link->second) && !has(list, association.account)) list.push_back(association.account);
+      link = user.parents.find(link->second);
+    }
+  }
 }
 
 bool admits_group(const Names& allowed, const User& user) {
@@ -113,9 +133,19 @@ Partition parse_partition(std::string_view line, const User& user, const SiteFac
   partition.has_hidden_rules = !is_one_of(value("QoS"), {"", "N/A"}) ||
                                !is_one_of(value("AllocNodes"), {"", "ALL"}) ||
                                parse_memory(value("MaxMemPerCPU")).has_value();
-  partition.usable = value("State") == "UP" && (value("RootOnly") != "YES" || user.name == "root") &&
-                     admits_group(parse_names(value("AllowGroups")), user) &&
-                     admits_account(partition, user, facts);
+  if (value("QoS") != "N/A") partition.qos = value("QoS");
+  add_subaccounts(partition.allowed_accounts, user);
+  add_subaccounts(partition.denied_accounts, user);
+
+  const bool admits_user = (value("RootOnly") != "YES" || user.name == "root") &&
+                           admits_group(parse_names(value("AllowGroups")), user);
+  const bool may_admit_parent = facts.lists_cover_subaccounts && user.parents.empty() &&
+                                !partition.allowed_accounts.empty() &&
+                                !admits_account(partition, user, facts);
+  if (may_admit_parent) partition.allowed_accounts = partition.denied_accounts = {};
+  const bool is_open = admits_user && admits_account(partition, user, facts) && value("State") != "INACTIVE";
+  partition.usable = is_open && value("State") == "UP" && !may_admit_parent;
+  partition.is_last_resort = is_open && !partition.usable;
   return partition;
 }
 
@@ -145,7 +175,24 @@ Node parse_node_kind(const std::vector<std::string_view>& fields) {
   return node;
 }
 
-void add_nodes(std::string_view output, Cluster& cluster) {
+/// The items of each node in scontrol's output, by its name.
+using Samples = std::map<std::string_view, std::vector<std::string_view>>;
+
+Samples parse_samples(std::string_view output) {
+  Samples samples;
+  for (const std::string_view line : split(output, '\n')) {
+    if (line.starts_with("NodeName=")) samples[after(before(line, ' '), '=')] = split(line, ' ');
+  }
+  return samples;
+}
+
+void take_reserve_off(Node& node, const std::vector<std::string_view>& sample) {
+  const auto reserved = parse_digits(value_of(sample, "MemSpecLimit")).value_or(0);
+  node.mem = Mebibytes(std::max<std::int64_t>(0, node.mem.count() - reserved));
+  node.cpus = std::min(node.cpus, parse_digits(value_of(sample, "CPUEfctv")).value_or(node.cpus));
+}
+
+void add_nodes(std::string_view output, const Samples& samples, Cluster& cluster) {
   std::unordered_map<std::string_view, std::uint32_t> partitions;
   for (std::uint32_t i = 0; i < cluster.partitions.size(); ++i) partitions[cluster.partitions[i].name] = i;
   std::unordered_map<std::string, std::size_t> positions;
@@ -154,8 +201,10 @@ void add_nodes(std::string_view output, Cluster& cluster) {
     const auto fields = split(line, '|');
     const auto partition = partitions.find(fields[0]);
     if (fields.size() != 7 || partition == partitions.end()) continue;
-    const Node kind = parse_node_kind(fields);
-    for (const std::string& name : parse_hostlist(fields[5], room).value_or(Names())) {
+    Node kind = parse_node_kind(fields);
+    const Names names = parse_hostlist(fields[5], room).value_or(Names());
+    if (!names.empty() && samples.contains(names.front())) take_reserve_off(kind, samples.at(names.front()));
+    for (const std::string& name : names) {
       --room;
       const auto [position, is_new] = positions.try_emplace(name, cluster.nodes.size());
       if (is_new) cluster.nodes.emplace_back(kind).name = name;
@@ -181,6 +230,8 @@ std::optional<SiteFacts> parse_config(std::string_view output) {
   facts.has_accounting =
       !is_one_of(value_of(lines, "AccountingStorageType"), {"accounting_storage/none", "(null)"});
   facts.enforces_associations = contains(value_of(lines, "AccountingStorageEnforce"), "associations");
+  facts.enforces_limits = contains_any(value_of(lines, "AccountingStorageEnforce"), {"limits", "safe"});
+  facts.lists_cover_subaccounts = parse_digits(before(value_of(lines, "SLURM_VERSION"), '.')) >= 23;
   facts.default_mem = parse_default_memory(lines, {});
   const std::string gathering = to_lower(value_of(lines, "JobAcctGatherParams"));
   facts.sums_resident = value_of(lines, "JobAcctGatherType") == "jobacct_gather/linux" &&
@@ -199,8 +250,35 @@ Cluster parse_cluster(const ClusterTexts& texts, const SiteFacts& facts) {
   for (const std::string_view line : split(texts.partitions, '\n')) {
     if (line.starts_with("PartitionName=")) cluster.partitions.push_back(parse_partition(line, user, facts));
   }
-  add_nodes(texts.nodes, cluster);
+  add_nodes(texts.nodes, parse_samples(texts.samples), cluster);
+  if (facts.enforces_limits) {
+    cluster.associations = user.associations;
+    cluster.qos = parse_qos(texts.qos);
+  }
   return cluster;
+}
+
+std::vector<std::string> sample_nodes(std::string_view nodes) {
+  constexpr std::size_t most_samples = 1000;
+  std::set<std::string> samples;
+  std::size_t room = most_node_entries;
+  for (const std::string_view line : split(nodes, '\n')) {
+    const auto fields = split(line, '|');
+    if (fields.size() != 7 || samples.size() == most_samples) continue;
+    const Names names = parse_hostlist(fields[5], room).value_or(Names());
+    room -= names.size();
+    if (!names.empty()) samples.insert(names.front());
+  }
+  return {samples.begin(), samples.end()};
+}
+
+bool names_accounts(std::string_view partitions) {
+  const auto lines = split(partitions, '\n');
+  return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
+    const auto items = split(line, ' ');
+    return !parse_names(value_of(items, "AllowAccounts")).empty() ||
+           !parse_names(value_of(items, "DenyAccounts")).empty();
+  });
 }
 
 std::string parse_user_name(std::string_view identity) {

@@ -10,7 +10,7 @@
 namespace stint::slurm {
 
 inline constexpr std::string_view sinfo_columns = "%R|%T|%c|%m|%G|%N|%f";
-inline constexpr std::string_view association_columns = "DefaultAccount,Cluster,Account,Partition";
+inline constexpr std::string_view account_columns = "Cluster,Account,ParentName";
 
 /// The defaults hold until the site has answered.
 struct SiteFacts {
@@ -18,6 +18,9 @@ struct SiteFacts {
   int largest_array = 1000;
   bool has_accounting = true;
   bool enforces_associations = false;
+  bool enforces_limits = false;
+  /// A partition's lists of accounts cover their subaccounts, as they do since 23.02.
+  bool lists_cover_subaccounts = false;
   DefaultMemory default_mem;
   /// It kills by the sum of resident sets, in which a shared page counts once for each process.
   bool sums_resident = false;
@@ -28,13 +31,20 @@ struct SiteFacts {
 /// From `scontrol show config`. Nothing if this is not its output.
 std::optional<SiteFacts> parse_config(std::string_view output);
 
+/// Each is empty if it is unknown.
 struct ClusterTexts {
   std::string partitions;    ///< From `scontrol --oneliner show partition`.
   std::string nodes;         ///< From sinfo.
-  std::string identity;      ///< From `id`. Empty if unknown.
-  std::string associations;  ///< From sacctmgr. Empty if unknown.
+  std::string identity;      ///< From `id`.
+  std::string associations;  ///< From sacctmgr, as are the next two.
+  std::string qos;
+  std::string accounts;
+  std::string samples;  ///< From `scontrol --oneliner show node`, for the `sample_nodes`.
 };
 
+/// One node from each line of sinfo's output. sinfo does not tell what they reserve for the system.
+std::vector<std::string> sample_nodes(std::string_view nodes);
+bool names_accounts(std::string_view partitions);
 /// What is unknown about the user closes no partition.
 Cluster parse_cluster(const ClusterTexts& texts, const SiteFacts& facts);
 /// From the output of `id`. Empty if it has none.

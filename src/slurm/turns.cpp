@@ -64,6 +64,7 @@ void Turns::abstain_until(Instant time) {
 std::optional<Snapshot> Turns::advance(bool wanted) {
   if (const auto result = context_.finish(call_)) return finish_own_call(*result);
   const Instant now = context_.now();
+  if (call_) seen_running_at_ = now;
   if (call_ && now >= touched_at_ + heartbeat) {
     context_.board().touch(names_.file("turn", turn_));
     touched_at_ = now;
@@ -131,7 +132,7 @@ void Turns::take_next_turn() {
   turn_ = next;
   not_before_ = now;
   answered_ = false;
-  changed_at_ = touched_at_ = now;
+  changed_at_ = touched_at_ = seen_running_at_ = now;
   for (const std::string& file : files) {
     for (const std::string_view kind : {"turn", "queue", "sacct", "records"}) {
       if (names_.number(kind, file).value_or(next) + 1 < next) board.remove(file);
@@ -143,9 +144,9 @@ void Turns::take_next_turn() {
 std::optional<Snapshot> Turns::finish_own_call(const CommandResult& result) {
   const Instant now = context_.now();
   const auto failure = listing_failure(result);
-  const std::string answer =
-      fmt::format("{} {}\n{}", failure ? failures_ + 1 : 0, std::llround((now - changed_at_).count() * 1000),
-                  failure ? *failure : own_lines(result.out));
+  const std::string answer = fmt::format("{} {}\n{}", failure ? failures_ + 1 : 0,
+                                         std::llround((seen_running_at_ - changed_at_).count() * 1000),
+                                         failure ? *failure : own_lines(result.out));
   context_.board().publish(names_.file("queue", turn_), answer);
   auto snapshot = receive(answer);
   rested_at_ = now + context_.options().queue_check_interval;

@@ -71,6 +71,7 @@ class Turns {
 
   std::optional<CommandId> call_;
   Instant touched_at_;
+  Instant seen_running_at_;  ///< The call is timed up to this, since the controller itself may have stalled.
 };
 
 }  // namespace stint::slurm

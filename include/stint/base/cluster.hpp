@@ -20,7 +20,7 @@ struct GpuSet {
 struct Node {
   std::string name;
   int cpus = 0;
-  Mebibytes mem;
+  Mebibytes mem;  ///< Like `cpus`, less what is reserved for the system.
   std::vector<GpuSet> gpus;
   std::vector<std::string> features;
   std::vector<std::uint32_t> partitions;  ///< Positions in Cluster::partitions.
@@ -33,13 +33,44 @@ struct DefaultMemory {
   std::optional<Mebibytes> per_cpu;
 };
 
+/// A limit of a QOS or an association, past which one job can never start.
+struct JobLimit {
+  /// Memory is in MiB. `jobs` counts the job itself, so only a limit of zero is passed.
+  enum class Amount { minutes, mem, cpus, gpus, nodes, jobs };
+  enum class Per { job, node, job_times_minutes };
+
+  Amount amount = Amount::jobs;
+  Per per = Per::job;
+  std::int64_t most = 0;
+  std::string
+      rule;  ///< As in `MaxTRES`. Of the limits with one rule and amount, only the strongest owner's holds.
+  std::string words;  ///< As in "MaxTRES mem=300M of QOS `normal`".
+};
+
+struct Qos {
+  std::string name;
+  bool outranks_partition = false;
+  std::vector<JobLimit> limits;
+};
+
+/// An account that the user may charge.
+struct Association {
+  std::string account;
+  std::string partition;  ///< Empty for all.
+  std::string default_qos;
+  std::vector<JobLimit> limits;
+};
+
 struct Partition {
   std::string name;
   bool is_default = false;
   /// It is up, and open to this user's groups and to at least one of this user's accounts.
   bool usable = true;
+  /// It is not `usable`, but may take a job all the same: it is down for now, or may admit a parent account.
+  bool is_last_resort = false;
   bool needs_reservation = false;
-  /// It has rules that are not read, such as those of a QOS, and so may refuse a job that seems to fit.
+  /// It has rules that are not read, such as a QOS's limits on all jobs together, and so may refuse a job
+  /// that seems to fit.
   bool has_hidden_rules = false;
   std::optional<std::chrono::minutes> max_time;
   std::optional<std::chrono::minutes> default_time;
@@ -51,13 +82,18 @@ struct Partition {
   std::vector<std::string> denied_accounts;
   std::vector<std::string> allowed_qos;  ///< Empty means all.
   std::vector<std::string> denied_qos;
+  std::string qos;  ///< Its limits hold for every job in the partition.
 };
 
 /// The machines that a run may use.
 struct Cluster {
   std::vector<Partition> partitions;
-  std::vector<Node> nodes;
+  std::vector<Node> nodes;      ///< Empty where the site keeps them private.
   std::string default_account;  ///< Empty if unknown.
+  // These two are empty unless the site enforces limits.
+  std::vector<Association> associations;
+  std::vector<Qos> qos;
+  std::uint64_t reading = 0;  ///< Changes whenever the rest is read again.
 };
 
 }  // namespace stint

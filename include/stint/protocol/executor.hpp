@@ -119,6 +119,9 @@ class Executor {
   virtual int largest_submission() const = 0;
   /// Where the jobs will go, as far as the request tells. Empty for the default cluster.
   virtual std::string cluster_for(const Request& /*request*/) const { return {}; }
+  /// The request as the scheduler will take it, with what `sbatch_args` says of its memory and place filled
+  /// in.
+  virtual Request as_understood(Request request) const { return request; }
   /// Gives exactly one Reply.
   virtual void submit(const Submission& submission, Instant now) = 0;
   /// Gives exactly one Cancelled.
@@ -132,8 +135,9 @@ class Executor {
   /// Whether a command is under way, so that `advance` should be called again soon.
   virtual bool busy() const = 0;
 
-  /// The machines. The first call starts to read them, and it is null until `advance` has done so.
-  virtual const Cluster* cluster(Instant now) = 0;
+  /// The machines of the cluster that `cluster_for` names. A call starts to read them if they are unknown or
+  /// the last reading is old, and it is null until `advance` has done so.
+  virtual const Cluster* cluster(Instant now, const std::string& name = {}) = 0;
   /// Whether the end of a killed job's log says that it was killed for its memory.
   virtual bool blames_memory(std::string_view log_tail) const = 0;
   /// Calls made since this was last asked.

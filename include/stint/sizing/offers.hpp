@@ -17,6 +17,7 @@ struct Need {
   /// An empty partition means any candidate. A comma list means those, candidates or not.
   Request request;
   std::optional<Mebibytes> gpu_mem;  ///< The least for each GPU.
+  bool ignores_limits = false;       ///< Those of QOS and associations.
 };
 
 /// Nodes of one size in one partition. `cpus` and `mem` are within the partition's limits.
@@ -44,6 +45,11 @@ class Market {
 
   /// The tightest fit first. The search stops at `limit`, which never changes the order.
   std::vector<Offer> offers(const Need& need, std::size_t limit) const;
+  /// The first offer. Failing that, one on nodes that are down, and then one past the limits of a QOS or an
+  /// association, since the site may give the job another QOS than its default.
+  std::optional<Offer> best_hope(Need need) const;
+  /// The limit that keeps the need from every place where it fits. Null if there is none.
+  const JobLimit* limit_in_the_way(Need need) const;
   /// For a need with no offers: what stands in the way, and the largest that exists.
   std::string why_nothing_fits(const Need& need) const;
 

@@ -24,12 +24,15 @@ struct Options {
   std::string binary;
   std::string folder;  ///< The workflow's folder, where jobs start. Absolute.
   std::uint64_t seed = 0;
+  std::string
+      clusters;  ///< For jobs whose request names none, as `SLURM_CLUSTERS` has it. Empty for the default.
 };
 
 /// It touches no clock, process or file except through `commands` and `board`, which must outlive it.
 std::unique_ptr<protocol::Executor> make_executor(Options options, Commands& commands, Board& board);
 
 /// What sbatch is given for a request, such as `--mem=801M`, with the request's `sbatch_args` last.
+/// If those ask for memory, `mem` is given in their form and in their place.
 std::vector<std::string> resource_arguments(const Request& request, bool use_mem_per_cpu);
 
 /// Why this may not be an entry of `sbatch_args`. Nothing if it may.

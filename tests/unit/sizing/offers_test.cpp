@@ -153,7 +153,7 @@ Cluster random_cluster(Dice& dice) {
     if (dice.roll(6) == 0) partition.denied_accounts = {"mine"};
     cluster.partitions.push_back(partition);
   }
-  for (int i = dice.roll(40); i > 0; --i) {
+  for (int i = 1 + dice.roll(40); i > 0; --i) {
     Node node{.cpus = 1 + dice.roll(4), .mem = gib(1 + dice.roll(4)), .up = dice.roll(6) > 0};
     if (dice.roll(3) == 0) node.gpus = {{dice.gpu_type(), 1 + dice.roll(2)}};
     if (dice.roll(2) == 0) node.features = {"fast"};

@@ -185,7 +185,7 @@ TEST_CASE("states and reasons") {
   const std::vector<std::tuple<const char*, const char*, Phase>> table = {
       {"RESV_DEL_HOLD", "ReservationDeleted", Phase::held},
       {"NEVER_SEEN", "Why", Phase::held},
-      {"PENDING", "QOSMaxCpuPerJobLimit", Phase::held},
+      {"PENDING", "QOSMaxCpuPerJobLimit", Phase::hopeless},
       {"PENDING", "InvalidAccount", Phase::held},
       {"PENDING", "QOSMaxJobsPerUserLimit", Phase::pending},
       {"PENDING", "BadConstraints", Phase::pending},

@@ -1,0 +1,87 @@
+#include "site_picture.hpp"
+
+#include <fmt/core.h>
+
+namespace stint::controller {
+
+SitePicture::SitePicture(const Cluster& cluster, const std::vector<std::string>& candidates,
+                         const std::map<std::string, Mebibytes>& gpu_memory)
+    : market_(cluster, candidates, gpu_memory), reading_(cluster.reading) {
+  for (const Partition& partition : cluster.partitions) {
+    if (partition.is_default) default_partition_ = partition.name;
+    default_memory_[partition.name] = partition.default_mem;
+  }
+  for (const Node& node : cluster.nodes) nodes_.insert(node.name);
+}
+
+sizing::Need SitePicture::resolved(sizing::Need need) const {
+  if (need.request.partition == automatic) {
+    need.request.partition.clear();
+  } else if (need.request.partition.empty()) {
+    need.request.partition = default_partition_;
+  }
+  return need;
+}
+
+sizing::Need SitePicture::within_own_limits(const sizing::Need& need) const {
+  sizing::Need own = resolved(need);
+  own.ignores_limits = market_.limit_in_the_way(own) != nullptr;
+  return own;
+}
+
+void SitePicture::lower(Ceilings& ceilings, const sizing::Need& chosen) const {
+  const sizing::Need need = within_own_limits(chosen);
+  const std::string where = need.request.partition.empty()
+                                ? "any usable partition"
+                                : fmt::format("partition `{}`", need.request.partition);
+  const auto source = [&](const sizing::Need& just_past, const std::string& otherwise) {
+    const JobLimit* limit = market_.limit_in_the_way(just_past);
+    return limit != nullptr ? "the limit " + limit->words : otherwise + where;
+  };
+  if (const auto most = market_.most_memory(need)) {
+    sizing::Need larger = need;
+    larger.request.mem = Mebibytes(most->count() + 1);
+    ceilings.lower_mem(most, source(larger, "the largest node of "));
+  }
+  if (const auto most = market_.most_time(need)) {
+    sizing::Need longer = need;
+    longer.request.time = *most + std::chrono::minutes(1);
+    ceilings.lower_time(most, source(longer, "the time limit of "));
+  }
+}
+
+std::optional<std::chrono::minutes> SitePicture::longest_job(const sizing::Need& need) const {
+  return market_.most_time(within_own_limits(need));
+}
+
+DefaultMemory SitePicture::default_memory(const std::string& partition) const {
+  const auto found = default_memory_.find(partition.empty() ? default_partition_ : partition);
+  return found == default_memory_.end() ? DefaultMemory() : found->second;
+}
+
+std::string SitePicture::why_nothing_fits(const sizing::Need& need) const {
+  const sizing::Need placed = resolved(need);
+  const std::string why = market_.why_nothing_fits(placed);
+  if (need.request.partition == automatic) return why;
+  return fmt::format("in partition `{}`, {}; `partition = \"auto\"` looks at the others",
+                     placed.request.partition, why);
+}
+
+std::string SitePicture::ban_on(const sizing::Need& need) const {
+  const Request& request = need.request;
+  const JobLimit* limit = market_.limit_in_the_way(
+      resolved({{.partition = request.partition, .account = request.account, .qos = request.qos}}));
+  return limit != nullptr && limit->amount == JobLimit::Amount::jobs ? limit->words : "";
+}
+
+bool SitePicture::can_spare(const std::string& node, const sizing::Need& need) const {
+  const auto offers = market_.offers(resolved(need), 2);
+  const auto wanted = static_cast<std::size_t>(need.request.node_count());
+  // Two offers may be the same nodes in two partitions.
+  const bool has_more =
+      !offers.empty() &&
+      (offers.front().nodes > wanted || (offers.size() > 1 && offers[0].partition == offers[1].partition));
+  return has_more && nodes_.contains(node) && !need.request.ntasks;
+}
+
+}  // namespace stint::controller
