@@ -302,7 +302,8 @@ _~/.config/stint/config.toml_
 	The user's settings. *XDG\_CONFIG\_HOME* moves it.
 
 _/etc/stint/config.toml_
-	The site's settings.
+	The site's settings. Its *[site]* table may set *calls\_per\_minute*,
+	*max\_jobs* and *local\_cpus*, which no user can raise.
 
 _~/.cache/stint_
 	Slurm's answers, which a user's workflows share. *XDG\_CACHE\_HOME* moves it.

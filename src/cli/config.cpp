@@ -20,7 +20,9 @@ int config(const Invocation& invocation) {
   const workflow::Settings settings = Project(invocation).settings();
   std::vector<std::vector<std::string>> rows{{"SETTING", "VALUE", "FROM"}};
   expr::Table fields;
-  for (const std::string& section : every_setting_section()) {
+  std::vector<std::string> sections = every_setting_section();
+  sections.emplace_back("site");
+  for (const std::string& section : sections) {
     for (const workflow::Settings::Entry& entry : settings.entries) {
       if (entry.section != section) continue;
       const std::string name = fmt::format("{}.{}", entry.section, printable(entry.key));

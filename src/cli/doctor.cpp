@@ -111,7 +111,16 @@ int doctor(const Invocation& invocation) {
   const workflow::Settings settings = settings_of(project, checkup);
   const bool is_slurm = settings.executor == "slurm" || uses_slurm(settings).first;
   if (is_slurm) {
-    checkup.add(slurm::check_site(*slurm::make_commands(), settings.command_timeout));
+    const int calls = settings.site.calls_per_minute.value_or(0);
+    if (calls > 0) {
+      checkup.add(
+          {{Level::ok, "budget",
+            fmt::format("the site allows your workflows {} a minute in all, and this check keeps to that",
+                        count_of(static_cast<std::size_t>(calls), "Slurm call")),
+            "a step's tasks share one call if they ask for the same; `reuse` saves the calls of a chain"}});
+    }
+    checkup.add(slurm::check_site({.command_timeout = settings.command_timeout, .calls_per_minute = calls},
+                                  *slurm::make_commands(), *slurm::make_board()));
   } else {
     checkup.add({{settings.executor == "local" ? Level::ok : Level::warning, "executor",
                   fmt::format("tasks run on this machine ({})", uses_slurm(settings).second),

@@ -170,8 +170,7 @@ class Probe final : controller::Observer {
                                          task.detail.empty() ? "" : task.detail + "\n", log))),
             was_refused
                 ? "set `account`, `partition` or `qos` under [defaults]; `stint offers` lists the partitions"
-                : "keep the workflow and its state (`--state-dir`) on a filesystem that the nodes share and "
-                  "may run programs from"};
+                : "keep the workflow and its state (`--state-dir`) on a filesystem that the nodes share"};
   }
 
   Finding describe_wait(const store::TaskRecord& task) const {

@@ -36,7 +36,7 @@ std::string first_line(const Project& project, const workflow::Settings& setting
   if (is_slurm)
     return fmt::format("running {} on Slurm, polling every {}", file,
                        format_duration(settings.queue_check_interval));
-  const local::Machine machine = local::this_machine();
+  const local::Machine machine = local::this_machine(settings.site.local_cpus);
   return fmt::format("running {} on the local executor, with {} ({})", file,
                      describe(Request{.mem = machine.mem, .cpus = machine.cpus}), why);
 }

@@ -41,7 +41,7 @@ std::string Budget::why_never(const Demand& demand) const {
 }
 
 std::int64_t Budget::job_window() const {
-  return std::min(tolerated_jobs_, limit("jobs").value_or(unlimited));
+  return std::min({tolerated_jobs_, job_cap_, limit("jobs").value_or(unlimited)});
 }
 
 void Budget::note_refusal(std::int64_t jobs, Instant now) {

@@ -36,6 +36,8 @@ class Budget {
   /// lowered with `set` is raised again.
   std::string why_never(const Demand& demand) const;
 
+  /// The site's, which holds whatever `jobs` is set to.
+  void cap_jobs(std::int64_t most) { job_cap_ = most; }
   /// The `jobs` limit, or less while the scheduler's own limit is in the way.
   std::int64_t job_window() const;
   std::int64_t free_jobs() const { return job_window() - tracker_.usage("jobs"); }
@@ -48,6 +50,7 @@ class Budget {
   workflow::Limits configured_;
   workflow::Limits limits_;
   std::int64_t tolerated_jobs_;
+  std::int64_t job_cap_ = unlimited;
   Instant refused_at_;
 };
 

@@ -69,6 +69,7 @@ void Tracker::stop(const std::function<bool(const Flight&, const Member&)>& is_m
     }
     send_cancellation(flight, std::move(elements));
   }
+  for (protocol::Cancellation& cancellation : unsent_cancellations_[0]) cancellation.is_users_wish = true;
   flush_cancellations(now);
 }
 

@@ -48,6 +48,7 @@ class Controller::Parts {
         arrivals(workflow, ports, observer),
         launch_failures(workflow.steps.size()),
         committed_at(now) {
+    if (const auto most = workflow.settings.site.max_jobs; most && !options.all_local) budget.cap_jobs(*most);
     for (const auto& [name, amount] : ports.journal.changed_limits()) budget.set(name, amount);
     for (UnseenOutputs& outputs : ports.journal.unseen()) {
       graph.adopt(outputs.task, TaskState::running);

@@ -73,7 +73,7 @@ class Loop {
 
  private:
   controller::Options controller_options() const {
-    const local::Machine machine = local::this_machine();
+    const local::Machine machine = local::this_machine(graph_.workflow().settings.site.local_cpus);
     return {.all_local = options_.all_local,
             .machine_cpus = machine.cpus,
             .machine_mem = machine.mem,

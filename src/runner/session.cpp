@@ -32,6 +32,7 @@ SlurmClient::SlurmClient(const workflow::Settings& settings, const protocol::Lay
                                       .binary = std::move(binary),
                                       .folder = std::move(folder),
                                       .seed = random_bits(),
+                                      .calls_per_minute = settings.site.calls_per_minute.value_or(0),
                                       .clusters = environment_variable("SLURM_CLUSTERS").value_or("")},
                                      *commands_, *board_)) {}
 

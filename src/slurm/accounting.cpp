@@ -12,6 +12,8 @@ namespace {
 
 /// How long a view of the queue is held back for sacct.
 constexpr Duration patience{10};
+/// Where the site has a budget, the call may have to wait for its turn first.
+constexpr Duration patience_under_budget{180};
 constexpr Duration look_pause{0.25};
 /// Keeps `--jobs` well within the 128 KiB that Linux allows for one argument.
 constexpr std::size_t most_job_ids = 5000;
@@ -55,7 +57,8 @@ void Accounting::ask(std::uint64_t turn, Question question) {
   turn_ = turn;
   question_ = std::move(question);
   while (question_.job_ids.size() > most_job_ids) question_.job_ids.erase(std::prev(question_.job_ids.end()));
-  awaited_until_ = context_.now() + patience;
+  awaited_until_ =
+      context_.now() + (context_.options().calls_per_minute > 0 ? patience_under_budget : patience);
   next_look_at_ = context_.now();
   if (context_.board().create(names_.file("sacct", turn))) {
     add_others_questions(question_);

@@ -52,7 +52,7 @@ void Canceller::cancel(std::vector<protocol::Cancellation> jobs) {
   Order& order = orders_.emplace_back(Order{.placed_at = context_.now()});
   for (protocol::Cancellation& job : jobs) {
     if (lone_.contains(job.token)) job.elements.clear();
-
+    order.is_users_wish |= job.is_users_wish;
     if (!job.job_id.empty()) {
       add(order, job);
     } else if (!job.step.empty() && job.elements.empty()) {
@@ -92,6 +92,8 @@ void Canceller::search(const protocol::QueueView& view) {
 
 void Canceller::advance() {
   if (const auto result = context_.finish(call_)) finish_call(*result);
+  const auto is_urgent = [](const Order& order) { return order.is_users_wish && !order.batches.empty(); };
+  if (call_ && std::any_of(orders_.begin(), orders_.end(), is_urgent)) context_.exempt(*call_);
   for (auto order = orders_.begin(); order != orders_.end();) {
     if (context_.now() >= order->placed_at + search_patience) give_up_search(*order);
     if (!call_ && !order->batches.empty() && context_.now() >= order->paused_until) start_call(*order);
@@ -115,7 +117,7 @@ void Canceller::start_call(Order& order) {
   } else {
     argv.insert(argv.end(), batch_.targets.begin(), batch_.targets.end());
   }
-  call_ = context_.start(argv);
+  call_ = context_.start(argv, order.is_users_wish ? Context::Priority::exempt : Context::Priority::work);
 }
 
 void Canceller::finish_call(const CommandResult& result) {
@@ -123,6 +125,12 @@ void Canceller::finish_call(const CommandResult& result) {
   const auto failure = scancel_failure(result);
   order.failures = failure ? order.failures + 1 : 0;
   if (!failure) return;
+  // Under Slurm's rate limit each id takes a while, and the same call would only be killed again.
+  if (was_killed(result) && batch_.targets.size() > 1) {
+    const auto middle = batch_.targets.begin() + std::ssize(batch_.targets) / 2;
+    order.batches.push_back({batch_.cluster, {middle, batch_.targets.end()}});
+    batch_.targets.erase(middle, batch_.targets.end());
+  }
   // To the back, so that one job that cannot be cancelled does not shield the other batches.
   order.batches.push_back(std::move(batch_));
   if (order.failures < most_failures) {

@@ -38,6 +38,7 @@ class Canceller {
     std::deque<Batch> batches;
     std::vector<protocol::Cancellation> unidentified;
     Instant placed_at;
+    bool is_users_wish = false;
     int failures = 0;  ///< In a row.
     Instant paused_until = Instant::min();
     protocol::Cancelled answer;

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "replies.hpp"
-#include "site_text.hpp"
+#include "site.hpp"
 #include "stint/base/host.hpp"
 #include "words.hpp"
 
@@ -66,26 +66,39 @@ Finding check_memory(const Config& config) {
           "compare requests with use in `stint report`, or ask the admins about ConstrainRAMSpace"};
 }
 
+/// Makes calls one by one, within the site's budget.
 class Asker {
  public:
-  Asker(Commands& commands, Duration timeout) : commands_(commands), timeout_(timeout) {}
+  Asker(const Options& options, Commands& commands, Board& board) : context_(options, commands, board) {}
 
-  CommandResult operator()(const std::vector<std::string>& argv) const {
-    const CommandId id = commands_.start(argv);
-    for (const Instant deadline = steady_now() + timeout_; steady_now() < deadline;) {
-      if (const auto results = commands_.collect(); !results.empty()) return results.front();
-      std::this_thread::sleep_for(Duration(0.01));
+  CommandResult operator()(const std::vector<std::string>& argv) {
+    context_.set_time(steady_now());
+    for (std::optional call = context_.start(argv);; pause()) {
+      if (auto result = context_.finish(call)) return std::move(*result);
     }
-    commands_.kill(id);
-    return {.status = 1, .err = "no answer in " + format_duration(timeout_)};
+  }
+
+  /// Nothing if it cannot be read.
+  std::optional<Cluster> read_cluster() {
+    Site site(context_, "");
+    for (context_.take_events(); context_.take_events().empty(); site.advance()) {
+      if (const Cluster* cluster = site.want_cluster()) return *cluster;
+      pause();
+    }
+    return std::nullopt;
   }
 
  private:
-  Commands& commands_;
-  Duration timeout_;
+  void pause() {
+    std::this_thread::sleep_for(Duration(0.01));
+    context_.set_time(steady_now());
+    context_.collect();
+  }
+
+  Context context_;
 };
 
-Finding check_accounting(const Asker& ask) {
+Finding check_accounting(Asker& ask) {
   const auto failure =
       listing_failure(ask({"sacct", "--noheader", "--allocations", "--starttime=now", "--format=JobID"}));
   if (!failure) return {Level::ok, "accounting", "sacct answers"};
@@ -93,18 +106,28 @@ Finding check_accounting(const Asker& ask) {
           "tell the admins; until it works, stint may not learn why a job was killed"};
 }
 
-std::optional<Finding> check_own_limit(const Asker& ask, const std::string& user) {
-  if (user.empty()) return std::nullopt;
-  const CommandResult result = ask(
-      {"sacctmgr", "--noheader", "--parsable2", "show", "association", "user=" + user, "format=MaxSubmit"});
-  std::optional<int> tightest;
-  for (const std::string_view line : split(result.out, '\n')) {
-    if (const auto limit = parse_digits(trim(line))) tightest = std::min(*limit, tightest.value_or(*limit));
+/// Those of the user's default account, and of its default QOS.
+std::optional<Finding> check_own_limits(const Cluster& cluster) {
+  std::vector<JobLimit> limits;
+  for (const Association& association : cluster.associations) {
+    if (association.account != cluster.default_account || !association.partition.empty()) continue;
+    limits = association.limits;
+    for (const Qos& qos : cluster.qos) {
+      if (qos.name == association.default_qos)
+        limits.insert(limits.end(), qos.limits.begin(), qos.limits.end());
+    }
   }
-  if (!tightest) return std::nullopt;
-  return Finding{Level::ok, "limits",
-                 fmt::format("one of your accounts may have {} jobs in the queue", *tightest),
-                 "to leave room for other work, set a lower `jobs` under [limits]"};
+  std::vector<std::string> lines;
+  for (const JobLimit& limit : limits) {
+    if (limit.amount == JobLimit::Amount::jobs && limit.most == 0) {
+      return Finding{Level::warning, "limits", "your default account may run no jobs: " + limit.words,
+                     "set another `account` or `qos` under [defaults], or ask the admins to lift the limit"};
+    }
+    lines.push_back(limit.words);
+  }
+  if (lines.empty()) return std::nullopt;
+  return Finding{Level::ok, "limits", join(lines, "\n"),
+                 "growth and packs keep to these; for more, set another `account` or `qos`"};
 }
 
 std::vector<Finding> check_config(std::string_view output) {
@@ -121,6 +144,17 @@ std::vector<Finding> check_config(std::string_view output) {
                    config["MaxJobCount"]),
        "stint splits larger loops; to take less of the queue, set `jobs` under [limits]"},
       check_memory(config)};
+  if (contains_any(config["PrivateData"], {"nodes", "partitions"})) {
+    findings.push_back({Level::warning, "nodes",
+                        "the site keeps its nodes or partitions private, so stint cannot tell what fits",
+                        "name each step's `partition`, and bound its growth with `max_mem` and `max_time`"});
+  }
+  if (const auto& allowance = facts->allowance) {
+    findings.push_back(
+        {Level::ok, "budget",
+         fmt::format("Slurm limits each user's calls, so your workflows together make at most {} in {}",
+                     allowance->calls, format_duration(allowance->window))});
+  }
   if (!facts->has_accounting) {
     findings.push_back(
         {Level::warning, "accounting",
@@ -132,13 +166,13 @@ std::vector<Finding> check_config(std::string_view output) {
 
 }  // namespace
 
-std::vector<Finding> check_site(Commands& commands, Duration timeout) {
+std::vector<Finding> check_site(const Options& options, Commands& commands, Board& board) {
   for (const char* program : {"sbatch", "squeue", "scancel"}) {
     if (find_program(program)) continue;
     return {{Level::problem, "slurm", fmt::format("there is no {} on PATH", program),
              "run stint on a login node, or load the site's Slurm module"}};
   }
-  const Asker ask(commands, timeout);
+  Asker ask(options, commands, board);
   const std::string user = std::to_string(::getuid());
   if (const auto failure = listing_failure(ask({"squeue", "--noheader", "--user=" + user, "--format=%i"}))) {
     return {{Level::problem, "slurm", "squeue fails: " + *failure,
@@ -146,9 +180,11 @@ std::vector<Finding> check_site(Commands& commands, Duration timeout) {
   }
   const std::string config = ask({"scontrol", "show", "config"}).out;
   std::vector<Finding> findings = check_config(config);
-  if (parse_config(config).value_or(SiteFacts()).has_accounting) {
-    findings.push_back(check_accounting(ask));
-    if (const auto limit = check_own_limit(ask, parse_user_name(ask({"id"}).out))) findings.push_back(*limit);
+  const SiteFacts facts = parse_config(config).value_or(SiteFacts());
+  if (facts.has_accounting) findings.push_back(check_accounting(ask));
+  if (facts.enforces_limits) {
+    if (const auto limits = check_own_limits(ask.read_cluster().value_or(Cluster())))
+      findings.push_back(*limits);
   }
   return findings;
 }

@@ -14,6 +14,9 @@ namespace {
 
 constexpr Duration first_backoff{2};
 constexpr Duration longest_backoff{60};
+constexpr Duration ticket_pause{0.5};
+/// A poll that has given way for this long counts as work, or dead jobs might never be found.
+constexpr Duration longest_giving_way{120};
 
 class FallbackBoard final : public Board {
  public:
@@ -35,8 +38,8 @@ class FallbackBoard final : public Board {
     try {
       return (current_->*method)(arguments...);
     } catch (const Error& error) {
-      context_.notice(
-          fmt::format("{}; this run no longer shares its polls with your other runs", error.what()));
+      context_.notice(fmt::format(
+          "{}; this run no longer shares its polls and its budget with your other runs", error.what()));
       private_ = make_memory_board([this] { return context_.now(); });
       current_ = private_.get();
       return (current_->*method)(arguments...);
@@ -53,31 +56,60 @@ class FallbackBoard final : public Board {
 Context::Context(Options options, Commands& commands, Board& board)
     : options_(std::move(options)),
       commands_(commands),
-      board_(std::make_unique<FallbackBoard>(board, *this)) {}
+      board_(std::make_unique<FallbackBoard>(board, *this)),
+      budget_(*board_, options_.calls_per_minute) {}
 
-CommandId Context::start(const std::vector<std::string>& argv) {
-  const std::string& program = argv.front();
-  if (program != "id") ++counts_[program];  // The one command that is not Slurm's.
-  const CommandId id = commands_.start(argv);
-  deadlines_[id] = {now_ + options_.command_timeout, program};
+bool Context::has_room() {
+  const auto is_waiting_work = [](const auto& entry) {
+    return !entry.second.child && entry.second.priority == Priority::work;
+  };
+  return std::none_of(calls_.begin(), calls_.end(), is_waiting_work) && budget_.has_room(now_);
+}
+
+CommandId Context::start(const std::vector<std::string>& argv, Priority priority) {
+  const CommandId id{++calls_made_};
+  try_to_start(calls_[id] = {argv, priority, now_, now_});
   return id;
 }
 
+void Context::try_to_start(Call& call) {
+  if (call.child || now_ < call.next_try_at) return;
+  if (call.priority == Priority::poll && now_ - call.since > longest_giving_way)
+    call.priority = Priority::work;
+  const bool is_slurms = call.argv.front() != "id";
+  const auto ticket = budget_.take(is_slurms ? call.priority : Priority::exempt, now_);
+  call.next_try_at = now_ + ticket_pause;
+  if (!ticket) return;
+  if (is_slurms) ++counts_[call.argv.front()];
+  call.ticket = *ticket;
+  call.since = now_;
+  call.child = commands_.start(call.argv);
+}
+
 void Context::collect() {
-  if (deadlines_.empty()) return;
+  if (calls_.empty()) return;
+  std::map<CommandId, CommandResult> ended;
   for (CommandResult& result : commands_.collect()) {
-    const CommandId id = result.id;
-    if (deadlines_.erase(id) > 0) results_[id] = std::move(result);
+    const CommandId child = result.id;
+    ended[child] = std::move(result);
   }
-  std::erase_if(deadlines_, [&](const auto& entry) {
-    const auto& [id, deadline] = entry;
-    if (now_ < deadline.time) return false;
-    commands_.kill(id);
-    results_[id] = {
-        id, 128 + SIGKILL, "",
-        fmt::format("{} gave no answer in {}", deadline.program, format_duration(options_.command_timeout))};
+  std::erase_if(calls_, [&](const auto& entry) {
+    const auto& [id, call] = entry;
+    if (!call.child) return false;
+    if (auto result = ended.extract(*call.child)) {
+      results_[id] = std::move(result.mapped());
+    } else if (now_ >= call.since + options_.command_timeout) {
+      commands_.kill(*call.child);
+      results_[id] = {id, 128 + SIGKILL, "",
+                      fmt::format("{} gave no answer in {}", call.argv.front(),
+                                  format_duration(options_.command_timeout))};
+    } else {
+      return false;
+    }
+    budget_.note_end(call.ticket);
     return true;
   });
+  for (auto& entry : calls_) try_to_start(entry.second);
 }
 
 std::optional<CommandResult> Context::finish(std::optional<CommandId>& call) {

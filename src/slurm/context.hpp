@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "call_budget.hpp"
 #include "stint/slurm/executor.hpp"
 
 namespace stint::slurm {
@@ -25,12 +26,24 @@ class Context {
   /// It never throws: when the shared board fails, a private one takes its place.
   Board& board() { return *board_; }
 
-  CommandId start(const std::vector<std::string>& argv);
-  /// Gathers the commands that have ended, and kills those that have passed the time-out.
+  using Priority = CallBudget::Priority;
+  CallBudget& budget() { return budget_; }
+  /// Whether a command that is no poll would start at once.
+  bool has_room();
+
+  /// The command waits until the budget allows it, and its time-out runs from then.
+  CommandId start(const std::vector<std::string>& argv, Priority priority = Priority::work);
+  bool is_waiting(CommandId call) const { return calls_.contains(call) && !calls_.at(call).child; }
+  /// Lets a call that is waiting start, since an exempt one stands in line behind it.
+  void exempt(CommandId call) {
+    if (is_waiting(call)) calls_.at(call).priority = Priority::exempt;
+  }
+  /// Gathers the commands that have ended, kills those that have passed the time-out, and starts those that
+  /// wait.
   void collect();
   /// If `call` has ended, clears it and gives its result.
   std::optional<CommandResult> finish(std::optional<CommandId>& call);
-  bool busy() const { return !deadlines_.empty() || !results_.empty() || !events_.empty(); }
+  bool busy() const { return !calls_.empty() || !results_.empty() || !events_.empty(); }
 
   void emit(protocol::ExecutorEvent event) { events_.push_back(std::move(event)); }
   void notice(std::string text) { emit(protocol::Notice{std::move(text)}); }
@@ -41,16 +54,24 @@ class Context {
   Duration backoff(int failures);
 
  private:
-  struct Deadline {
-    Instant time;
-    std::string program;
+  struct Call {
+    std::vector<std::string> argv;
+    Priority priority = Priority::work;
+    Instant since;  ///< It has waited, or else run.
+    Instant next_try_at;
+    std::optional<CommandId> child;
+    std::string ticket;
   };
+
+  void try_to_start(Call& call);
 
   Options options_;
   Commands& commands_;
   Instant now_;
   std::unique_ptr<Board> board_;
-  std::map<CommandId, Deadline> deadlines_;
+  CallBudget budget_;
+  std::uint64_t calls_made_ = 0;
+  std::map<CommandId, Call> calls_;
   std::map<CommandId, CommandResult> results_;
   std::vector<protocol::ExecutorEvent> events_;
   protocol::CallCounts counts_;

@@ -22,7 +22,9 @@ class SlurmExecutor final : public protocol::Executor {
 
   bool ready(Instant now) override {
     context_.set_time(now);
-    return site_.want_facts() && submitter_.ready();
+    const bool has_facts = site_.want_facts();
+    context_.budget().set_scheduler_allowance(site_.facts().allowance);
+    return has_facts && submitter_.ready() && context_.has_room();
   }
 
   int largest_submission() const override {

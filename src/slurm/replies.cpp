@@ -76,8 +76,6 @@ bool objects_to_mem(std::string_view errors) {
          !contains_any(errors, {"Invalid --mem specification", "mutually exclusive"});
 }
 
-bool was_killed(const CommandResult& result) { return result.status > 128 && result.status != 255; }
-
 Kind classify(const CommandResult& result, bool sent_mem) {
   const std::string_view errors = result.err;
   // Earlier lines may be a site's notices, or tell of retries that sbatch made by itself.

@@ -16,6 +16,8 @@ struct SbatchVerdict {
   bool is_unknown_error = false;
 };
 
+inline bool was_killed(const CommandResult& result) { return result.status > 128 && result.status != 255; }
+
 SbatchVerdict judge_sbatch(const CommandResult& result, const protocol::Submission& submission,
                            bool use_mem_per_cpu);
 /// Why the output of a command that lists things cannot be trusted to be whole. Nothing if it can.

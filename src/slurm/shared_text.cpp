@@ -7,6 +7,7 @@ constexpr Duration look_pause{0.25};
 constexpr Duration heartbeat{1};
 /// A controller that has not touched its claim for this long is dead or stopped.
 constexpr Duration holder_patience{5};
+constexpr Duration longest_wait{900};
 
 }  // namespace
 
@@ -34,7 +35,7 @@ std::optional<std::string> SharedText::look() {
   }
   // A file dated in the future never ages, so our own clock sets a bound too.
   if (!waiting_since_) waiting_since_ = now;
-  if (board.age(claim_) > holder_patience || now - *waiting_since_ > 2 * context_.options().command_timeout) {
+  if (board.age(claim_) > holder_patience || now - *waiting_since_ > longest_wait) {
     board.remove(claim_);
     waiting_since_.reset();
   }

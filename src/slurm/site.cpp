@@ -16,7 +16,12 @@ constexpr Duration config_lifetime = std::chrono::hours(24);
 constexpr Duration config_retry = std::chrono::minutes(10);
 /// How long the first submission waits for the configuration.
 constexpr Duration config_patience{3};
-constexpr Duration cluster_lifetime = std::chrono::minutes(10);
+
+/// A reading takes up to six calls, which must stay a small part of the site's budget.
+Duration cluster_lifetime(const Options& options) {
+  return std::chrono::minutes(
+      std::max(10, options.calls_per_minute > 0 ? 120 / options.calls_per_minute : 0));
+}
 
 /// In the order of their calls.
 constexpr std::array parts = {&ClusterTexts::partitions, &ClusterTexts::nodes,        &ClusterTexts::samples,
@@ -36,7 +41,8 @@ Site::Site(Context& context, std::string name)
     : context_(context),
       name_(std::move(name)),
       shared_config_(context, BoardNames(name_).prefix("site") + "config", config_lifetime),
-      shared_cluster_(context, BoardNames(name_).prefix("site") + "cluster", cluster_lifetime) {}
+      shared_cluster_(context, BoardNames(name_).prefix("site") + "cluster",
+                      cluster_lifetime(context.options())) {}
 
 std::vector<std::string> Site::addressed(std::vector<std::string> argv) const {
   if (!name_.empty()) argv.insert(argv.begin() + 1, "--clusters=" + name_);
@@ -158,7 +164,7 @@ void Site::adopt_cluster() {
   cluster_->reading = reading;
   wants_cluster_ = false;
   cluster_failures_ = 0;
-  next_cluster_at_ = context_.now() + cluster_lifetime;
+  next_cluster_at_ = context_.now() + cluster_lifetime(context_.options());
 }
 
 }  // namespace stint::slurm

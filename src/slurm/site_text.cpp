@@ -55,6 +55,19 @@ DefaultMemory parse_default_memory(const std::vector<std::string_view>& items,
   return own.per_node || own.per_cpu ? own : otherwise;
 }
 
+/// A third of the bucket and half of its refill, since a call may be several RPCs, and tasks call srun.
+std::optional<Allowance> parse_allowance(std::string_view parameters) {
+  const auto items = split(parameters, ',');
+  if (std::find(items.begin(), items.end(), "rl_enable") == items.end()) return std::nullopt;
+  const auto number = [&](std::string_view key, int otherwise) {
+    return static_cast<double>(std::max(1, parse_digits(value_of(items, key)).value_or(otherwise)));
+  };
+  const double each_second = number("rl_refill_rate", 2) / number("rl_refill_period", 1) / 2;
+  const int calls =
+      std::max(1, static_cast<int>(std::min(number("rl_bucket_size", 30) / 3, 60 * each_second)));
+  return Allowance{calls, Duration(calls / each_second)};
+}
+
 struct User {
   std::string name;
   Names groups;
@@ -232,6 +245,7 @@ std::optional<SiteFacts> parse_config(std::string_view output) {
   facts.enforces_associations = contains(value_of(lines, "AccountingStorageEnforce"), "associations");
   facts.enforces_limits = contains_any(value_of(lines, "AccountingStorageEnforce"), {"limits", "safe"});
   facts.lists_cover_subaccounts = parse_digits(before(value_of(lines, "SLURM_VERSION"), '.')) >= 23;
+  facts.allowance = parse_allowance(value_of(lines, "SlurmctldParameters"));
   facts.default_mem = parse_default_memory(lines, {});
   const std::string gathering = to_lower(value_of(lines, "JobAcctGatherParams"));
   facts.sums_resident = value_of(lines, "JobAcctGatherType") == "jobacct_gather/linux" &&

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "call_budget.hpp"
 #include "stint/base/cluster.hpp"
 
 // What scontrol, sinfo and sacctmgr say about the site.
@@ -24,6 +25,7 @@ struct SiteFacts {
   DefaultMemory default_mem;
   /// It kills by the sum of resident sets, in which a shared page counts once for each process.
   bool sums_resident = false;
+  std::optional<Allowance> allowance;  ///< What keeps well under the limit of `rl_enable`.
   /// How long an ended job is sure to stay in squeue.
   Duration ended_jobs_stay{0};
 };

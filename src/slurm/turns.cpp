@@ -65,6 +65,7 @@ std::optional<Snapshot> Turns::advance(bool wanted) {
   if (const auto result = context_.finish(call_)) return finish_own_call(*result);
   const Instant now = context_.now();
   if (call_) seen_running_at_ = now;
+  if (call_ && context_.is_waiting(*call_)) changed_at_ = now;
   if (call_ && now >= touched_at_ + heartbeat) {
     context_.board().touch(names_.file("turn", turn_));
     touched_at_ = now;
@@ -128,7 +129,7 @@ void Turns::take_next_turn() {
   const auto files = board.list();
   if (latest_turn(files) > next) return;
 
-  call_ = context_.start(squeue_command(cluster_));
+  call_ = context_.start(squeue_command(cluster_), Context::Priority::poll);
   turn_ = next;
   not_before_ = now;
   answered_ = false;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "setting_rules.hpp"
+#include "site_budget.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/host.hpp"
 #include "stint/base/text.hpp"
@@ -121,11 +122,12 @@ SettingFiles find_setting_files(Sources& sources, const Document* workflow, cons
                                 Findings& findings) {
   SettingFiles result;
   if (workflow != nullptr) result.files.push_back(workflow);
-  const auto add = [&](const std::string& path) {
+  const auto add = [&](const std::string& path, bool is_sites = false) {
     const Document* document = sources.add_file(absolute_path(path));
     if (document == nullptr) return document;
-    findings.refuse_unknown_keys(*document, document->root, {"slurm", "limits", "defaults", "run"},
-                                 "a configuration file");
+    std::vector<std::string> sections{"slurm", "limits", "defaults", "run"};
+    if (is_sites) sections.emplace_back("site");
+    findings.refuse_unknown_keys(*document, document->root, sections, "a configuration file");
     return result.files.emplace_back(document);
   };
   if (!config_file.empty() && add(config_file) == nullptr) {
@@ -139,7 +141,11 @@ SettingFiles find_setting_files(Sources& sources, const Document* workflow, cons
   } else if (const auto home = environment_variable("HOME")) {
     add(*home + "/.config/stint/config.toml");
   }
-  result.site = add(environment_variable("STINT_SITE_CONFIG").value_or("/etc/stint/config.toml"));
+  const std::string usual = "/etc/stint/config.toml";
+  const std::string chosen = environment_variable("STINT_SITE_CONFIG").value_or(usual);
+  result.site = add(chosen, true);
+  result.budgets = {result.site, chosen == usual ? nullptr : sources.add_file(usual)};
+  std::erase(result.budgets, nullptr);
   return result;
 }
 
@@ -154,6 +160,7 @@ Settings resolve_settings(const Flags& flags, const SettingFiles& files, Finding
     }
   }
   for (const Document* document : files.files) add_free_form_keys(*document, settings, findings);
+  apply_site_budget(files.budgets, settings, findings);
   enforce_site_minimum(settings);
   return settings;
 }

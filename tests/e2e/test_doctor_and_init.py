@@ -87,9 +87,9 @@ def test_doctor_tells_how_memory_is_enforced(slurm, edit, level, words):
 
 
 def test_doctor_finds_that_nodes_cannot_start_stint(slurm):
-    slurm.wrap("sbatch", 'chmod -x .stint-doctor-*/bin/stint-*; real "$@"')
+    slurm.wrap("sbatch", 'truncate -s 99 .stint-doctor-*/bin/stint-*; real "$@"')
     job = doctor(slurm, status=1)["job"]
-    assert_mentions(job["message"], "permission denied")
+    assert_mentions(job["message"], "before it could start the task")
     assert_mentions(job["hint"], "--state-dir")
 
 

@@ -1,6 +1,7 @@
 """Requests keep within what can start, on a cluster with limits, drained nodes and private data."""
 
 import os
+import shutil
 
 import pytest
 
@@ -56,6 +57,10 @@ def test_a_submit_limit_of_zero_ends_the_run(limited):
     limited.workflow("[steps.a]\naccount = 'physics'\nrun = 'true'")
     limited.run(status=1).mentions("MaxSubmitJobs=0 of account `physics`")
 
+    set_limit(limited, "qos normal", "MaxJobsPerUser=0")
+    shutil.rmtree(limited.root / "home/.cache")
+    limited.stint("doctor", "--wait", "1s", status=75).mentions("may run no jobs", "MaxJobs=0 of QOS `normal`")
+
 
 def test_a_task_waits_for_the_only_node_that_fits(private_slurm):
     slurm = private_slurm()
@@ -74,6 +79,7 @@ def test_slurm_decides_where_its_machines_are_private(private_slurm, unprivilege
     project = unprivileged(workflow, private_slurm(f"PrivateData={private}").cluster)
     assert "warning" not in project.run().output
     project.stint("offers", status=2).mentions("PrivateData")
+    project.stint("doctor").mentions("private", "max_mem")
 
 
 def test_memory_that_sbatch_args_asks_for_grows(slurm):

@@ -200,7 +200,7 @@ TEST_CASE("the death of a duplicate job does not write off the attempt") {
 }
 
 TEST_CASE("taking back an array spares its lingering job") {
-  for (const std::uint64_t seed : {22171U, 27505U}) {
+  for (const std::uint64_t seed : {7385U, 7554U}) {
     const Verdict verdict = simulate(seed, true);
     CHECK(contains(verdict.trace, "is handed"));
     CHECK_MESSAGE(verdict.violation.empty(), verdict.trace);

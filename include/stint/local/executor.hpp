@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "stint/base/units.hpp"
@@ -18,7 +19,7 @@ struct Machine {
   Mebibytes mem;
 };
 
-/// What this process may use, given its CPU affinity and its cgroup's limits.
-Machine this_machine();
+/// What this process may use, given its CPU affinity and its cgroup's limits. `most_cpus` is the site's.
+Machine this_machine(std::optional<int> most_cpus = {});
 
 }  // namespace stint::local

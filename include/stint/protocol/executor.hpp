@@ -42,6 +42,7 @@ struct Cancellation {
   std::string cluster;
   std::vector<int> elements;  ///< Empty for the whole submission.
   std::string step;
+  bool is_users_wish = false;  ///< Then it waits for no budget.
 };
 
 /// The answer to Executor::submit.

@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "stint/base/units.hpp"
-#include "stint/slurm/commands.hpp"
+#include "stint/slurm/executor.hpp"
 
 namespace stint::slurm {
 
@@ -19,7 +18,7 @@ struct Finding {
   std::string advice;  ///< What to do. Empty only if all is well and there is nothing to do.
 };
 
-/// Slurm's programs, version, limits, accounting and hold on memory. Waits up to `timeout` for each answer.
-std::vector<Finding> check_site(Commands& commands, Duration timeout);
+/// Slurm's programs, version, limits, accounting and hold on memory. It waits for each answer.
+std::vector<Finding> check_site(const Options& options, Commands& commands, Board& board);
 
 }  // namespace stint::slurm

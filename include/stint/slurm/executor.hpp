@@ -24,8 +24,8 @@ struct Options {
   std::string binary;
   std::string folder;  ///< The workflow's folder, where jobs start. Absolute.
   std::uint64_t seed = 0;
-  std::string
-      clusters;  ///< For jobs whose request names none, as `SLURM_CLUSTERS` has it. Empty for the default.
+  int calls_per_minute = 0;  ///< For all commands of all executors on the board. Zero for no limit.
+  std::string clusters;      ///< As in `SLURM_CLUSTERS`: where jobs go whose request does not say.
 };
 
 /// It touches no clock, process or file except through `commands` and `board`, which must outlive it.

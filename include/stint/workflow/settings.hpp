@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,13 @@ namespace stint::workflow {
 
 /// Caps on what is in flight, by name: `jobs`, `cpus`, `mem` (in MiB), `gpus`, or a pool.
 using Limits = std::map<std::string, std::int64_t, std::less<>>;
+
+/// The [site] table, which nothing can loosen. What is unset has no limit.
+struct SiteBudget {
+  std::optional<int> calls_per_minute;
+  std::optional<int> max_jobs;
+  std::optional<int> local_cpus;
+};
 
 struct Settings {
   Duration queue_check_interval{};
@@ -29,6 +37,7 @@ struct Settings {
   /// `account`, `partition` and `qos` from flags or the environment, which outrank every [defaults].
   std::map<std::string, std::string> step_defaults;
   Limits limits;
+  SiteBudget site;
 
   /// For `stint config`.
   struct Entry {
@@ -59,6 +68,8 @@ using Flags = std::map<std::string, std::string>;
 struct SettingFiles {
   std::vector<const Document*> files;
   const Document* site = nullptr;
+  /// Those whose [site] table holds: `site`, and the file in /etc even if that is not `site`.
+  std::vector<const Document*> budgets;
 };
 
 /// Reads `--config FILE` (unless empty), the user's file and the site's, after `workflow` (unless null).
