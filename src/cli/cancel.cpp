@@ -93,17 +93,27 @@ std::string hint_to_scancel(store::Store& snapshot) {
                                     join(std::vector(jobs.begin(), jobs.end()), " "));
 }
 
+/// Null if there is none or it is damaged. It is only a copy, and the database knows the jobs too.
+std::unique_ptr<store::Store> sound_snapshot(const Project& project) {
+  try {
+    auto snapshot = project.snapshot();
+    if (snapshot) snapshot->open_batches();
+    return snapshot;
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
 int cancel(const Invocation& invocation) {
   const Project project(invocation);
-  if (!stamp_of(project.layout().database()) && stamp_of(project.workflow_path()) &&
-      invocation.arguments.empty()) {
+  const bool has_state = stamp_of(project.layout().database()) || stamp_of(project.layout().snapshot());
+  if (!has_state && stamp_of(project.workflow_path()) && invocation.arguments.empty()) {
     if (!invocation.has("--quiet")) print("Nothing to cancel: this workflow has not been run.\n");
     return exit_done;
   }
   // A controller that was killed early may have jobs, and no published state.
-  const auto before = invocation.arguments.empty() && stamp_of(project.layout().database())
-                          ? project.snapshot()
-                          : project.require_snapshot();
+  const auto before =
+      invocation.arguments.empty() && has_state ? sound_snapshot(project) : project.require_snapshot();
   const std::vector<std::string> selectors =
       invocation.arguments.empty() ? std::vector<std::string>() : selectors_of(invocation, project, *before);
   const std::size_t cancelled_before =

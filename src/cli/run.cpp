@@ -85,7 +85,7 @@ class RunCommand {
     if (invocation_.has("--detach")) {
       if (const auto status = detacher_.fork()) return *status;
     }
-    const auto session = project_.try_session(workflow_->settings);
+    auto session = project_.try_session(workflow_->settings);
     if (!session && invocation_.has("--once")) {
       console_.say(Level::news, "this workflow has a controller already, so the work is left to it");
       return exit_work_remains;
@@ -97,11 +97,12 @@ class RunCommand {
 
     runner::Sleeper sleeper;
     try {
-      return conclude(*session, control(*session, sleeper));
+      return conclude(session, control(*session, sleeper));
     } catch (const Error& error) {
       greeting_.clear();
       greet();  // The parameters may be why a task is unknown.
       console_.say(Level::detail, error.what());
+      close(session);
       if (has_started_) tell_of_exit(error.render() + "\n", exit_usage);
       throw;
     }
@@ -124,6 +125,7 @@ class RunCommand {
     if (invocation_.arguments.empty() && !invocation_.has("--force") && !invocation_.has("--accept")) greet();
     const bool is_slurm = uses_slurm(workflow_->settings).first;
     const bool once = invocation_.has("--once");
+    if (!is_slurm) refuse_to_leave_slurm(last);
     const bool is_partial = !invocation_.arguments.empty();
     const auto unfinished_steps =
         is_partial && !last.has_succeeded ? store::Archive(store).steps() : std::vector<store::StepRecord>();
@@ -150,6 +152,9 @@ class RunCommand {
     report.signal = sleeper.stop_signal();
     report.tasks_run = reporter.tasks_run();
     report.elapsed = steady_now() - began;
+    // Cron goes on calling after the end.
+    is_old_news_ = invocation_.has("--continue") && last.has_ended && report.tasks_run == 0 &&
+                   report.ending == (last.has_succeeded ? Ending::succeeded : Ending::failed);
     return report;
   }
 
@@ -163,6 +168,21 @@ class RunCommand {
         Level::warning,
         fmt::format("`{}` is now closed to those who cannot read the workflow or its parameter files",
                     display_path(project_.layout().root())));
+  }
+
+  /// Cron's PATH seldom has sbatch, and the rest of the run would then execute on the login node.
+  void refuse_to_leave_slurm(const store::Run& last) const {
+    const bool goes_on = !last.has_ended || invocation_.has("--continue");
+    if (!goes_on || last.executor != "slurm" || workflow_->settings.executor != "auto") return;
+    throw Error(
+        "this run began on Slurm, but there is no sbatch on PATH",
+        "add its folder to PATH, as `bash -lc` does under cron; `--executor local` runs the rest here");
+  }
+
+  /// Frees the lock, since `on_exit` may be a command of stint's that needs it.
+  void close(std::unique_ptr<runner::Session>& session) {
+    graph_.reset();
+    session.reset();
   }
 
   /// Says what it has not said yet.
@@ -188,7 +208,7 @@ class RunCommand {
     detacher_.let_go(log);
   }
 
-  int conclude(runner::Session& session, const RunReport& report) {
+  int conclude(std::unique_ptr<runner::Session>& session, const RunReport& report) {
     const int status = exit_status_of(report);
     if (report.ending == Ending::failed) {
       for (const std::string& selector : graph_->unmatched_selectors()) {
@@ -197,12 +217,14 @@ class RunCommand {
                                                  hint.empty() ? "" : ": ", hint));
       }
     }
-    const std::string summary = summarize(project_, session.store(), *workflow_, report);
+    const std::string summary = summarize(project_, session->store(), *workflow_, report);
     const bool has_failures = report.ending == Ending::failed || report.total.tolerated > 0;
     if (console_.shows(Level::news) || has_failures) print(summary);
-    record_results(session.store());
+    record_results(session->store());
+    close(session);
     // SIGUSR1 is how the wrapper job hands over to the next controller, so the run is not over.
-    if (report.ending != Ending::work_remains && report.signal != SIGUSR1) tell_of_exit(summary, status);
+    if (report.ending != Ending::work_remains && report.signal != SIGUSR1 && !is_old_news_)
+      tell_of_exit(summary, status);
     return status;
   }
 
@@ -226,6 +248,7 @@ class RunCommand {
   std::string parameter_notice_;
   Detacher detacher_;
   bool has_started_ = false;
+  bool is_old_news_ = false;
 };
 
 int run(const Invocation& invocation) {

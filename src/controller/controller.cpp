@@ -175,7 +175,8 @@ class Controller::Parts {
     const Duration patience = 2 * workflow.settings.queue_check_interval;
     for (const Batch* batch : tracker.batches()) {
       const Duration unseen_for(ports.wall_clock() - std::max(findings.polled_at, batch->submitted_at));
-      if (!batch->is_local && unseen_for > patience) awaits_poll_until = now + patience;
+      // It may just miss one turn, be left out of the next one's sacct call, and be answered in the third.
+      if (!batch->is_local && unseen_for > patience) awaits_poll_until = now + 2 * patience;
     }
   }
 

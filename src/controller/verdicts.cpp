@@ -15,6 +15,8 @@ using protocol::JobKey;
 using protocol::Sighting;
 
 constexpr int hopeless_polls_to_reject = 3;
+/// For a job that has seen its revocation to kill its script.
+constexpr Duration time_to_stop{5};
 
 bool is_proven_kill(std::optional<Outcome> outcome) {
   return outcome == Outcome::timeout || outcome == Outcome::cancelled || outcome == Outcome::preempted ||
@@ -130,7 +132,14 @@ void Tracker::judge(JobKey key, Instant now) {
   const auto claim = ports_.spool.try_void(key);
   Departure departure = *job->departure;
   if (is_held_by_another(claim, departure.job_id)) departure = {departure.noticed};
-  const bool has_waited = now - departure.noticed >= options_.file_wait;
+  Duration patience = options_.file_wait;
+  if (claim && departure.outcome == Outcome::node_failure) {
+    // Slurm may have lost touch with a node that still works. Its job must stop before the retry writes.
+    ports_.spool.revoke(key);
+    const double age = ports_.wall_clock() - flight->batch.submitted_at;
+    patience = std::max(patience, protocol::revocation_interval(Duration(age)) + time_to_stop);
+  }
+  const bool has_waited = now - departure.noticed >= patience;
   const std::string log = ports_.spool.log_tail(flight->batch.host.value_or(key));
   const bool lacked_memory =
       !is_proven_kill(departure.outcome) && ports_.executor(flight->batch.is_local).blames_memory(log);

@@ -8,6 +8,7 @@
 
 #include "stint/base/error.hpp"
 #include "stint/protocol/shared_files.hpp"
+#include "stint/protocol/spool.hpp"
 
 namespace stint::job {
 namespace {
@@ -47,8 +48,7 @@ void Shift::do_chores() {
       // The reports stay for the next letter.
     }
   }
-  // Often at first, when a mistaken run is most likely to be cancelled.
-  if (now - last_look_ >= std::clamp((now - began_) / 4, Duration(2), Duration(60))) {
+  if (now - last_look_ >= protocol::revocation_interval(now - began_)) {
     last_look_ = now;
     files_.revalidate();
     look_for_revocation();

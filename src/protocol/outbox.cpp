@@ -7,6 +7,7 @@
 #include "codec.hpp"
 #include "stint/base/modes.hpp"
 #include "stint/protocol/job_files.hpp"
+#include "stint/protocol/shared_files.hpp"
 
 namespace stint::protocol {
 
@@ -41,6 +42,9 @@ void Outbox::append_progress(const std::string& line) {
 void Outbox::send() {
   if (unsent_.empty()) return;
   if (progress_) ::fdatasync(progress_.get());
+  // The inbox is mostly empty, so a clean-up may have taken it. A state folder that is gone stays so.
+  const std::string inbox(parent_of(stem_));
+  if (is_gone(inbox) && !is_gone(std::string(parent_of(inbox)))) make_folders(inbox);
   publish_file(fmt::format("{}-{:08}", stem_, letters_sent_), unsent_, Durability::synced);
   ++letters_sent_;
   unsent_ = std::string();

@@ -94,8 +94,15 @@ class Loop {
     return was_eventful;
   }
 
+  bool has_local_jobs() const {
+    const auto batches = controller_.tracker().batches();
+    return std::any_of(batches.begin(), batches.end(),
+                       [](const controller::Batch* batch) { return batch->is_local; });
+  }
+
   bool is_worth_staying(Duration without_progress) const {
-    return controller_.is_deciding() ||
+    // Under scrontab each call is a job, and Slurm kills what a job leaves running.
+    return controller_.is_deciding() || (environment_variable("SLURM_JOB_ID") && has_local_jobs()) ||
            (controller_.has_work_in_hand() && without_progress < patience_of_once);
   }
 
@@ -124,11 +131,6 @@ class Loop {
   void wind_down() {
     const Instant deadline = steady_now() + grace_on_stop;
     controller_.wind_down(steady_now());
-    const auto has_local_jobs = [&] {
-      const auto batches = controller_.tracker().batches();
-      return std::any_of(batches.begin(), batches.end(),
-                         [](const controller::Batch* batch) { return batch->is_local; });
-    };
     while ((has_local_jobs() || controller_.tracker().awaits_answer()) && steady_now() < deadline) {
       sleeper_.sleep(Duration(0.02));
       turn(true);

@@ -17,6 +17,7 @@ using Phase = Sighting::Phase;
 /// Far more than Slurm holds for one user. It bounds what a damaged range can expand to.
 constexpr std::size_t most_rows = 1'000'000;
 constexpr std::size_t longest_word = 200;
+constexpr std::size_t squeue_count = 10;
 
 struct Columns {
   std::string_view id, state, exit_code, nodes, reason, end_time;
@@ -29,7 +30,6 @@ struct Columns {
 
 std::optional<Columns> own_columns(std::string_view line) {
   constexpr std::size_t fewest_count = 6;
-  constexpr std::size_t squeue_count = 10;
   const auto fields = split(line, '|');
   if (fields.size() < fewest_count) return std::nullopt;
   // A site's filter may have put words of its own around the name.
@@ -152,6 +152,16 @@ std::string own_lines(std::string_view output) {
   std::string lines;
   for (const std::string_view line : split(output, '\n')) {
     if (own_columns(line)) lines.append(line).append("\n");
+  }
+  return lines;
+}
+
+std::string nameless_lines(std::string_view output) {
+  std::string lines;
+  for (const std::string_view line : split(output, '\n')) {
+    const auto fields = split(line, '|');
+    if (fields.size() < squeue_count || own_columns(line) || !is_digits(fields[0].substr(0, 1))) continue;
+    lines.append(line.data(), fields[squeue_count - 1].data()).append(job_name("", no_token)).append("\n");
   }
   return lines;
 }

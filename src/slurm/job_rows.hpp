@@ -14,6 +14,8 @@ inline constexpr std::string_view squeue_columns =
     "Name:";
 inline constexpr std::string_view sacct_columns = "JobID,State,ExitCode,NodeList,Reason,End,JobName";
 
+inline constexpr protocol::Token no_token{0};
+
 struct JobRow {
   protocol::Sighting sighting;
   bool is_element = false;  ///< The id has an array index.
@@ -25,6 +27,9 @@ struct JobRow {
 std::string job_name(std::string_view step, protocol::Token token);
 /// The lines that list jobs of stint's, without other jobs and without a site's notices.
 std::string own_lines(std::string_view output);
+/// squeue's lines for the user's other jobs, with `no_token` in place of their names. A site's filter may
+/// have renamed one of stint's, which its id then tells.
+std::string nameless_lines(std::string_view output);
 /// One row for each of stint's jobs and array elements.
 std::vector<JobRow> parse_job_rows(std::string_view output);
 

@@ -78,8 +78,17 @@ Poller::Watched* Poller::owner_of(const JobRow& row) {
 
 void Poller::begin_view(const Snapshot& snapshot) {
   view_ = protocol::QueueView{cluster_, snapshot.not_before, {}};
-  for (auto& entry : watched_) entry.second.listed.clear();
+  std::map<std::string_view, protocol::Token> tokens;  // By job id.
+  for (auto& [token, watched] : watched_) {
+    watched.listed.clear();
+    tokens[watched.watch.job_id] = token;
+  }
   for (JobRow& row : parse_job_rows(snapshot.lines)) {
+    if (row.sighting.job.token == no_token) {
+      const auto renamed = tokens.find(row.sighting.job_id);
+      if (renamed == tokens.end()) continue;
+      row.sighting.job.token = renamed->second;
+    }
     Watched* owner = owner_of(row);
     if (owner == nullptr) {
       if (row.looks_refused) continue;

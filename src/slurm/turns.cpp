@@ -145,9 +145,9 @@ void Turns::take_next_turn() {
 std::optional<Snapshot> Turns::finish_own_call(const CommandResult& result) {
   const Instant now = context_.now();
   const auto failure = listing_failure(result);
-  const std::string answer = fmt::format("{} {}\n{}", failure ? failures_ + 1 : 0,
-                                         std::llround((seen_running_at_ - changed_at_).count() * 1000),
-                                         failure ? *failure : own_lines(result.out));
+  const std::string answer = fmt::format(
+      "{} {}\n{}", failure ? failures_ + 1 : 0, std::llround((seen_running_at_ - changed_at_).count() * 1000),
+      failure ? *failure : own_lines(result.out) + nameless_lines(result.out));
   context_.board().publish(names_.file("queue", turn_), answer);
   auto snapshot = receive(answer);
   rested_at_ = now + context_.options().queue_check_interval;

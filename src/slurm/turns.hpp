@@ -24,7 +24,7 @@ class BoardNames {
   std::string cluster_;
 };
 
-/// The lines of one successful squeue call that are about stint's jobs.
+/// The lines of one successful squeue call, in which only stint's jobs have their names.
 struct Snapshot {
   std::uint64_t turn = 0;
   Instant not_before;  ///< The call began after this.

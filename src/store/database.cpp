@@ -98,20 +98,28 @@ Database::Database(std::string path, Mode mode) : path_(std::move(path)), mode_(
 
 Database::~Database() = default;
 
+std::string hint_to_restore(const std::string& database) {
+  const std::string folder = display_path(parent_of(database));
+  const std::string afresh = fmt::format("remove `{}` to start afresh", folder);
+  if (try_stamp_of(join_path(parent_of(database), "snapshot.db")).value_or(FileStamp()).size == 0)
+    return afresh + "; no output is touched";
+  // SQLite would play a journal that was left behind into the restored file.
+  const std::string shown = display_path(database);
+  return fmt::format(
+      "restore the last copy with `rm -f {} && cp {} {}`, or {}; no output is touched either way",
+      shell_quote(shown + "-journal"), shell_quote(folder + "/snapshot.db"), shell_quote(shown), afresh);
+}
+
 void Database::fail(int code) const {
   const int cause = sqlite3_system_errno(connection_.get());
   const std::string shown = display_path(path_);
   const int kind = code & 0xFF;
   if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR) {
-    const std::string folder = display_path(parent_of(path_));
     throw Error(fmt::format("`{}` is damaged: {}", shown,
                             code == sqlite3_errcode(connection_.get()) ? sqlite3_errmsg(connection_.get())
                                                                        : sqlite3_errstr(code)),
-                mode_ == Mode::snapshot
-                    ? "it is only a copy, which the next `stint run` writes anew"
-                    : fmt::format("restore the last copy with `cp {} {}`, or remove `{}` to start afresh; no "
-                                  "output is touched either way",
-                                  shell_quote(folder + "/snapshot.db"), shell_quote(shown), folder));
+                mode_ == Mode::snapshot ? "it is only a copy, which the next `stint run` writes anew"
+                                        : hint_to_restore(path_));
   }
   if (kind == SQLITE_FULL) throw SystemError("write", shown, ENOSPC);
   if (kind == SQLITE_READONLY) throw SystemError("write", shown, EACCES);

@@ -13,6 +13,9 @@ struct sqlite3_stmt;
 
 namespace stint::store {
 
+/// What to do about a damaged or lost database of the controller.
+std::string hint_to_restore(const std::string& database);
+
 class Database;
 
 /// Bytes that need not be text.

@@ -49,11 +49,8 @@ Store::~Store() = default;
 std::unique_ptr<Store> Store::open(const protocol::Layout& layout, std::function<void()> before_commit) {
   // Starting afresh here would forget what is finished, and then overwrite the one copy that knows.
   if (stamp_of(layout.database()).value_or(FileStamp()).size == 0 && stamp_of(layout.snapshot())) {
-    const std::string database = display_path(layout.database());
-    throw Error(fmt::format("`{}` is damaged: it is missing or empty", database),
-                fmt::format("restore the last copy with `cp {} {}`, or remove `{}` to start afresh",
-                            shell_quote(display_path(layout.snapshot())), shell_quote(database),
-                            display_path(layout.root())));
+    throw Error(fmt::format("`{}` is damaged: it is missing or empty", display_path(layout.database())),
+                hint_to_restore(layout.database()));
   }
   return std::unique_ptr<Store>(new Store(std::make_unique<Database>(layout.database(), Database::Mode::own),
                                           std::move(before_commit)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,10 @@
 #include "stint/protocol/job.hpp"
 
 namespace stint::protocol {
+
+/// How long a job of this age goes without looking whether it is revoked. It looks often at first, when a
+/// mistaken run is most likely to be cancelled.
+inline Duration revocation_interval(Duration age) { return std::clamp(age / 4, Duration(2), Duration(60)); }
 
 /// The controller's end of the files that it shares with its jobs.
 class Spool {

@@ -1,0 +1,133 @@
+"""A run that nobody watches: under cron, in CI, or with a state folder that something has damaged."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+from harness import REPOSITORY
+
+HELD = "[steps.work]\nrun = 'note ran; hold'\n"
+# It commits a change that the copy lacks, and dies halfway through the next.
+KILLED_WRITER = """
+import os, sqlite3, sys
+state = sqlite3.connect(sys.argv[1], isolation_level=None)
+state.execute("PRAGMA cache_size = 2")
+state.execute("CREATE TABLE filler AS SELECT id, randomblob(900) AS bytes FROM tasks")
+state.execute("BEGIN")
+state.execute("UPDATE filler SET bytes = randomblob(900)")
+os._exit(0)
+"""
+
+
+def test_the_manuals_cron_line_finishes_a_run_with_one_mail(slurm):
+    (command,) = re.findall(r"^\*/5 \* \* \* \* (.*)$", (REPOSITORY / "docs/commands.md").read_text(), re.M)
+    slurm.move_to("home/project")
+    slurm.workflow("""
+        run.on_exit = 'note mail'
+        steps.a = { run = 'hold' }
+        steps.b = { after = 'a', run = 'note ${SLURM_JOB_ID:+job}' }
+    """)
+    slurm.write("../.bash_profile", f"export PATH={slurm.binary.parent}:{slurm.env['PATH']}\n")
+    bare = {"PATH": slurm.env["PATH"].split(":")[-1]}
+
+    def tick():
+        return slurm.spawn(["/bin/sh", "-c", command], bare, cwd="/").wait((0, 75))
+
+    assert tick().status == 75
+    slurm.run("--once", "--continue", env=bare, status=2).mentions("began on Slurm", "sbatch")
+    slurm.release()
+    slurm.wait_until(lambda: tick().status == 0)
+    assert tick().stdout == ""
+    assert slurm.notes() == ["job", "mail"]
+
+
+def test_a_failed_run_is_told_of_once(local):
+    local.workflow("[run]\non_exit = 'note mail'\n[steps.a]\nrun = 'false'")
+    local.run(status=1)
+    local.run("--once", "--continue", status=1)
+    assert local.notes() == ["mail"]
+
+
+def test_a_call_that_is_itself_a_job_stays_for_its_local_tasks(local):
+    local.workflow("[steps.a]\nrun = 'sleep 1; note done'")
+    local.run("--once", env={"SLURM_JOB_ID": 7})
+    assert local.notes() == ["done"]
+
+
+def test_on_exit_can_cancel_the_jobs(slurm):
+    slurm.workflow(HELD)
+    run = slurm.start("--on-exit", f"{slurm.binary} cancel && note cancelled")
+    slurm.wait_for_note("ran")
+    run.signal(signal.SIGTERM).wait(128 + signal.SIGTERM)
+    assert slurm.notes() == ["ran", "cancelled"]
+    slurm.wait_until(lambda: not slurm.live_jobs())
+
+
+@pytest.mark.parametrize("lost", ["snapshot.db", "state.db"])
+def test_cancel_finds_the_jobs_in_either_database(slurm, lost):
+    slurm.workflow(HELD)
+    slurm.run("--once", status=75)
+    job = slurm.wait_for_job("work")
+    if lost == "state.db":
+        (slurm.state / lost).unlink()
+        slurm.stint("cancel", status=2).mentions(f"scancel {job}")
+    else:
+        (slurm.state / lost).write_text("")
+        slurm.stint("cancel")
+        slurm.wait_until(lambda: not slurm.live_jobs())
+
+
+def test_the_hint_restores_a_database_that_left_a_journal(local):
+    local.workflow("[steps.a]\nforeach = 'i in range(300)'\npack = 300\nrun = 'echo >>ran'")
+    local.run()
+    database = local.state / "state.db"
+    subprocess.run([sys.executable, "-c", KILLED_WRITER, database], check=True)
+    assert (local.state / "state.db-journal").stat().st_size > 0
+    database.unlink()
+    remedy = re.search("restore the last copy with `(.*?)`", local.run(status=2).output)[1]
+    local.spawn(["sh", "-c", remedy]).wait()
+    local.run()
+    assert local.read("ran") == "\n" * 300
+
+
+def test_a_task_reports_though_the_empty_inbox_was_removed(local):
+    local.workflow(HELD)
+    run = local.start()
+    local.wait_for_task("work", lambda task: task["attempts"] and task["attempts"][0]["started_at"])
+    shutil.rmtree(local.state / "inbox")
+    local.release()
+    run.wait()
+    assert local.notes() == ["ran"]
+
+
+def test_a_job_whose_name_was_replaced_is_known_by_its_id(slurm):
+    slurm.workflow(HELD)
+    slurm.wrap("sbatch", 'real "${@/#--job-name=*/--job-name=project|42}"')
+    run = slurm.start("--file-wait", "0")
+    slurm.wait_for_polls(4)
+    slurm.release()
+    run.wait()
+    assert slurm.outcomes("work") == ["ok"]
+
+
+def test_a_job_on_a_node_that_slurm_gave_up_stops_before_the_retry(private_slurm):
+    slurm = private_slurm()
+    slurm.workflow("""
+        [steps.work]
+        run = '''
+        exec 9>lock
+        flock -n 9 || note overlap
+        test -e node || { echo $SLURMD_NODENAME >node; note ran; hold; }
+        '''
+    """)
+    run = slurm.start("--file-wait", "0")
+    slurm.wait_for_note("ran")
+    node = slurm.read("node").strip()
+    os.kill(int((slurm.cluster.conf.parent / f"slurmd-{node}.pid").read_text()), signal.SIGKILL)
+    slurm.cluster.command("scontrol", "update", f"nodename={node}", "state=down", "reason=silent")
+    run.wait()
+    assert (slurm.notes(), slurm.outcomes("work")) == (["ran"], ["node_failure", "ok"])
