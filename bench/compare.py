@@ -1,6 +1,7 @@
 """stint beside other ways of doing the same work. Start it with bench/run, which gives it a cluster."""
 
 import argparse
+import functools
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
-from measure import Cost, cpu_seconds, measure, medians, output_of, peak_mib
+from measure import Cost, cpu_seconds, forget_cached, measure, medians, output_of, outputs_opened, peak_mib
 
 RIVALS = Path(__file__).resolve().parent / "rivals"
 
@@ -36,10 +37,18 @@ run = "echo {{{{ i }}}} >> all"
 {more}
 """
 
+LARGE = """
+[steps.copy]
+inputs = "{source}"
+outputs = "copy"
+run = "head -c 2G {{{{ inputs }}}} > {{{{ outputs }}}}"
+"""
+
 
 class Bench:
-    def __init__(self, stint: str, folder: Path, repeats: int, snakemake: bool) -> None:
+    def __init__(self, stint: str, baseline: str | None, folder: Path, repeats: int, snakemake: bool) -> None:
         self.stint = stint
+        self.baseline = baseline
         self.root = folder
         self.repeats = repeats
         self.snakemake = snakemake
@@ -142,6 +151,44 @@ class Bench:
         judge("stint run: RPCs", costs["stint run"].rpcs, 0)
         judge("stint status / stint run", costs["stint status"].seconds / costs["stint run"].seconds, 1 / 5)
 
+    def files(self) -> None:
+        """What it costs to judge files by their content, beside a release that did not."""
+        if not self.baseline:
+            print("\nThe part `files` needs --baseline, and is left out")
+            return
+        programs = {"stint": self.stint, "baseline": self.baseline}
+        reruns: dict[str, Callable[[], Cost]] = {}
+        for name, program in programs.items():
+            folder = self.fresh({"stint.toml": FAN.format(count=100_000, more="pack = 1000")})
+            measure([program, "run"], folder)
+            reruns[name] = functools.partial(measure, [program, "run"], folder)
+            if name == "stint":
+                opened = outputs_opened([program, "run"], folder)
+        costs = show("100,000 finished tasks, and nothing to do", medians(reruns, max(self.repeats, 9)))
+        judge("stint / baseline", costs["stint"].seconds / costs["baseline"].seconds, 1.1)
+        judge("outputs opened", opened, 0)
+
+        source = self.root / "large-input"
+        with source.open("wb") as file:
+            for _ in range(20 << 10):
+                file.write(os.urandom(1 << 10) * (1 << 10))
+
+        def large(program: str) -> Cost:
+            folder = self.fresh({"stint.toml": LARGE.format(source=source)})
+            forget_cached(source)
+            cost = measure([program, "run"], folder)
+            if (folder / "copy").stat().st_size != 2 << 30:
+                raise SystemExit(f"{program} gave a wrong result in {folder}")
+            shutil.rmtree(folder)
+            return cost
+
+        contenders: dict[str, Callable[[], Cost]] = {
+            name: functools.partial(large, program) for name, program in programs.items()
+        }
+        costs = show("A task with a 20 GiB input and a 2 GiB output", medians(contenders, self.repeats))
+        judge("seconds more than the baseline", costs["stint"].seconds - costs["baseline"].seconds, 5)
+        source.unlink()
+
     def idle(self) -> None:
         period = 90
         workflow = '[steps.one]\nforeach = "i in range(1000)"\nrun = "true"\nsbatch_args = ["--begin=now+1hour"]'
@@ -174,11 +221,12 @@ def judge(what: str, value: float, most: float) -> None:
 
 
 def main() -> None:
-    parts = ["fan", "chain", "many", "plan", "rerun", "idle"]
+    parts = ["fan", "chain", "many", "plan", "rerun", "files", "idle"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(parts)} (default: all)")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each contender, whose median counts")
     parser.add_argument("--snakemake", action="store_true", help="also the snakemake on PATH, with its Slurm plugin")
+    parser.add_argument("--baseline", help="the absolute path of stint 0.1.0, for the part `files`")
     parser.add_argument("--stint", required=True)
     parser.add_argument("--folder", type=Path, required=True)
     arguments = parser.parse_args()
@@ -186,7 +234,7 @@ def main() -> None:
         parser.error(f"unknown part: {', '.join(unknown)}")
 
     os.environ.update(XDG_CACHE_HOME=str(arguments.folder / "cache"), XDG_CONFIG_HOME=str(arguments.folder / "config"))
-    bench = Bench(arguments.stint, arguments.folder, arguments.repeats, arguments.snakemake)
+    bench = Bench(arguments.stint, arguments.baseline, arguments.folder, arguments.repeats, arguments.snakemake)
     print(f"{output_of(arguments.stint, '--version').strip()}, {output_of('sbatch', '--version').strip()},", end=" ")
     print(f"ninja {output_of('ninja', '--version').strip()}, {os.cpu_count()} cores")
     # stint reads the site's limits once a day, and this is that once.

@@ -70,6 +70,19 @@ def medians(contenders: dict[str, Callable[[], Cost]], repeats: int) -> dict[str
     return results
 
 
+def outputs_opened(command: Sequence[str], folder: Path) -> int:
+    """How many times it opens a file in `out/`."""
+    with tempfile.NamedTemporaryFile("r") as trace:
+        output_of("strace", "-f", "--seccomp-bpf", "-e", "trace=open,openat", "-o", trace.name, *command, folder=folder)
+        return sum(bool(re.search(r'["/]out/\d', line)) for line in trace)
+
+
+def forget_cached(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def cpu_seconds(pid: int) -> float:
     """Of a live process, and of the children that it has waited for."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()

@@ -65,8 +65,12 @@ need.
 *--params* _FILE_
 	Replace parameters from a data file.
 
+*--reset-params*
+	Go without the parameters of earlier runs. Otherwise a run stops if leaving
+	one out would replace a finished result.
+
 *--force* _TASK_
-	Run this task again, overwriting files that stint did not make.
+	Run this task again, and set aside files that stint did not make.
 
 *--accept* _TASK_
 	Count this task done, with its outputs as they are.
@@ -78,7 +82,8 @@ need.
 	Collect and submit what can be now, and exit 75 if work remains.
 
 *--continue*
-	Carry on an unfinished run without trying its failed tasks again.
+	Carry on the last run with its parameters, and without trying its failed
+	tasks again.
 
 *--junit* _FILE_
 	Write the tasks' results as JUnit XML, for a CI system.
@@ -90,7 +95,7 @@ need.
 
 Find every mistake that can be found without running.
 
-*--set* _KEY=VALUE_, *--params* _FILE_
+*--set* _KEY=VALUE_, *--params* _FILE_, *--reset-params*
 	As for *run*.
 
 *--json*
@@ -101,7 +106,7 @@ Find every mistake that can be found without running.
 Show what would run and why, and change nothing. *-v* adds the sbatch lines.
 It exits 1 if a task is sure to fail the run.
 
-*--set* _KEY=VALUE_, *--params* _FILE_, *--force* _TASK_, *--accept* _TASK_
+*--set* _KEY=VALUE_, *--params* _FILE_, *--reset-params*, *--force* _TASK_, *--accept* _TASK_
 	As for *run*.
 
 *--json*

@@ -304,10 +304,14 @@ Other functions include *min*, *max*, *sum*, *mean*, *len*, *ceil*, *floor*,
 
 # RERUNS
 
-A finished task runs again if its script, the values in it or its
-environment changed, if a declared input changed, if an output is missing,
-or if a task that it names in *run*, *inputs*, *env* or *after* ran again. A
-change of resources reruns nothing.
+A finished task runs again if its script, the values in it or its environment
+changed, if the content of a declared input or of a file that the script names
+changed, if an output is missing, or if a task that it names in *run*,
+*inputs*, *env* or *after* ran again. A change of resources reruns nothing.
+
+stint deletes only outputs that it made and that are unchanged. It sets
+anything else aside as _.stint-kept.N.NAME_. The last good output is in
+_.stint-old.NAME_ until its task succeeds again.
 
 # FILES
 

@@ -56,8 +56,9 @@ std::string describe_aside(std::string_view path, std::string_view new_path, Asi
       return fmt::format("the unfinished `{}` is in `{}` until the task succeeds", from, to);
     case Aside::kept: break;
   }
-  return fmt::format("`{}` held work that may not be stint's, so it was moved to `{}`, and stays there", from,
-                     to);
+  return fmt::format(
+      "moved `{}`, which has been changed since stint made it or is not stint's, to `{}`, where it stays",
+      from, to);
 }
 
 }  // namespace stint

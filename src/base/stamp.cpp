@@ -58,7 +58,7 @@ Digest marks_of(const struct stat& status) {
 /// False if there is no such path.
 bool look(const std::string& path, bool follows_link, struct stat& status) {
   if ((follows_link ? ::stat : ::lstat)(path.c_str(), &status) == 0) return true;
-  if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) return false;
+  if (errno == ENOENT || errno == ENOTDIR) return false;
   throw_system_error("look at", path);
 }
 
@@ -90,7 +90,10 @@ class Walk {
       if (is_litter(name) || (is_input_ && is_bookkeeping(name))) continue;
       const std::string path = join_path(folder, name);
       struct stat status {};
-      if (!(is_input_ && look(path, true, status)) && !look(path, false, status)) continue;
+      if (!look(path, false, status)) continue;
+      // A link that leads nowhere stays a link.
+      if (struct stat target{}; is_input_ && S_ISLNK(status.st_mode) && ::stat(path.c_str(), &target) == 0)
+        status = target;
       if (S_ISDIR(status.st_mode)) {
         enter(path, prefix + name + '/', status);
       } else {
@@ -191,6 +194,15 @@ std::optional<Stamp> take_marks(const std::string& path, StampAs role) {
     }
   }
   return stamp;
+}
+
+bool is_system_file(std::string_view path, std::string_view project) {
+  constexpr std::array folders{"/bin", "/dev",  "/etc", "/lib", "/lib64",  "/proc",
+                               "/run", "/sbin", "/sys", "/usr", "/var/log"};
+  // A site may keep its users' data under one of them.
+  return path.starts_with('/') && std::any_of(folders.begin(), folders.end(), [&](std::string_view folder) {
+           return is_within(path, folder) && !is_within(project, folder);
+         });
 }
 
 Digest read_content(const std::string& path, const Stamp::Entry& entry) {

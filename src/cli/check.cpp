@@ -29,8 +29,8 @@ int check_workflow(const Invocation& invocation) {
   const Project project(invocation);
   const auto workflow = project.load(project.snapshot().get());
   graph::Disk disk(graph::Disk::Access::read_only);
-  graph::NoHistory history;
-  graph::Options options = project.graph_options();
+  graph::History history;
+  graph::Options options = project.graph_options(nullptr);
   options.ignore_existing_outputs = true;
   graph::Graph graph(*workflow, disk, history, std::move(options));
   graph.check_every_task();

@@ -22,6 +22,17 @@ void remove_unused_logs(const protocol::Layout& layout, store::Store& store) {
   }
 }
 
+/// Returns how many there were.
+std::size_t remove_half_written(const Project& project, store::Store& store) {
+  std::size_t count = 0;
+  for (const std::string& key : store.unfinished_files()) {
+    const std::string path = aside_path(join_path(project.folder(), key), Aside::failed);
+    count += try_stamp_of(path) ? 1 : 0;
+    remove_tree(path);
+  }
+  return count;
+}
+
 /// Retries, growth and checkpoints go by a run's earlier attempts. And while a loop's list is not known, its
 /// finished tasks look as if they had left the workflow.
 bool may_need_records(store::Store& store) {
@@ -51,13 +62,18 @@ int clean(const Invocation& invocation) {
   session->publish();
   remove_unused_logs(layout, session->store());
   // The next run writes whatever it needs of these again.
-  for (const std::string& folder :
-       {layout.programs(), layout.values(), layout.results(), layout.unreadable()})
+  for (const std::string& folder : {layout.programs(), layout.values(), layout.unreadable()})
     remove_tree(folder);
+  // A task that can resume keeps its result there.
+  if (session->store().run().has_succeeded) remove_tree(layout.results());
+  const std::size_t half_written = remove_half_written(project, session->store());
   if (!invocation.has("--quiet")) {
     const std::int64_t freed = std::max<std::int64_t>(0, before - disk.total_size(layout.root()).value_or(0));
     print(fmt::format("Freed {} in {}. Outputs, and what `learn` has learned, are kept.\n",
                       format_size(static_cast<double>(freed)), display_path(layout.root())));
+    if (half_written > 0)
+      print(fmt::format("Removed {} that failed attempts had left.\n",
+                        count_of(half_written, "half-written file")));
     if (keeps_records) print("So are the logs and records of all tasks, since the run is unfinished.\n");
     if (forgotten > 0) {
       print(fmt::format("Forgot {} that had left the workflow; any that come back will run again.\n",

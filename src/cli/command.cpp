@@ -45,7 +45,8 @@ Option json_option() { return {"--json", "", "", "Print JSON"}; }
 
 std::vector<Option> with_parameter_options(std::vector<Option> more) {
   more.insert(more.begin(), {{"--set", "", "KEY=VALUE", "Set a parameter; a.b=VALUE reaches into tables"},
-                             {"--params", "", "FILE", "Replace parameters from a data file"}});
+                             {"--params", "", "FILE", "Replace parameters from a data file"},
+                             {"--reset-params", "", "", "Go without the parameters of earlier runs"}});
   return more;
 }
 

@@ -38,6 +38,7 @@ std::string describe(const store::TaskRecord& task, std::size_t position) {
   const std::string request = stint::describe(attempt.request);
   text += fmt::format("  ran because {}\n  asked for {}\n{}", why_it_ran(task, position),
                       request.empty() ? "the site's defaults" : request, indent(attempt.sizing, "    "));
+  for (const std::string& move : attempt.moved) text += "  " + move + "\n";
   const protocol::Measurement& measured = attempt.measurement;
   if (measured.wall > Duration(0)) {
     text += fmt::format(
@@ -73,28 +74,29 @@ class Outlook {
  public:
   Outlook(const Project& project, store::Store& snapshot, std::vector<workflow::Override> overrides,
           const std::vector<store::TaskRecord>& tasks)
-      : workflow_(project.load(std::move(overrides))) {
+      : workflow_(project.load_unchecked(std::move(overrides))) {
     std::set<std::string> targets;
     for (const store::TaskRecord& task : tasks)
       targets.emplace(tasks.size() > most_explained ? graph::step_of(task.id) : std::string_view(task.id));
-    graph::Options options = project.graph_options();
+    graph::Options options = project.graph_options(&snapshot);
     options.targets.assign(targets.begin(), targets.end());
-    options.ignore_existing_outputs = true;
     graph_.emplace(*workflow_, disk_, snapshot, std::move(options));
     graph_->advance();
     estimator_.emplace(*graph_, &snapshot);
     for (const graph::StepIndex step : workflow_->order) {
       for (const graph::TaskIndex task : graph_->members(step)) {
         auto [forecast, why] = graph_->forecast(task);
-        tasks_[graph_->id(task)] = {task, forecast == graph::Forecast::will_run ? std::move(why) : ""};
+        tasks_[graph_->id(task)] = {task, forecast, std::move(why)};
       }
     }
   }
 
   /// Empty unless it would run.
   std::string why_it_would_run(const std::string& id) const {
-    const auto found = tasks_.find(id);
-    return found == tasks_.end() ? "" : found->second.why;
+    return reason_for(id, graph::Forecast::will_run);
+  }
+  std::string why_it_would_stop(const std::string& id) const {
+    return reason_for(id, graph::Forecast::will_fail);
   }
 
   /// Empty unless every value in its script is known.
@@ -137,8 +139,14 @@ class Outlook {
  private:
   struct Known {
     graph::TaskIndex index = 0;
+    graph::Forecast forecast = graph::Forecast::may_run;
     std::string why;
   };
+
+  std::string reason_for(const std::string& id, graph::Forecast forecast) const {
+    const auto found = tasks_.find(id);
+    return found == tasks_.end() || found->second.forecast != forecast ? "" : found->second.why;
+  }
 
   std::unique_ptr<const workflow::Workflow> workflow_;
   graph::Disk disk_{graph::Disk::Access::read_only};
@@ -149,8 +157,9 @@ class Outlook {
 
 struct Explanation {
   store::TaskRecord task;
-  std::string holdup;    ///< Lines on what an unfinished task waits for, beyond its `reason`.
-  std::string next_run;  ///< Why the next run would run it.
+  std::string holdup;     ///< Lines on what an unfinished task waits for, beyond its `reason`.
+  std::string next_run;   ///< Why the next run would run it.
+  std::string next_stop;  ///< Why the next run would stop at it.
   std::string command;
 };
 
@@ -160,10 +169,12 @@ std::vector<Explanation> explanations_of(const Project& project, store::Store& s
   std::optional<Outlook> as_run;
   // A run that has succeeded leaves its parameters behind.
   std::optional<Outlook> as_next_run;
+  std::string left_out;
   try {
     as_run.emplace(project, snapshot, run.overrides, tasks);
-    if (project.overrides(run) != run.overrides)
-      as_next_run.emplace(project, snapshot, project.overrides(run), tasks);
+    const Parameters next = project.parameters(run);
+    left_out = cli::describe(next.left_out());
+    if (next.overrides() != run.overrides) as_next_run.emplace(project, snapshot, next.overrides(), tasks);
   } catch (const Error& error) {
     print_error(fmt::format("stint: warning: this leaves out what only the workflow file can tell: {}\n",
                             error.what()));
@@ -174,7 +185,11 @@ std::vector<Explanation> explanations_of(const Project& project, store::Store& s
     Explanation& one = all.emplace_back(Explanation{task});
     if (as_run) {
       one.holdup = as_run->restraints(task, snapshot);
-      one.next_run = (as_next_run ? *as_next_run : *as_run).why_it_would_run(task.id);
+      const Outlook& next = as_next_run ? *as_next_run : *as_run;
+      one.next_run = next.why_it_would_run(task.id);
+      one.next_stop = next.why_it_would_stop(task.id);
+      if (!one.next_run.empty() && !left_out.empty() && as_run->why_it_would_run(task.id).empty())
+        one.next_stop = fmt::format("it goes without {}, unless `--reset-params` is given", left_out);
       one.command = as_run->command(task);
     }
     const bool is_in_flight = task.state == TaskState::queued || task.state == TaskState::running;
@@ -196,6 +211,9 @@ std::string describe(const Project& project, const Explanation& explanation) {
     text += indent(end_of_log(project.layout(), *attempt, 5), "  | ");
   if (task.state == TaskState::done && !explanation.next_run.empty())
     text += fmt::format("The next run would run it again, because {}.\n", explanation.next_run);
+  if (task.state == TaskState::done && !explanation.next_stop.empty())
+    text += fmt::format("{} would stop at it, because {}.\n",
+                        explanation.next_run.empty() ? "The next run" : "But it", explanation.next_stop);
   if (!explanation.command.empty()) text += "To repeat it by hand:\n" + explanation.command + "\n";
   return text;
 }
@@ -203,6 +221,7 @@ std::string describe(const Project& project, const Explanation& explanation) {
 expr::Value as_json(const Project& project, const Explanation& explanation) {
   expr::Table fields = cli::as_json(explanation.task, project.layout()).as_table();
   fields.set("next_run", text_or_null(explanation.next_run));
+  fields.set("next_stop", text_or_null(explanation.next_stop));
   fields.set("command", text_or_null(explanation.command));
   return expr::Value::table(std::move(fields));
 }

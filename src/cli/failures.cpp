@@ -27,6 +27,8 @@ std::string hint_for(const controller::Attempt& attempt) {
     return fmt::format("it asked for {}; `stint offers` shows what there is", describe(attempt.request));
   }
   if (attempt.outcome != Outcome::error) return {};
+  if (attempt.cause == protocol::cause_of_stop_on_notice)
+    return "a program that stops on SIGUSR1 should exit with 75; raise `resume` for more attempts";
   if (attempt.exit_status == 126)
     return "a program could not be started: `chmod +x` it, or if its arguments are too long, pass them with "
            "`list_file`";
@@ -166,6 +168,7 @@ std::string describe(const std::vector<FailureGroup>& groups, const protocol::La
     }
     if (attempt != nullptr && try_stamp_of(layout.log(attempt->job)))
       text += fmt::format("  log: {}\n", display_path(layout.log(attempt->job)));
+    if (attempt != nullptr) text += indent(join(attempt->moved, "\n"), "  ");
     if (attempt != nullptr && !hint_for(*attempt).empty())
       text += fmt::format("  hint: {}\n", hint_for(*attempt));
     if (group.count > 1) {

@@ -149,7 +149,9 @@ class Planner {
     auto [forecast, why] = graph_.forecast(task);
     const auto setback = setbacks_.find(graph_.id(task));
     if (forecast == Forecast::will_run && setback != setbacks_.end()) {
+      const std::string remark = why.substr(std::min(why.size(), why.find("; this sets aside")));
       why = setback->second == TaskState::failed ? "its last attempt failed" : "it was cancelled";
+      why += remark;
     }
     is_doomed_ |= forecast == Forecast::will_fail && !graph_.is_tolerated(task);
     return {forecast, std::move(why)};
@@ -223,22 +225,25 @@ int plan(const Invocation& invocation) {
   const Project project(invocation);
   const auto snapshot = project.snapshot();
   const store::Run last = snapshot ? snapshot->run() : store::Run();
-  const std::vector<workflow::Override> overrides = project.overrides(last);
-  const auto workflow = project.load(overrides);
-  if (!project.has_own_overrides() && !overrides.empty())
-    print_error("stint: the unfinished run would resume with " + describe(overrides) + "\n");
-  if (const std::string dropped = describe_dropped(last, overrides); !dropped.empty())
-    print_error("stint: " + dropped + "\n");
+  const Parameters parameters = project.parameters(last);
+  const auto workflow = project.load(parameters);
+  if (snapshot) parameters.refuse_slip(project, *workflow, *snapshot);
+  if (parameters.are_kept())
+    print_error("stint: the run would go on with " + describe(parameters.overrides()) + "\n");
+  if (!parameters.remark_on_dropped().empty()) print_error("stint: " + parameters.remark_on_dropped() + "\n");
 
   graph::Disk disk(graph::Disk::Access::read_only);
-  graph::NoHistory no_history;
-  graph::Options options = project.graph_options();
+  graph::History no_history;
+  graph::Options options = project.graph_options(snapshot.get());
   if (snapshot) options.changed_limits = snapshot->changed_limits();
   graph::Graph graph(*workflow, disk, snapshot ? static_cast<graph::History&>(*snapshot) : no_history,
                      std::move(options));
   if (snapshot) {
     for (const auto& batch : snapshot->open_batches()) {
-      for (const controller::Attempt& attempt : batch.second) graph.adopt(attempt.task, TaskState::queued);
+      for (const controller::Attempt& attempt : batch.second) {
+        graph.lock_outputs(attempt.task, attempt.outputs);
+        graph.adopt(attempt.task, TaskState::queued);
+      }
     }
   }
   graph.advance();

@@ -8,12 +8,10 @@
 #include <utility>
 
 #include "stint/base/text.hpp"
-#include "stint/data/read.hpp"
 #include "stint/graph/ids.hpp"
 #include "stint/graph/not_a_task.hpp"
 #include "stint/local/executor.hpp"
 #include "stint/slurm/executor.hpp"
-#include "stint/workflow/overrides.hpp"
 #include "terminal.hpp"
 
 namespace stint::cli {
@@ -72,28 +70,49 @@ std::unique_ptr<store::Store> Project::require_snapshot() const {
               fmt::format("start it with `{}`", command_line("run")));
 }
 
-std::vector<workflow::Override> Project::overrides(const store::Run& last) const {
-  if (!has_own_overrides()) return last.has_succeeded ? std::vector<workflow::Override>() : last.overrides;
-  std::vector<workflow::Override> given;
-  for (const std::string& file : invocation_.values("--params")) {
-    auto bytes = read_file(file == "-" ? "/dev/stdin" : file, data::largest_file);
-    if (!bytes) throw Error(fmt::format("the parameter file `{}` does not exist", printable(file)));
-    given.push_back({file, std::move(*bytes)});
-  }
-  for (const std::string& setting : invocation_.values("--set")) given.push_back({"", setting});
-  return given;
+bool Project::is_anothers(const store::Run& last) const {
+  std::error_code ignored;
+  return !last.workflow.empty() && last.workflow != path_ && try_stamp_of(last.workflow) &&
+         !std::filesystem::equivalent(last.workflow, path_, ignored);
+}
+
+void Project::separate_if_copied(store::Store& store) const {
+  const store::Run last = store.run();
+  if (!is_anothers(last) || !is_within(layout_.root(), folder()) || name_of(last.workflow) != name_of(path_))
+    return;
+  store.separate_from_original(path_, [&](std::string_view place) {
+    std::error_code ignored;
+    return std::filesystem::equivalent(join_path(folder(), place), join_path(parent_of(last.workflow), place),
+                                       ignored);
+  });
+}
+
+std::unique_ptr<store::Store> Project::snapshot() const {
+  auto found = store::Store::open_snapshot(layout_);
+  if (found) separate_if_copied(*found);
+  return found;
 }
 
 workflow::LoadOptions Project::load_options() const {
   return {.path = path_, .config_file = invocation_.value("--config"), .flags = invocation_.settings};
 }
 
-std::unique_ptr<const workflow::Workflow> Project::load(std::vector<workflow::Override> overrides) const {
+std::unique_ptr<const workflow::Workflow> Project::load(const Parameters& parameters) const {
   workflow::LoadOptions options = load_options();
-  options.overrides = std::move(overrides);
+  options.overrides = parameters.overrides();
+  // Those that a run began with were checked then, and an edit may since have dropped their use.
+  options.may_have_unused_overrides = parameters.are_kept();
   auto workflow = workflow::load(options);
   warn_of(workflow->warnings);
   return workflow;
+}
+
+std::unique_ptr<const workflow::Workflow> Project::load_unchecked(
+    std::vector<workflow::Override> overrides) const {
+  workflow::LoadOptions options = load_options();
+  options.overrides = std::move(overrides);
+  options.may_have_unused_overrides = true;
+  return workflow::load(options);
 }
 
 void Project::warn_of(const std::vector<Diagnostic>& warnings) const {
@@ -101,7 +120,7 @@ void Project::warn_of(const std::vector<Diagnostic>& warnings) const {
 }
 
 std::unique_ptr<const workflow::Workflow> Project::load(store::Store* snapshot) const {
-  return load(overrides(snapshot == nullptr ? store::Run() : snapshot->run()));
+  return load(parameters(snapshot == nullptr ? store::Run() : snapshot->run()));
 }
 
 workflow::Settings Project::settings() const {
@@ -119,13 +138,16 @@ workflow::Settings Project::settings_despite_mistakes() const {
   }
 }
 
-graph::Options Project::graph_options() const {
+graph::Options Project::graph_options(store::Store* store) const {
+  const std::string first = store == nullptr ? "" : store->run().first_workflow;
   const local::Machine machine = local::this_machine();
   return {.layout = layout_,
           .targets = invocation_.arguments,
           .force = invocation_.values("--force"),
           .accept = invocation_.values("--accept"),
           .machine = {{"cpus", machine.cpus}, {"mem", machine.mem.count()}},
+          .first_folder = first.empty() || parent_of(first) == folder() ? "" : std::string(parent_of(first)),
+          .is_continued = invocation_.has("--continue") || invocation_.has("--once"),
           .refuse_argument = slurm::refuse_sbatch_argument};
 }
 
@@ -141,14 +163,13 @@ std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& 
     }
     return !keep_waiting || keep_waiting();
   });
+  if (!session) return session;
+  separate_if_copied(session->store());
   // A folder of state that several projects share would mix up their tasks and files.
-  const std::string owner = session ? session->store().run().workflow : "";
-  const bool was_copied_along = is_within(layout_.root(), folder()) && name_of(owner) == name_of(path_);
-  std::error_code ignored;
-  if (!owner.empty() && !was_copied_along && try_stamp_of(owner) &&
-      !std::filesystem::equivalent(owner, path_, ignored)) {
-    throw Error(fmt::format("the state folder `{}` belongs to `{}`", display_path(layout_.root()), owner),
-                "give this workflow another `--state-dir`");
+  if (const store::Run last = session->store().run(); is_anothers(last)) {
+    throw Error(
+        fmt::format("the state folder `{}` belongs to `{}`", display_path(layout_.root()), last.workflow),
+        "give this workflow another `--state-dir`");
   }
   return session;
 }
@@ -187,9 +208,7 @@ void Project::for_each_task(store::Store& snapshot, const std::string& typed,
 
 std::string Project::hint_for_file(store::Store& snapshot, std::string_view typed) const {
   try {
-    workflow::LoadOptions options = load_options();
-    options.overrides = snapshot.run().overrides;
-    return graph::hint_for_file(*workflow::load(options), snapshot, layout_, typed);
+    return graph::hint_for_file(*load_unchecked(snapshot.run().overrides), snapshot, layout_, typed);
   } catch (const Error&) {
     return {};  // These commands must work while the workflow is broken.
   }
@@ -208,20 +227,6 @@ std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings) {
 bool learns(const workflow::Workflow& workflow, const workflow::Step& step, workflow::Amount key) {
   const auto& amount = step.amount(key);
   return amount && contains(workflow.sources.text(amount->span), "learn(");
-}
-
-std::string describe(const std::vector<workflow::Override>& overrides) {
-  std::vector<std::string> words;
-  for (const workflow::Override& given : overrides) {
-    words.push_back(given.file.empty() ? "--set " + printable(shell_quote(given.text), 80)
-                                       : "--params " + shell_quote(given.file));
-  }
-  return join(words, " ");
-}
-
-std::string describe_dropped(const store::Run& last, const std::vector<workflow::Override>& now) {
-  const std::vector<workflow::Override> dropped = workflow::dropped_overrides(last.overrides, now);
-  return dropped.empty() ? "" : "going without what the last run had: " + describe(dropped);
 }
 
 }  // namespace stint::cli

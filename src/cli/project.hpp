@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "command.hpp"
+#include "parameters.hpp"
 #include "stint/graph/graph.hpp"
 #include "stint/runner/session.hpp"
 #include "stint/store/archive.hpp"
@@ -24,24 +25,24 @@ class Project {
   void require_workflow_file() const;
 
   /// Null if nothing has run yet.
-  std::unique_ptr<store::Store> snapshot() const { return store::Store::open_snapshot(layout_); }
+  std::unique_ptr<store::Store> snapshot() const;
   /// Throws if nothing has run yet.
   std::unique_ptr<store::Store> require_snapshot() const;
 
-  /// `--set` and `--params` as given, or else those of a run that has not succeeded.
-  std::vector<workflow::Override> overrides(const store::Run& last) const;
-  bool has_own_overrides() const { return invocation_.has("--set") || invocation_.has("--params"); }
+  Parameters parameters(const store::Run& last) const { return {invocation_, folder(), last}; }
   /// Prints them, unless `--quiet` was given.
   void warn_of(const std::vector<Diagnostic>& warnings) const;
   /// Warns of what is doubtful in the workflow.
-  std::unique_ptr<const workflow::Workflow> load(std::vector<workflow::Override> overrides) const;
+  std::unique_ptr<const workflow::Workflow> load(const Parameters& parameters) const;
+  /// Warns of nothing, and lets overrides go unused.
+  std::unique_ptr<const workflow::Workflow> load_unchecked(std::vector<workflow::Override> overrides) const;
   /// With the overrides that the next run would have.
   std::unique_ptr<const workflow::Workflow> load(store::Store* snapshot) const;
   /// They need no workflow file, unless one was named.
   workflow::Settings settings() const;
   /// As `settings`, for commands that must work while the workflow file is broken or gone.
   workflow::Settings settings_despite_mistakes() const;
-  graph::Options graph_options() const;
+  graph::Options graph_options(store::Store* store) const;
 
   /// Null if another controller is alive. Says so if it has to wait out a silent one.
   std::unique_ptr<runner::Session> try_session(const workflow::Settings& settings,
@@ -54,6 +55,10 @@ class Project {
 
  private:
   workflow::LoadOptions load_options() const;
+  /// Whether the state is another workflow file's, which is still there.
+  bool is_anothers(const store::Run& last) const;
+  /// If the project has been copied with its state, leaves the original its jobs and files.
+  void separate_if_copied(store::Store& store) const;
   /// Empty unless some task is known to make this file.
   std::string hint_for_file(store::Store& snapshot, std::string_view typed) const;
 
@@ -65,9 +70,5 @@ class Project {
 /// Whether the settings mean Slurm, and why.
 std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings);
 bool learns(const workflow::Workflow& workflow, const workflow::Step& step, workflow::Amount key);
-std::string describe(const std::vector<workflow::Override>& overrides);
-/// A line that names the `--params` files and `--set` keys that the last run had, and `now` lacks. Empty if
-/// none.
-std::string describe_dropped(const store::Run& last, const std::vector<workflow::Override>& now);
 
 }  // namespace stint::cli

@@ -76,8 +76,8 @@ class RunCommand {
         console_(invocation.has("--quiet")     ? Level::failure
                  : invocation.has("--verbose") ? Level::detail
                                                : Level::news),
-        overrides_(project_.overrides(published_run(project_))),
-        workflow_(project_.load(overrides_)) {}
+        parameters_(project_.parameters(published_run(project_))),
+        workflow_(project_.load(parameters_)) {}
 
   int run() {
     greeting_ = first_line(project_, workflow_->settings);
@@ -114,13 +114,14 @@ class RunCommand {
     store::Store& store = session.store();
     // The published copy can lag behind a controller that was killed.
     const store::Run last = store.run();
-    if (!project_.has_own_overrides() && project_.overrides(last) != overrides_) {
-      workflow_ = project_.load(overrides_ = project_.overrides(last));
-    }
-    parameter_notice_ =
-        !project_.has_own_overrides() && !overrides_.empty()
-            ? "resuming the unfinished run with the parameters that it began with: " + describe(overrides_)
-            : describe_dropped(last, overrides_);
+    const std::vector<workflow::Override> loaded = parameters_.overrides();
+    parameters_.follow(last);
+    if (parameters_.overrides() != loaded) workflow_ = project_.load(parameters_);
+    parameters_.refuse_slip(project_, *workflow_, store);
+    parameter_notice_ = parameters_.are_kept() && !last.has_succeeded
+                            ? "resuming the unfinished run with the parameters that it began with: " +
+                                  describe(parameters_.overrides())
+                            : parameters_.remark_on_dropped();
     // A task's name can be refused only once the loops have expanded, and then nothing is running.
     if (invocation_.arguments.empty() && !invocation_.has("--force") && !invocation_.has("--accept")) greet();
     const bool is_slurm = uses_slurm(workflow_->settings).first;
@@ -132,10 +133,12 @@ class RunCommand {
     const bool continues = store.begin_run({.started_at = wall_now(),
                                             .executor = is_slurm ? "slurm" : "local",
                                             .workflow = project_.workflow_path(),
-                                            .overrides = overrides_},
+                                            .overrides = parameters_.overrides(),
+                                            .left_out = parameters_.left_out()},
                                            (once && !last.has_ended) || invocation_.has("--continue"));
 
-    graph_ = std::make_unique<graph::Graph>(*workflow_, session.files(), store, project_.graph_options());
+    graph_ =
+        std::make_unique<graph::Graph>(*workflow_, session.files(), store, project_.graph_options(&store));
     Reporter reporter(
         console_, *graph_, session, [this] { greet(); }, [this] { start(); });
     RunReport report{runner::run(
@@ -160,8 +163,9 @@ class RunCommand {
 
   void restrict_state() {
     std::vector<std::string> files;
-    for (const workflow::Override& given : overrides_) {
-      if (!given.file.empty()) files.push_back(given.file);
+    for (const workflow::Override& given : parameters_.overrides()) {
+      if (!given.file.empty())
+        files.push_back(given.path.empty() ? given.file : join_path(project_.folder(), given.path));
     }
     if (!runner::restrict_state_folder(project_.layout(), project_.workflow_path(), files)) return;
     console_.say(
@@ -241,7 +245,7 @@ class RunCommand {
   const Invocation& invocation_;
   Project project_;
   Console console_;
-  std::vector<workflow::Override> overrides_;
+  Parameters parameters_;
   std::unique_ptr<const workflow::Workflow> workflow_;
   std::unique_ptr<graph::Graph> graph_;
   std::string greeting_;
@@ -263,7 +267,7 @@ Command run_command() {
           run,
           {"[TASK...]", "Run only these tasks or prefixes, and what they need", 0, -1},
           with_parameter_options(
-              {{"--force", "", "TASK", "Run this task again, overwriting files that stint did not make"},
+              {{"--force", "", "TASK", "Run this task again, and set aside files that stint did not make"},
                {"--accept", "", "TASK", "Count this task done, with its outputs as they are"},
                {"--detach", "", "", "Go on in the background"},
                {"--once", "", "", "Collect and submit what can be now, and exit 75 if work remains"},

@@ -1,9 +1,5 @@
 #include "arrivals.hpp"
 
-#include <fmt/core.h>
-
-#include "stint/base/text.hpp"
-
 namespace stint::controller {
 
 void Arrivals::drop_visible(std::vector<protocol::MadeFile>& files) const {
@@ -39,10 +35,7 @@ std::vector<Arrivals::Success> Arrivals::take_arrived(Instant now) {
     UnseenOutputs& outputs = awaited.success.outputs;
     drop_visible(outputs.files);
     if (!outputs.files.empty() && now < awaited.deadline) continue;
-    if (!outputs.files.empty()) {
-      observer_.notice(fmt::format("`{}` made `{}`, but it does not show on this host; going on",
-                                   outputs.task, printable(outputs.files.front().path)));
-    }
+    if (!outputs.files.empty()) awaited.success.unseen = outputs.files.front().path;
     outputs.files.clear();
     ports_.journal.put_unseen(outputs);
     arrived.push_back(awaited.success);

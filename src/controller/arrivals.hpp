@@ -11,10 +11,10 @@ class Arrivals {
     UnseenOutputs outputs;
     std::optional<graph::TaskIndex> task;  ///< Nothing if it was adopted.
     Digest version = 0;
+    std::string unseen;  ///< An output that still did not show when the wait was over.
   };
 
-  Arrivals(const workflow::Workflow& workflow, const Ports& ports, Observer& observer)
-      : workflow_(workflow), ports_(ports), observer_(observer) {}
+  Arrivals(const workflow::Workflow& workflow, const Ports& ports) : workflow_(workflow), ports_(ports) {}
 
   /// Whether all of its outputs show already. If not, it is kept until they do.
   bool admit(Success& success, Instant now);
@@ -34,7 +34,6 @@ class Arrivals {
 
   const workflow::Workflow& workflow_;
   const Ports& ports_;
-  Observer& observer_;
   std::vector<Awaited> awaited_;
   Instant looked_at_;
 };

@@ -22,10 +22,10 @@ void Dispatcher::admit(TaskIndex task, bool is_new) {
   std::vector<Attempt> past = ports_.journal.failed_attempts(graph_.id(task));
   if (is_new && !past.empty()) {
     // What an earlier controller tried says nothing about a task that has been changed since.
-    const auto fingerprint = graph_.fingerprint(task);
-    if (!fingerprint) return;
     for (Attempt& attempt : past) {
-      attempt.counts = attempt.fingerprint == *fingerprint;
+      const auto is_same = graph_.is_same_work(task, attempt.fingerprint);
+      if (!is_same) return;
+      attempt.counts = *is_same;
       if (!attempt.counts) ports_.journal.update_attempt(attempt);
     }
     std::erase_if(past, [](const Attempt& attempt) { return !attempt.counts; });

@@ -45,7 +45,7 @@ class Controller::Parts {
         budget(tracker, limits_of(workflow, options), findings.tolerated_jobs),
         sizer(graph, ports, budget, observer, options),
         dispatcher(graph, ports, tracker, budget, sizer, options),
-        arrivals(workflow, ports, observer),
+        arrivals(workflow, ports),
         launch_failures(workflow.steps.size()),
         committed_at(now) {
     if (const auto most = workflow.settings.site.max_jobs; most && !options.all_local) budget.cap_jobs(*most);
@@ -66,6 +66,7 @@ class Controller::Parts {
     look_for_outputs(now);
     graph.advance();
     graph.refuse_mistakes();
+    for (const std::string& selector : graph.forced()) ports.journal.force(selector);
     point_out_outdated_jobs();
     for (graph::StepIndex step = 0; step < workflow.steps.size(); ++step) {
       const std::string name = limit_of_step(workflow.steps[step].name);
@@ -86,7 +87,7 @@ class Controller::Parts {
       again |= look_for_outputs(now);
       if (graph.needs_cluster()) sizer.knows_cluster(now);
       graph.advance();
-      for (const std::string& text : graph.take_notices()) observer.notice(text);
+      pass_on_notices();
       for (const TaskIndex task : graph.take_ready()) {
         admit(task, true);
         again = true;
@@ -111,16 +112,15 @@ class Controller::Parts {
 
   void commit(Instant now) {
     note_changed_tasks();
-    for (const auto& [task, completion] : graph.take_restated())
-      ports.journal.complete(task, completion, ports.journal.result(task));
     for (const auto& [task, why] : graph.take_bad_results()) ports.journal.redo_next_run(task, why);
     if (tracker.needs_commit()) {
       tracker.commit(now);
       committed_at = now;
     }
     must_commit = false;
-    // Only now are their users done for good.
-    for (const std::string& key : graph.take_spent_files()) delete_temp(key);
+    // Temporary files are deleted only after their readers' success is committed.
+    graph.delete_spent_files();
+    pass_on_notices();
     if (ports.journal.has_changes()) tracker.commit(now);
   }
 
@@ -156,6 +156,10 @@ class Controller::Parts {
   bool must_commit = false;
 
  private:
+  void pass_on_notices() {
+    for (const std::string& text : graph.take_notices()) observer.notice(text);
+  }
+
   void point_out_outdated_jobs() {
     std::set<std::string_view> steps;
     for (const Batch* batch : tracker.batches()) {
@@ -227,7 +231,9 @@ class Controller::Parts {
       case Change::Kind::queued:
       case Change::Kind::running: {
         const TaskState state = change.kind == Change::Kind::queued ? TaskState::queued : TaskState::running;
-        return change.task ? graph.set_state(*change.task, state) : graph.adopt(attempt.task, state);
+        if (change.task) return graph.set_state(*change.task, state);
+        graph.lock_outputs(attempt.task, attempt.outputs);
+        return graph.adopt(attempt.task, state);
       }
       case Change::Kind::succeeded_late: return dispatcher.note_late_success(attempt.task);
       case Change::Kind::returned: break;
@@ -256,7 +262,11 @@ class Controller::Parts {
   void finish(const Arrivals::Success& success) {
     if (!success.task) return graph.release(success.outputs.task);
     dispatcher.take_last_attempt(*success.task);
-    graph.finish(*success.task, success.version);
+    if (success.unseen.empty()) return graph.finish(*success.task, success.version);
+    graph.fail(*success.task,
+               {fmt::format("it made `{}`, but that does not show on this host", printable(success.unseen)),
+                "hint: write it to storage that all hosts share, or raise `file_wait`; the next run takes it "
+                "if it shows by then"});
   }
 
   bool look_for_outputs(Instant now) {
@@ -268,15 +278,10 @@ class Controller::Parts {
   void admit(TaskIndex task, bool is_new) {
     if (cancels_all || graph::selects_any(cancelled, graph.id(task))) return graph.cancel(task);
     if (!graph.is_accepted(task)) return dispatcher.admit(task, is_new);
-    const auto found = graph.as_it_stands(task);
-    if (!found) return;
-    const std::string& id = graph.id(task);
-    for (const protocol::MadeFile& file : found->second.outputs)
-      ports.journal.record_file(graph::path_key(workflow.folder, file.path), id, file.stamp);
-    // Accepting a task's own outputs says that they are as good as before, so what used them stays done.
-    const auto before = ports.journal.completion(id);
-    const Digest version = before && before->spoiled.empty() ? before->version : ports.random();
-    ports.journal.complete(id, {found->first, version}, found->second.result);
+    const auto accepted = graph.accept(task);
+    if (!accepted) return;
+    const Digest version = accepted->version ? *accepted->version : ports.random();
+    ports.journal.complete(graph.id(task), {accepted->fingerprint, version}, accepted->result);
     graph.finish(task, version);
   }
 
@@ -330,21 +335,9 @@ class Controller::Parts {
                               failure == nullptr ? "" : std::string_view(failure->detail)});
       if (failure == nullptr && graph.state(task) != TaskState::cancelled) continue;
       const std::optional<Attempt> last = dispatcher.take_last_attempt(task);
+      if (last && !last->has_reported()) graph.set_unfinished_aside(task);
       observer.task_failed(task, last ? &*last : nullptr);
       if (workflow.settings.fail_fast && !graph.is_tolerated(task)) stop_submitting();
-    }
-  }
-
-  void delete_temp(const std::string& key) {
-    const auto made = ports.journal.made(key);
-    if (!made || made->deleted) return;
-    try {
-      const std::string path = join_path(workflow.folder, key);
-      const std::int64_t size = ports.files.total_size(path).value_or(made->size);
-      ports.files.remove(path);
-      ports.journal.record_deletion(key, size);
-    } catch (const SystemError& error) {
-      observer.notice(error.what());
     }
   }
 };

@@ -237,7 +237,9 @@ std::optional<Tracker::Launch> Dispatcher::prepare(StepIndex step, Packs packs, 
                       .why = graph_.why_it_runs(sized.task),
                       .sizing = std::move(sized.sizing),
                       .mem_features = std::move(sized.mem_features),
-                      .time_features = std::move(sized.time_features)};
+                      .time_features = std::move(sized.time_features),
+                      .outputs = std::move(work->output_keys),
+                      .visited_folders = std::move(work->visited_folders)};
       members.emplace_back(Tracker::Member{std::move(attempt), sized.task}, std::move(work->spec));
       graph_.set_state(sized.task, is_local && job.size() == 1 ? TaskState::running : TaskState::queued);
     }

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "file_records.hpp"
 #include "stint/controller/tracker.hpp"
-#include "stint/graph/ids.hpp"
 
 namespace stint::controller {
 namespace {
@@ -38,6 +38,7 @@ void Tracker::receive(const protocol::Started& report, Instant now) {
   member.attempt.host = report.host;
   member.attempt.log_begin = report.log_begin;
   member.attempt.measurement.started_at = report.started_at;
+  FileRecords(ports_, options_.folder, member.attempt, news_.notices).take_in(report.moved);
   ports_.journal.update_attempt(member.attempt);
   news_.changes.push_back({Change::Kind::running, member.attempt, member.task});
 }
@@ -122,9 +123,7 @@ void Tracker::take_in(Attempt& attempt, const Ended& report) {
   attempt.measurement = report.measurement;
   attempt.log_begin = report.log_begin;
   attempt.log_end = report.log_end;
-  for (const protocol::MadeFile& file : report.outputs) {
-    ports_.journal.record_file(graph::path_key(options_.folder, file.path), attempt.task, file.stamp);
-  }
+  FileRecords(ports_, options_.folder, attempt, news_.notices).take_in(report);
 }
 
 void Tracker::conclude(const Batch& batch, Member member, Outcome outcome, std::string cause,
@@ -140,8 +139,8 @@ void Tracker::conclude(const Batch& batch, Member member, Outcome outcome, std::
   if (outcome == Outcome::ok) {
     const auto before = attempt.is_remake ? ports_.journal.completion(attempt.task) : std::nullopt;
     change.version = before ? before->version : Hasher().add(batch.token.bits).add(attempt.task).digest();
-    change.outputs = report->outputs;
-    ports_.journal.complete(attempt.task, {attempt.fingerprint, change.version},
+    for (const protocol::MadeFile& file : report->outputs) change.outputs.push_back({file.path, file.stamp});
+    ports_.journal.complete(attempt.task, {attempt.fingerprint, change.version, marks_of(report->outputs)},
                             before ? ports_.journal.result(attempt.task) : report->result);
   } else if (attempt.measurement.started_at > 0 ||
              (report != nullptr && report->kind != Ended::Kind::not_started)) {

@@ -19,8 +19,11 @@ int count(std::span<const Attempt> past, Outcome outcome) {
                                         [&](const Attempt& attempt) { return attempt.outcome == outcome; }));
 }
 
+bool stopped_on_notice(const Attempt& attempt) { return attempt.cause == protocol::cause_of_stop_on_notice; }
+
 bool asked_to_resume(const workflow::Step& step, const Attempt& attempt) {
-  return step.resume > 0 && attempt.outcome == Outcome::error && attempt.exit_status == checkpoint_status;
+  return step.resume > 0 && attempt.outcome == Outcome::error &&
+         (attempt.exit_status == checkpoint_status || stopped_on_notice(attempt));
 }
 
 /// Exits with 75, and the time-outs before the last attempt that no growth followed.
@@ -98,7 +101,8 @@ std::string why_give_up(const workflow::Step& step, std::span<const Attempt> pas
     case Outcome::rejected: break;
     case Outcome::error:
       if (asked_to_resume(step, last)) {
-        return resumes_used(step, past) < step.resume
+        // It may have been through, and one more attempt tells.
+        return resumes_used(step, past) < step.resume + (stopped_on_notice(last) ? 1 : 0)
                    ? ""
                    : fmt::format("{}, and `resume` is used up", last.cause);
       }
@@ -121,11 +125,6 @@ std::string why_give_up(const workflow::Step& step, std::span<const Attempt> pas
 int attempt_number(std::span<const Attempt> past) {
   return 1 + count(past, Outcome::error) + count(past, Outcome::out_of_memory) +
          count(past, Outcome::timeout);
-}
-
-bool leaves_checkpoint(const workflow::Step& step, const Attempt& attempt) {
-  return step.resume > 0 && attempt.outcome != Outcome::ok &&
-         (attempt.outcome != Outcome::error || asked_to_resume(step, attempt));
 }
 
 void Ceilings::lower_mem(std::optional<Mebibytes> most, std::string_view source) {

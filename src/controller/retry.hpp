@@ -18,8 +18,6 @@ inline constexpr int most_growths = 12;
 std::string why_give_up(const workflow::Step& step, std::span<const Attempt> past);
 /// `task.attempt`. What befell the job, and not the task, does not raise it.
 int attempt_number(std::span<const Attempt> past);
-/// Whether the next attempt can pick up what this one left.
-bool leaves_checkpoint(const workflow::Step& step, const Attempt& attempt);
 
 struct Ceilings {
   std::optional<Mebibytes> mem;

@@ -146,22 +146,24 @@ std::string Sizer::place(graph::Ask& ask, const SitePicture& site, Sized& sized)
   return {};
 }
 
-bool Sizer::has_checkpoint(graph::TaskIndex task) {
+std::optional<bool> Sizer::has_checkpoint(graph::TaskIndex task) {
   const workflow::Step& step = graph_.workflow().steps[graph_.step(task)];
   const auto last = step.resume > 0 ? ports_.journal.last_started_attempt(graph_.id(task)) : std::nullopt;
-  return last && leaves_checkpoint(step, *last) && (last->counts || !graph_.is_forced(task)) &&
-         graph_.fingerprint(task) == last->fingerprint;
+  if (!last || last->outcome == Outcome::ok || (!last->counts && graph_.is_forced(task))) return false;
+  return graph_.is_same_work(task, last->fingerprint);
 }
 
 Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, Instant now) {
   const workflow::Step& step = graph_.workflow().steps[graph_.step(task)];
   Evidence& learner = evidence(graph_.step(task));
   const bool must_grow = std::any_of(past.begin(), past.end(), was_killed_for_size);
+  const auto keeps_outputs = has_checkpoint(task);
+  if (!keeps_outputs) return Withdrawn{};
   // The warning before a time limit goes by the job's limit, so a task that checkpoints needs a job of its
   // own.
   Sized sized{.task = task,
               .number = attempt_number(past),
-              .keeps_outputs = has_checkpoint(task),
+              .keeps_outputs = *keeps_outputs,
               .runs_alone = must_grow || step.resume > 0};
   learner.begin_task();
   std::optional<graph::Ask> ask = graph_.size(task, sized.number, learner);

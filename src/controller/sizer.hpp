@@ -58,8 +58,9 @@ class Sizer {
   bool reads_cluster_file(graph::StepIndex step);
 
  private:
-  /// Whether the task, as it is now, was cut short in this run or an earlier one.
-  bool has_checkpoint(graph::TaskIndex task);
+  /// Whether the task, as it is now, was cut short in this run or an earlier one. Nothing if the graph has
+  /// taken it back.
+  std::optional<bool> has_checkpoint(graph::TaskIndex task);
   /// Null while the cluster of this name is being read.
   const SitePicture* picture_of(const std::string& cluster, Instant now);
   sizing::Need need_of(const graph::Ask& ask) const;

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "file_records.hpp"
 #include "stint/base/text.hpp"
 #include "stint/controller/tracker.hpp"
-#include "stint/graph/ids.hpp"
 
 namespace stint::controller {
 namespace {
@@ -196,6 +196,7 @@ void Tracker::judge_unstarted(Flight& flight, int element, std::optional<Outcome
 void Tracker::judge_killed(Flight& flight, int element, Outcome outcome, const std::string& cause) {
   const std::vector<protocol::TaskSpec> specs = ports_.spool.members_of({flight.batch.token, element});
   const double ended_at = flight.jobs.at(element).departure->ended_at;
+  const bool was_watched = flight.submission || flight.jobs.at(element).was_seen_alive;
   for (bool is_first = true; flight.jobs.contains(element); is_first = false) {
     Member member = remove_first(flight, element);
     Attempt& attempt = member.attempt;
@@ -205,11 +206,9 @@ void Tracker::judge_killed(Flight& flight, int element, Outcome outcome, const s
     // A dead node may have got further than its notes say, so whatever is at these paths may be ours.
     const auto position = static_cast<std::size_t>(attempt.member);
     const bool may_have_run = is_first || outcome == Outcome::lost || outcome == Outcome::node_failure;
-    if (may_have_run && !member.interruption && position < specs.size()) {
-      for (const protocol::OutputSpec& output : specs[position].outputs) {
-        ports_.journal.record_file(graph::path_key(options_.folder, output.path), attempt.task, {});
-      }
-    }
+    if (may_have_run && !member.interruption && !attempt.has_reported() && position < specs.size())
+      FileRecords(ports_, options_.folder, attempt, news_.notices)
+          .take_in_silence(specs[position], was_watched);
     if (may_have_run) ports_.journal.spoil(attempt.task, "its last attempt did not finish");
     if (!is_first && outcome != Outcome::cancelled && !attempt.cancel_requested) {
       give_back(std::move(member));

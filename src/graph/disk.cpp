@@ -24,6 +24,15 @@ void walk_into(const std::string& folder, std::vector<std::pair<std::string, Fil
   }
 }
 
+template <class Look>
+auto for_task(Look look) {
+  try {
+    return look();
+  } catch (const SystemError& error) {
+    throw FileTrouble(error);
+  }
+}
+
 }  // namespace
 
 std::optional<std::int64_t> Files::total_size(const std::string& path) {
@@ -49,10 +58,26 @@ std::vector<std::pair<std::string, FileStamp>> Disk::walk(const std::string& fol
   return files;
 }
 
+std::optional<Stamp> Disk::take_marks(const std::string& path, StampAs role) {
+  return for_task([&] { return stint::take_marks(path, role); });
+}
+
+Digest Disk::read_content(const std::string& path, const Stamp::Entry& entry) {
+  return for_task([&] { return stint::read_content(path, entry); });
+}
+
+std::vector<std::string> Disk::list(const std::string& folder) {
+  return for_task([&] { return list_folder(folder); });
+}
+
 void Disk::write(const std::string& path, std::string_view bytes) {
   if (access_ == Access::read_only) return;
   make_folders(std::string(parent_of(path)));
   publish_file(path, bytes, Durability::synced);
+}
+
+std::string Disk::set_aside(const std::string& path, Aside why) {
+  return access_ == Access::writable ? stint::set_aside(path, why) : path;
 }
 
 void Disk::remove(const std::string& path) {

@@ -5,10 +5,17 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "input_finder.hpp"
 #include "needs.hpp"
+#include "output_checker.hpp"
+#include "source_stamps.hpp"
+#include "staleness.hpp"
+#include "step_order.hpp"
 #include "stint/expr/evaluate.hpp"
 #include "stint/graph/ids.hpp"
+#include "surroundings.hpp"
 #include "tasks.hpp"
+#include "temp_files.hpp"
 #include "trace.hpp"
 
 namespace stint::graph {
@@ -25,11 +32,6 @@ struct Clash : expr::ExprError {
 };
 
 class TaskScope;
-
-struct OutputOwner {
-  TaskIndex task = nobody;
-  bool is_temp = false;
-};
 
 struct SharedParts {
   std::unordered_map<Digest, KnownValue> values;  ///< By the part, and the loop values that it needs.
@@ -55,7 +57,20 @@ struct Engine {
   Tasks tasks;
   Trace trace;
   NeedsTable needs;
+  StepOrder order;
+  std::string state_key;
+  bool has_declared_inputs = false;
 
+  OutputIndex outputs;
+  OutputChecker made_files;
+  SourceStamps sources;
+  Surroundings surroundings;
+  InputFinder inputs;
+  TempFiles temps;
+  Staleness staleness;
+
+  /// Tasks whose files are looked at once all others have moved on, and so have claimed their outputs.
+  std::deque<TaskIndex> to_judge;
   std::vector<TaskIndex> ready;
   std::unordered_map<TaskIndex, std::string> reasons;  ///< Why it runs, or why it was skipped.
   std::unordered_map<TaskIndex, Failure> failures;
@@ -63,8 +78,8 @@ struct Engine {
   std::vector<Diagnostic> clashes;
   std::vector<Diagnostic> warnings;
   std::vector<std::string> notices;
-  std::size_t edited_outputs = 0;
-  std::vector<std::pair<std::string, Completion>> restated;
+  /// Paths that running tasks may write, other than their outputs.
+  std::unordered_map<TaskIndex, std::vector<std::string>> side_effects;
 
   std::map<std::string, bool> selector_matched;
   std::map<std::pair<StepIndex, workflow::VariablePath>, FieldSurvey> field_surveys;
@@ -84,33 +99,18 @@ struct Engine {
   std::vector<std::pair<std::string, std::string>> bad_results;
   std::unordered_set<StepIndex> searched_for_bad_results;
   std::unordered_map<std::string, std::pair<FileStamp, expr::Value>> files_read;
-  std::unordered_map<std::string, std::pair<FileStamp, Digest>> contents_seen;
   std::string last_sizing;
 
   expr::Value cluster;
   bool needs_cluster = false;
   std::vector<TaskIndex> cluster_waiters;
 
-  // By the digest of a path's key.
-  std::unordered_map<Digest, OutputOwner> outputs;
-  std::unordered_map<Digest, TaskIndex> folders_of_outputs;
-  std::unordered_map<Digest, TaskIndex> source_readers;
-  std::string state_key;
-
-  std::map<std::string, TaskIndex> temp_outputs;  ///< By path key.
   std::map<std::pair<TaskIndex, const expr::Node*>, Digest> computed_keys;
-  std::unordered_map<TaskIndex, std::vector<TaskIndex>> temps_held_by;
-  std::unordered_map<TaskIndex, std::uint32_t> holds_on;
-  /// A remake rewrites all of a task's outputs, so it waits for the tasks that are reading them.
-  std::unordered_map<TaskIndex, std::vector<TaskIndex>> makers_read_by;
-  std::unordered_map<TaskIndex, std::uint32_t> readers_of;
-  std::unordered_set<TaskIndex> held_up_by_readers;
-  std::vector<TaskIndex> spent;
-  bool has_temp = false;
 
   const workflow::Step& step_of(TaskIndex task) const { return workflow.steps[tasks[task].step]; }
   bool is_forced(TaskIndex task) const { return selects_any(options.force, tasks[task].id); }
   std::string absolute(std::string_view path) const { return join_path(workflow.folder, path); }
+  std::string key_of(std::string_view path) const { return path_key(workflow.folder, path); }
 };
 
 /// Evaluates on no task's behalf, so nothing waits or fails. Nothing if that cannot be done.
@@ -128,7 +128,8 @@ auto if_known(Engine& engine, Evaluate evaluate) -> std::optional<decltype(evalu
 }
 
 // examine.cpp
-void examine(Engine& engine, TaskIndex task);
+/// Examines every task that can move on.
+void advance(Engine& engine);
 /// Runs `evaluate` on a task's behalf. False if that leaves the task failed, skipped or waiting.
 bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evaluate);
 void finish(Engine& engine, TaskIndex task, Digest version);
@@ -144,12 +145,6 @@ void plant_roots(Engine& engine);
 void expand(Engine& engine, TaskIndex branch);
 [[noreturn]] void refuse_too_many_tasks(const expr::Loop& loop);
 
-// fingerprint.cpp
-/// Leaves the files that the task uses in the trace.
-Fingerprint fingerprint_of(Engine& engine, TaskIndex task);
-/// Why a task with this completion must run again. Empty if it need not.
-std::string why_stale(Engine& engine, TaskIndex task, const Completion& completion, const Fingerprint& now);
-
 // key_fields.cpp
 /// Throws if a key names a field that none of the target's loop values has, and Pending while loops that are
 /// still to expand may bring it.
@@ -158,26 +153,35 @@ void require_key_fields(Engine& engine, const workflow::Reference& selector);
 void refuse_misspelt_key_fields(Engine& engine, const workflow::Reference& selector);
 
 // outputs.cpp
-struct DeclaredPath {
-  std::string path;
-  Span span;
-  bool is_temp = false;
-};
 std::vector<DeclaredPath> inputs_of(Engine& engine, TaskIndex task);
 /// With its `result`, if it names one.
 std::vector<DeclaredPath> outputs_of(Engine& engine, TaskIndex task);
 /// Throws Clash if an output is, or holds, something that is not this task's to replace.
 void claim_outputs(Engine& engine, TaskIndex task);
 OutputOwner owner_of(const Engine& engine, std::string_view path);
-/// For an input that no task makes, so that none may come to replace it.
-void note_source(Engine& engine, TaskIndex reader, std::string_view path);
+/// The key and the record of what an earlier run made at this key, or around it.
+std::optional<std::pair<std::string, MadeFile>> made_around(Engine& engine, std::string_view key);
+[[noreturn]] void refuse_unawaited_input(const Engine& engine, TaskIndex reader, TaskIndex maker,
+                                         std::string_view path, Span span);
 void refuse_inputs_among_outputs(Engine& engine, TaskIndex task, const std::vector<DeclaredPath>& inputs);
-/// Throws for an input that does not exist, or that the task's own outputs would replace.
-void check_inputs(Engine& engine, TaskIndex task);
-/// Words to add to why the task runs, if that will replace a file that has changed since stint made it.
-std::string warn_of_edits(Engine& engine, TaskIndex task);
-/// Throws if a file that stint did not make is in the way.
-std::vector<protocol::OutputSpec> replaceable_outputs(Engine& engine, TaskIndex task);
+/// Throws for an input that does not exist, or that the task must not use as it is.
+void check_inputs(Engine& engine, TaskIndex task, const std::vector<UsedPath>& paths);
+
+// replacing.cpp
+struct Replacement {
+  std::vector<protocol::OutputSpec> outputs;
+  std::string remark;  ///< Words to add to why the task runs, if that sets a file aside for good.
+};
+/// What the job may do with the files at a task's output paths. Throws if one stops the task, and Pending
+/// while an earlier controller's job may be writing there.
+Replacement plan_replacement(Engine& engine, TaskIndex task, const std::vector<DeclaredPath>& outputs);
+/// Moves away what a killed attempt left, now that no other will follow.
+void set_unfinished_aside(Engine& engine, TaskIndex task);
+/// Throws unless the outputs that `--accept` needs are there.
+void require_outputs(Engine& engine, const std::vector<DeclaredPath>& outputs);
+/// Whether accepting a task's outputs leaves the tasks that used them done.
+bool are_as_recorded(Engine& engine, const std::vector<DeclaredPath>& outputs);
+Acceptance accept(Engine& engine, TaskIndex task);
 
 // resources.cpp
 Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner);
@@ -196,22 +200,6 @@ std::string show_result(Engine& engine, TaskIndex task);
 /// Has the next run redo the tasks of this step whose results are malformed.
 void blame_malformed_results(Engine& engine, TaskIndex writer);
 
-// temp.cpp
-bool has_deleted_temp(Engine& engine, TaskIndex maker);
-/// Notes in the trace that the task names this path, if it is an output that a remake could touch.
-void note_path(Engine& engine, TaskIndex task, std::string_view path);
-/// Keeps the files that a task is about to read. Throws Pending if a remake must come first.
-void hold_files(Engine& engine, TaskIndex task, FileUses uses);
-/// Call it when a task will read no more, however it has ended.
-void stop_reading(Engine& engine, TaskIndex task);
-/// Throws Pending after asking for a remake, unless these have all their `temp` outputs.
-void remake(Engine& engine, const std::vector<TaskIndex>& makers);
-/// Call it when a task has settled.
-void release_temps(Engine& engine, TaskIndex task);
-void sweep(Engine& engine, TaskIndex sweeper);
-/// The path keys of the `temp` outputs that the sweeps have found no more use for.
-std::vector<std::string> take_spent_files(Engine& engine);
-
 // users.cpp
 /// Every task, and loop still to expand, that can come by this task's files.
 std::vector<Match> users_of(Engine& engine, TaskIndex maker);
@@ -220,8 +208,6 @@ Digest computed_key(Engine& engine, TaskIndex task, const expr::Node& value);
 
 // work.cpp
 Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int attempt);
-/// What a job would report, had it just made the outputs as they are.
-protocol::Ended report_as_it_stands(Engine& engine, TaskIndex task);
 
 // check.cpp
 void check_constants(Engine& engine);

@@ -17,7 +17,7 @@ constexpr std::size_t most_diagnostics = 20;
 void skip(Engine& engine, TaskIndex task) {
   engine.tasks.set_state(task, TaskState::skipped);
   engine.tasks.settle(task);
-  release_temps(engine, task);
+  engine.temps.release(task);
 }
 
 /// One NaN among many results is no reason to list the first few, which are sound.
@@ -78,32 +78,76 @@ void decide(Engine& engine, TaskIndex task) {
     if (self.pending > 0) return;
     if (!engine.step_of(task).run) return finish(engine, task, upstream);
   }
+  engine.to_judge.push_back(task);
+}
 
+/// The makers of these paths that could run again while the task reads them.
+void add_remakable(Engine& engine, const std::vector<UsedPath>& paths, FileUses& uses) {
+  for (const UsedPath& path : paths) {
+    if (path.maker && engine.temps.can_remake(engine.tasks[path.maker.task].step))
+      (path.maker.is_temp ? uses.temp_makers : uses.other_makers).push_back(path.maker.task);
+  }
+}
+
+/// Finds a task done, or hands it to the controller.
+void judge(Engine& engine, TaskIndex task) {
+  Task& self = engine.tasks[task];
   if (selects_any(engine.options.accept, self.id) && !self.is_remake) {
+    require_outputs(engine, outputs_of(engine, task));
     engine.reasons[task] = "--accept was given";
   } else {
-    const Fingerprint fingerprint = fingerprint_of(engine, task);
+    const Outline outline = outline_of(engine, task);
     FileUses uses = std::move(engine.trace.uses);
-    const auto completion = self.is_remake ? std::nullopt : engine.history.completion(self.id);
+    auto completion = self.is_remake ? std::nullopt : engine.history.completion(self.id);
+    const bool has_reason = completion || self.is_remake;
     if (completion) {
-      std::string why = why_stale(engine, task, *completion, fingerprint);
       const bool is_forced = !completion->is_from_this_run && engine.is_forced(task);
-      if (why.empty() && !is_forced) {
-        if (completion->fingerprint.inputs != fingerprint.inputs)
-          engine.restated.emplace_back(self.id, Completion{fingerprint, completion->version});
-        self.has_distinct_fields = !completion->has_result;
-        return finish(engine, task, completion->version);
+      const Digest version = completion->version;
+      const bool has_result = completion->has_result;
+      std::string why =
+          is_forced ? "--force was given" : engine.staleness.why_stale(task, outline, std::move(*completion));
+      if (why.empty()) {
+        self.has_distinct_fields = !has_result;
+        return finish(engine, task, version);
       }
-      engine.reasons[task] = why.empty() ? "--force was given" : std::move(why);
+      engine.reasons[task] = std::move(why);
+    } else if (!has_reason) {
+      engine.reasons.erase(task);
     }
-    hold_files(engine, task, std::move(uses));
-    check_inputs(engine, task);
-    replaceable_outputs(engine, task);
-    if (completion || self.is_remake) engine.reasons[task] += warn_of_edits(engine, task);
+    refuse_inputs_among_outputs(engine, task, outline.inputs);
+    const std::vector<UsedPath> paths = engine.inputs.await_paths(task, outline);
+    add_remakable(engine, paths, uses);
+    engine.temps.hold(task, std::move(uses));
+    check_inputs(engine, task, paths);
+    if (const std::string remark = plan_replacement(engine, task, outline.outputs).remark; !remark.empty())
+      engine.reasons[task] = (has_reason ? engine.reasons[task] : "it has not run before") + remark;
   }
   self.handed_out = true;
   engine.tasks.mark_changed(task);
   engine.ready.push_back(task);
+}
+
+bool can_move_on(const Task& task) {
+  return task.state == TaskState::waiting && !task.handed_out && task.pending == 0;
+}
+
+void examine(Engine& engine, TaskIndex task) {
+  Task& self = engine.tasks[task];
+  if (self.kind == Task::Kind::helper) return engine.temps.sweep(task);
+  if (!can_move_on(self)) return;
+  self.blocker = nobody;
+  if (const auto adopted = engine.adopted.find(self.id);
+      adopted != engine.adopted.end() && self.kind == Task::Kind::task) {
+    adopted->second.task = task;
+    // Others may name its paths.
+    if_known(engine, [&] {
+      claim_outputs(engine, task);
+      return true;
+    });
+    return engine.tasks.set_state(task, adopted->second.state);
+  }
+  guarded(engine, task,
+          [&] { self.kind == Task::Kind::branch ? expand(engine, task) : decide(engine, task); });
 }
 
 }  // namespace
@@ -133,7 +177,7 @@ Digest await_upstream(Engine& engine, TaskIndex task) {
     versions += match.tasks->versions;
     if (match.tasks->last_run != nobody) engine.trace.rerun_upstream = match.tasks->last_run;
     // There is no telling which of its outputs the script uses.
-    if (dependency.in_after && engine.workflow.steps[reference.target].has_temp) {
+    if (dependency.in_after && engine.temps.can_remake(reference.target)) {
       engine.trace.uses.add({.temp_makers = match.tasks->members});
     }
   }
@@ -152,7 +196,7 @@ bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evalua
     return true;
   } catch (const expr::Pending&) {
     engine.tasks[task].handed_out = false;
-    stop_reading(engine, task);  // It may be waiting for a remake of what it was about to read.
+    engine.temps.stop_reading(task);  // It may be waiting for a remake of what it was about to read.
   } catch (const expr::Skipped& skipped) {
     std::string why = fmt::format("it needs `{}`, which was skipped", skipped.task);
     // Other tasks have gone on from one that is being remade, so it is too late to skip it.
@@ -170,6 +214,8 @@ bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evalua
     fail_with(engine, task, clash);
   } catch (const expr::ExprError& error) {
     fail_with(engine, task, error);
+  } catch (const FileTrouble& error) {
+    fail_with(engine, task, expr::ExprError(engine.step_of(task).name_span, error.what()));
   } catch (const StampError& error) {
     fail_with(engine, task, expr::ExprError(engine.step_of(task).name_span, error.what()));
   } catch (const BadResult& bad) {
@@ -188,18 +234,15 @@ bool guarded(Engine& engine, TaskIndex task, const std::function<void()>& evalua
   return false;
 }
 
-void examine(Engine& engine, TaskIndex task) {
-  Task& self = engine.tasks[task];
-  if (self.kind == Task::Kind::helper) return sweep(engine, task);
-  if (self.state != TaskState::waiting || self.handed_out || self.pending > 0) return;
-  self.blocker = nobody;
-  if (const auto adopted = engine.adopted.find(self.id);
-      adopted != engine.adopted.end() && self.kind == Task::Kind::task) {
-    adopted->second.task = task;
-    return engine.tasks.set_state(task, adopted->second.state);
+void advance(Engine& engine) {
+  engine.sources.forget_files();
+  while (true) {
+    while (const auto task = engine.tasks.next()) examine(engine, *task);
+    if (engine.to_judge.empty()) return;
+    const TaskIndex task = engine.to_judge.front();
+    engine.to_judge.pop_front();
+    if (can_move_on(engine.tasks[task])) guarded(engine, task, [&] { judge(engine, task); });
   }
-  guarded(engine, task,
-          [&] { self.kind == Task::Kind::branch ? expand(engine, task) : decide(engine, task); });
 }
 
 void finish(Engine& engine, TaskIndex task, Digest version) {
@@ -209,13 +252,13 @@ void finish(Engine& engine, TaskIndex task, Digest version) {
   engine.results.erase(task);
   engine.tasks.set_state(task, TaskState::done);
   engine.tasks.settle(task);
-  release_temps(engine, task);
+  engine.temps.release(task);
 }
 
 void fail(Engine& engine, TaskIndex task, Failure failure) {
   Task& self = engine.tasks[task];
   engine.failures[task] = std::move(failure);
-  stop_reading(engine, task);
+  engine.temps.stop_reading(task);
   engine.tasks.set_state(task, TaskState::failed);
   std::size_t& tolerated = engine.tasks.counts(self.step).tolerated;
   const bool is_whole_step = self.kind == Task::Kind::branch && self.depth == 0;
@@ -226,11 +269,11 @@ void fail(Engine& engine, TaskIndex task, Failure failure) {
   }
   ++tolerated;
   engine.tasks.settle(task);
-  release_temps(engine, task);
+  engine.temps.release(task);
 }
 
 void cancel(Engine& engine, TaskIndex task) {
-  stop_reading(engine, task);
+  engine.temps.stop_reading(task);
   engine.tasks.set_state(task, TaskState::cancelled);
   engine.tasks[task].doom = nobody;
   engine.tasks.spread_doom(task);

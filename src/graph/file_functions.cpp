@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "glob.hpp"
+#include "glob_filter.hpp"
 #include "paths.hpp"
 #include "scope.hpp"
 #include "stint/base/text.hpp"
@@ -30,7 +31,7 @@ std::optional<MadeFile> deleted_temp(Engine& engine, const std::string& path) {
   const OutputOwner owner = owner_of(engine, path);
   if (!owner.is_temp) return std::nullopt;
   auto made = engine.history.made(path_key(engine.workflow.folder, path));
-  if (!made) remake(engine, {owner.task});
+  if (!made) engine.temps.remake({owner.task});
   return made;
 }
 
@@ -38,7 +39,7 @@ bool is_finished(const Task& task) { return task.settled && !task.counts_as_skip
 
 std::int64_t size_of(Engine& engine, const std::string& path, Span span) {
   if (const auto size = engine.files.total_size(engine.absolute(path))) return *size;
-  if (const auto made = deleted_temp(engine, path)) return made->size;
+  if (const auto made = deleted_temp(engine, path)) return made->brief.size;
   refuse_broken_link(engine.absolute(path));
   expr::require_present(no_such_file(path), span);
   return 0;
@@ -54,21 +55,21 @@ bool is_there(Engine& engine, const std::string& path) {
 bool can_reach(Engine& engine, std::string_view pattern, const std::string& temp) {
   if (!can_match(pattern, temp, true)) return false;
   const auto made = engine.history.made(temp);
-  return !made || made->is_folder || can_match(pattern, temp, false);
+  return !made || made->brief.is_folder || can_match(pattern, temp, false);
 }
 
 /// The tasks before `user` whose `temp` outputs a pattern can reach, sorted.
 std::vector<TaskIndex> temp_makers_under(Engine& engine, TaskIndex user, const std::string& pattern) {
-  if (!engine.has_temp) return {};
+  if (!engine.temps.exist()) return {};
   const std::string key = path_key(engine.workflow.folder, pattern);
   const std::string fixed = key.substr(0, key.find_first_of("*?[\\"));
   std::vector<TaskIndex> makers = temp_maker_of(engine, fixed.substr(0, fixed.rfind('/')));
   if (!makers.empty() || user == nobody) return makers;
-  const std::vector<bool> is_before = steps_before(engine.workflow, engine.tasks[user].step);
-  for (auto temp = engine.temp_outputs.lower_bound(fixed);
-       temp != engine.temp_outputs.end() && temp->first.starts_with(fixed); ++temp) {
+  for (auto temp = engine.temps.makers().lower_bound(fixed);
+       temp != engine.temps.makers().end() && temp->first.starts_with(fixed); ++temp) {
     const Task& maker = engine.tasks[temp->second];
-    if (is_before[maker.step] && is_finished(maker) && can_reach(engine, key, temp->first))
+    if (engine.order.is_before(maker.step, engine.tasks[user].step) && is_finished(maker) &&
+        can_reach(engine, key, temp->first))
       makers.push_back(temp->second);
   }
   std::sort(makers.begin(), makers.end());
@@ -77,8 +78,9 @@ std::vector<TaskIndex> temp_makers_under(Engine& engine, TaskIndex user, const s
 }
 
 /// The matches of a pattern, with the `temp` outputs that would match had they not been deleted.
-std::vector<std::string> matches_of(Engine& engine, TaskIndex user, const std::string& pattern) {
+std::vector<std::string> matches_of(Engine& engine, TaskIndex user, const std::string& pattern, Span span) {
   std::vector<std::string> paths = engine.files.glob(engine.workflow.folder, pattern);
+  drop_unawaited_outputs(engine, user, paths, span);
   const std::vector<TaskIndex> makers = temp_makers_under(engine, user, pattern);
   if (makers.empty()) return paths;
   const auto temps = std::partition(paths.begin(), paths.end(), [&](const std::string& path) {
@@ -106,7 +108,7 @@ bool lacks_folder(Engine& engine, TaskIndex user, const std::string& pattern) {
 Value glob(Engine& engine, TaskIndex user, const Arguments& arguments) {
   expr::List matches;
   for (const std::string& pattern : arguments.texts(0)) {
-    std::vector<std::string> paths = matches_of(engine, user, pattern);
+    std::vector<std::string> paths = matches_of(engine, user, pattern, arguments.call().span);
     if (paths.empty() && has_alternatives(pattern)) {
       throw ExprError(arguments.node(0).span,
                       fmt::format("`glob` does not expand the braces in `{}`", printable(pattern)),
@@ -152,6 +154,16 @@ std::string lines_of(const Arguments& arguments) {
   return lines;
 }
 
+/// Has the user wait for the tasks that make the files that it asks about.
+void await_makers(Engine& engine, TaskIndex user, const std::vector<std::string>& paths, Span span) {
+  if (user == nobody) return;
+  for (const std::string& path : paths) {
+    UsedPath used{engine.key_of(path), UsedPath::Role::argument, span};
+    if (!path.empty()) engine.inputs.find_maker(user, used, false);
+  }
+  engine.inputs.stop_if_waiting();
+}
+
 }  // namespace
 
 std::vector<TaskIndex> temp_maker_of(Engine& engine, const std::string& path) {
@@ -169,7 +181,7 @@ std::optional<std::string> look_at(Engine& engine, const std::vector<TaskIndex>&
   for (const TaskIndex maker : makers) versions += engine.tasks[maker].version;
   const std::string note = state_file(engine, Hasher().add(question).add(versions).digest(), ".seen");
   if (engine.files.exists(note)) return engine.files.read(note, largest_kept);
-  remake(engine, makers);
+  engine.temps.remake(makers);
   auto answer = look();
   if (answer && answer->size() <= largest_kept) engine.files.write(note, *answer);
   return answer;
@@ -191,6 +203,7 @@ Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction func
   if (function == expr::HostFunction::list_file) return value_file(engine, lines_of(arguments), ".txt");
   if (function == expr::HostFunction::glob) return glob(engine, user, arguments);
   if (function == expr::HostFunction::read) {
+    await_makers(engine, user, arguments.texts(0), span);
     for (const std::string& path : arguments.texts(0)) {
       if (!engine.files.exists(engine.absolute(path))) refuse_broken_link(engine.absolute(path));
     }
@@ -206,6 +219,7 @@ Value call_file_function(Engine& engine, TaskIndex user, expr::HostFunction func
   } else {
     paths = arguments.texts(0);
   }
+  await_makers(engine, user, paths, span);
   if (function == expr::HostFunction::exists) {
     return Value::boolean(std::all_of(paths.begin(), paths.end(),
                                       [&](const std::string& path) { return is_there(engine, path); }));

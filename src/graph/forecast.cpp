@@ -46,7 +46,7 @@ void Forecaster::find_possible_remakes() {
   // Backwards, since a remake may need others before it.
   const std::vector<StepIndex>& order = engine_.workflow.order;
   for (auto step = order.rbegin(); step != order.rend(); ++step) {
-    if (!engine_.workflow.steps[*step].has_temp) continue;
+    if (!engine_.temps.can_remake(*step)) continue;
     const std::vector<TaskIndex>& makers = engine_.tasks.of_step(*step);
     for (auto maker = makers.rbegin(); maker != makers.rend(); ++maker) {
       const Task& task = engine_.tasks[*maker];
@@ -56,7 +56,7 @@ void Forecaster::find_possible_remakes() {
         return may_ask(match.tasks) || std::any_of(match.open.begin(), match.open.end(), may_ask);
       });
       if (may_be_needed &&
-          if_known(engine_, [&] { return has_deleted_temp(engine_, *maker); }).value_or(true))
+          if_known(engine_, [&] { return engine_.temps.has_deleted(*maker); }).value_or(true))
         may_be_remade_.insert(*maker);
     }
   }
@@ -111,8 +111,44 @@ bool Forecaster::fail_early(TaskIndex task) {
   return mistake.has_value();
 }
 
+bool Forecaster::fails_on(const std::function<void()>& look, TaskIndex task) {
+  std::optional<Diagnostic> mistake;
+  if_known(engine_, [&] {
+    // Paths that depend on a file may be others by then.
+    engine_.trace.looks_ahead = true;
+    try {
+      look();
+    } catch (const expr::ExprError& error) {
+      mistake = engine_.workflow.sources.diagnose(error.span, error.what(), error.hint());
+    }
+    return true;
+  });
+  engine_.trace = {};
+  if (mistake) fail(engine_, task, {mistake->message, mistake->render()});
+  return mistake.has_value();
+}
+
+std::pair<Forecast, std::string> Forecaster::forecast_accepted(TaskIndex task, bool is_done) {
+  bool keeps_version = is_done;
+  const auto look = [&] {
+    const std::vector<DeclaredPath> outputs = outputs_of(engine_, task);
+    require_outputs(engine_, outputs);
+    keeps_version = keeps_version && are_as_recorded(engine_, outputs);
+  };
+  if (fails_on(look, task)) return {Forecast::will_fail, graph_.reason(task)};
+  gets_new_version_[task] = !keeps_version;
+  return {Forecast::accepted, "--accept was given"};
+}
+
 std::pair<Forecast, std::string> Forecaster::will_run(TaskIndex task, std::string why) {
-  if (fail_early(task)) return {Forecast::will_fail, graph_.reason(task)};
+  const Task& self = engine_.tasks[task];
+  // One that is ready has been through this.
+  const bool is_unchecked =
+      !self.handed_out && self.state == TaskState::waiting && self.kind == Task::Kind::task;
+  if (fail_early(task) ||
+      (is_unchecked &&
+       fails_on([&] { why += plan_replacement(engine_, task, outputs_of(engine_, task)).remark; }, task)))
+    return {Forecast::will_fail, graph_.reason(task)};
   gets_new_version_[task] = !engine_.tasks[task].is_remake;
   is_never_skipped_[task] = true;
   return {Forecast::will_run, std::move(why)};
@@ -150,16 +186,15 @@ std::pair<Forecast, std::string> Forecaster::forecast_waiting(TaskIndex task) {
     if (step.run) {
       const auto completion = engine_.history.completion(self.id);
       if (graph_.is_accepted(task)) {
-        gets_new_version_[task] = !completion || !completion->spoiled.empty();
-        return {Forecast::accepted, "--accept was given"};
+        return forecast_accepted(task, completion && completion->spoiled.empty());
       }
       if (!completion) return will_run(task, graph_.why_it_runs(task));
       if (engine_.is_forced(task)) return will_run(task, "--force was given");
       if (!completion->spoiled.empty()) return will_run(task, completion->spoiled);
     }
     if (const TaskIndex cause = upstream_that_will_run(task); cause != nobody) {
-      const auto edits = if_known(engine_, [&] { return warn_of_edits(engine_, task); });
-      return will_run(task, fmt::format("`{}` will run{}", graph_.id(cause), edits.value_or("")));
+      return will_run(task, fmt::format("`{}` will {}", graph_.id(cause),
+                                        graph_.is_accepted(cause) ? "be accepted as it now is" : "run"));
     }
   }
   if (self.blocker == nobody) return {Forecast::may_run, "not known until the cluster has been read"};

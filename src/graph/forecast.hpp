@@ -26,6 +26,9 @@ class Forecaster {
   void find_possible_remakes();
   std::pair<Forecast, std::string> forecast_waiting(TaskIndex task);
   std::pair<Forecast, std::string> will_run(TaskIndex task, std::string why);
+  std::pair<Forecast, std::string> forecast_accepted(TaskIndex task, bool is_done);
+  /// Fails the task if `look` finds a mistake with what is known by now.
+  bool fails_on(const std::function<void()>& look, TaskIndex task);
   /// Fails the task, if it is among the first of its step and a mistake lies ahead of it.
   bool fail_early(TaskIndex task);
   GroupOutlook outlook_of(const Group& group);

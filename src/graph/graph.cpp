@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "forecast.hpp"
+#include "scope.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
 #include "stint/graph/not_a_task.hpp"
@@ -54,10 +55,19 @@ Engine::Engine(const workflow::Workflow& model, Files& disk, History& past, Opti
       tasks(model,
             [this](TaskIndex task, const expr::Node& value) { return computed_key(*this, task, value); }),
       needs(model),
-      global_lets(model.lets.size()),
-      state_key(path_key(model.folder, options.layout.root())),
-      has_temp(std::any_of(model.steps.begin(), model.steps.end(),
-                           [](const workflow::Step& step) { return step.has_temp; })) {}
+      order(model),
+      state_key(key_of(options.layout.root())),
+      has_declared_inputs(
+          std::any_of(model.steps.begin(), model.steps.end(),
+                      [](const workflow::Step& step) { return !step.inputs.entries.empty(); })),
+      made_files(model.folder, disk, past),
+      sources(model.folder, disk, past,
+              [this](const std::string& key, Stamp& stamp) { inputs.drop_outputs(key, stamp); }),
+      surroundings(options, model.folder, disk),
+      inputs(*this),
+      temps(*this),
+      staleness(*this),
+      global_lets(model.lets.size()) {}
 
 Graph::Graph(const workflow::Workflow& workflow, Files& files, History& history, Options options)
     : engine_(std::make_unique<Engine>(workflow, files, history, std::move(options))) {
@@ -83,9 +93,7 @@ Graph::Graph(const workflow::Workflow& workflow, Files& files, History& history,
 
 Graph::~Graph() = default;
 
-void Graph::advance() {
-  while (const auto task = engine_->tasks.next()) examine(*engine_, *task);
-}
+void Graph::advance() { graph::advance(*engine_); }
 
 void Graph::refuse_mistakes() const {
   workflow::Findings findings(engine_->workflow.sources);
@@ -146,10 +154,37 @@ std::optional<Work> Graph::peek_work(TaskIndex task, const Request& granted) {
   return if_known(*engine_, [&] { return prepare_work(*engine_, task, granted, 1); });
 }
 
+Digest Graph::peek_values(TaskIndex task) {
+  Hasher values;
+  const auto add = [&](const expr::Template& text) {
+    for (const expr::Node& hole : text.holes) {
+      TaskScope scope(*engine_, task);
+      values.add(
+          if_known(*engine_, [&] { return expr::digest_of(expr::evaluate(hole, scope)); }).value_or(0));
+    }
+  };
+  add(*engine_->step_of(task).run);
+  for (const auto& variable : engine_->step_of(task).env) add(variable.second);
+  return values.digest();
+}
+
+bool Graph::has_earlier_result(TaskIndex task) {
+  if (const auto completion = engine_->history.completion(id(task))) return completion->spoiled.empty();
+  const auto outputs =
+      if_known(*engine_, [&] { return outputs_of(*engine_, task); }).value_or(std::vector<DeclaredPath>());
+  return std::any_of(outputs.begin(), outputs.end(), [&](const DeclaredPath& output) {
+    const auto made = engine_->history.made(engine_->key_of(output.path));
+    return made && made->origin != MadeFile::Origin::unfinished &&
+           engine_->files.exists(engine_->absolute(output.path));
+  });
+}
+
 std::string Graph::last_sizing() const { return engine_->last_sizing; }
 
-std::optional<Fingerprint> Graph::fingerprint(TaskIndex task) {
-  return on_behalf_of(*engine_, task, [&] { return fingerprint_of(*engine_, task); });
+std::optional<bool> Graph::is_same_work(TaskIndex task, const Fingerprint& attempt) {
+  return on_behalf_of(*engine_, task, [&] {
+    return engine_->staleness.is_same_work(task, outline_of(*engine_, task), attempt);
+  });
 }
 
 std::optional<Work> Graph::prepare(TaskIndex task, const Request& granted, int attempt) {
@@ -182,16 +217,18 @@ bool Graph::is_accepted(TaskIndex task) const {
   return selects_any(engine_->options.accept, id(task)) && !engine_->tasks[task].is_remake;
 }
 
-std::optional<std::pair<Fingerprint, protocol::Ended>> Graph::as_it_stands(TaskIndex task) {
-  return on_behalf_of(*engine_, task, [&] {
-    protocol::Ended report = report_as_it_stands(*engine_, task);
-    return std::pair(fingerprint_of(*engine_, task), std::move(report));
-  });
+const std::vector<std::string>& Graph::forced() const { return engine_->options.force; }
+
+std::optional<Acceptance> Graph::accept(TaskIndex task) {
+  return on_behalf_of(*engine_, task, [&] { return graph::accept(*engine_, task); });
 }
 
 void Graph::set_state(TaskIndex task, TaskState state) { engine_->tasks.set_state(task, state); }
 void Graph::finish(TaskIndex task, Digest version) {
   engine_->tasks[task].has_run = true;
+  if (const auto written = engine_->side_effects.extract(task)) {
+    for (const std::string& key : written.mapped()) engine_->sources.suspect(key);
+  }
   graph::finish(*engine_, task, version);
 }
 void Graph::fail(TaskIndex task, Failure failure) { graph::fail(*engine_, task, std::move(failure)); }
@@ -203,7 +240,12 @@ void Graph::adopt(const std::string& id, TaskState state) {
   if (adopted.task != nobody) set_state(adopted.task, state);
 }
 
+void Graph::lock_outputs(const std::string& id, const std::vector<std::string>& keys) {
+  engine_->outputs.lock(id, keys);
+}
+
 void Graph::release(const std::string& id) {
+  engine_->tasks.wake(engine_->outputs.unlock(id));
   const auto adopted = engine_->adopted.extract(id);
   if (!adopted || adopted.mapped().task == nobody) return;
   set_state(adopted.mapped().task, TaskState::waiting);
@@ -220,11 +262,23 @@ void Graph::set_cluster(Value cluster) {
 
 std::vector<TaskIndex> Graph::take_changed() { return engine_->tasks.take_changed(); }
 
-std::vector<std::string> Graph::take_spent_files() { return graph::take_spent_files(*engine_); }
-std::vector<std::string> Graph::take_notices() { return std::exchange(engine_->notices, {}); }
+void Graph::delete_spent_files() { engine_->temps.delete_spent(); }
+void Graph::set_unfinished_aside(TaskIndex task) { graph::set_unfinished_aside(*engine_, task); }
 
-std::vector<std::pair<std::string, Completion>> Graph::take_restated() {
-  return std::exchange(engine_->restated, {});
+void Graph::review_folders() {
+  try {
+    engine_->made_files.review_folders();
+    engine_->sources.review_folders();
+  } catch (const SystemError& error) {
+    engine_->notices.emplace_back(error.what());
+  }
+}
+
+std::vector<std::string> Graph::take_notices() {
+  std::vector<std::string> notices = engine_->made_files.take_notices();
+  notices.insert(notices.end(), engine_->notices.begin(), engine_->notices.end());
+  engine_->notices.clear();
+  return notices;
 }
 
 std::vector<std::pair<std::string, std::string>> Graph::take_bad_results() {
@@ -258,7 +312,8 @@ std::string Graph::reason(TaskIndex task) const {
                        state(self.doom) == TaskState::cancelled ? "was cancelled" : "failed");
   }
   if (self.handed_out) return "ready to be submitted";
-  if (self.blocker == nobody) return {};
+  if (self.blocker == nobody)
+    return engine_->reasons.contains(task) && self.pending > 0 ? engine_->reasons.at(task) : "";
   return self.blocked_by_many ? fmt::format("waits for tasks of `{}`", engine_->step_of(self.blocker).name)
                               : fmt::format("waits for `{}`", id(self.blocker));
 }

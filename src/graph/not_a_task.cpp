@@ -11,7 +11,7 @@ namespace {
 
 void claim_known_outputs(Engine& engine) {
   plant_roots(engine);
-  while (const auto task = engine.tasks.next()) examine(engine, *task);
+  advance(engine);
   // Those whose `when` is not known yet have claimed none.
   for (TaskIndex task = 0; task < engine.tasks.size(); ++task) {
     if (engine.tasks[task].kind != Task::Kind::task || engine.tasks[task].state != TaskState::waiting)

@@ -14,7 +14,7 @@ namespace {
 using expr::ExprError;
 
 constexpr std::string_view hint_for_path_alone =
-    "a path alone makes no dependency: write `{{{{ {0}.OUTPUT }}}}`, or add `after = \"{0}\"`";
+    "name the step that makes it: write `{{{{ {0}.OUTPUT }}}}`, or add `after = \"{0}\"`";
 
 void require_path(const std::string& path, Span span) {
   if (path.empty())
@@ -49,7 +49,7 @@ void refuse_special_folders(const Engine& engine, TaskIndex task, const Declared
       output.span,
       fmt::format("the output `{}` of `{}` {}", printable(output.path), engine.tasks[task].id,
                   holds_workflow ? "is, or holds, the workflow's folder" : "overlaps stint's state folder"),
-      "outputs are deleted before a task runs again, so give it a folder or a file of its own");
+      "outputs are moved away before a task runs again, so give it a folder or a file of its own");
 }
 
 [[noreturn]] void refuse_overlap(const Engine& engine, TaskIndex task, TaskIndex other,
@@ -59,7 +59,80 @@ void refuse_special_folders(const Engine& engine, TaskIndex task, const Declared
                           engine.tasks[task].id, how, engine.tasks[other].id),
               engine.tasks[task].step == engine.tasks[other].step
                   ? "put each loop variable in the path, as in `out/{{ x }}.txt`"
-                  : "give each task paths of its own");
+              : how == "is also"
+                  ? "give each task paths of its own"
+                  : "give each task paths of its own, or have the inner one's step wait for the folder's");
+}
+
+[[noreturn]] void refuse_kept_in_temp(const DeclaredPath& output, std::string_view kept,
+                                      std::string_view temp) {
+  throw Clash(output.span,
+              fmt::format("{} is to be kept, but it lies inside the temp output `{}`", kept, printable(temp)),
+              "have the script move it out of that folder, or make both `temp` or neither");
+}
+
+/// A task may write inside the output folder of a step that it depends on.
+void check_nesting(Engine& engine, TaskIndex task, const DeclaredPath& output, const std::string& key) {
+  const StepIndex step = engine.tasks[task].step;
+  const auto may_nest = [&](TaskIndex outer, TaskIndex inner) {
+    const StepIndex around = engine.tasks[outer].step;
+    return outer == inner ||
+           (around != engine.tasks[inner].step && engine.order.is_before(around, engine.tasks[inner].step));
+  };
+  for (const OutputIndex::StepBelow& below : engine.outputs.steps_below(key)) {
+    if (!may_nest(task, below.task)) refuse_overlap(engine, task, below.task, output, "holds");
+    if (output.is_temp && below.has_kept_output && below.step != step)
+      refuse_kept_in_temp(output, fmt::format("an output of `{}`", engine.tasks[below.task].id), output.path);
+  }
+  const OutputOwner above = engine.outputs.owner_of(parent_of(key));
+  if (!above) return;
+  if (!may_nest(above.task, task)) refuse_overlap(engine, task, above.task, output, "lies inside");
+  if (above.is_temp && !output.is_temp)
+    refuse_kept_in_temp(output, fmt::format("the output `{}`", printable(output.path)),
+                        key.substr(0, above.key_length));
+}
+
+void refuse_earlier_reader(Engine& engine, TaskIndex task, const DeclaredPath& output,
+                           const std::string& key) {
+  const OutputIndex::Reader reader = engine.outputs.reader_of(key);
+  if (reader.task == nobody || reader.task == task) return;
+  const StepIndex step = engine.tasks[task].step;
+  const StepIndex readers = engine.tasks[reader.task].step;
+  // A task may well name what comes after it, as in `rm -f report.html`.
+  if (!reader.has_declared_it && (readers == step || engine.order.is_before(readers, step))) return;
+  throw Clash(
+      output.span,
+      fmt::format("the output `{}` of `{}` is, or holds, an input of `{}`, which does not wait for it",
+                  printable(output.path), engine.tasks[task].id, engine.tasks[reader.task].id),
+      fmt::format(hint_for_path_alone, engine.step_of(task).name));
+}
+
+/// Throws unless the output that a path is, or lies in, is fit for this task.
+void check_made_input(Engine& engine, TaskIndex task, const UsedPath& path) {
+  const std::string output = path.key.substr(0, path.maker.key_length);
+  const std::string& id = engine.tasks[task].id;
+  const std::string& maker = engine.tasks[path.maker.task].id;
+  // An earlier attempt may have changed it.
+  if (engine.history.has_visited(id, output)) engine.made_files.check(output);
+  if (engine.history.has_changed(id, output)) {
+    throw ExprError(
+        path.span,
+        fmt::format("the task has changed `{}`, which `{}` made, and would change it a second time",
+                    printable(output), maker),
+        fmt::format("`stint run --force {}` makes it anew first", shell_quote(maker)));
+  }
+  const Condition* flaw = engine.made_files.flaw_of(output);
+  if (flaw == nullptr) return;
+  const bool is_addition = flaw->kind == Condition::Kind::added_to;
+  if (is_addition && (path.role == UsedPath::Role::written || !is_within(flaw->culprit, path.key))) return;
+  throw ExprError(
+      path.span,
+      is_addition ? fmt::format("the input `{}` holds `{}`, which no task made", printable(path.key),
+                                printable(flaw->culprit))
+                  : fmt::format("`{}` has been changed since `{}` made it", printable(flaw->culprit), maker),
+      fmt::format(
+          "{}`stint run --accept {}` takes the output as it is, and `stint run --force {}` makes it anew",
+          is_addition ? "move that file elsewhere; or " : "", shell_quote(maker), shell_quote(maker)));
 }
 
 }  // namespace
@@ -72,6 +145,8 @@ std::vector<DeclaredPath> outputs_of(Engine& engine, TaskIndex task) {
   const workflow::Step& step = engine.step_of(task);
   const NamingOutputs naming(engine.trace);
   std::vector<DeclaredPath> paths = declared(engine, task, step.outputs);
+  for (DeclaredPath& output : paths)
+    output.is_temp |= engine.temps.is_consumed(engine.tasks[task].step, output.path);
   if (!step.result) return paths;
   std::string result = result_path(engine, task);
   require_path(result, step.result->span);
@@ -83,50 +158,40 @@ std::vector<DeclaredPath> outputs_of(Engine& engine, TaskIndex task) {
 
 void claim_outputs(Engine& engine, TaskIndex task) {
   if (engine.tasks[task].has_claimed_outputs) return;
-  for (const DeclaredPath& output : outputs_of(engine, task)) {
-    const std::string key = path_key(engine.workflow.folder, output.path);
+  std::vector<DeclaredPath> outputs = outputs_of(engine, task);
+  // A folder comes before what is in it.
+  std::stable_sort(outputs.begin(), outputs.end(), [](const DeclaredPath& a, const DeclaredPath& b) {
+    return a.path.size() < b.path.size();
+  });
+  for (const DeclaredPath& output : outputs) {
+    const std::string key = engine.key_of(output.path);
     refuse_special_folders(engine, task, output, key);
-    const Digest digest = digest_of(key);
-    if (const auto reader = engine.source_readers.find(digest); reader != engine.source_readers.end()) {
-      throw Clash(
-          output.span,
-          fmt::format("the output `{}` of `{}` is, or holds, an input of `{}`, which does not wait for it",
-                      printable(output.path), engine.tasks[task].id, engine.tasks[reader->second].id),
-          fmt::format(hint_for_path_alone, engine.step_of(task).name));
-    }
-    const TaskIndex owner =
-        engine.outputs.try_emplace(digest, OutputOwner{task, output.is_temp}).first->second.task;
+    refuse_earlier_reader(engine, task, output, key);
+    check_nesting(engine, task, output, key);
+    const TaskIndex owner = engine.outputs.claim(key, task, engine.tasks[task].step, output.is_temp);
     if (owner != task) refuse_overlap(engine, task, owner, output, "is also");
-    if (output.is_temp) engine.temp_outputs.emplace(key, task);
-    if (const auto below = engine.folders_of_outputs.find(digest);
-        below != engine.folders_of_outputs.end() && below->second != task) {
-      refuse_overlap(engine, task, below->second, output, "holds");
-    }
-    for (std::string_view folder = parent_of(key); folder != "." && folder != "/";
-         folder = parent_of(folder)) {
-      const auto above = engine.outputs.find(digest_of(folder));
-      if (above != engine.outputs.end() && above->second.task != task)
-        refuse_overlap(engine, task, above->second.task, output, "lies inside");
-      engine.folders_of_outputs.try_emplace(digest_of(folder), task);
-    }
+    if (output.is_temp) engine.temps.add(key, task);
   }
   engine.tasks[task].has_claimed_outputs = true;
 }
 
 OutputOwner owner_of(const Engine& engine, std::string_view path) {
-  const std::string key = path_key(engine.workflow.folder, path);
-  for (std::string_view part = key; part != "." && part != "/"; part = parent_of(part)) {
-    if (const auto found = engine.outputs.find(digest_of(part)); found != engine.outputs.end())
-      return found->second;
-  }
-  return {};
+  return engine.outputs.owner_of(engine.key_of(path));
 }
 
-void note_source(Engine& engine, TaskIndex reader, std::string_view path) {
-  const std::string key = path_key(engine.workflow.folder, path);
-  for (std::string_view part = key; part != "." && part != "/"; part = parent_of(part)) {
-    if (!engine.source_readers.try_emplace(digest_of(part), reader).second) return;
+std::optional<std::pair<std::string, MadeFile>> made_around(Engine& engine, std::string_view key) {
+  for (; !is_root(key); key = parent_of(key)) {
+    if (auto made = engine.history.made(key)) return std::pair(std::string(key), std::move(*made));
   }
+  return std::nullopt;
+}
+
+void refuse_unawaited_input(const Engine& engine, TaskIndex reader, TaskIndex maker, std::string_view path,
+                            Span span) {
+  throw Clash(span,
+              fmt::format("the input `{}` of `{}` is made by `{}`, which this task does not wait for",
+                          printable(path), engine.tasks[reader].id, engine.tasks[maker].id),
+              fmt::format(hint_for_path_alone, engine.step_of(maker).name));
 }
 
 void refuse_inputs_among_outputs(Engine& engine, TaskIndex task, const std::vector<DeclaredPath>& inputs) {
@@ -135,70 +200,20 @@ void refuse_inputs_among_outputs(Engine& engine, TaskIndex task, const std::vect
     throw Clash(input.span,
                 fmt::format("the input `{}` of `{}` is, or lies inside, one of its outputs",
                             printable(input.path), engine.tasks[task].id),
-                "outputs are deleted before a task runs, so write to another path");
+                "outputs are moved away before a task runs, so write to another path");
   }
 }
 
-void check_inputs(Engine& engine, TaskIndex task) {
-  const std::vector<DeclaredPath> inputs = inputs_of(engine, task);
+void check_inputs(Engine& engine, TaskIndex task, const std::vector<UsedPath>& paths) {
   engine.trace.begin_expression();
-  refuse_inputs_among_outputs(engine, task, inputs);
-  for (const DeclaredPath& input : inputs) {
-    const TaskIndex owner = owner_of(engine, input.path).task;
-    if (owner != nobody && !engine.tasks[owner].settled) {
-      const std::string& step = engine.step_of(owner).name;
-      throw ExprError(input.span,
-                      fmt::format("the input `{}` is made by `{}`, which this task does not wait for",
-                                  printable(input.path), engine.tasks[owner].id),
-                      fmt::format(hint_for_path_alone, step));
-    }
-    if (engine.files.stamp(engine.absolute(input.path))) continue;
-    throw ExprError(input.span, fmt::format("the input `{}` does not exist", printable(input.path)),
-                    contains(input.path, "*") ? "for a pattern, write `{{ glob('...') }}`"
-                                              : "paths start from the workflow's folder; if a step makes it, "
-                                                "name that step here or in `after`");
+  for (const UsedPath& path : paths) {
+    if (path.maker) check_made_input(engine, task, path);
+    if (path.role != UsedPath::Role::declared || engine.files.stamp(engine.absolute(path.key))) continue;
+    throw ExprError(path.span, fmt::format("the input `{}` does not exist", printable(path.key)),
+                    contains(path.key, "*") ? "for a pattern, write `{{ glob('...') }}`"
+                                            : "paths start from the workflow's folder; if a step makes it, "
+                                              "name that step here or in `after`");
   }
-}
-
-std::string warn_of_edits(Engine& engine, TaskIndex task) {
-  constexpr std::size_t most_notices = 5;
-  const std::string& id = engine.tasks[task].id;
-  if (engine.is_forced(task)) return {};
-  for (const DeclaredPath& output : outputs_of(engine, task)) {
-    const auto made = engine.history.made(path_key(engine.workflow.folder, output.path));
-    // A job that was killed left no stamps.
-    if (!made || made->deleted || made->modified_ns == 0) continue;
-    const auto stamp = engine.files.stamp(engine.absolute(output.path));
-    if (!stamp || stamp->is_folder || made->is(*stamp)) continue;
-    std::string words =
-        fmt::format("replaces `{}`, which has been changed since stint made it", printable(output.path));
-    if (++engine.edited_outputs <= most_notices) engine.notices.push_back(fmt::format("`{}` {}", id, words));
-    return "; this " + words;
-  }
-  return {};
-}
-
-std::vector<protocol::OutputSpec> replaceable_outputs(Engine& engine, TaskIndex task) {
-  const std::string& id = engine.tasks[task].id;
-  const bool is_forced = engine.options.ignore_existing_outputs || engine.is_forced(task);
-  std::vector<protocol::OutputSpec> specs;
-  for (DeclaredPath& output : outputs_of(engine, task)) {
-    const auto made =
-        is_forced ? std::nullopt : engine.history.made(path_key(engine.workflow.folder, output.path));
-    const bool replace = is_forced || (made && !made->deleted);
-    // The job looks again, so a cached "not found" does no harm here.
-    if (!replace && engine.files.exists(engine.absolute(output.path))) {
-      engine.trace.begin_expression();
-      throw ExprError(
-          output.span,
-          fmt::format("the output `{}` exists, and stint did not make it", printable(output.path)),
-          fmt::format("`stint run --force {0}` overwrites it, and `stint run --accept {0}` counts the task "
-                      "done as it is",
-                      shell_quote(id)));
-    }
-    specs.push_back({std::move(output.path), replace});
-  }
-  return specs;
 }
 
 }  // namespace stint::graph

@@ -101,9 +101,10 @@ Value render_paths(const expr::Template& text, expr::Scope& scope) {
 
 bool is_left_unmade(Engine& engine, TaskIndex user, const std::string& folder) {
   if (user == nobody) return false;
-  const std::vector<bool> is_before = steps_before(engine.workflow, engine.tasks[user].step);
-  for (StepIndex step = 0; step < is_before.size(); ++step) {
-    if (is_before[step] && may_make(engine, step, folder) && has_gaps(engine.tasks, step)) return true;
+  for (StepIndex step = 0; step < engine.workflow.steps.size(); ++step) {
+    if (engine.order.is_before(step, engine.tasks[user].step) && may_make(engine, step, folder) &&
+        has_gaps(engine.tasks, step))
+      return true;
   }
   return false;
 }
@@ -118,20 +119,6 @@ bool is_about_files(const workflow::Step& step, Span place) {
     }
   }
   return is_here(step.name_span) || (step.result && is_here(step.result->span));
-}
-
-std::vector<bool> steps_before(const workflow::Workflow& workflow, StepIndex last) {
-  std::vector<bool> is_before(workflow.steps.size());
-  for (std::vector<StepIndex> left{last}; !left.empty();) {
-    const workflow::Step& step = workflow.steps[left.back()];
-    left.pop_back();
-    for (const workflow::Dependency& dependency : step.dependencies) {
-      const StepIndex target = workflow.references[dependency.reference].target;
-      if (!is_before[target]) left.push_back(target);
-      is_before[target] = true;
-    }
-  }
-  return is_before;
 }
 
 }  // namespace stint::graph

@@ -17,7 +17,4 @@ bool is_left_unmade(Engine& engine, TaskIndex user, const std::string& folder);
 /// Whether an error at this place is about a file of the step, and not about an expression within its path.
 bool is_about_files(const workflow::Step& step, Span place);
 
-/// For each step, whether `last` depends on it, however indirectly.
-std::vector<bool> steps_before(const workflow::Workflow& workflow, StepIndex last);
-
 }  // namespace stint::graph

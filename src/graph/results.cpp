@@ -83,7 +83,8 @@ class FinishedTask final : public expr::Object {
       // However its path is reached, a file is new once its maker has run again.
       FileUses& uses = engine_.trace.uses;
       uses.versions += engine_.tasks[task_].version;
-      if (step.has_temp) (output.is_temp ? uses.temp_makers : uses.other_makers).push_back(task_);
+      if (engine_.temps.can_remake(engine_.tasks[task_].step))
+        (output.is_temp ? uses.temp_makers : uses.other_makers).push_back(task_);
       Value paths = TaskScope(engine_, task_).paths(step.outputs, output, output.name_span);
       if (engine_.trace.new_files && engine_.tasks[task_].has_run)
         expr::append_texts(paths, output.name_span, *engine_.trace.new_files);

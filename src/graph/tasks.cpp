@@ -89,10 +89,8 @@ void Tasks::wake(std::vector<TaskIndex> waiters) {
 
 void Tasks::settle(TaskIndex index) {
   Task& task = all_[index];
-  if (task.settled) {
-    if (auto waiters = remake_waiters_.extract(index)) wake(std::move(waiters.mapped()));
-    return;
-  }
+  if (auto waiters = task_waiters_.extract(index)) wake(std::move(waiters.mapped()));
+  if (task.settled) return;
   task.settled = true;
   StepTasks& step = steps_[task.step];
   for (const auto& by : step.indexes) {
@@ -117,10 +115,9 @@ void Tasks::spread_doom(TaskIndex from) {
   while (!doomed.empty()) {
     const TaskIndex index = doomed.back();
     doomed.pop_back();
-    if (all_[index].settled) {
-      reach(remake_waiters_[index]);
-      continue;
-    }
+    if (const auto waiters = task_waiters_.find(index); waiters != task_waiters_.end())
+      reach(waiters->second);
+    if (all_[index].settled) continue;
     for (const auto& by : steps_[all_[index].step].indexes) {
       Group& group = group_of(*by, index);
       if (group.doom != nobody) continue;
@@ -170,9 +167,9 @@ TaskIndex Tasks::unsettled_blocker(TaskIndex index) {
   return nobody;
 }
 
-void Tasks::wait_for_remake(TaskIndex waiter, TaskIndex remade) {
-  remake_waiters_[remade].push_back(waiter);
-  note_blocker(waiter, remade, false, all_[remade].doom);
+void Tasks::wait_for_task(TaskIndex waiter, TaskIndex awaited) {
+  task_waiters_[awaited].push_back(waiter);
+  note_blocker(waiter, awaited, false, all_[awaited].doom);
 }
 
 }  // namespace stint::graph

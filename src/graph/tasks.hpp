@@ -129,8 +129,8 @@ class Tasks {
   /// Costs the same however many tasks the step has. The first use of some `parts` indexes them.
   Match match(StepIndex step, const std::vector<KeyPart>& parts, std::span<const Digest> values);
   void wait_for(TaskIndex waiter, const Match& match);
-  /// For a task that has settled before and runs again.
-  void wait_for_remake(TaskIndex waiter, TaskIndex remade);
+  /// Until it next settles, which for one that is being remade is not the first time.
+  void wait_for_task(TaskIndex waiter, TaskIndex awaited);
   /// Each has one thing less to wait for.
   void wake(std::vector<TaskIndex> waiters);
   /// A task that this one is waiting for now, or `nobody`.
@@ -167,7 +167,7 @@ class Tasks {
   std::vector<StepTasks> steps_;
   std::deque<TaskIndex> queue_;
   std::vector<TaskIndex> changed_;
-  std::unordered_map<TaskIndex, std::vector<TaskIndex>> remake_waiters_;
+  std::unordered_map<TaskIndex, std::vector<TaskIndex>> task_waiters_;
 };
 
 }  // namespace stint::graph

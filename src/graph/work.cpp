@@ -56,16 +56,87 @@ void await_on_node(Engine& engine, std::vector<std::string> paths, std::vector<p
   }
 }
 
+/// Has the job look at the files that the task uses, and notes the folders that it may write into.
+void watch(Engine& engine, TaskIndex task, const std::vector<UsedPath>& paths, Work& work) {
+  std::vector<protocol::WatchSpec>& watched = work.spec.watched;
+  const bool is_real = engine.trace.waiter != nobody;
+  for (const Input& input : *work.fingerprint.used) {
+    if (!is_source(input.kind)) continue;
+    const StampAs role = stamp_role(input.kind);
+    watched.push_back({.path = input.name,
+                       .marks = input.marks,
+                       .wants_content = is_real && engine.sources.lend(input.name, role, task),
+                       .is_folder = engine.sources.look(input.name, role).is_folder});
+  }
+  std::vector<std::string> written;
+  for (const UsedPath& path : paths) {
+    if (!path.maker) {
+      const bool is_read = path.role == UsedPath::Role::declared ||
+                           (path.role != UsedPath::Role::written &&
+                            engine.sources.look(path.key, StampAs::named_file).marks != 0);
+      if (!is_read && engine.has_declared_inputs) written.push_back(path.key);
+      continue;
+    }
+    std::string key = path.key.substr(0, path.maker.key_length);
+    if (!work.visited_folders.empty() && work.visited_folders.back() == key) continue;
+    const OutputChecker::Usable output = engine.made_files.usable(key, key);
+    if (output.is_folder) {
+      watched.push_back({.path = key, .is_folder = true});
+      work.visited_folders.push_back(std::move(key));
+    } else if (output.marks != 0) {
+      watched.push_back(
+          {std::move(key), output.marks, path.role == UsedPath::Role::written ? 0 : output.content});
+    }
+  }
+  if (is_real && !written.empty()) engine.side_effects[task] = std::move(written);
+}
+
+/// A program may open the folder of a step in `after` by itself.
+void visit_awaited_folders(Engine& engine, TaskIndex task, std::vector<std::string>& folders) {
+  constexpr std::size_t most_awaited = 64;
+  for (const expr::Node& node : engine.step_of(task).after) {
+    Match match;
+    try {
+      match = TaskScope(engine, task).resolve(engine.workflow.references[node.binding.index]);
+    } catch (const expr::Skipped&) {
+    }
+    if (match.tasks == nullptr || match.tasks->members.size() > most_awaited) continue;
+    for (const TaskIndex maker : match.tasks->members) {
+      if (engine.tasks[maker].state != TaskState::done) continue;
+      for (const DeclaredPath& output : outputs_of(engine, maker)) {
+        std::string key = engine.key_of(output.path);
+        if (engine.made_files.usable(key, key).is_folder) folders.push_back(std::move(key));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int attempt) {
   const workflow::Step& step = engine.step_of(task);
   // Taken anew, since an input may have changed in the hours that the task has waited for room.
-  Work work{.fingerprint = fingerprint_of(engine, task), .is_remake = engine.tasks[task].is_remake};
+  const Outline outline = outline_of(engine, task);
+  const std::vector<UsedPath> paths = engine.inputs.await_paths(task, outline);
+  // The last attempt may have changed an input.
+  if (engine.trace.waiter != nobody) check_inputs(engine, task, paths);
+  Work work{.fingerprint = outline.fingerprint, .is_remake = engine.tasks[task].is_remake};
+  work.fingerprint.used = engine.inputs.inputs_now(task, outline, paths);
+  watch(engine, task, paths, work);
+  visit_awaited_folders(engine, task, work.visited_folders);
+
   protocol::TaskSpec& spec = work.spec;
   spec.id = engine.tasks[task].id;
   spec.result_path = result_path(engine, task);
-  spec.outputs = replaceable_outputs(engine, task);
+  const bool is_real = engine.trace.waiter != nobody;
+  if (is_real) spec.outputs = plan_replacement(engine, task, outline.outputs).outputs;
+  for (const DeclaredPath& output : outline.outputs) {
+    if (!is_real) spec.outputs.push_back({output.path});
+    work.output_keys.push_back(engine.key_of(output.path));
+    engine.made_files.forget(work.output_keys.back());
+  }
+  spec.can_resume = step.resume > 0;
+  spec.background_output = engine.inputs.background_output(task, outline);
   engine.trace.new_files.emplace();
   for (DeclaredPath& input : inputs_of(engine, task)) spec.inputs.push_back({.path = std::move(input.path)});
 
@@ -82,24 +153,6 @@ Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int at
   spec.container = expand_home(render_plain(engine, step.container, scope), step.container.span);
   await_on_node(engine, *std::exchange(engine.trace.new_files, std::nullopt), spec.inputs);
   return work;
-}
-
-protocol::Ended report_as_it_stands(Engine& engine, TaskIndex task) {
-  protocol::Ended record;
-  for (const DeclaredPath& output : outputs_of(engine, task)) {
-    if (const auto stamp = engine.files.stamp(engine.absolute(output.path))) {
-      // Accepting the user's file does not make it stint's to delete.
-      const auto made = engine.history.made(path_key(engine.workflow.folder, output.path));
-      if (made && !made->deleted) record.outputs.push_back({output.path, *stamp});
-    } else if (!output.is_temp) {
-      throw ExprError(output.span, fmt::format("`--accept` needs the output `{}`, which does not exist",
-                                               printable(output.path)));
-    }
-  }
-  record.result = engine.step_of(task).result ? engine.files.read(engine.absolute(result_path(engine, task)),
-                                                                  protocol::largest_result)
-                                              : engine.history.result(engine.tasks[task].id);
-  return record;
 }
 
 }  // namespace stint::graph

@@ -9,6 +9,7 @@
 #include <functional>
 #include <utility>
 
+#include "pseudo_file.hpp"
 #include "stint/base/text.hpp"
 
 namespace stint::job {
@@ -78,8 +79,18 @@ std::string names_of(const Processes& processes) {
   return printable(join(names, ", "));
 }
 
-void say_stopping(Shift& shift, const Processes& processes) {
-  if (!processes.empty()) shift.log().say("stopping what the script left running: " + names_of(processes));
+bool names_any(const ProcessStatus& process, const std::vector<protocol::OutputSpec>& outputs) {
+  std::error_code gone;
+  const std::string folder = std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", process.pid), gone);
+  const std::string command = read_pseudo_file(fmt::format("/proc/{}/cmdline", process.pid));
+  const auto words = split(command, '\0');
+  return std::any_of(outputs.begin(), outputs.end(), [&](const protocol::OutputSpec& output) {
+    const std::string path = absolute_path(output.path);
+    return std::any_of(words.begin() + 1, words.end(), [&](std::string_view word) {
+      word.remove_prefix(word.starts_with('-') ? std::min(word.size(), word.find('=') + 1) : 0);
+      return !word.empty() && is_within(normal_path(join_path(folder, word)), path);
+    });
+  });
 }
 
 }  // namespace
@@ -106,14 +117,32 @@ std::string let_readers_finish(Shift& shift, ProcessTree& tree,
       return names_of(readers);
     // One of the others may be holding the pipe open.
     if (kill_at && now < *kill_at) continue;
-    if (!kill_at) say_stopping(shift, others);
     for (const ProcessStatus& other : others) ::kill(other.pid, kill_at ? SIGKILL : SIGTERM);
     kill_at = now + kill_grace;
   }
   return {};
 }
 
-void name_leftovers(Shift& shift, ProcessTree& tree) { say_stopping(shift, tree.sample()); }
+std::string find_workers(Shift& shift, ProcessTree& tree, const protocol::TaskSpec& task) {
+  const Instant deadline = steady_now() + idle_reader_grace;
+  Processes workers;
+  while (!task.outputs.empty() && !shift.must_stop() && !wait_until_empty(shift, tree, poll_interval)) {
+    workers = tree.sample();
+    Processes readers = take_readers(workers);
+    // A subshell shows no command of its own, and the end of a pipeline looks like a process substitution.
+    // For those, the script's text tells.
+    const bool is_suspect = !task.background_output.empty();
+    std::erase_if(workers, [&](const ProcessStatus& process) {
+      return !(is_suspect && process.name == "bash") && !writes_any(process, task.outputs) &&
+             !names_any(process, task.outputs);
+    });
+    for (ProcessStatus& reader : readers) {
+      if (is_suspect && writes_any(reader, task.outputs)) workers.push_back(std::move(reader));
+    }
+    if (workers.empty() || steady_now() >= deadline) return names_of(workers);
+  }
+  return {};
+}
 
 void end_all(Shift& shift, ProcessTree& tree) {
   const bool slurm_is_ending_job = shift.under_slurm() && shift.signals().stop() == SIGTERM;

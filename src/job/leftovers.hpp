@@ -11,8 +11,9 @@ namespace stint::job {
 /// output open. Returns the names of those that still have.
 std::string let_readers_finish(Shift& shift, ProcessTree& tree,
                                const std::vector<protocol::OutputSpec>& outputs, Instant deadline);
-/// Says in the log what is about to be stopped.
-void name_leftovers(Shift& shift, ProcessTree& tree);
+/// The names of the processes in the background that are at work on an output: they hold it open, or their
+/// command names it. They get a moment to end, since the script may just have told them to.
+std::string find_workers(Shift& shift, ProcessTree& tree, const protocol::TaskSpec& task);
 void end_all(Shift& shift, ProcessTree& tree);
 
 }  // namespace stint::job

@@ -1,15 +1,18 @@
 #include "member.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
 
+#include "output_files.hpp"
 #include "script.hpp"
 #include "stint/base/error.hpp"
 #include "stint/job/cgroup.hpp"
 #include "task_files.hpp"
+#include "watched_files.hpp"
 
 namespace stint::job {
 namespace {
@@ -48,23 +51,49 @@ std::string describe_failure(const ScriptEnd& end) {
   return fmt::format("was killed by signal {} ({})", end.signal, ::strsignal(end.signal));
 }
 
+struct AttemptFiles {
+  TaskFiles task;
+  WatchedFiles inputs;
+  OutputFiles outputs;
+};
+
+/// While it lives, new files withhold these permissions too.
+class StricterUmask {
+ public:
+  explicit StricterUmask(unsigned withheld) : before_(::umask(0777)) { ::umask(before_ | withheld); }
+  StricterUmask(const StricterUmask&) = delete;
+  StricterUmask& operator=(const StricterUmask&) = delete;
+  ~StricterUmask() { ::umask(before_); }
+
+ private:
+  mode_t before_;
+};
+
 /// Throws Error for a failure that is not the script's own.
-void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, Place place, TaskFiles& files,
+void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, Place place, AttemptFiles& all,
              Ended& record) {
+  TaskFiles& files = all.task;
   const std::string& folder = shift.settings().folder;
   if (::chdir(folder.c_str()) != 0) throw_system_error("enter the workflow's folder", folder);
   files.await_inputs();
   if (shift.must_stop()) return;
   const Command command = launcher.prepare(task, folder, files.result_path());
-  files.clear_the_way();
+  all.inputs.look_before(record);
+  if (shift.must_stop()) return;
+  all.outputs.clear_the_way();
+  files.prepare_result();
 
   const std::int64_t kills_before = oom_kills(shift);
-  shift.report(
-      protocol::Started{record.job, record.member, record.job_id, record.host, wall_now(), record.log_begin});
-  const ScriptEnd end = run_script(shift, command, task);
+  shift.report(protocol::Started{record.job, record.member, record.job_id, record.host, wall_now(),
+                                 record.log_begin, all.outputs.moved()});
+  const ScriptEnd end = [&] {
+    const StricterUmask umask(all.outputs.withheld_permissions());
+    return run_script(shift, command, task);
+  }();
   record.exit_status = end.exit_status;
   record.measurement = end.measurement;
   if (spans_nodes()) record.measurement.peak_bytes.reset();
+  all.inputs.look_after(record);
 
   if (oom_kills(shift) > kills_before || end.step_lacked_memory)
     return conclude(record, Ended::Kind::out_of_memory, "ran out of memory");
@@ -80,18 +109,22 @@ void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, P
   }
   if (end.exit_status != 0) {
     const auto complaint = launcher.take_complaint();
-    if (!complaint) return conclude(record, Ended::Kind::error, describe_failure(end));
+    if (!complaint)
+      return conclude(record, Ended::Kind::error, describe_failure(end) + all.outputs.remark_on_folders());
     record.exit_status.reset();
     throw Error(*complaint);
   }
   if (shift.must_stop()) return;
+  if (end.heard_notice && task.can_resume) throw Error(std::string(protocol::cause_of_stop_on_notice));
   if (!end.unfinished.empty()) {
     throw Error(
-        fmt::format("ended while {} still wrote an output; have the script wait for that", end.unfinished));
+        fmt::format("ended while {} still worked on an output in the background; end the script with `wait`",
+                    end.unfinished));
   }
   files.require_outputs(spans_nodes());
   if (place.is_alone() || end.measurement.wall >= quick_member) files.sync_outputs();
   record.result = files.read_result();
+  all.outputs.describe(record);
 }
 
 /// Slurm signals a job's processes one by one, so a script can die of a cancel before the job hears.
@@ -110,13 +143,12 @@ void await_late_sigterm(Shift& shift, const Ended& record, Place place) {
 
 Ended run_member(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, Place place) {
   Ended record = blank_record(shift, place.member);
-  TaskFiles files(shift, task);
+  AttemptFiles files{{shift, task}, {shift, task}, {shift, task}};
   try {
     attempt(shift, launcher, task, place, files, record);
   } catch (const Error& error) {
     conclude(record, Ended::Kind::error, error.what());
   }
-  files.remove_own_result();
   if (place.is_last) launcher.tidy();
   await_late_sigterm(shift, record, place);
   // Slurm may end a job because of a memory kill, which then is the better explanation.
@@ -124,7 +156,9 @@ Ended run_member(Shift& shift, Launcher& launcher, const protocol::TaskSpec& tas
     conclude(record, Ended::Kind::interrupted, shift.why_stopped());
     record.may_be_own_failure &= shift.signals().stop() == 0;
   }
-  record.outputs = files.made();
+  const bool has_succeeded = record.kind == Ended::Kind::ok;
+  has_succeeded ? files.outputs.drop_earlier(record) : files.outputs.leave_unfinished(record);
+  if (has_succeeded || !task.can_resume) files.task.remove_own_result();
   record.log_end = shift.log().size();
   return record;
 }

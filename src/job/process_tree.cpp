@@ -87,9 +87,11 @@ void ProcessTree::terminate(bool slurm_ends_steps) {
   }
 }
 
-void ProcessTree::warn(int number) {
+bool ProcessTree::warn(int number) {
   const Processes tree = sample();
-  for (const int pid : recipients_of_warning(tree, step_processes(tree), number)) ::kill(pid, number);
+  const std::vector<int> recipients = recipients_of_warning(tree, step_processes(tree), number);
+  for (const int pid : recipients) ::kill(pid, number);
+  return !recipients.empty();
 }
 
 std::optional<std::int64_t> ProcessTree::peak_bytes() const {

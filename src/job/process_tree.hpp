@@ -33,7 +33,8 @@ class ProcessTree {
   /// Sends SIGTERM, such that each program hears it once.
   void terminate(bool slurm_ends_steps);
   /// Passes a warning on to each process that handles it. Any other would die of it.
-  void warn(int number);
+  /// Returns whether there was any.
+  bool warn(int number);
 
   bool saw_srun() const { return saw_srun_; }
   Duration cpu() const { return cpu_; }

@@ -25,7 +25,8 @@ bool says_step_lacked_memory(std::string_view log) {
 }
 
 /// Whether the script ended by itself.
-bool watch(Shift& shift, ProcessTree& tree, Instant began, std::optional<Duration> time_limit) {
+bool watch(Shift& shift, ProcessTree& tree, Instant began, std::optional<Duration> time_limit,
+           ScriptEnd& end) {
   const Instant deadline = began + time_limit.value_or(Duration::max());
   Instant next_sample = began + first_sample;
   while (true) {
@@ -34,7 +35,8 @@ bool watch(Shift& shift, ProcessTree& tree, Instant began, std::optional<Duratio
     if (tree.script_status()) return true;
     const Instant now = shift.signals().running_time();
     if (shift.must_stop() || now >= deadline) return false;
-    for (const int warning : shift.signals().take_warnings()) tree.warn(warning);
+    for (const int warning : shift.signals().take_warnings())
+      end.heard_notice |= tree.warn(warning) && warning == SIGUSR1;
     if (now >= next_sample) {
       tree.sample();
       next_sample = now + std::clamp((now - began) / 10, first_sample, slowest_sample);
@@ -56,11 +58,12 @@ ScriptEnd run_script(Shift& shift, const Command& command, const protocol::TaskS
   const std::int64_t log_begin = shift.log().size();
   ProcessTree tree(command, shift.log().script_end(), shift.signals().witness());
 
-  if (watch(shift, tree, began, time_limit)) {
+  if (watch(shift, tree, began, time_limit, end)) {
     const Duration used = running_time() - began;
     const Duration left = time_limit ? *time_limit - used : std::max(used, least_busy_grace);
-    end.unfinished = let_readers_finish(shift, tree, task.outputs, steady_now() + left);
-    if (!tree.is_empty() && !shift.must_stop()) name_leftovers(shift, tree);
+    end.unfinished = find_workers(shift, tree, task);
+    if (end.unfinished.empty())
+      end.unfinished = let_readers_finish(shift, tree, task.outputs, steady_now() + left);
   } else {
     end.timed_out = !shift.must_stop();
   }

@@ -13,7 +13,8 @@ struct ScriptEnd {
   bool timed_out = false;
   bool used_srun = false;
   bool step_lacked_memory = false;  ///< It failed, and Slurm had killed one of its srun steps for memory.
-  std::string unfinished;  ///< The names of processes that had to be stopped with an output still open.
+  bool heard_notice = false;        ///< Of the time limit.
+  std::string unfinished;           ///< The names of processes that had to be stopped at work on an output.
   protocol::Measurement measurement;
 };
 

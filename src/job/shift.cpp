@@ -59,6 +59,13 @@ void Shift::do_chores() {
   }
 }
 
+void Shift::keep_up() {
+  constexpr Duration interval{0.25};
+  if (steady_now() - last_kept_up_ < interval) return;
+  wait(Duration(0));
+  last_kept_up_ = steady_now();
+}
+
 void Shift::look_for_revocation() {
   if (gave_up_.empty() && files_.is_revoked()) give_up("was revoked by the controller");
 }

@@ -27,6 +27,8 @@ class Shift {
 
   /// Returns early on a signal, on output, and when a child ends.
   void wait(Duration longest);
+  /// For long work in the job itself. It costs nothing unless a moment has passed.
+  void keep_up();
   void look_for_revocation();
   /// Stops the work as a signal would.
   void give_up(std::string why) { gave_up_ = std::move(why); }
@@ -57,6 +59,7 @@ class Shift {
   Instant last_letter_ = began_;
   Instant last_beat_ = began_;
   Instant last_look_ = began_;
+  Instant last_kept_up_ = began_;
   std::optional<protocol::Started> unannounced_;
   Instant member_began_;
 };

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "output_files.hpp"
 #include "stint/base/error.hpp"
 #include "stint/base/text.hpp"
 #include "stint/protocol/shared_files.hpp"
@@ -25,12 +26,6 @@ bool is_current(const FileStamp& seen, const std::optional<FileStamp>& expected)
   return seen.modified_ns == expected->modified_ns && (seen.is_folder || seen.size == expected->size);
 }
 
-/// Opening a file makes NFS fetch its attributes, and listing its folder finds a replacement.
-void revalidate_file(const std::string& path) {
-  protocol::revalidate_folder(std::string(parent_of(path)));
-  const Descriptor opened(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-}
-
 }  // namespace
 
 TaskFiles::TaskFiles(Shift& shift, const protocol::TaskSpec& task)
@@ -42,9 +37,7 @@ TaskFiles::TaskFiles(Shift& shift, const protocol::TaskSpec& task)
 }
 
 std::string TaskFiles::locate(std::string_view path) const {
-  // With a trailing slash, a link would stand for the folder that it points to.
-  while (path.size() > 1 && (path.ends_with('/') || path.ends_with("/."))) path.remove_suffix(1);
-  return join_path(shift_.settings().folder, path);
+  return job::locate(shift_.settings().folder, path);
 }
 
 template <class Condition>
@@ -64,7 +57,7 @@ void TaskFiles::await_inputs() {
     std::optional<FileStamp> seen;
     await(deadline, [&] {
       seen = fresh_stamp_of(path);
-      if (seen && !is_current(*seen, input.stamp)) revalidate_file(path);
+      if (seen && !is_current(*seen, input.stamp)) protocol::revalidate_file(path);
       return seen && is_current(*seen, input.stamp);
     });
     if (shift_.must_stop()) return;
@@ -72,37 +65,23 @@ void TaskFiles::await_inputs() {
   }
 }
 
-void TaskFiles::clear_the_way() {
-  // Everything is checked before anything is removed.
-  for (const OutputSpec& output : task_.outputs) {
-    const std::string path = locate(output.path);
-    if (is_within(normal_path(shift_.settings().folder), normal_path(path))) {
-      throw Error(fmt::format("has the output `{}`, which holds the workflow's folder", output.path));
-    }
-    protocol::revalidate_folder(std::string(parent_of(path)));
-    if (task_.keep_outputs || output.replace || protocol::is_gone(path)) continue;
-    make_folders(std::string(parent_of(path)));  // Gives the true cause if the path is out of reach.
-    throw Error(
-        fmt::format("would overwrite `{0}`, which stint has no record of making: run with "
-                    "`--force {1}` to overwrite it, or `--accept {1}` to keep it",
-                    output.path, shell_quote(task_.id)));
-  }
-  for (const OutputSpec& output : task_.outputs) {
-    if (output.replace && !task_.keep_outputs) remove_tree(locate(output.path));
-  }
-  for (const OutputSpec& output : task_.outputs) make_folders(std::string(parent_of(locate(output.path))));
-  if (result_is_own_) {
-    remove_tree(result_path_);
-    make_folders(std::string(parent_of(result_path_)));
-  }
-  way_is_clear_ = true;
+void TaskFiles::prepare_result() const {
+  if (!result_is_own_) return;
+  if (!task_.keep_outputs) remove_tree(result_path_);
+  make_folders(std::string(parent_of(result_path_)));
 }
 
 void TaskFiles::require_outputs(bool made_elsewhere) {
   const Instant deadline = steady_now() + (made_elsewhere ? shift_.settings().file_wait : Duration(0));
   for (const OutputSpec& output : task_.outputs) {
     if (!await(deadline, [&] { return fresh_stamp_of(locate(output.path)).has_value(); })) {
-      throw Error(fmt::format("did not make its output `{}`", output.path));
+      const auto target =
+          protocol::is_gone(locate(output.path)) ? std::nullopt : protocol::read_link(locate(output.path));
+      if (!target) throw Error(fmt::format("did not make its output `{}`", output.path));
+      throw Error(
+          fmt::format("made its output `{}` a broken link to `{}`; a relative link starts from its own "
+                      "folder, so use `ln -sr`",
+                      output.path, printable(*target)));
     }
   }
 }
@@ -127,18 +106,6 @@ std::optional<std::string> TaskFiles::read_result() const {
                             format_size(static_cast<double>(protocol::largest_result))));
   }
   return read_file(result_path_, protocol::largest_result);
-}
-
-std::vector<protocol::MadeFile> TaskFiles::made() const {
-  std::vector<protocol::MadeFile> files;
-  for (const OutputSpec& output : task_.outputs) {
-    if (!way_is_clear_ && !output.replace) continue;
-    const std::string path = locate(output.path);
-    const auto stamp = try_stamp_of(path);
-    // A broken link has no stamp, but the next attempt must know that it may remove it.
-    if (stamp || !protocol::is_gone(path)) files.push_back({output.path, stamp.value_or(FileStamp{})});
-  }
-  return files;
 }
 
 void TaskFiles::remove_own_result() const {

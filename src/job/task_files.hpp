@@ -8,8 +8,8 @@
 
 namespace stint::job {
 
-/// The inputs, outputs and result of one attempt. Failures are thrown as Error, whose message is
-/// the task's cause.
+/// Waits for one attempt's files to show, and keeps its result. Failures are thrown as Error, whose message
+/// is the task's cause.
 class TaskFiles {
  public:
   TaskFiles(Shift& shift, const protocol::TaskSpec& task);
@@ -19,14 +19,12 @@ class TaskFiles {
 
   /// Returns early if the shift must stop.
   void await_inputs();
-  /// Removes what earlier attempts left, and makes the parent folders.
-  void clear_the_way();
+  /// Removes the result of an earlier attempt, unless this one resumes from it.
+  void prepare_result() const;
   /// With `made_elsewhere`, other nodes may have written them, so they are waited for.
   void require_outputs(bool made_elsewhere);
   void sync_outputs() const;
   std::optional<std::string> read_result() const;
-  /// The outputs that exist and are this task's.
-  std::vector<protocol::MadeFile> made() const;
   void remove_own_result() const;
 
  private:
@@ -39,7 +37,6 @@ class TaskFiles {
   const protocol::TaskSpec& task_;
   std::string result_path_;
   bool result_is_own_;
-  bool way_is_clear_ = false;
 };
 
 }  // namespace stint::job

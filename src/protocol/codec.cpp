@@ -14,6 +14,16 @@ namespace {
 
 using Json = nlohmann::json;
 
+/// A field or cell that version 1 lacks. It is left as it is if a record does not have it.
+template <class T>
+struct Added {
+  T& value;
+};
+template <class T>
+Added<T> added(T& value) {
+  return {value};
+}
+
 // Each record lists its fields once, for both directions.
 
 void fields(auto& field, JobSettings& settings) {
@@ -40,6 +50,9 @@ void fields(auto& field, TaskSpec& task) {
   field("modules", task.modules);
   field("conda", task.conda);
   field("container", task.container);
+  field("watched", added(task.watched));
+  field("can_resume", added(task.can_resume));
+  field("background_output", added(task.background_output));
 }
 
 void fields(auto& field, Started& started) {
@@ -50,6 +63,7 @@ void fields(auto& field, Started& started) {
   field("host", started.host);
   field("started_at", started.started_at);
   field("log_begin", started.log_begin);
+  field("moved", added(started.moved));
 }
 
 void fields(auto& field, Ended& ended) {
@@ -71,6 +85,9 @@ void fields(auto& field, Ended& ended) {
   field("log_end", ended.log_end);
   field("may_be_own_failure", ended.may_be_own_failure);
   field("awaits_next", ended.awaits_next);
+  field("seen", added(ended.seen));
+  field("contents", added(ended.contents));
+  field("moved", added(ended.moved));
 }
 
 void fields(auto& field, CancelRequest& request) { field("selectors", request.selectors); }
@@ -84,8 +101,26 @@ void fields(auto& field, LimitRequest& request) {
 
 auto row(FileStamp& stamp) { return std::tie(stamp.size, stamp.modified_ns, stamp.is_folder); }
 auto row(InputSpec& input) { return std::tie(input.path, input.required, input.stamp); }
-auto row(OutputSpec& output) { return std::tie(output.path, output.replace); }
-auto row(MadeFile& file) { return std::tie(file.path, file.stamp); }
+auto row(OutputSpec& output) {
+  return std::tuple_cat(std::tie(output.path, output.replace),
+                        std::tuple(added(output.marks), added(output.content), added(output.is_unfinished),
+                                   added(output.is_temp)));
+}
+auto row(WatchSpec& watch) {
+  return std::tie(watch.path, watch.marks, watch.content, watch.wants_content, watch.is_folder);
+}
+auto row(Stamp::Entry& entry) {
+  return std::tie(entry.name, entry.kind, entry.size, entry.marks, entry.content, entry.is_sampled);
+}
+auto row(Stamp& stamp) { return std::tie(stamp.kind, stamp.entries); }
+auto row(LinkTarget& target) { return std::tie(target.path, target.marks); }
+auto row(MadeFile& file) {
+  return std::tuple_cat(std::tie(file.path, file.stamp),
+                        std::tuple(added(file.made), added(file.link_targets), added(file.is_doubtful)));
+}
+auto row(SeenFile& file) { return std::tie(file.path, file.before, file.after, file.size_after); }
+auto row(KnownContent& known) { return std::tie(known.marks, known.content); }
+auto row(MovedFile& file) { return std::tie(file.path, file.new_path, file.why); }
 auto row(std::pair<std::string, std::string>& pair) { return std::tie(pair.first, pair.second); }
 
 // In the order of Ended::Kind and of Message.
@@ -135,9 +170,16 @@ template <class T>
 concept List = std::is_same_v<T, std::vector<typename T::value_type>>;
 
 template <class T>
+concept AddedField = std::is_same_v<T, Added<std::remove_reference_t<decltype(T::value)>>>;
+template <class T>
+concept Number = std::is_arithmetic_v<T> || std::is_same_v<T, Stamp::Kind> || std::is_same_v<T, Aside>;
+
+template <class T>
 Json pack(T& value) {
-  if constexpr (std::is_arithmetic_v<T>) {
+  if constexpr (Number<T>) {
     return value;
+  } else if constexpr (AddedField<T>) {
+    return pack(value.value);
   } else if constexpr (std::is_same_v<T, std::string>) {
     return pack_bytes(value);
   } else if constexpr (std::is_same_v<T, Duration>) {
@@ -153,15 +195,27 @@ Json pack(T& value) {
     if constexpr (List<T>) {
       for (auto& item : value) items.push_back(pack(item));
     } else {
-      std::apply([&](auto&... cells) { (items.push_back(pack(cells)), ...); }, row(value));
+      std::apply([&](auto&&... cells) { (items.push_back(pack(cells)), ...); }, row(value));
     }
     return items;
   }
 }
 
 template <class T>
+void unpack(const Json& json, T& value);
+
+template <class T>
+void unpack_cell(const Json& cells, std::size_t position, T& value) {
+  if constexpr (AddedField<T>) {
+    if (position < cells.size()) unpack(cells.at(position), value.value);
+  } else {
+    unpack(cells.at(position), value);
+  }
+}
+
+template <class T>
 void unpack(const Json& json, T& value) {
-  if constexpr (std::is_arithmetic_v<T>) {
+  if constexpr (Number<T>) {
     value = json.get<T>();
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = unpack_bytes(json);
@@ -179,13 +233,13 @@ void unpack(const Json& json, T& value) {
     for (const Json& item : json.get_ref<const Json::array_t&>()) unpack(item, value.emplace_back());
   } else {
     std::size_t next = 0;
-    std::apply([&](auto&... cells) { (unpack(json.at(next++), cells), ...); }, row(value));
+    std::apply([&](auto&&... cells) { (unpack_cell(json, next++, cells), ...); }, row(value));
   }
 }
 
 template <class Record>
 std::string line_of(const Record& record, Json object = Json::object()) {
-  auto write = [&](const char* name, auto& value) { object[name] = pack(value); };
+  auto write = [&](const char* name, auto&& value) { object[name] = pack(value); };
   fields(write, const_cast<Record&>(record));  // Writing changes nothing.
   return object.dump() + '\n';
 }
@@ -193,16 +247,22 @@ std::string line_of(const Record& record, Json object = Json::object()) {
 template <class Record>
 Record record_of(const Json& object) {
   Record record;
-  auto read = [&](const char* name, auto& value) { unpack(object.at(name), value); };
+  auto read = [&]<class T>(const char* name, T&& value) {
+    if constexpr (AddedField<T>) {
+      if (object.contains(name)) unpack(object.at(name), value.value);
+    } else {
+      unpack(object.at(name), value);
+    }
+  };
   fields(read, record);
   return record;
 }
 
-void check_version(const Json& object, std::string_view source) {
+void check_version(const Json& object, int newest, std::string_view source) {
   const auto version = object.at("version").get<std::int64_t>();
-  if (version <= format_version) return;
+  if (version <= newest) return;
   throw NewerFormat(fmt::format("`{}` has format version {}, and this stint reads up to version {}", source,
-                                version, format_version),
+                                version, newest),
                     "use the newer stint that wrote it");
 }
 
@@ -230,13 +290,13 @@ std::string encode(const Manifest& manifest) {
     for (const TaskSpec& member : members) body += line_of(member);
     head.ends.push_back(static_cast<std::int64_t>(body.size()));
   }
-  return line_of(head, Json::object({{"version", format_version}})) + body;
+  return line_of(head, Json::object({{"version", manifest_version}})) + body;
 }
 
 ManifestHead decode_head(std::string_view line, std::string_view source) {
   ManifestHead head;
   for_each_line(line, source, [&](const Json& object) {
-    check_version(object, source);
+    check_version(object, manifest_version, source);
     head = record_of<ManifestHead>(object);
   });
   return head;
@@ -249,14 +309,15 @@ std::vector<TaskSpec> decode_members(std::string_view lines, std::string_view so
 }
 
 std::string encode(const Message& message) {
-  const Json label = Json::object({{"version", format_version}, {"type", message_names.at(message.index())}});
+  const Json label =
+      Json::object({{"version", message_version}, {"type", message_names.at(message.index())}});
   return std::visit([&](const auto& record) { return line_of(record, label); }, message);
 }
 
 std::vector<Message> decode_messages(std::string_view lines, std::string_view source) {
   std::vector<Message> messages;
   for_each_line(lines, source, [&](const Json& object) {
-    check_version(object, source);
+    check_version(object, message_version, source);
     switch (position_of(object.at("type"), message_names)) {
       case 0: messages.emplace_back(record_of<Started>(object)); break;
       case 1: messages.emplace_back(record_of<Ended>(object)); break;

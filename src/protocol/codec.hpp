@@ -11,8 +11,9 @@
 // The protocol's values as lines of JSON. Decoders throw Error, naming `source`.
 namespace stint::protocol {
 
-/// Raise it when an older stint would misread a file. Adding a field that may be ignored needs no raise.
-inline constexpr int format_version = 1;
+// Raise one when an older stint would misread such a file. Adding a field that may be ignored needs no raise.
+inline constexpr int manifest_version = 2;
+inline constexpr int message_version = 1;
 
 /// A newer stint wrote the file, so trying again will not help.
 class NewerFormat : public Error {

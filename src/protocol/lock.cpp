@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <charconv>
@@ -12,6 +13,7 @@
 
 #include "stint/base/error.hpp"
 #include "stint/base/hash.hpp"
+#include "stint/base/text.hpp"
 #include "stint/protocol/shared_files.hpp"
 
 // Each holder makes the link `lock/N+1`, where N is the highest number there. The highest is never
@@ -23,6 +25,13 @@ constexpr Duration longest_beat{2};
 constexpr Duration shortest_beat{0.02};
 constexpr Duration watch_interval{0.2};
 constexpr int most_races = 20;
+
+/// Tells a folder from its copies.
+std::string mark_of(const std::string& folder) {
+  struct stat status {};
+  if (::stat(folder.c_str(), &status) != 0) throw_system_error("look at", folder);
+  return fmt::format(":{}", status.st_ino);
+}
 
 /// One holder's time with the lock. Number 0 is the time before the first.
 struct Term {
@@ -42,12 +51,16 @@ struct Term {
   std::string link() const { return fmt::format("{}/{}", folder, number); }
   std::string heartbeat() const { return link() + ".beat"; }
 
-  /// The link's text is a nonce and the process.
+  /// The link's text is a nonce, which ends in the folder's mark, and the process.
   std::optional<ProcessIdentity> holder() const {
     const std::string text = read_link(link()).value_or("");
     auto process = ProcessIdentity::parse(text.substr(text.find(' ') + 1));
     if (!process || is_last_beat(read_beat(heartbeat()))) return std::nullopt;
-    return process->liveness() == ProcessIdentity::Liveness::dead ? std::nullopt : process;
+    // A copy of the project has a copy of the lock. Only the holder's own host is sure to agree on the mark.
+    const std::string_view nonce = std::string_view(text).substr(0, text.find(' '));
+    const bool is_copy = process->liveness() == ProcessIdentity::Liveness::alive && contains(nonce, ":") &&
+                         !nonce.ends_with(mark_of(folder));
+    return is_copy || process->liveness() == ProcessIdentity::Liveness::dead ? std::nullopt : process;
   }
 
   void remove_earlier() const {
@@ -129,8 +142,8 @@ class Lock::Held {
 std::optional<Lock> Lock::try_acquire(const Layout& layout, Duration stale_after,
                                       const KeepWaiting& keep_waiting) {
   const std::string folder = layout.lock();
-  const std::string text = to_hex(random_bits()) + " " + ProcessIdentity::current().text();
   make_folders(folder);
+  const std::string text = to_hex(random_bits()) + mark_of(folder) + " " + ProcessIdentity::current().text();
   for (int race = 0; race < most_races; ++race) {
     refresh_listing(folder);
     const Term last = Term::latest(folder);

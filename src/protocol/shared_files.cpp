@@ -52,6 +52,11 @@ void revalidate_folder(const std::string& folder) {
   const Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
+void revalidate_file(const std::string& path) {
+  revalidate_folder(std::string(parent_of(path)));
+  const Descriptor opened(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
 void refresh_listing(const std::string& folder) {
   const std::string probe = join_path(folder, "." + to_hex(random_bits()));
   if (::symlink("probe", probe.c_str()) == 0) ::unlink(probe.c_str());

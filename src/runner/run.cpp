@@ -146,6 +146,7 @@ class Loop {
                        count(TaskState::failed) == counts.tolerated;
     }
     session_.store().end_run(has_succeeded);
+    if (has_succeeded && !options_.is_partial) session_.store().forget_left_out_parameters();
     return leave(has_succeeded ? Ending::succeeded : Ending::failed);
   }
 
@@ -156,6 +157,7 @@ class Loop {
   }
 
   Ending leave(Ending ending) {
+    graph_.review_folders();
     save();
     return ending;
   }

@@ -1,4 +1,5 @@
 // What is kept of submissions and attempts.
+#include "blobs.hpp"
 #include "schema.hpp"
 #include "stint/store/store.hpp"
 
@@ -23,7 +24,7 @@ Attempt read_attempt(Query& row) {
   if (const auto cpus = row.optional_integer()) attempt.request.cpus = static_cast<int>(*cpus);
   attempt.request.gpus = row.small();
   attempt.request.partition = row.text();
-  attempt.fingerprint = {row.bits(), row.bits(), row.bits(), row.text()};
+  attempt.fingerprint = {row.bits(), row.bits(), row.bits(), row.bits(), decode_inputs(row.text())};
   attempt.is_remake = row.flag();
   attempt.is_resumed = row.flag();
   attempt.shares_job = row.flag();
@@ -42,6 +43,8 @@ Attempt read_attempt(Query& row) {
   attempt.measurement = {row.real(), Duration(row.real()), Duration(row.real()), row.optional_integer()};
   attempt.log_begin = row.integer();
   attempt.log_end = row.integer();
+  attempt.outputs = decode_texts(row.text());
+  attempt.moved = decode_texts(row.text());
   return attempt;
 }
 
@@ -103,14 +106,17 @@ void Store::add_attempt(Attempt& attempt) {
   database_->write(
       "INSERT INTO attempts (run, task, token, element, member, mem_mib, minutes, cpus, gpus, "
       "partition_name, script, inputs, upstream, "
-      "input_marks, is_remake, is_resumed, shares_job, why, sizing, mem_features, time_features) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "used, is_remake, is_resumed, shares_job, why, sizing, mem_features, time_features, syntax, outputs) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       run_number_, attempt.task, attempt.job.token.bits, attempt.job.element, attempt.member,
       count_of(request.mem), count_of(request.time), request.cpus, request.gpus, request.partition,
-      print.script, print.inputs, print.upstream, Blob{print.input_marks}, attempt.is_remake,
+      print.script, print.declared, print.upstream, Blob{encode(print.used)}, attempt.is_remake,
       attempt.is_resumed, attempt.shares_job, attempt.why, attempt.sizing,
-      encode_features(attempt.mem_features), encode_features(attempt.time_features));
+      encode_features(attempt.mem_features), encode_features(attempt.time_features), print.syntax,
+      Blob{encode(attempt.outputs)});
   attempt.id = database_->last_row();
+  for (const std::string& folder : attempt.visited_folders)
+    database_->write("REPLACE INTO visits VALUES (?, ?)", folder, attempt.id);
 }
 
 void Store::update_attempt(const Attempt& attempt) {
@@ -118,15 +124,21 @@ void Store::update_attempt(const Attempt& attempt) {
   database_->write(
       "UPDATE attempts SET counts = ?, cancel_requested = ?, outcome = ?, exit_status = ?, cause = ?, job_id "
       "= ?, host = ?, "
-      "started_at = ?, wall = ?, cpu = ?, peak_bytes = ?, log_begin = ?, log_end = ? WHERE id = ?",
+      "started_at = ?, wall = ?, cpu = ?, peak_bytes = ?, log_begin = ?, log_end = ?, "
+      "used = ?, outputs = iif(?3 IS NULL, outputs, NULL), moved = ? WHERE id = ?",
       attempt.counts, attempt.cancel_requested,
       attempt.outcome ? std::optional(name_of(*attempt.outcome)) : std::nullopt, attempt.exit_status,
       attempt.cause, attempt.job_id, attempt.host, measured.started_at, measured.wall.count(),
-      measured.cpu.count(), measured.peak_bytes, attempt.log_begin, attempt.log_end, attempt.id);
+      measured.cpu.count(), measured.peak_bytes, attempt.log_begin, attempt.log_end,
+      // That of a success is in the task's own row.
+      Blob{attempt.outcome == Outcome::ok ? "" : encode(attempt.fingerprint.used)},
+      Blob{encode(attempt.moved)}, attempt.id);
 }
 
 void Store::drop_attempt(const Attempt& attempt) {
   database_->write("DELETE FROM attempts WHERE id = ?", attempt.id);
+  for (const std::string& folder : attempt.visited_folders)
+    database_->write("DELETE FROM visits WHERE path = ? AND attempt = ?", folder, attempt.id);
 }
 
 std::optional<Attempt> Store::last_started_attempt(std::string_view task) {
@@ -134,6 +146,15 @@ std::optional<Attempt> Store::last_started_attempt(std::string_view task) {
                                "FROM attempts a WHERE task = ? AND started_at > 0 ORDER BY id DESC LIMIT 1",
                                task);
   return row.next() ? std::optional(read_attempt(row)) : std::nullopt;
+}
+
+std::optional<graph::Visit> Store::last_success(std::string_view task) {
+  Query row = database_->query(
+      "SELECT started_at, started_at + wall FROM attempts WHERE task = ? AND outcome = 'ok' ORDER BY id DESC "
+      "LIMIT 1",
+      task);
+  if (!row.next()) return std::nullopt;
+  return graph::Visit{std::string(task), graph::Visit::State::ended, row.real(), row.real()};
 }
 
 std::vector<Attempt> Store::failed_attempts(std::string_view task) {

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "stint/base/error.hpp"
 #include "stint/base/files.hpp"
@@ -148,12 +149,22 @@ std::int64_t Database::last_row() const { return sqlite3_last_insert_rowid(conne
 int Database::rows_changed() const { return sqlite3_changes(connection_.get()); }
 
 void Database::begin() {
+  if (!std::exchange(is_writable_, true)) {
+    Database copy(path_, Mode::memory);
+    copy_into(copy);
+    statements_.clear();
+    connection_ = std::move(copy.connection_);
+  }
   if (!in_transaction()) query("BEGIN").next();
 }
 
 void Database::copy_to(const std::string& path) {
   Database copy(path, Mode::own);
   copy.execute("PRAGMA journal_mode = OFF");
+  copy_into(copy);
+}
+
+void Database::copy_into(Database& copy) {
   sqlite3_backup* backup = sqlite3_backup_init(copy.connection_.get(), "main", connection_.get(), "main");
   if (backup == nullptr) copy.fail(sqlite3_errcode(copy.connection_.get()));
   const int code = sqlite3_backup_step(backup, -1);

@@ -72,6 +72,7 @@ class Query {
 /// A connection. `sql` must be a string literal: statements are cached by its address.
 class Database {
  public:
+  /// A `snapshot` is never written to: at the first write, it is copied into memory.
   enum class Mode { own, snapshot, memory };
 
   Database(std::string path, Mode mode);
@@ -90,6 +91,8 @@ class Database {
     return rows_changed();
   }
 
+  /// Opens a transaction if none is open. No query may be under way in a snapshot.
+  void begin();
   void execute(const std::string& statements);
   std::int64_t last_row() const;
   bool in_transaction() const;
@@ -104,12 +107,13 @@ class Database {
     void operator()(sqlite3_stmt* statement) const;
   };
 
-  void begin();
+  void copy_into(Database& copy);
   int rows_changed() const;
   sqlite3_stmt* prepared(const char* sql);
 
   std::string path_;
   Mode mode_;
+  bool is_writable_ = mode_ != Mode::snapshot;
   std::unique_ptr<sqlite3, Close> connection_;
   std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };

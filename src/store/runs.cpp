@@ -9,12 +9,15 @@ namespace stint::store {
 Run Store::run() {
   Query row = database_->query(
       "SELECT number, has_ended, has_succeeded, started_at, executor, workflow, cancels_answered, "
-      "cancel_trouble FROM run");
+      "cancel_trouble, first_workflow FROM run");
   if (!row.next()) database_->fail(SQLITE_CORRUPT);
   Run found{row.integer(), row.flag(), row.flag(),    row.real(),
             row.text(),    row.text(), row.integer(), row.text()};
-  for (Query setting = database_->query("SELECT file, text FROM overrides ORDER BY rowid"); setting.next();) {
-    found.overrides.push_back({setting.text(), setting.text()});
+  found.first_workflow = row.text();
+  for (Query setting = database_->query("SELECT is_left_out, file, text, path FROM overrides ORDER BY rowid");
+       setting.next();) {
+    std::vector<workflow::Override>& list = setting.flag() ? found.left_out : found.overrides;
+    list.push_back({setting.text(), setting.text(), setting.text()});
   }
   return found;
 }
@@ -28,10 +31,14 @@ bool Store::begin_run(const Run& given, bool continues) {
       "UPDATE run SET number = ?, has_ended = 0, has_succeeded = 0, started_at = ?, executor = ?, workflow = "
       "?",
       run_number_, is_new ? given.started_at : last.started_at, given.executor, given.workflow);
-  if (given.overrides != last.overrides) {
+  database_->write("UPDATE run SET first_workflow = workflow WHERE first_workflow = ''");
+  if (given.overrides != last.overrides || given.left_out != last.left_out) {
     database_->write("DELETE FROM overrides");
-    for (const workflow::Override& setting : given.overrides)
-      database_->write("INSERT INTO overrides VALUES (?, ?)", setting.file, Blob{setting.text});
+    for (const bool is_left_out : {true, false}) {
+      for (const workflow::Override& setting : is_left_out ? given.left_out : given.overrides)
+        database_->write("INSERT INTO overrides VALUES (?, ?, ?, ?)", setting.file, Blob{setting.text},
+                         setting.path, is_left_out);
+    }
   }
   if (!continues_run_) {
     database_->write("DELETE FROM cancellations");
@@ -49,6 +56,8 @@ void Store::end_run(bool has_succeeded) {
   database_->write("UPDATE run SET has_ended = 1, has_succeeded = ?", has_succeeded);
   database_->write("DELETE FROM limits");
 }
+
+void Store::forget_left_out_parameters() { database_->write("DELETE FROM overrides WHERE is_left_out"); }
 
 void Store::put_step(std::size_t position, std::string_view name, const graph::StepCounts& counts) {
   database_->write("REPLACE INTO steps VALUES (?, ?, ?, ?)", position, name, counts.open_loops,
@@ -113,7 +122,9 @@ void Store::clean(bool everything) {
       "DELETE FROM attempts WHERE id NOT IN (SELECT max(id) FROM attempts GROUP BY task) OR task NOT IN "
       "(SELECT id FROM tasks)");
   database_->write("DELETE FROM batches WHERE token NOT IN (SELECT token FROM attempts)");
+  database_->write("DELETE FROM visits WHERE attempt NOT IN (SELECT id FROM attempts)");
   if (everything) {
+    database_->write("DELETE FROM contents");
     database_->write("DELETE FROM steps");
     end_run(true);
   }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <array>
+
 #include "stint/base/text.hpp"
 #include "stint/store/store.hpp"
 
@@ -10,7 +12,7 @@ namespace stint::store {
 namespace {
 
 // Digests and tokens are 64 bits, kept in SQLite's signed integers. Times are seconds since 1970.
-constexpr const char* tables = R"sql(
+constexpr const char* schema_1 = R"sql(
 CREATE TABLE run (              -- One row: the latest run.
   number INTEGER NOT NULL, has_ended INTEGER NOT NULL, has_succeeded INTEGER NOT NULL,
   started_at REAL NOT NULL, executor TEXT NOT NULL, workflow TEXT NOT NULL,
@@ -69,6 +71,40 @@ CREATE TABLE observations (     -- What `learn` learns from: the latest of each 
   PRIMARY KEY (step, resource, number)) WITHOUT ROWID;
 )sql";
 
+// Old records keep their digests. What they lack is filled in when each is next looked at.
+constexpr const char* schema_2 = R"sql(
+ALTER TABLE run ADD first_workflow TEXT NOT NULL DEFAULT '';   -- Its path when it first ran.
+UPDATE run SET first_workflow = workflow;
+ALTER TABLE overrides ADD path TEXT NOT NULL DEFAULT '';       -- Where its file can be read again.
+ALTER TABLE overrides ADD is_left_out INTEGER NOT NULL DEFAULT 0;   -- Only an earlier run had it.
+
+ALTER TABLE tasks RENAME input_marks TO used;                  -- A list of graph::Input.
+ALTER TABLE tasks ADD syntax INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tasks ADD output_marks INTEGER NOT NULL DEFAULT 0;
+UPDATE tasks SET used = NULL, spoiled = iif(spoiled = 'another task has replaced its output', '', spoiled);
+
+ALTER TABLE attempts RENAME input_marks TO used;
+ALTER TABLE attempts ADD syntax INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD outputs BLOB;                         -- Their keys, while it is in flight.
+ALTER TABLE attempts ADD moved BLOB;                           -- A sentence for each file that it set aside.
+UPDATE attempts SET used = '' WHERE used != '';
+
+ALTER TABLE files ADD origin INTEGER NOT NULL DEFAULT 0;       -- This and `is_deleted` are graph::MadeFile's.
+ALTER TABLE files ADD stamp BLOB;
+UPDATE files SET origin = 1 WHERE modified_ns = 0;
+CREATE INDEX consumed_files ON files (task) WHERE is_deleted = 2;
+
+CREATE TABLE contents (marks INTEGER PRIMARY KEY, content INTEGER NOT NULL);
+CREATE TABLE links (path TEXT, target TEXT, PRIMARY KEY (path, target)) WITHOUT ROWID;
+CREATE INDEX links_by_target ON links (target);
+CREATE TABLE working_files (step TEXT, path TEXT, run INTEGER NOT NULL, PRIMARY KEY (step, path)) WITHOUT ROWID;
+CREATE TABLE visits (path TEXT, attempt INTEGER, PRIMARY KEY (path, attempt)) WITHOUT ROWID;
+CREATE TABLE changes (path TEXT, task TEXT, PRIMARY KEY (path, task)) WITHOUT ROWID;
+)sql";
+
+/// Each takes a database from the version of its position to the next. A released one must never change.
+constexpr std::array<const char*, schema_version> migrations{schema_1, schema_2};
+
 std::int64_t integer_from(Database& database, const char* sql) {
   Query row = database.query(sql);
   return row.next() ? row.integer() : 0;
@@ -84,16 +120,20 @@ void prepare_schema(Database& database, bool may_write) {
                             display_path(parent_of(database.path())), version, schema_version),
                 "use the newer stint, or another `--state-dir`");
   }
-  if (version < schema_version) {
-    if (!may_write || integer_from(database, "SELECT count(*) FROM sqlite_master") > 0)
-      database.fail(SQLITE_NOTADB);
-    return database.execute(
-        fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT", tables, schema_version));
-  }
+  if (version < 0 ||
+      (version == 0 && (!may_write || integer_from(database, "SELECT count(*) FROM sqlite_master") > 0)))
+    database.fail(SQLITE_NOTADB);
   // Damage that is met halfway through a run would strand what is in flight.
-  if (!may_write) return;
-  Query check = database.query("PRAGMA quick_check(1)");
-  if (!check.next() || check.text() != "ok") database.fail(SQLITE_CORRUPT);
+  if (may_write) {
+    Query check = database.query("PRAGMA quick_check(1)");
+    if (!check.next() || check.text() != "ok") database.fail(SQLITE_CORRUPT);
+  }
+  if (version == schema_version) return;
+  // One transaction, so that an interruption leaves the old version whole.
+  database.begin();
+  for (auto next = static_cast<std::size_t>(version); next < migrations.size(); ++next)
+    database.execute(migrations.at(next));
+  database.execute(fmt::format("PRAGMA user_version = {}; COMMIT", schema_version));
 }
 
 std::string encode_features(const std::vector<double>& features) {

@@ -1,4 +1,4 @@
-// Opening and committing, and what is kept of tasks and their files.
+// Opening and committing, and what is kept of tasks.
 #include "stint/store/store.hpp"
 
 #include <fmt/core.h>
@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "blobs.hpp"
 #include "schema.hpp"
 #include "stint/base/text.hpp"
 
@@ -14,24 +15,6 @@ namespace {
 
 std::string_view name_of(sizing::Resource resource) {
   return resource == sizing::Resource::memory ? "memory" : "time";
-}
-
-/// In the `spoiled` column, for Completion::was_overwritten.
-constexpr std::string_view overwritten = "another task has replaced its output";
-
-/// Takes the paths from `first` up to `end` away from the tasks that made them, except for `writer`.
-void disown(Database& database, std::string_view first, std::string_view end, std::string_view writer) {
-  std::vector<std::string> makers;
-  for (Query row = database.query(
-           "SELECT DISTINCT task FROM files WHERE path >= ? AND path < ? AND task NOT IN ('', ?)", first, end,
-           writer);
-       row.next();) {
-    makers.push_back(row.text());
-  }
-  if (makers.empty()) return;
-  for (const std::string& maker : makers)
-    database.write("UPDATE tasks SET spoiled = ? WHERE id = ? AND spoiled = ''", overwritten, maker);
-  database.write("UPDATE files SET task = '' WHERE path >= ? AND path < ? AND task != ?", first, end, writer);
 }
 
 }  // namespace
@@ -117,14 +100,15 @@ void Store::unlist_other_tasks() {
 
 std::optional<graph::Completion> Store::completion(std::string_view task) {
   Query row = database_->query(
-      "SELECT script, inputs, upstream, input_marks, version, spoiled, redo, run, result IS NOT NULL FROM "
-      "tasks "
-      "WHERE id = ? AND version IS NOT NULL",
+      "SELECT script, inputs, upstream, syntax, used, version, output_marks, spoiled, redo, run, result IS "
+      "NOT NULL "
+      "FROM tasks WHERE id = ? AND version IS NOT NULL",
       task);
   if (!row.next()) return std::nullopt;
-  graph::Completion found{{row.bits(), row.bits(), row.bits(), row.text()}, row.bits(), row.text()};
-  found.was_overwritten = found.spoiled == overwritten;
-  if (found.was_overwritten) found.spoiled.clear();
+  graph::Completion found{{row.bits(), row.bits(), row.bits(), row.bits(), decode_inputs(row.text())},
+                          row.bits(),
+                          row.bits(),
+                          row.text()};
   // A snapshot is read to tell what the next run would do.
   if (std::string redo = row.text(); is_snapshot_ && found.spoiled.empty()) found.spoiled = std::move(redo);
   found.is_from_this_run = row.integer() == run_number_ && continues_run_;
@@ -141,14 +125,28 @@ void Store::complete(std::string_view task, const graph::Completion& completion,
                      const std::optional<std::string>& result) {
   const graph::Fingerprint& print = completion.fingerprint;
   database_->write(
-      "INSERT INTO tasks (id, version, script, inputs, upstream, input_marks, run, result) VALUES (?1, ?2, "
-      "?3, ?4, ?5, ?6, ?7, ?8) "
-      "ON CONFLICT (id) DO UPDATE SET version = ?2, script = ?3, inputs = ?4, upstream = ?5, input_marks = "
-      "?6, run = ?7, "
-      "result = ?8, spoiled = '', redo = ''",
-      task, completion.version, print.script, print.inputs, print.upstream, Blob{print.input_marks},
-      run_number_, result ? std::optional(Blob{*result}) : std::nullopt);
+      "INSERT INTO tasks (id, version, script, inputs, upstream, used, run, result, syntax, output_marks) "
+      "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) "
+      "ON CONFLICT (id) DO UPDATE SET version = ?2, script = ?3, inputs = ?4, upstream = ?5, used = ?6, run "
+      "= ?7, "
+      "result = ?8, syntax = ?9, output_marks = ?10, spoiled = '', redo = ''",
+      task, completion.version, print.script, print.declared, print.upstream, Blob{encode(print.used)},
+      run_number_, result ? std::optional(Blob{*result}) : std::nullopt, print.syntax,
+      completion.output_marks);
   database_->write("UPDATE attempts SET counts = 0 WHERE task = ? AND counts AND outcome != 'ok'", task);
+}
+
+void Store::restate(std::string_view task, const graph::Completion& completion) {
+  const graph::Fingerprint& print = completion.fingerprint;
+  database_->write("UPDATE tasks SET inputs = ?, syntax = ?, used = ?, output_marks = ? WHERE id = ?",
+                   print.declared, print.syntax, Blob{encode(print.used)}, completion.output_marks, task);
+}
+
+void Store::force(std::string_view selector) {
+  database_->write(
+      "UPDATE tasks SET spoiled = '--force was given' WHERE (id = ?1 OR (id > ?1 || '/' AND id < ?1 || '0')) "
+      "AND version IS NOT NULL AND spoiled = '' AND NOT (?2 AND run = ?3)",
+      selector, continues_run_, run_number_);
 }
 
 void Store::spoil(std::string_view task, std::string_view why) {
@@ -156,46 +154,6 @@ void Store::spoil(std::string_view task, std::string_view why) {
 }
 void Store::redo_next_run(std::string_view task, std::string_view why) {
   database_->write("UPDATE tasks SET redo = ? WHERE id = ?", why, task);
-}
-
-std::optional<graph::MadeFile> Store::made(std::string_view key) {
-  Query row = database_->query(
-      "SELECT size, modified_ns, is_deleted, task, is_folder FROM files WHERE path = ?", key);
-  return row.next() ? std::optional(
-                          graph::MadeFile{row.integer(), row.integer(), row.flag(), row.text(), row.flag()})
-                    : std::nullopt;
-}
-
-void Store::record_file(std::string_view key, std::string_view task, const FileStamp& stamp) {
-  // In byte order, `0` follows `/`, and \1 is the least that can follow a name.
-  disown(*database_, std::string(key) + '/', std::string(key) + '0', task);
-  for (std::string_view path = key; path != "." && path != "/"; path = parent_of(path))
-    disown(*database_, path, std::string(path) + '\1', task);
-  database_->write("REPLACE INTO files VALUES (?, ?, ?, ?, 0, ?)", key, task, stamp.size, stamp.modified_ns,
-                   stamp.is_folder);
-}
-
-void Store::record_deletion(std::string_view key, std::int64_t size) {
-  database_->write("UPDATE files SET is_deleted = 1, size = ? WHERE path = ?", size, key);
-}
-
-void Store::put_unseen(const controller::UnseenOutputs& outputs) {
-  database_->write("DELETE FROM unseen_files WHERE task = ?", outputs.task);
-  for (const protocol::MadeFile& file : outputs.files) {
-    database_->write("REPLACE INTO unseen_files VALUES (?, ?, ?, ?)", outputs.task, file.path,
-                     file.stamp.size, file.stamp.modified_ns);
-  }
-}
-
-std::vector<controller::UnseenOutputs> Store::unseen() {
-  std::vector<controller::UnseenOutputs> all;
-  for (Query row = database_->query("SELECT task, path, size, modified_ns FROM unseen_files ORDER BY task");
-       row.next();) {
-    if (std::string task = row.text(); all.empty() || all.back().task != task)
-      all.push_back({std::move(task)});
-    all.back().files.push_back({row.text(), {row.integer(), row.integer()}});
-  }
-  return all;
 }
 
 void Store::observe(std::string_view step, sizing::Resource resource,

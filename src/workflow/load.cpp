@@ -133,7 +133,7 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
   if (has_no_cycle) check_units(*workflow, findings);
   // An expression that could not be parsed may be the one that uses a parameter.
   findings.stop_on_errors();
-  check_overrides(*workflow, declared, options.overrides, findings);
+  if (!options.may_have_unused_overrides) check_overrides(*workflow, declared, options.overrides, findings);
   check_steps_without_script(*workflow, findings);
   findings.stop_on_errors();
   workflow->warnings = findings.warnings();

@@ -39,6 +39,7 @@ Value with_value(const Value& target, std::span<const std::string_view> path, co
 
 bool replaces(const Override& later, const Override& earlier) {
   if (later.file.empty() != earlier.file.empty()) return false;
+  if (!earlier.path.empty()) return later.path == earlier.path;
   if (!later.file.empty()) return absolute_path(later.file) == absolute_path(earlier.file);
   return fmt::format("{}.", key_of(earlier)).starts_with(fmt::format("{}.", key_of(later)));
 }

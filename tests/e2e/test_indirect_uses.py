@@ -104,11 +104,12 @@ def test_a_remake_never_runs_beside_a_reader_and_changes_no_result(local, order)
     assert local.rerun("--set", "used=2") == []
 
 
-def test_a_kept_output_that_was_edited_reruns_its_reader(local):
+def test_a_kept_output_that_was_edited_and_accepted_reruns_its_reader(local):
     local.workflow(KEPT_AND_TEMP)
     local.run()
     local.write("kept", "edited")
-    assert "reader" in local.rerun()
+    local.run(status=1).mentions("kept", "changed")
+    assert "reader" in local.rerun("--accept", "make", "reader")
 
 
 def test_a_glob_in_let_looks_once_its_users_after_is_done(local):

@@ -61,10 +61,12 @@ def test_a_small_input_counts_by_its_content(finished):
     assert finished.rerun() == EVERYTHING
 
 
-def test_a_large_input_counts_by_its_size_and_time(finished):
+def test_a_large_input_counts_by_its_content_too(finished):
     recipe = finished.write("recipe", bytes(2 << 20))
     finished.run()
     os.utime(recipe, (1e9, 1e9))
+    assert finished.rerun() == []
+    os.utime(finished.write("recipe", bytes(1 << 20) + b"x" + bytes((1 << 20) - 1)), (1e9, 1e9))
     assert finished.rerun() == EVERYTHING
 
 
@@ -248,10 +250,7 @@ def test_going_without_the_last_runs_parameters_is_said(local):
     assert dropped("plan", "--params", "./ci.json", "--set", "params.q=2") == []
     for command in ("plan", "run"):
         assert dropped(command, "--set", "q=2") == ["--params ci.json"]
-    for command in ("plan", "run"):
-        assert dropped(command) == ["--set q=2"]
-    assert dropped("run") == []
-    assert local.notes() == ["51", "02", "00"]
+    assert local.notes() == ["51", "02"]
 
 
 def test_clean_counts_the_finished_tasks_that_it_forgets(local):

@@ -26,7 +26,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const auto workflow = workflow::load(
         {.path = "/project/stint.toml", .text = std::string(reinterpret_cast<const char*>(data), size)});
     NoFiles files;
-    graph::NoHistory history;
+    graph::History history;
     graph::Graph graph(*workflow, files, history, {});
     graph.check_every_task();
     // Finishing tasks with no results takes later steps down their own error paths.

@@ -108,7 +108,8 @@ Ended ModelJob::stop_script(Ended::Kind kind) {
   if (is_ok) record.result = plan.result;
   for (const protocol::OutputSpec& output : task().outputs) {
     if (is_ok) stage_.files.write_on_node(output.path, 2);
-    record.outputs.push_back({output.path, stage_.files.on_node(output.path).value_or(FileStamp())});
+    const auto file = stage_.files.on_node(output.path);
+    record.outputs.push_back({output.path, file.value_or(FileStamp()), marks_of(file)});
   }
   return record;
 }

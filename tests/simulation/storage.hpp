@@ -13,6 +13,13 @@ using protocol::Token;
 
 inline std::string name_of(JobKey job) { return fmt::format("{:.4}.{}", job.token.text(), job.element); }
 
+/// Each write has a time of its own, which stands for its marks and its content.
+inline std::optional<Stamp> marks_of(const std::optional<FileStamp>& file) {
+  if (!file) return std::nullopt;
+  const Digest write = Hasher().add(static_cast<std::uint64_t>(file->modified_ns)).digest();
+  return Stamp{.entries = {{.size = file->size, .marks = write, .content = write}}};
+}
+
 class ModelFiles final : public graph::Files {
  public:
   ModelFiles(World& world, Duration file_wait) : world_(world), file_wait_(file_wait) {}
@@ -44,6 +51,15 @@ class ModelFiles final : public graph::Files {
   }
   void write(const std::string& path, std::string_view bytes) override {
     files_[path] = {{static_cast<std::int64_t>(bytes.size()), ++writes_}};
+  }
+  std::optional<Stamp> take_marks(const std::string& path, StampAs /*role*/) override {
+    return marks_of(stamp(path));
+  }
+  Digest read_content(const std::string& /*path*/, const Stamp::Entry& entry) override { return entry.marks; }
+  std::vector<std::string> list(const std::string& /*folder*/) override { return {}; }
+  std::string set_aside(const std::string& path, Aside /*why*/) override {
+    remove(path);
+    return path;
   }
   void remove(const std::string& path) override {
     world_.controller_step("removing a file");

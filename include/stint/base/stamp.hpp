@@ -16,6 +16,9 @@ namespace stint {
 struct Stamp {
   enum class Kind : std::uint8_t { file, link, folder, other };
 
+  /// Who put a file into an output folder.
+  enum class Author : std::uint8_t { maker, later_task, stranger };
+
   /// Anything but a folder.
   struct Entry {
     std::string name;  ///< Its path within the folder. Empty if the stamp is of this file alone.
@@ -24,7 +27,7 @@ struct Stamp {
     Digest marks = 0;    ///< Of its size, times and inode.
     Digest content = 0;  ///< Of its bytes, or of a link's text. 0 until it has been read.
     bool is_sampled = false;
-    bool is_added = false;  ///< A later task put it into this output.
+    Author author = Author::maker;
     double changed_at = 0;  ///< Not stored.
   };
 
@@ -57,6 +60,9 @@ Digest read_content(const std::string& path, const Stamp::Entry& entry);
 /// Reads the entries that have no content yet. One that may not be read, or has gone, stays without.
 /// `between` is called after each.
 void read_contents(const std::string& path, Stamp& stamp, const std::function<void()>& between = {});
+
+/// Whether an absolute path is among the host's own files, of which a node may have other versions.
+bool is_system_file(std::string_view path, std::string_view project);
 
 /// Marks that were taken of a file, and the content that it then had.
 struct KnownContent {

@@ -54,11 +54,15 @@ class Journal : public graph::History {
   virtual void spoil(std::string_view task, std::string_view why) = 0;
   /// As `spoil`, but from the next run on.
   virtual void redo_next_run(std::string_view task, std::string_view why) = 0;
+  /// Spoils the finished tasks that a selector picks, so that `--force` outlasts an interruption.
+  virtual void force(std::string_view selector) = 0;
 
-  /// Any other task that made this file, one within it or a folder around it, counts as overwritten.
-  virtual void record_file(std::string_view key, std::string_view task, const FileStamp& stamp) = 0;
-  /// `size` is what `size()` gave for it, and goes on giving.
-  virtual void record_deletion(std::string_view key, std::int64_t size) = 0;
+  /// For an output that an attempt has written anew.
+  virtual void record_file(std::string_view key, const graph::MadeFile& file,
+                           const std::vector<std::string>& link_targets) = 0;
+  virtual void put_working_file(std::string_view step, std::string_view key) = 0;
+  /// A task has left it alone, so it is a working file only if another has changed it in this run.
+  virtual void expire_working_file(std::string_view step, std::string_view key) = 0;
   /// With no files, they have all been seen.
   virtual void put_unseen(const UnseenOutputs& outputs) = 0;
   virtual std::vector<UnseenOutputs> unseen() = 0;

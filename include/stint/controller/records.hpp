@@ -43,6 +43,8 @@ struct Attempt {
   std::string sizing;  ///< How the request came about, a line for each step of it.
   std::vector<double> mem_features;
   std::vector<double> time_features;
+  std::vector<std::string> outputs;          ///< Their keys, until it has ended.
+  std::vector<std::string> visited_folders;  ///< As in graph::Work. They are not read back.
 
   /// Whether it bears on the task's next attempt. Those of earlier runs do not.
   bool counts = true;
@@ -54,7 +56,10 @@ struct Attempt {
   std::string host;
   protocol::Measurement measurement;  ///< `started_at` is 0 until it is known to have started.
   std::int64_t log_begin = 0;
-  std::int64_t log_end = -1;  ///< Negative for the end of the log.
+  std::int64_t log_end = -1;       ///< Negative for the end of the log.
+  std::vector<std::string> moved;  ///< A sentence for each file that it left aside.
+
+  bool has_reported() const { return log_end >= 0; }
 };
 
 /// One sbatch call, one start of local jobs, or one hand-over to a job that lingers.

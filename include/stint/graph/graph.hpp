@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "stint/base/host.hpp"
 #include "stint/base/outcome.hpp"
 #include "stint/base/request.hpp"
 #include "stint/graph/ports.hpp"
@@ -34,6 +35,14 @@ struct Options {
   workflow::Limits machine;  ///< What a request is cut to if it runs here.
   /// For `check`, which has no history to tell stint's files from the user's.
   bool ignore_existing_outputs = false;
+  /// Where the project was when it first ran, if that was elsewhere.
+  std::string first_folder;
+  /// The variables that tasks inherit.
+  std::function<std::optional<std::string>(const std::string&)> environment = [](const std::string& name) {
+    return environment_variable(name.c_str());
+  };
+  /// It carries on an earlier call, perhaps from cron, which lacks the user's variables.
+  bool is_continued = false;
   /// Why the scheduler must not be given this entry of `sbatch_args`, if it must not.
   std::function<std::optional<std::string>(std::string_view)> refuse_argument;
 };
@@ -79,6 +88,16 @@ struct Work {
   protocol::TaskSpec spec;
   Fingerprint fingerprint;
   bool is_remake = false;  ///< Only its deleted `temp` outputs are wanted, so its version stays.
+  std::vector<std::string> output_keys;
+  std::vector<std::string> visited_folders;  ///< Other tasks' outputs, which it may add to.
+};
+
+/// What `--accept` records in place of a success.
+struct Acceptance {
+  Fingerprint fingerprint;
+  std::optional<std::string> result;
+  /// If the outputs are as they were, the version that the task keeps, so that their users stay done.
+  std::optional<Digest> version;
 };
 
 /// Why a task failed.
@@ -131,15 +150,17 @@ class Graph {
   std::optional<Ask> size(TaskIndex task, int attempt, Learner& learner);
   /// The expressions of the last `size`, with their values filled in.
   std::string last_sizing() const;
-  std::optional<Fingerprint> fingerprint(TaskIndex task);
+  /// Whether an attempt was at the work that the task is now.
+  std::optional<bool> is_same_work(TaskIndex task, const Fingerprint& attempt);
   std::optional<Work> prepare(TaskIndex task, const Request& granted, int attempt);
   /// The step's `max_parallel`. It must have one.
   std::optional<std::int64_t> max_parallel(TaskIndex task);
   std::optional<std::int64_t> peek_max_parallel(StepIndex step);
   bool is_accepted(TaskIndex task) const;
   bool is_forced(TaskIndex task) const;
-  /// For `--accept`: what would be recorded had the task just run.
-  std::optional<std::pair<Fingerprint, protocol::Ended>> as_it_stands(TaskIndex task);
+  const std::vector<std::string>& forced() const;
+  /// Records its outputs as they are.
+  std::optional<Acceptance> accept(TaskIndex task);
 
   void set_state(TaskIndex task, TaskState state);
   /// Its completion and result must be in the history already.
@@ -152,6 +173,8 @@ class Graph {
 
   /// An attempt from an earlier controller is in flight, so the task is left alone until `release`.
   void adopt(const std::string& id, TaskState state);
+  /// Until then, no other task may write these paths either.
+  void lock_outputs(const std::string& id, const std::vector<std::string>& keys);
   void release(const std::string& id);
 
   bool needs_cluster() const;
@@ -160,13 +183,14 @@ class Graph {
 
   /// Tasks whose state or reason has changed since the last call.
   std::vector<TaskIndex> take_changed();
-  /// `temp` outputs that no task needs any more, as path keys.
-  std::vector<std::string> take_spent_files();
+  /// Deletes the `temp` outputs that no task needs any more. Their users' success must be committed.
+  void delete_spent_files();
+  /// Moves away what a killed attempt of a failed or cancelled task left.
+  void set_unfinished_aside(TaskIndex task);
+  /// Looks once more at the folders that tasks have used. Call it before the controller leaves.
+  void review_folders();
   /// Finished tasks whose result could not be read, with why.
   std::vector<std::pair<std::string, std::string>> take_bad_results();
-  /// Tasks that are still done, and whose completion must be saved in a new form before any `temp` output
-  /// goes.
-  std::vector<std::pair<std::string, Completion>> take_restated();
   /// What the user should hear of.
   std::vector<std::string> take_notices();
 
@@ -193,7 +217,11 @@ class Graph {
   std::pair<Forecast, std::string> forecast(TaskIndex task);
   /// As `size`, but it changes nothing, and gives nothing unless every value is known.
   std::optional<Ask> peek(TaskIndex task, Learner& learner);
-  /// Likewise for `prepare`.
+  /// A digest of those values in its script that are known by now.
+  Digest peek_values(TaskIndex task);
+  /// Whether running it would replace a finished result, its own or one at its paths.
+  bool has_earlier_result(TaskIndex task);
+  /// As `peek`, for `prepare`.
   std::optional<Work> peek_work(TaskIndex task, const Request& granted);
 
  private:

@@ -8,8 +8,10 @@
 #include <variant>
 #include <vector>
 
+#include "stint/base/aside.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/host.hpp"
+#include "stint/base/stamp.hpp"
 #include "stint/base/units.hpp"
 
 // What the controller and its jobs say to each other, through files on a shared filesystem.
@@ -36,8 +38,23 @@ struct JobKey {
 /// Paths in this file are relative to Manifest::folder, or absolute.
 struct OutputSpec {
   std::string path;
-  /// stint made what is there, or `--force` was given. Otherwise a file that is there stops the task.
+  /// What is there may be set aside. Otherwise it stops the task.
   bool replace = false;
+  /// It is also deleted in the end if it has either of these, since stint then made it. 0 matches nothing.
+  Digest marks = 0;
+  Digest content = 0;
+  bool is_unfinished = false;  ///< What is there is from an attempt that was killed.
+  bool is_temp = false;
+};
+
+/// A path that the job looks at before and after the script.
+struct WatchSpec {
+  std::string path;
+  Digest marks = 0;  ///< As the controller saw them. 0 if there was no such file.
+  /// For a file that another task made: the task fails unless the file still has this content.
+  Digest content = 0;
+  bool wants_content = false;  ///< No job has read this version of it yet.
+  bool is_folder = false;      ///< It is walked only with `wants_content`.
 };
 
 /// A file to wait for, up to `file_wait`, because it may reach this node late.
@@ -64,6 +81,10 @@ struct TaskSpec {
   std::vector<std::string> modules;
   std::string conda;
   std::string container;
+  std::vector<WatchSpec> watched;
+  bool can_resume = false;  ///< Its outputs and result stay in place after a failure.
+  /// An output that the script names in a background command, and does not wait for.
+  std::string background_output;
 };
 
 struct JobSettings {
@@ -95,9 +116,34 @@ struct Measurement {
   std::optional<std::int64_t> peak_bytes;
 };
 
+/// What a link in an output leads to, outside that output.
+struct LinkTarget {
+  std::string path;
+  Digest marks = 0;  ///< 0 unless it is a regular file.
+};
+
 struct MadeFile {
   std::string path;
   FileStamp stamp;
+  /// Nothing if the output has been set aside, or the job is of a release that took none.
+  std::optional<Stamp> made;
+  std::vector<LinkTarget> link_targets;
+  bool is_doubtful = false;  ///< It was resumed from something that stint cannot vouch for.
+};
+
+/// A watched path that was not as the controller saw it, or changed while the script ran.
+/// Marks of 0 mean that it was absent.
+struct SeenFile {
+  std::string path;
+  Digest before = 0;
+  Digest after = 0;
+  std::int64_t size_after = 0;
+};
+
+struct MovedFile {
+  std::string path;
+  std::string new_path;
+  Aside why = Aside::kept;
 };
 
 /// A member's script is running. Members that end quickly send none to the inbox.
@@ -108,6 +154,7 @@ struct Started {
   std::string host;
   double started_at = 0;
   std::int64_t log_begin = 0;
+  std::vector<MovedFile> moved;
 };
 
 /// A member is over.
@@ -130,14 +177,21 @@ struct Ended {
   std::string host;
   Measurement measurement;
   std::optional<std::string> result;  ///< The result file's bytes, if it is ok and there is one.
-  /// The outputs that exist now and are this task's, whatever `kind` is. Never a file that stopped it.
+  /// The outputs that this attempt wrote, whatever `kind` is.
   std::vector<MadeFile> outputs;
   std::int64_t log_begin = 0;  ///< This member's bytes in the job's log.
   std::int64_t log_end = 0;
   /// If interrupted: the script ended by itself, as it would at the start of a preemption's grace time.
   bool may_be_own_failure = false;
   bool awaits_next = false;  ///< The job lingers now; see Spool::hand_over.
+  std::vector<SeenFile> seen;
+  std::vector<KnownContent> contents;
+  std::vector<MovedFile> moved;  ///< Only those that are still aside.
 };
+
+/// Ended::cause for a script that exited 0 on the notice of its time limit, and so may not be through.
+inline constexpr std::string_view cause_of_stop_on_notice =
+    "exited with status 0 after the notice of its time limit";
 
 /// From `stint cancel`. No selectors means every task.
 struct CancelRequest {

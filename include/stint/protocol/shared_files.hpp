@@ -14,6 +14,8 @@ std::optional<std::string> read_link(const std::string& path);
 
 /// Makes this host ask whether the folder has changed. Cheap, but a mount may be set to skip it.
 void revalidate_folder(const std::string& folder);
+/// Opening a file makes NFS fetch its attributes, and opening its folder finds a replacement.
+void revalidate_file(const std::string& path);
 /// Changes the folder, which always drops this host's cached listing of it.
 void refresh_listing(const std::string& folder);
 /// Whether there is certainly nothing at this path, not even a broken link. An I/O error is no proof.

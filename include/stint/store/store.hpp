@@ -12,7 +12,7 @@ namespace stint::store {
 class Database;
 
 /// `PRAGMA user_version`. Raise it only with a migration, and a test that opens the older form.
-inline constexpr int schema_version = 1;
+inline constexpr int schema_version = 2;
 
 /// A run lasts until a controller sees it end, however many controllers that takes.
 struct Run {
@@ -26,6 +26,9 @@ struct Run {
   std::int64_t cancels_answered = 0;
   std::string cancel_trouble;  ///< Of the last one. Empty if all went well.
   std::vector<workflow::Override> overrides;
+  /// Those of earlier runs that later ones went without, though finished tasks may rest on them.
+  std::vector<workflow::Override> left_out;
+  std::string first_workflow;  ///< Its path before the project was first moved or copied.
 };
 
 /// A workflow's state, in SQLite.
@@ -49,6 +52,8 @@ class Store final : public controller::Journal {
   /// `continues` a run that has not succeeded. Returns whether it does.
   bool begin_run(const Run& given, bool continues);
   void end_run(bool has_succeeded);
+  /// For when every task is done without them.
+  void forget_left_out_parameters();
   /// Takes the tasks that this controller has not put off the list that `status` shows.
   void unlist_other_tasks();
   void put_step(std::size_t position, std::string_view name, const graph::StepCounts& counts);
@@ -57,12 +62,36 @@ class Store final : public controller::Journal {
   /// `everything`, of all tasks. What was learned, and which files stint made, is kept.
   void clean(bool everything);
 
+  /// The keys of the outputs whose last attempt did not succeed.
+  std::vector<std::string> unfinished_files();
+  /// For a state that was copied with its project: the jobs in flight, and the outputs in folders that both
+  /// projects reach, are the original's.
+  void separate_from_original(const std::string& workflow,
+                              const std::function<bool(std::string_view folder)>& is_shared);
+
   /// For Archive, which holds the queries of the other commands.
   Database& database() { return *database_; }
 
   std::optional<graph::Completion> completion(std::string_view task) override;
   std::optional<std::string> result(std::string_view task) override;
+  void restate(std::string_view task, const graph::Completion& completion) override;
+  std::optional<graph::Visit> last_success(std::string_view task) override;
   std::optional<graph::MadeFile> made(std::string_view key) override;
+  std::vector<std::pair<std::string, std::string>> made_within(std::string_view key,
+                                                               std::size_t limit) override;
+  void put_file(std::string_view key, const graph::MadeFile& file) override;
+  std::vector<std::string> makers_of_consumed_files() override;
+  bool is_linked_to(std::string_view key) override;
+  std::vector<std::string> link_targets(std::string_view key) override;
+  std::optional<Digest> content_of(Digest marks) override;
+  void put_content(KnownContent known) override;
+  bool is_working_file(std::string_view step, std::string_view key) override;
+  std::vector<graph::Visit> visits(std::string_view key) override;
+  bool has_visited(std::string_view task, std::string_view key) override;
+  std::vector<std::string> visited_folders() override;
+  void close_visits(std::string_view key) override;
+  bool has_changed(std::string_view task, std::string_view key) override;
+  void put_change(std::string_view task, std::string_view key) override;
 
   void commit() override;
   bool has_changes() const override;
@@ -79,8 +108,11 @@ class Store final : public controller::Journal {
                 const std::optional<std::string>& result) override;
   void spoil(std::string_view task, std::string_view why) override;
   void redo_next_run(std::string_view task, std::string_view why) override;
-  void record_file(std::string_view key, std::string_view task, const FileStamp& stamp) override;
-  void record_deletion(std::string_view key, std::int64_t size) override;
+  void force(std::string_view selector) override;
+  void record_file(std::string_view key, const graph::MadeFile& file,
+                   const std::vector<std::string>& link_targets) override;
+  void put_working_file(std::string_view step, std::string_view key) override;
+  void expire_working_file(std::string_view step, std::string_view key) override;
   void put_unseen(const controller::UnseenOutputs& outputs) override;
   std::vector<controller::UnseenOutputs> unseen() override;
   void observe(std::string_view step, sizing::Resource resource,

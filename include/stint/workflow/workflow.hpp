@@ -154,6 +154,8 @@ struct Step {
 struct Override {
   std::string file;  ///< Empty for `--set`.
   std::string text;  ///< `KEY=VALUE`, or the file's bytes.
+  /// Where the file can be read again, from the workflow's folder. Empty if it cannot, as for a pipe.
+  std::string path;
 
   bool operator==(const Override&) const = default;
 };
@@ -184,6 +186,7 @@ struct LoadOptions {
   std::string config_file;
   Flags flags;
   std::vector<Override> overrides;
+  bool may_have_unused_overrides = false;
 };
 
 /// Throws DiagnosticError, with every mistake that can be seen without evaluating anything.

@@ -71,6 +71,16 @@ TEST_CASE("a task that asked for no memory grows from the site's default, or fro
   CHECK(grown_from(Mebibytes(4000)) == 16000);
 }
 
+TEST_CASE("exit 0 on the notice earns one attempt beyond `resume`") {
+  const workflow::Step step{.resume = 1};
+  std::vector<Attempt> past;
+  for (const bool goes_on : {true, true, false}) {
+    past.push_back(ended(Outcome::error, {}, 0));
+    past.back().cause = protocol::cause_of_stop_on_notice;
+    CHECK(why_give_up(step, past).empty() == goes_on);
+  }
+}
+
 TEST_CASE("`resume` carries a task past a time limit that cannot grow, so many times") {
   const workflow::Step step{.resume = 2};
   std::vector<Attempt> past;
@@ -78,11 +88,7 @@ TEST_CASE("`resume` carries a task past a time limit that cannot grow, so many t
     past.push_back(ended(Outcome::timeout, {.time = minutes(10)}));
     Request next{.time = minutes(10)};
     CHECK(grow(next, step, past, {.time = minutes(10)}, std::nullopt).dead_end.empty() == goes_on);
-    CHECK(leaves_checkpoint(step, past.back()));
   }
-  CHECK(!leaves_checkpoint(step, ended(Outcome::error)));
-  CHECK(!leaves_checkpoint(step, ended(Outcome::ok)));
-  CHECK(leaves_checkpoint(step, ended(Outcome::error, {}, 75)));
 }
 
 TEST_CASE("a pack asks for its largest memory and its summed time, and is cut to fit the partition") {

@@ -99,7 +99,7 @@ TEST_CASE_FIXTURE(JobSite, "only a task's own outputs are removed") {
     CHECK(contains(record.cause, "`--force t/a`"));
     CHECK(contains(record.cause, "`--accept t/a`"));
     CHECK_FALSE(record.exit_status);
-    CHECK(record.outputs.size() == 1);
+    CHECK(record.outputs.empty());
     CHECK(read("old") == "half");
   }
   SUBCASE("a link is not followed") {
@@ -144,7 +144,7 @@ TEST_CASE_FIXTURE(JobSite, "stragglers are killed, but a process substitution fi
   CHECK(record.kind == Kind::ok);
   CHECK(read("out") == "hi\n");
   CHECK_FALSE(is_running(number_in("pid")));
-  CHECK(contains(log(record.job), "left running: sleep"));
+  CHECK(log(record.job).empty());
 }
 
 TEST_CASE_FIXTURE(
@@ -161,7 +161,7 @@ TEST_CASE_FIXTURE(JobSite, "a task is no success if the writer of its output has
   spec.time_limit = Duration(3);
   const Ended record = run(spec);
   CHECK(record.kind == Kind::error);
-  CHECK(contains(record.cause, "still wrote an output"));
+  CHECK(contains(record.cause, "still worked on an output"));
 }
 
 TEST_CASE_FIXTURE(JobSite, "a monitor that is fed by a here-document is only a straggler") {

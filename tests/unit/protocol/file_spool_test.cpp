@@ -180,7 +180,7 @@ TEST_CASE_FIXTURE(Site, "a newer format is refused by name") {
   const std::string words =
       "`" + layout.inbox() + "/a-0` has format version 2, and this stint reads up to version 1";
   CHECK_THROWS_WITH(spool.collect(false), words.c_str());
-  CHECK_THROWS_AS(decode_head("{\"version\":2}\n", "manifest"), NewerFormat);
+  CHECK_THROWS_AS(decode_head("{\"version\":3}\n", "manifest"), NewerFormat);
 }
 
 TEST_CASE_FIXTURE(Site, "a torn progress file gives its whole lines") {

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "tasks.hpp"
+
+namespace stint::graph {
+
+/// Tells whether the files and folders that no task makes have changed. It reads a file only when the marks
+/// differ, and then once for each version. Methods take keys, and throw SystemError.
+class SourceStamps {
+ public:
+  struct Source {
+    Digest marks = 0;  ///< 0 if it is absent.
+    bool is_folder = false;
+  };
+  /// Removes the entries of a folder that are tasks' outputs, which count in their own way.
+  using DropOutputs = std::function<void(const std::string& key, Stamp& stamp)>;
+
+  SourceStamps(std::string project, Files& files, History& history, DropOutputs drop_outputs)
+      : project_(std::move(project)),
+        files_(files),
+        history_(history),
+        drop_outputs_(std::move(drop_outputs)) {}
+
+  Source look(const std::string& key, StampAs role);
+  /// Whether it has the content that it had under these marks.
+  bool is_unchanged(const std::string& key, StampAs role, Digest marks);
+  /// Reads it here if need be, for where no job will. 0 if it is absent.
+  Digest content(const std::string& key, StampAs role);
+  /// Call it for each source that a task is about to use. Returns whether that task's job should read it.
+  bool lend(const std::string& key, StampAs role, TaskIndex task);
+
+  /// Files are looked at afresh from now on. Folders cost more, so they are not.
+  void forget_files();
+  /// A task may have written here, so the folders around it must be walked again.
+  void suspect(std::string_view key);
+  /// Finds the folders that changed while tasks used them, so that changing them back deceives no one.
+  void review_folders();
+
+ private:
+  struct Known {
+    std::optional<Stamp> stamp;
+    Digest marks = 0;
+    bool is_suspect = false;
+    bool is_lent = false;
+    bool has_saved_content = false;
+  };
+
+  Known& known(const std::string& key, StampAs role);
+  Known take_marks(const std::string& key, StampAs role);
+  /// 0 if it is not known, and cannot be without reading.
+  Digest content_of(const std::string& key, Known& source, bool may_read);
+
+  std::string project_;
+  Files& files_;
+  History& history_;
+  DropOutputs drop_outputs_;
+  std::unordered_map<std::string, Known> folders_;
+  std::unordered_map<std::string, Known> recent_files_;
+  std::unordered_map<Digest, TaskIndex> readers_;  ///< Whose job was asked to read these marks.
+  Known absent_;
+};
+
+}  // namespace stint::graph

@@ -1,0 +1,179 @@
+#include "output_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "link_targets.hpp"
+#include "permissions.hpp"
+#include "stint/base/text.hpp"
+#include "stint/protocol/shared_files.hpp"
+
+namespace stint::job {
+
+std::string locate(const std::string& folder, std::string_view path) {
+  // With a trailing slash, a link would stand for the folder that it points to.
+  while (path.size() > 1 && (path.ends_with('/') || path.ends_with("/."))) path.remove_suffix(1);
+  return join_path(folder, path);
+}
+
+OutputFiles::OutputFiles(Shift& shift, const protocol::TaskSpec& task) : shift_(shift), task_(task) {
+  std::set<std::string, std::less<>> paths;
+  for (const protocol::OutputSpec& spec : task.outputs) {
+    outputs_.push_back({&spec, locate(shift.settings().folder, spec.path)});
+    // The same path may be declared twice.
+    outputs_.back().is_nested = !paths.insert(normal_path(outputs_.back().path)).second;
+  }
+  for (Output& output : outputs_) {
+    const std::string path = normal_path(output.path);
+    for (std::string_view above = parent_of(path); above != "/"; above = parent_of(above))
+      output.is_nested |= paths.contains(above);
+  }
+}
+
+bool OutputFiles::is_disposable(const Output& output, Stamp now) const {
+  if (output.spec->marks != 0 && now.marks() == output.spec->marks) return true;
+  if (output.spec->content == 0) return false;
+  read_contents(output.path, now, [&] { shift_.keep_up(); });
+  return now.content() == output.spec->content;
+}
+
+void OutputFiles::note_move(const Output& output, const std::string& new_path, Aside why) {
+  const std::string_view given =
+      std::string_view(output.spec->path).substr(0, output.spec->path.find_last_not_of('/') + 1);
+  const std::string shown = normal_path(join_path(parent_of(normal_path(given)), name_of(new_path)));
+  std::erase_if(moved_, [&](const protocol::MovedFile& file) { return file.new_path == shown; });
+  moved_.push_back({output.spec->path, shown, why});
+}
+
+std::string OutputFiles::set_aside(const Output& output, Aside why) {
+  std::string new_path = stint::set_aside(output.path, why);
+  note_move(output, new_path, why);
+  return new_path;
+}
+
+void OutputFiles::move_away(Output& output, Stamp now) {
+  output.earlier_mode = mode_of(output.path);
+  if (!is_disposable(output, std::move(now))) {
+    output.earlier = set_aside(output, Aside::kept);
+    // In case the job dies before it can report.
+    shift_.log().say(describe_aside(moved_.back().path, moved_.back().new_path, Aside::kept));
+  } else if (output.spec->is_temp) {
+    remove_tree(output.path);
+  } else if (output.earlier.empty()) {
+    // Checkpoints are worth as much as a finished output.
+    output.earlier =
+        set_aside(output, output.spec->is_unfinished && !task_.can_resume ? Aside::failed : Aside::old);
+  } else {
+    set_aside(output, Aside::failed);
+  }
+}
+
+void OutputFiles::clear_the_way() {
+  // Everything is checked before anything is moved.
+  std::vector<std::optional<Stamp>> found;
+  for (const Output& output : outputs_) {
+    if (is_within(normal_path(shift_.settings().folder), normal_path(output.path)))
+      throw Error(fmt::format("has the output `{}`, which holds the workflow's folder", output.spec->path));
+    protocol::revalidate_folder(std::string(parent_of(output.path)));
+    found.push_back(output.is_nested ? std::nullopt : take_marks(output.path, StampAs::output));
+    if (!found.back() || task_.keep_outputs || output.spec->replace) continue;
+    throw Error(
+        fmt::format("would overwrite `{0}`, which stint has no record of making: run with "
+                    "`--force {1}` to set it aside, or `--accept {1}` to keep it",
+                    output.spec->path, shell_quote(task_.id)));
+  }
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    Output& output = outputs_[i];
+    const std::string old = aside_path(output.path, Aside::old);
+    if (output.spec->replace && !protocol::is_gone(old)) {
+      output.earlier = old;
+      output.earlier_mode = mode_of(old);
+      note_move(output, old, Aside::old);
+    }
+    if (!found[i]) continue;
+    if (task_.keep_outputs) {
+      output.is_doubtful = !is_disposable(output, std::move(*found[i]));
+    } else {
+      move_away(output, std::move(*found[i]));
+    }
+  }
+  for (const Output& output : outputs_) make_folders(std::string(parent_of(output.path)));
+  way_is_clear_ = true;
+}
+
+unsigned OutputFiles::withheld_permissions() const {
+  std::optional<unsigned> shared;
+  for (const Output& output : outputs_) {
+    if (output.earlier_mode) shared = shared.value_or(~0U) & withheld_by(*output.earlier_mode);
+  }
+  return shared.value_or(0);
+}
+
+std::string OutputFiles::remark_on_folders() const {
+  for (const Output& inner : outputs_) {
+    if (!inner.is_nested || task_.keep_outputs) continue;
+    for (const Output& folder : outputs_) {
+      if (folder.is_nested || !is_within(normal_path(parent_of(inner.path)), normal_path(folder.path)))
+        continue;
+      const auto stamp = take_marks(folder.path, StampAs::output);
+      if (!stamp || !stamp->entries.empty()) continue;
+      return fmt::format(
+          "; stint made the folder `{}` first, since `{}` lies in it, so if the program refuses a folder "
+          "that exists, begin the script with `rm -r` of it",
+          folder.spec->path, inner.spec->path);
+    }
+  }
+  return {};
+}
+
+void OutputFiles::describe(protocol::Ended& record) {
+  for (const Output& output : outputs_) {
+    if (output.earlier_mode) keep_as_private(output.path, output.earlier, *output.earlier_mode);
+  }
+  for (const Output& output : outputs_) {
+    protocol::MadeFile file{output.spec->path, stamp_of(output.path).value_or(FileStamp()),
+                            take_marks(output.path, StampAs::output)};
+    if (!file.made) throw Error(fmt::format("did not make its output `{}`", output.spec->path));
+    read_contents(output.path, *file.made, [&] { shift_.keep_up(); });
+    file.link_targets = link_targets_of(output.path, *file.made, shift_.settings().folder, record.contents);
+    file.is_doubtful = output.is_doubtful;
+    record.outputs.push_back(std::move(file));
+  }
+}
+
+void OutputFiles::drop_earlier(protocol::Ended& record) {
+  for (const Output& output : outputs_) {
+    if (output.is_nested || !output.spec->replace) continue;
+    for (const Aside why : {Aside::old, Aside::failed}) try_remove_tree(aside_path(output.path, why));
+  }
+  std::erase_if(moved_, [](const protocol::MovedFile& file) { return file.why != Aside::kept; });
+  record.moved = moved_;
+}
+
+void OutputFiles::leave_unfinished(protocol::Ended& record) {
+  record.outputs.clear();
+  for (const Output& output : way_is_clear_ ? outputs_ : std::vector<Output>()) {
+    protocol::MadeFile& file = record.outputs.emplace_back(
+        protocol::MadeFile{.path = output.spec->path, .is_doubtful = output.is_doubtful});
+    try {
+      if (protocol::is_gone(output.path)) continue;
+      if (output.earlier_mode) keep_as_private(output.path, output.earlier, *output.earlier_mode);
+      if (task_.can_resume) {
+        // There may be no time to read it.
+        file.made = take_marks(output.path, StampAs::output);
+        file.stamp = stamp_of(output.path).value_or(FileStamp());
+      } else if (output.spec->is_temp) {
+        remove_tree(output.path);
+      } else if (!output.is_nested) {
+        set_aside(output, Aside::failed);
+      }
+    } catch (const SystemError& error) {
+      shift_.log().say(error.what());
+    }
+  }
+  record.moved = moved_;
+}
+
+}  // namespace stint::job

@@ -1,0 +1,72 @@
+#include "watched_files.hpp"
+
+#include <fmt/core.h>
+
+#include "stint/protocol/shared_files.hpp"
+
+namespace stint::job {
+
+using protocol::WatchSpec;
+
+std::optional<Stamp> WatchedFiles::take_marks(const WatchSpec& watch) const {
+  const std::string path = join_path(shift_.settings().folder, watch.path);
+  auto stamp = stint::take_marks(path, StampAs::named_file);
+  if ((stamp ? stamp->marks() : 0) == watch.marks) return stamp;
+  // This node may have cached an older file.
+  protocol::revalidate_file(path);
+  return stint::take_marks(path, StampAs::named_file);
+}
+
+void WatchedFiles::report_contents(const WatchSpec& watch, Stamp& stamp, protocol::Ended& record) const {
+  read_contents(join_path(shift_.settings().folder, watch.path), stamp, [&] { shift_.keep_up(); });
+  for (const Stamp::Entry& entry : stamp.entries) {
+    if (entry.content != 0) record.contents.push_back({entry.marks, entry.content});
+  }
+}
+
+void WatchedFiles::look_before(protocol::Ended& record) {
+  std::vector<Digest> all_marks;
+  for (const WatchSpec& watch : task_.watched) {
+    if (watch.is_folder) {
+      // Many tasks may share it, so the controller answers for what is in it.
+      const std::string path = join_path(shift_.settings().folder, watch.path);
+      auto stamp = watch.wants_content ? stint::take_marks(path, StampAs::input) : std::nullopt;
+      if (stamp) report_contents(watch, *stamp, record);
+      all_marks.push_back(fresh_stamp_of(path) ? std::max<Digest>(watch.marks, 1) : 0);
+      continue;
+    }
+    auto stamp = take_marks(watch);
+    // Only a regular file has marks here, so anything else stays as the controller saw it.
+    const bool is_special =
+        !stamp && watch.marks != 0 && try_stamp_of(join_path(shift_.settings().folder, watch.path));
+    all_marks.push_back(is_special ? watch.marks : stamp ? stamp->marks() : 0);
+    if (!stamp || (stamp->marks() == watch.marks && !watch.wants_content)) continue;
+    report_contents(watch, *stamp, record);
+    if (watch.content != 0 && stamp->content() != watch.content)
+      throw Error(
+          fmt::format("found that its input `{}` has been changed since its task made it", watch.path));
+  }
+  marks_before_ = std::move(all_marks);
+}
+
+void WatchedFiles::look_after(protocol::Ended& record) const {
+  for (std::size_t i = 0; i < marks_before_.size(); ++i) {
+    const WatchSpec& watch = task_.watched[i];
+    const std::string path = join_path(shift_.settings().folder, watch.path);
+    protocol::SeenFile seen{watch.path, marks_before_[i]};
+    auto stamp = watch.is_folder ? std::nullopt : stint::take_marks(path, StampAs::named_file);
+    if (stamp) {
+      seen.after = stamp->marks();
+      seen.size_after = stamp->size();
+      // It may only have been touched.
+      if (seen.before != 0 && seen.after != seen.before && !shift_.must_stop())
+        report_contents(watch, *stamp, record);
+    } else if (seen.before != 0 && try_stamp_of(path)) {
+      seen.after = seen.before;
+    }
+    if (seen.after != seen.before || (!watch.is_folder && seen.before != watch.marks))
+      record.seen.push_back(std::move(seen));
+  }
+}
+
+}  // namespace stint::job

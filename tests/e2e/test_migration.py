@@ -1,0 +1,91 @@
+"""A state folder of schema 1, with a job of protocol 1 in flight, becomes one of today's format and loses nothing."""
+
+import contextlib
+import os
+import shutil
+import sqlite3
+
+import pytest
+from harness import HERE
+
+RELEASE = HERE / "released/schema-1/in-flight"
+TOKEN = "64e1c3a5727bba6f"
+SOURCES = {"small.txt": "small\n", "large.bin": bytes(2 << 20), "data/a": "a\n", "tool.sh": 'echo "$@"\n'}
+OUTPUTS = {"parts/a": "a\n", "list.txt": "--min 5\n", "curated.txt": "mine\n", "slow.txt": "slow\n--min 5\n"}
+
+
+def query(project, sql):
+    with contextlib.closing(sqlite3.connect(project.state / "state.db")) as database:
+        return database.execute(sql).fetchall()
+
+
+@pytest.fixture
+def old(local):
+    local.write("stint.toml", (RELEASE / "stint.toml").read_bytes())
+    for name, content in SOURCES.items():
+        os.utime(local.write(name, content), (1.7e9, 1.7e9))
+    for name, content in {**OUTPUTS, "go": "", "log": ""}.items():
+        local.write(name, content)
+    local.write(f".stint/stint/jobs/{TOKEN}/manifest", (RELEASE / "manifest").read_bytes())
+    local.write(f".stint/stint/inbox/{TOKEN}.0-00000001", (RELEASE / "letter").read_bytes())
+    with contextlib.closing(sqlite3.connect(local.state / "state.db")) as database:
+        database.executescript((RELEASE / "state.sql").read_text())
+    shutil.copy(local.state / "state.db", local.state / "snapshot.db")
+    os.utime(local.folder / "slow.txt", ns=(1798540414560559776,) * 2)
+    return local
+
+
+def ran(project, *arguments, **options):
+    project.write("log", "")
+    project.run(*arguments, **options)
+    return project.read("log").split()
+
+
+def test_finished_work_and_a_job_in_flight_do_not_run_again(old):
+    assert ran(old) == ["last"]
+    assert old.read("last.txt") == "7\n"
+    assert ran(old) == []
+
+
+def test_an_old_state_is_read_without_being_changed(old):
+    before = (old.state / "snapshot.db").read_bytes()
+    assert old.states()["split"] == "done"
+    old.stint("plan").mentions("split: 1 up to date")
+    assert (old.state / "snapshot.db").read_bytes() == before
+    assert query(old, "PRAGMA user_version") == [(1,)]
+
+
+@pytest.mark.parametrize("name", ["small.txt", "large.bin", "data/a"])
+def test_an_input_that_changed_around_the_upgrade_still_counts(old, name):
+    old.write(name, "changed")
+    assert "split" in ran(old)
+    assert old.read("parts/a") == old.read("data/a")
+
+
+def test_old_records_come_under_the_new_rules(old):
+    old.run()
+    for path in old.folder.glob("*"):
+        path.touch()
+    assert ran(old) == []
+    old.write("tool.sh", "echo new")
+    assert ran(old) == ["split", "slow", "last"]
+    old.edit("echo curated", "echo other")
+    old.run(status=1).mentions("curated.txt", "did not make")
+    assert old.read("curated.txt") == "mine\n"
+
+
+def test_a_file_in_an_old_output_folder_is_never_deleted(old):
+    old.write("parts/notes", "a week of work")
+    old.run("--force", "split").mentions(".stint-kept.1.parts")
+    assert old.read(".stint-kept.1.parts/notes") == "a week of work"
+
+
+def test_a_migration_that_breaks_off_leaves_the_old_state_whole(old):
+    # The migration makes this table last, so it fails with all else done.
+    query(old, "CREATE TABLE changes (x)")
+    tasks = query(old, "SELECT * FROM tasks")
+    old.run(status=2)
+    assert query(old, "PRAGMA user_version") == [(1,)]
+    assert query(old, "SELECT * FROM tasks") == tasks
+    query(old, "DROP TABLE changes")
+    assert ran(old) == ["last"]
