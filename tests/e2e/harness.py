@@ -7,6 +7,7 @@ the test opens a gate, and `span` records overlap. With them a test orders event
 import contextlib
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -265,6 +266,19 @@ class Project:
         self.new_notes()
         self.run(*arguments, **options)
         return self.new_notes()
+
+    def assert_runs_once(self, *arguments):
+        """A run gives no warning. Another does nothing, nor does one after a `touch` of every file, or in a copy."""
+        lines = self.run(*arguments).output.splitlines()
+        assert [line for line in lines if re.search(r"warning|\.stint-|changed|going without", line)] == []
+        attempts = {name: len(task["attempts"]) for name, task in self.tasks().items()}
+        home = self.folder.name
+        for command in ("true", "find . -exec touch -c {} +", "cp -r . ../copy"):
+            subprocess.run(command.split(), cwd=self.folder, check=True)
+            self.move_to("copy" if "copy" in command else home)
+            assert len(self.run(*arguments).mentions("Nothing to do").output.splitlines()) <= 2
+            assert attempts == {name: len(task["attempts"]) for name, task in self.tasks().items()}
+        self.move_to(home)
 
     def wait_for_note(self, note, times=1):
         self.wait_until(lambda: self.notes().count(note) >= times)

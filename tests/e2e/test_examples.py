@@ -3,7 +3,8 @@
 import struct
 import zlib
 
-from harness import wait_until
+import pytest
+from harness import REPOSITORY, wait_until
 
 
 def read_png(path):
@@ -16,6 +17,12 @@ def read_png(path):
         offset += length + 12
     width, height = struct.unpack_from(">II", chunks[b"IHDR"][0])
     return width, height, zlib.decompress(b"".join(chunks[b"IDAT"]))
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in (REPOSITORY / "examples").iterdir()))
+def test_an_example_runs_once(local, name):
+    local.example(name)
+    local.assert_runs_once()
 
 
 def test_mosaic_draws_a_picture_of_the_size_that_is_set(local):

@@ -68,9 +68,23 @@ def test_toml_block(local, name, block):
     (local.folder / "reads").mkdir(exist_ok=True)
     local.stint("check")
     if block.runs:
-        local.run()
+        local.assert_runs_once()
         last_step = re.findall(r"\[steps\.(\w+)\]", block.text)[-1]
         assert set(local.states(last_step).values()) == {"done"}
+
+
+def test_the_recipe_for_a_sample_sheet_runs_with_stand_ins(local):
+    write_files(local, "recipes")
+    local.workflow(next(block.text for block in blocks("recipes") if block.language == "toml"))
+    for name in ("S1_1", "S1_2", "007_1"):
+        local.write(f"reads/{name}.fq", name)
+    for name in ("align", "count", "matrix"):
+        local.write(name, '#!/bin/bash\ncat "$@"').chmod(0o755)
+    local.write("merge", """#!/bin/bash\ncat "${@:2}" > "$1"; echo '{"depth": 30}'""").chmod(0o755)
+    local.assert_runs_once()
+    local.write("reads/007_1.fq", "new")
+    local.run()
+    assert local.read("matrix.tsv") == "S1_1S1_2new"
 
 
 def test_expressions_give_the_stated_values(local):
