@@ -73,7 +73,7 @@ std::optional<std::size_t> count_titles(std::span<const Row> rows) {
 }
 
 /// Whether a would-be name is like the cell below it, as `S1` is like `S2`, or is plainly a file.
-bool is_like_data(std::string_view cell, std::string_view below) {
+bool is_like_data(std::string_view cell, std::optional<std::string_view> below) {
   const auto shape = [](std::string_view text) {
     std::string letters(text);
     std::replace_if(letters.begin(), letters.end(), is_digit, '0');
@@ -81,15 +81,17 @@ bool is_like_data(std::string_view cell, std::string_view below) {
   };
   const std::string_view extension = cell.substr(std::min(cell.rfind('.'), cell.size()));
   const bool is_file = extension.size() > 2 && !contains(cell, " ") &&
-                       (below.ends_with(extension) || contains(cell, "/") || extension == ".gz");
-  return !cell.empty() && (is_numeric(cell) || shape(cell) == shape(below) || cell[0] == '/' || is_file);
+                       (!below || below->ends_with(extension) || contains(cell, "/") || extension == ".gz");
+  const bool is_alike = below && shape(cell) == shape(*below);
+  return !cell.empty() && (is_numeric(cell) || is_alike || cell[0] == '/' || is_file);
 }
 
 void require_header(const Input& input, std::span<const Row> rows) {
   const Row& first = rows[0];
   if (first.cells[0].empty() || first.has_usual_name() || names_numbers(rows)) return;
   for (std::size_t i = 0; i < first.cells.size(); ++i) {
-    if (!is_like_data(first.cells[i], rows.size() > 1 ? rows[1].at(i) : "")) continue;
+    if (!is_like_data(first.cells[i], rows.size() > 1 ? std::optional(rows[1].at(i)) : std::nullopt))
+      continue;
     fail(input, first.written,
          fmt::format("this row may be the header or data, since it has `{}`", printable(first.cells[i], 60)),
          "add a row of names above it, or read it with `{header: false}` or `{header: true}`");

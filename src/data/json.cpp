@@ -19,8 +19,8 @@ std::string standardise(std::string_view original) {
   for (std::size_t at = 0; at < text.size() && (at += std::strcspn(&text[at], "\"#/TFNni")) < text.size();
        ++at) {
     const std::string_view rest = original.substr(at);
-    std::size_t comment =
-        rest[0] == '#' || rest.starts_with("//") ? std::min(rest.find('\n'), rest.size()) : 0;
+    std::size_t comment = 0;
+    if (rest[0] == '#' || rest.starts_with("//")) comment = std::min(rest.find('\n'), rest.size());
     if (rest.starts_with("/*")) comment = std::min(rest.find("*/", 2), rest.size() - 2) + 2;
     std::fill_n(&text[at], comment, ' ');
     if (const auto word = words.lower_bound(rest.substr(0, 3));

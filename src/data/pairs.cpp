@@ -97,9 +97,8 @@ std::optional<std::string_view> section_of(std::string_view line) {
 
 Value read_pairs(Input& input) {
   std::size_t lines = 0;
-  for (std::string_view rest = input.text; !rest.empty();) {
+  for (std::string_view rest = input.text; !rest.empty();)  // Refusing is quicker than building.
     if (const auto key = key_of(take_line(rest))) check_count(input, *key, ++lines);
-  }
   std::string_view rest = input.text;
   std::optional<std::string_view> next;
   expr::Table root = read_section(input, rest, next);

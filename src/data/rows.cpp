@@ -63,7 +63,7 @@ std::size_t rows_agreeing(const Splitter& trial, bool is_usual) {
   for (const Row& row : rows) most = std::max(most, is_divided(row) ? ++widths[row.cells.size()] : 0);
   if (rows.empty() || rows.size() == head.size()) return most;
   // The undivided lines above may be titles.
-  if (rows[0].has_usual_name() || (rows.size() > 1 && names_numbers(rows))) return most;
+  if (rows[0].has_usual_name() || names_numbers(rows)) return most;
   if (is_numeric(strip(rows[0].written)) || most < 2) return 0;
   const bool has_title =
       rows[0].follows_blank_row || (contains(head[0].cells[0], " ") && rows[0].numbers() == 0);

@@ -112,6 +112,7 @@ TEST_CASE("what has two readings is an error, and the option that it names gives
       {"id,size\n,-\na,1\n", "2:1", "units: true", {}},
       {"S1,wild\nS2,mutant\n", "1:1", "header: false", {}},
       {"x,a_R1.fq\ny,b_R1.fq\n", "1:1", "header: false", {}},
+      {"mouse,mouse.fa\n", "1:1", "header: false", {}},
       {"mouse,/data/mouse.fa\n", "1:1", "header: false", {}},
       {"id,size\n,(mm)\na,1\n",
        "2:1",
