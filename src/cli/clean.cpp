@@ -56,6 +56,8 @@ int clean(const Invocation& invocation) {
                 fmt::format("collect them with `{}`, or end them with `{}`", project.command_line("run"),
                             project.command_line("cancel")));
   }
+  // On a full disk, this makes the room that the database needs in order to shrink.
+  remove_tree(layout.programs());
   const bool keeps_records = !invocation.has("--all") && may_need_records(session->store());
   const std::size_t forgotten = keeps_records ? 0 : store::Archive(session->store()).finished_but_unlisted();
   if (!keeps_records) session->store().clean(invocation.has("--all"));

@@ -15,8 +15,6 @@ using protocol::JobKey;
 using protocol::Sighting;
 
 constexpr int hopeless_polls_to_reject = 3;
-/// For a job that has seen its revocation to kill its script.
-constexpr Duration time_to_stop{5};
 
 bool is_proven_kill(std::optional<Outcome> outcome) {
   return outcome == Outcome::timeout || outcome == Outcome::cancelled || outcome == Outcome::preempted ||
@@ -137,7 +135,7 @@ void Tracker::judge(JobKey key, Instant now) {
     // Slurm may have lost touch with a node that still works. Its job must stop before the retry writes.
     ports_.spool.revoke(key);
     const double age = ports_.wall_clock() - flight->batch.submitted_at;
-    patience = std::max(patience, protocol::revocation_interval(Duration(age)) + time_to_stop);
+    patience = std::max(patience, protocol::time_to_obey_revocation(Duration(age)));
   }
   const bool has_waited = now - departure.noticed >= patience;
   const std::string log = ports_.spool.log_tail(flight->batch.host.value_or(key));

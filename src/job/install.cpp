@@ -55,11 +55,11 @@ fi
 STINT_MEMORY_COUNT=${4:-} exec "$binary" __job "$2" "$3" "${SLURM_ARRAY_TASK_ID:-0}"
 )sh";
 
-/// The name holds the digest, so a file that is there is the right one.
+/// The name holds the digest, so jobs of another release keep their own file.
 std::string place(const protocol::Layout& layout, std::string_view stem, std::string_view ending,
                   std::string_view bytes) {
   std::string path = fmt::format("{}/{}-{}.{}", layout.programs(), stem, to_hex(digest_of(bytes)), ending);
-  if (stamp_of(path).value_or(FileStamp{}).size != static_cast<std::int64_t>(bytes.size())) {
+  if (read_file(path) != bytes) {
     make_folders(layout.programs());
     publish_file(path, bytes, Durability::synced, 0777);
   }

@@ -176,6 +176,8 @@ class Loop {
 
 Ending run(Session& session, graph::Graph& graph, Display& display, Sleeper& sleeper,
            const RunOptions& options) {
+  outwait_forgotten_jobs(session, display, sleeper);
+  if (sleeper.stop_signal() != 0) return Ending::stopped_by_signal;
   return Loop(session, graph, display, sleeper, options).run();
 }
 

@@ -57,9 +57,9 @@ def test_a_submit_limit_of_zero_ends_the_run(limited):
     limited.workflow("[steps.a]\naccount = 'physics'\nrun = 'true'")
     limited.run(status=1).mentions("MaxSubmitJobs=0 of account `physics`")
 
-    set_limit(limited, "qos normal", "MaxJobsPerUser=0")
+    set_limit(limited, "qos normal", "GrpJobs=0")
     shutil.rmtree(limited.root / "home/.cache")
-    limited.stint("doctor", "--wait", "1s", status=75).mentions("may run no jobs", "MaxJobs=0 of QOS `normal`")
+    limited.stint("doctor", "--wait", "1s", status=75).mentions("may run no jobs", "GrpJobs=0 of QOS `normal`")
 
 
 def test_a_task_waits_for_the_only_node_that_fits(private_slurm):

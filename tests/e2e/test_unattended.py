@@ -131,3 +131,44 @@ def test_a_job_on_a_node_that_slurm_gave_up_stops_before_the_retry(private_slurm
     slurm.cluster.command("scontrol", "update", f"nodename={node}", "state=down", "reason=silent")
     run.wait()
     assert (slurm.notes(), slurm.outcomes("work")) == (["ran"], ["node_failure", "ok"])
+
+
+def test_a_job_that_a_restored_database_lacks_stops_before_its_task_runs_again(local):
+    local.workflow("""
+        steps.first = { run = 'true' }
+        steps.work = { run = 'exec 9>lock; flock -n 9 || note overlap; test -e again || { note ran; hold; }' }
+    """)
+    local.run("first")
+    backup = {path: path.read_bytes() for path in local.state.glob("*.db")}
+    local.run("--once", status=75)
+    local.wait_for_note("ran")
+    for path, content in backup.items():
+        path.write_bytes(content)
+    local.write("again", "")
+    local.run().mentions("restored")
+    assert local.notes() == ["ran"]
+
+
+def test_a_damaged_copy_of_the_program_is_replaced(local):
+    local.workflow("steps.a = { run = 'note ran' }")
+    local.run()
+    (copy,) = local.state.glob("bin/stint-*")
+    size = copy.stat().st_size
+    copy.unlink()
+    copy.write_bytes(bytes(size))
+    copy.chmod(0o755)
+    assert local.rerun("--force", "a") == ["ran"]
+
+
+def test_clean_frees_a_full_disk(local):
+    if subprocess.run(["unshare", "--mount", "true"], check=False, capture_output=True).returncode != 0:
+        pytest.skip("a small filesystem needs the right to mount")
+    local.workflow("steps.talk = { run = 'seq 500000' }")
+    script = f"""
+        mkdir .stint && mount -t tmpfs -o size={local.binary.stat().st_size + 12_000_000} tmpfs .stint
+        for _ in 1 2 3; do "$0" run --force talk; done
+        cat /dev/zero >.stint/other || "$0" clean
+        note $(find .stint -name '*.log' -size +1M | wc -l)
+    """
+    local.spawn(["unshare", "--mount", "sh", "-ec", script, local.binary]).wait()
+    assert local.notes() == ["1"]

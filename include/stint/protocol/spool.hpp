@@ -12,6 +12,8 @@ namespace stint::protocol {
 /// How long a job of this age goes without looking whether it is revoked. It looks often at first, when a
 /// mistaken run is most likely to be cancelled.
 inline Duration revocation_interval(Duration age) { return std::clamp(age / 4, Duration(2), Duration(60)); }
+/// By then a job of this age has seen its revocation, and has killed its script.
+inline Duration time_to_obey_revocation(Duration age) { return revocation_interval(age) + Duration(5); }
 
 /// The controller's end of the files that it shares with its jobs.
 class Spool {

@@ -34,4 +34,8 @@ Ending run(Session& session, graph::Graph& graph, Display& display, Sleeper& sle
 std::string cancel(Session& session, const controller::Tracker::Options& options,
                    const std::vector<std::string>& selectors, Sleeper& sleeper);
 
+/// A database that was restored from a copy lacks the latest jobs, and their tasks must not run twice at
+/// once. This revokes those jobs, and returns when they must have stopped, or on a signal.
+void outwait_forgotten_jobs(Session& session, controller::Observer& observer, Sleeper& sleeper);
+
 }  // namespace stint::runner
