@@ -25,11 +25,29 @@ void print_findings(const std::vector<Diagnostic>& errors, const std::vector<Dia
       object({{"errors", as_json(errors)}, {"warnings", as_json(warnings)}, {"task_count", task_count}}));
 }
 
+/// Every task is checked as if it had never run, but a `glob` must still tell stint's files from the user's.
+class MadeFilesOnly final : public graph::History {
+ public:
+  explicit MadeFilesOnly(store::Store* snapshot) : snapshot_(snapshot) {}
+
+  std::optional<graph::MadeFile> made(std::string_view key) override {
+    return snapshot_ == nullptr ? std::nullopt : snapshot_->made(key);
+  }
+  std::vector<std::pair<std::string, std::string>> made_within(std::string_view key,
+                                                               std::size_t limit) override {
+    return snapshot_ == nullptr ? History::made_within(key, limit) : snapshot_->made_within(key, limit);
+  }
+
+ private:
+  store::Store* snapshot_;
+};
+
 int check_workflow(const Invocation& invocation) {
   const Project project(invocation);
-  const auto workflow = project.load(project.snapshot().get());
+  const auto snapshot = project.snapshot();
+  const auto workflow = project.load(snapshot.get());
   graph::Disk disk(graph::Disk::Access::read_only);
-  graph::History history;
+  MadeFilesOnly history(snapshot.get());
   graph::Options options = project.graph_options(nullptr);
   options.ignore_existing_outputs = true;
   graph::Graph graph(*workflow, disk, history, std::move(options));

@@ -44,7 +44,9 @@ bool FileRecords::update(Input& input, const SeenFile* seen, bool has_succeeded)
   Journal& journal = ports_.journal;
   const std::string_view step = graph::step_of(attempt_.task);
   const bool is_declared = input.kind == Input::Kind::declared;
-  if (seen != nullptr) input.marks = seen->before;
+  // What only the job could see may be on the node's own disk, where no later run can look.
+  const bool is_out_of_sight = input.marks == 0 && input.name.starts_with('/') && !is_declared;
+  if (seen != nullptr && !is_out_of_sight) input.marks = seen->before;
   if (seen == nullptr || seen->before == seen->after) {
     if (!is_declared && input.marks != 0 && has_succeeded) journal.expire_working_file(step, input.name);
     return is_declared || input.marks != 0;
@@ -55,7 +57,7 @@ bool FileRecords::update(Input& input, const SeenFile* seen, bool has_succeeded)
   }
   const bool is_touched = has_kept_content(*seen);
   // A program that is edited while it runs is still an input.
-  const bool is_input = is_declared || (seen->before != 0 && seen->after != 0 &&
+  const bool is_input = is_declared || (input.marks != 0 && seen->after != 0 &&
                                         (is_touched || input.kind == Input::Kind::program) &&
                                         !journal.is_working_file(step, input.name));
   if (is_input) {

@@ -86,6 +86,19 @@ def test_a_file_that_a_later_task_clears_away_stops_nothing(local):
     assert local.rerun() == []
 
 
+def test_a_file_that_only_the_node_has_stops_nothing(local):
+    database = local.root / "node-disk"
+    # It appears after both tasks are submitted, and before the second starts.
+    one_step(local, "hold; ls {{ path }}", f"foreach = \"path in ['.', '{database}']\"\npack = 2\nmax_parallel = 1")
+    run = local.start()
+    local.wait_for_note("a")
+    database.touch()
+    local.release()
+    run.wait()
+    database.unlink()
+    assert local.rerun() == []
+
+
 def test_a_named_file_that_is_gone_stops_the_task_and_leaves_its_result(local):
     local.write("reads.fq", "1")
     one_step(local, "cat reads.fq > out || true", "outputs = 'out'")
@@ -262,6 +275,7 @@ def test_a_glob_takes_no_output_of_its_own_step_or_a_later_one(local):
     """)
     assert local.rerun() == ["a.txt"]
     assert local.rerun() == []
+    local.stint("check").mentions("2 tasks")
 
 
 def test_a_glob_over_the_outputs_of_an_unrelated_step_is_an_error(local):
