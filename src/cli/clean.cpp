@@ -64,8 +64,7 @@ int clean(const Invocation& invocation) {
   session->publish();
   remove_unused_logs(layout, session->store());
   // The next run writes whatever it needs of these again.
-  for (const std::string& folder : {layout.programs(), layout.values(), layout.unreadable()})
-    remove_tree(folder);
+  for (const std::string& folder : {layout.values(), layout.unreadable()}) remove_tree(folder);
   // A task that can resume keeps its result there.
   if (session->store().run().has_succeeded) remove_tree(layout.results());
   const std::size_t half_written = remove_half_written(project, session->store());
