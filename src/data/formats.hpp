@@ -35,8 +35,8 @@ class Input : public SourceFile {
   bool has_bad_bytes_ = false;
   std::size_t values_ = 0;
   std::size_t repeated_ = 0;
-  const char* last_place_ = nullptr;
-  std::size_t line_ = 1;  ///< Of `last_place_`.
+  std::ptrdiff_t last_offset_ = 0;
+  std::size_t line_ = 1;  ///< Of `last_offset_`.
   Value not_utf8_;
   expr::List recent_;
   std::map<std::string, Value> nulls_;

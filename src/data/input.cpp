@@ -99,8 +99,7 @@ void Input::add_field(expr::Table& table, std::string_view where, std::string ke
 }
 
 std::size_t Input::line_of(std::string_view where) {
-  const char* last = std::exchange(last_place_, where.data());
-  if (last == nullptr) last = text.data();
+  const char* last = text.data() + std::exchange(last_offset_, where.data() - text.data());
   if (last > where.data()) return line_ -= static_cast<std::size_t>(std::count(where.data(), last, '\n'));
   return line_ += static_cast<std::size_t>(std::count(last, where.data(), '\n'));
 }

@@ -23,9 +23,8 @@ std::string standardise(std::string_view original) {
     if (rest[0] == '#' || rest.starts_with("//")) comment = std::min(rest.find('\n'), rest.size());
     if (rest.starts_with("/*")) comment = std::min(rest.find("*/", 2), rest.size() - 2) + 2;
     std::fill_n(&text[at], comment, ' ');
-    if (const auto word = words.lower_bound(rest.substr(0, 3));
-        word != words.end() && rest.starts_with(word->first) && comment == 0)
-      text.replace(at, word->second.size(), word->second);
+    for (const auto& [word, standard] : words)
+      if (rest.starts_with(word)) text.replace(at, word.size(), standard);
     if (rest[0] != '"') continue;
     while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1 : 0;
   }
@@ -44,6 +43,8 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
   bool Null() { return add(input.null(open.back().key)); }
   bool Bool(bool truth) { return add(Value::boolean(truth)); }
   bool RawNumber(const char* text, std::size_t size, bool /*copy*/) {
+    if (!is_digit(text[text[0] == '-' ? 1 : 0]) && !contains("-NaN -Infinity", text))  // It lets `NInf` by.
+      fail(input, here(), "this is not valid JSON: invalid value");
     return add(number_spelt({text, size}));
   }
   bool String(const char* text, std::size_t size, bool /*copy*/) {

@@ -100,6 +100,7 @@ TEST_CASE("errors name the place and the cause") {
       {"r", "a=1\na=2\n", "r:2:1: error: `a` is given twice"},
       {"r", "some text\0"s, "r:1:10: error: a data file cannot hold a NUL byte"},
       {"r.json", "{\"a\": 1,\n\"a\": 2}", "r.json:2:3: error: `a` is given twice"},
+      {"r.json", "[NInf]", "this is not valid JSON"},
       {"r.json", "[1] [2]", "r.json:1:5: error: this is not valid JSON"},
       {"r.json", R"(["\udce9"])", "no character"},
   });
