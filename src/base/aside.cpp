@@ -57,7 +57,7 @@ std::string describe_aside(std::string_view path, std::string_view new_path, Asi
     case Aside::kept: break;
   }
   return fmt::format(
-      "moved `{}`, which has been changed since stint made it or is not stint's, to `{}`, where it stays",
+      "moved `{}`, which has been changed since stint made it or holds your data, to `{}`, where it stays",
       from, to);
 }
 

@@ -26,9 +26,13 @@ void remove_unused_logs(const protocol::Layout& layout, store::Store& store) {
 std::size_t remove_half_written(const Project& project, store::Store& store) {
   std::size_t count = 0;
   for (const std::string& key : store.unfinished_files()) {
-    const std::string path = aside_path(join_path(project.folder(), key), Aside::failed);
-    count += try_stamp_of(path) ? 1 : 0;
+    const std::string name = aside_path(key, Aside::failed);
+    const std::string path = join_path(project.folder(), name);
+    // The user may have changed it since.
+    const auto stamp = take_marks(path, StampAs::output);
+    if (!stamp || stamp->marks() != store.marks_of_aside(name)) continue;
     remove_tree(path);
+    ++count;
   }
   return count;
 }

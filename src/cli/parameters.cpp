@@ -94,18 +94,22 @@ void Parameters::refuse_slip(const Project& project, const workflow::Workflow& w
     return;  // They no longer fit the workflow, so they were not just forgotten.
   }
   foresee(project, workflow, store, [&](graph::Graph& graph, graph::TaskIndex task, Forecast forecast) {
-    if (forecast != Forecast::will_run && forecast != Forecast::may_run) return;
+    if (forecast != Forecast::will_run && forecast != Forecast::may_run && forecast != Forecast::accepted)
+      return;
     if (graph.state(task) == TaskState::done || !graph.has_earlier_result(task)) return;
     const auto other = with_them.find(graph.id(task));
     const bool is_affected =
         other == with_them.end() ||
+        (other->second.forecast == Forecast::skipped && forecast != Forecast::may_run) ||
         (other->second.forecast == Forecast::up_to_date ? forecast == Forecast::will_run
                                                         : other->second.values != graph.peek_values(task));
     if (!is_affected) return;
-    throw Error(fmt::format("this run would replace the finished result of `{}`, since it goes without what "
-                            "an earlier run had: {}",
-                            graph.id(task), describe(left_out_)),
-                "give that again, or add `--reset-params` to go on without it");
+    throw Error(
+        fmt::format(
+            "this run would {} the finished result of `{}`, {} it goes without what an earlier run had: {}",
+            forecast == Forecast::accepted ? "accept" : "replace", graph.id(task),
+            forecast == Forecast::accepted ? "though" : "since", describe(left_out_)),
+        "give that again, or add `--reset-params` to go on without it");
   });
 }
 

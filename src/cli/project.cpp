@@ -146,6 +146,7 @@ graph::Options Project::graph_options(store::Store* store) const {
           .force = invocation_.values("--force"),
           .accept = invocation_.values("--accept"),
           .machine = {{"cpus", machine.cpus}, {"mem", machine.mem.count()}},
+          .run_command = command_line("run"),
           .first_folder = first.empty() || parent_of(first) == folder() ? "" : std::string(parent_of(first)),
           .is_continued = invocation_.has("--continue") || invocation_.has("--once"),
           .refuse_argument = slurm::refuse_sbatch_argument};

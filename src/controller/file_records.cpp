@@ -27,6 +27,8 @@ Digest marks_of(const std::vector<protocol::MadeFile>& outputs) {
 
 void FileRecords::take_in(const std::vector<protocol::MovedFile>& moved) {
   for (const protocol::MovedFile& file : moved) {
+    if (file.why != Aside::kept)
+      ports_.journal.put_aside(graph::path_key(folder_, file.new_path), file.marks);
     std::string words = describe_aside(file.path, file.new_path, file.why);
     if (std::find(attempt_.moved.begin(), attempt_.moved.end(), words) != attempt_.moved.end()) continue;
     if (file.why == Aside::kept) notices_.push_back(fmt::format("`{}` {}", attempt_.task, words));
@@ -51,22 +53,25 @@ bool FileRecords::update(Input& input, const SeenFile* seen, bool has_succeeded)
     if (!is_declared && input.marks != 0 && has_succeeded) journal.expire_working_file(step, input.name);
     return is_declared || input.marks != 0;
   }
-  if (is_declared && seen->after == 0) {
+  const auto working = is_declared ? std::nullopt : journal.working_file(step, input.name);
+  if (seen->after == 0) {
+    if (!is_declared) journal.put_working_file({}, input.name, 0);
     input = {Input::Kind::consumed, input.name};
-    return true;
+    return !working;
   }
   const bool is_touched = has_kept_content(*seen);
   // A program that is edited while it runs is still an input.
-  const bool is_input = is_declared || (input.marks != 0 && seen->after != 0 &&
-                                        (is_touched || input.kind == Input::Kind::program) &&
-                                        !journal.is_working_file(step, input.name));
-  if (is_input) {
-    input.marks = is_touched ? seen->after : graph::unsettled_marks;
-    return true;
-  }
-  journal.put_working_file(step, input.name);
-  if (seen->after == 0) journal.put_working_file({}, input.name);
-  return false;
+  const bool is_input =
+      is_declared || (input.marks != 0 && !working && (is_touched || input.kind == Input::Kind::program));
+  // Tasks plainly write a file that they create, add to or keep rewriting.
+  const bool is_written =
+      input.marks == 0 ||
+      (seen->start_after != 0 &&
+       seen->start_after == journal.content_of(seen->before).value_or(seen->start_after)) ||
+      (working && (working->marks == 0 || (working->is_from_this_run && working->marks != seen->after)));
+  if (!is_input) journal.put_working_file(step, input.name, is_written ? 0 : seen->after);
+  input.marks = is_touched ? seen->after : graph::unsettled_marks;
+  return is_input || !is_written;
 }
 
 void FileRecords::take_in_change(const SeenFile& seen, bool has_succeeded) {
@@ -131,6 +136,16 @@ void FileRecords::take_in(const protocol::Ended& report) {
 }
 
 void FileRecords::take_in_silence(const protocol::TaskSpec& spec, bool was_watched) {
+  // It may have moved the user's only copy of an input into an output.
+  was_watched =
+      was_watched &&
+      std::none_of(spec.watched.begin(), spec.watched.end(), [&](const protocol::WatchSpec& watch) {
+        try {
+          return !watch.is_made && watch.marks != 0 && !ports_.files.exists(join_path(folder_, watch.path));
+        } catch (const SystemError&) {
+          return true;
+        }
+      });
   // There is no telling which of these it wrote itself.
   if (attempt_.fingerprint.used)
     std::erase_if(*attempt_.fingerprint.used,

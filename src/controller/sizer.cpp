@@ -150,7 +150,7 @@ std::optional<bool> Sizer::has_checkpoint(graph::TaskIndex task) {
   const workflow::Step& step = graph_.workflow().steps[graph_.step(task)];
   const auto last = step.resume > 0 ? ports_.journal.last_started_attempt(graph_.id(task)) : std::nullopt;
   if (!last || last->outcome == Outcome::ok || (!last->counts && graph_.is_forced(task))) return false;
-  return graph_.is_same_work(task, last->fingerprint);
+  return graph_.can_resume(task, last->fingerprint);
 }
 
 Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, Instant now) {

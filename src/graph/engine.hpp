@@ -109,6 +109,12 @@ struct Engine {
 
   const workflow::Step& step_of(TaskIndex task) const { return workflow.steps[tasks[task].step]; }
   bool is_forced(TaskIndex task) const { return selects_any(options.force, tasks[task].id); }
+  bool is_accepted(TaskIndex task) const {
+    return selects_any(options.accept, tasks[task].id) && !tasks[task].is_remake &&
+           !tasks[task].resumes_after_edit;
+  }
+  /// For hints: the command that gives this task an option such as `--force`, in backticks.
+  std::string command_for(std::string_view option, TaskIndex task) const;
   std::string absolute(std::string_view path) const { return join_path(workflow.folder, path); }
   std::string key_of(std::string_view path) const { return path_key(workflow.folder, path); }
 };

@@ -92,7 +92,11 @@ void add_remakable(Engine& engine, const std::vector<UsedPath>& paths, FileUses&
 /// Finds a task done, or hands it to the controller.
 void judge(Engine& engine, TaskIndex task) {
   Task& self = engine.tasks[task];
-  if (selects_any(engine.options.accept, self.id) && !self.is_remake) {
+  const bool may_resume = engine.step_of(task).resume > 0 && !engine.is_forced(task);
+  const auto unfinished = may_resume ? engine.history.unfinished_work(self.id) : std::nullopt;
+  if (unfinished && engine.is_accepted(task))
+    self.resumes_after_edit = engine.staleness.accept_edit(task, outline_of(engine, task), *unfinished);
+  if (engine.is_accepted(task)) {
     require_outputs(engine, outputs_of(engine, task));
     engine.reasons[task] = "--accept was given";
   } else {
@@ -119,7 +123,12 @@ void judge(Engine& engine, TaskIndex task) {
     add_remakable(engine, paths, uses);
     engine.temps.hold(task, std::move(uses));
     check_inputs(engine, task, paths);
-    if (const std::string remark = plan_replacement(engine, task, outline.outputs).remark; !remark.empty())
+    std::string remark = plan_replacement(engine, task, outline.outputs).remark;
+    if (unfinished && !self.resumes_after_edit) {
+      if (const std::string why = engine.staleness.why_start_afresh(task, outline, *unfinished); !why.empty())
+        remark = "; this sets aside its checkpoints, since " + why;
+    }
+    if (!remark.empty())
       engine.reasons[task] = (has_reason ? engine.reasons[task] : "it has not run before") + remark;
   }
   self.handed_out = true;

@@ -69,6 +69,10 @@ Engine::Engine(const workflow::Workflow& model, Files& disk, History& past, Opti
       staleness(*this),
       global_lets(model.lets.size()) {}
 
+std::string Engine::command_for(std::string_view option, TaskIndex task) const {
+  return fmt::format("`{} {} {}`", options.run_command, option, shell_quote(tasks[task].id));
+}
+
 Graph::Graph(const workflow::Workflow& workflow, Files& files, History& history, Options options)
     : engine_(std::make_unique<Engine>(workflow, files, history, std::move(options))) {
   for (auto* selectors : {&engine_->options.targets, &engine_->options.force, &engine_->options.accept}) {
@@ -169,7 +173,9 @@ Digest Graph::peek_values(TaskIndex task) {
 }
 
 bool Graph::has_earlier_result(TaskIndex task) {
-  if (const auto completion = engine_->history.completion(id(task))) return completion->spoiled.empty();
+  if (const auto completion = engine_->history.completion(id(task));
+      completion && completion->spoiled.empty())
+    return true;
   const auto outputs =
       if_known(*engine_, [&] { return outputs_of(*engine_, task); }).value_or(std::vector<DeclaredPath>());
   return std::any_of(outputs.begin(), outputs.end(), [&](const DeclaredPath& output) {
@@ -184,6 +190,12 @@ std::string Graph::last_sizing() const { return engine_->last_sizing; }
 std::optional<bool> Graph::is_same_work(TaskIndex task, const Fingerprint& attempt) {
   return on_behalf_of(*engine_, task, [&] {
     return engine_->staleness.is_same_work(task, outline_of(*engine_, task), attempt);
+  });
+}
+
+std::optional<bool> Graph::can_resume(TaskIndex task, const Fingerprint& attempt) {
+  return on_behalf_of(*engine_, task, [&] {
+    return engine_->staleness.why_start_afresh(task, outline_of(*engine_, task), attempt).empty();
   });
 }
 
@@ -213,9 +225,7 @@ void Graph::reexamine(TaskIndex task) {
 
 bool Graph::is_forced(TaskIndex task) const { return engine_->is_forced(task); }
 
-bool Graph::is_accepted(TaskIndex task) const {
-  return selects_any(engine_->options.accept, id(task)) && !engine_->tasks[task].is_remake;
-}
+bool Graph::is_accepted(TaskIndex task) const { return engine_->is_accepted(task); }
 
 const std::vector<std::string>& Graph::forced() const { return engine_->options.force; }
 

@@ -163,6 +163,7 @@ void InputFinder::drop_outputs(const std::string& folder, Stamp& stamp) {
     steps.insert(*step);
     outputs.insert(std::move(key));
   }
+  for (std::string& key : engine_.history.side_files_within(folder)) outputs.insert(std::move(key));
   past_steps_within_[folder].assign(steps.begin(), steps.end());
   if (outputs.empty() && engine_.outputs.steps_below(folder).empty() &&
       !is_within(engine_.state_key, folder) && folder != ".")
@@ -171,6 +172,19 @@ void InputFinder::drop_outputs(const std::string& folder, Stamp& stamp) {
     return outputs.contains(key) || key == engine_.state_key ||
            engine_.outputs.owner_of(key).key_length == key.size();
   });
+}
+
+void InputFinder::note_side_files(const std::vector<UsedPath>& paths) {
+  for (const UsedPath& written : paths) {
+    if (written.role != Role::written || written.maker) continue;
+    const bool is_in_input = std::any_of(paths.begin(), paths.end(), [&](const UsedPath& input) {
+      return input.role == Role::declared &&
+             (is_within(written.key, input.key) || (input.key == "." && !written.key.starts_with('/')));
+    });
+    if (is_in_input && engine_.history.put_side_file(written.key) &&
+        engine_.files.exists(engine_.absolute(written.key)))
+      engine_.sources.suspect(written.key);
+  }
 }
 
 Digest InputFinder::versions_within(TaskIndex task, const std::string& folder) {
@@ -196,9 +210,10 @@ std::vector<Input> InputFinder::inputs_now(TaskIndex task, const Outline& outlin
       inputs.push_back({Input::Kind::made, path.key, engine_.tasks[path.maker.task].version,
                         path.role == Role::written ? 0 : output.content});
       // Its maker answers for a link to a file, but no one does for what is in a linked folder.
-      if (!output.is_link || path.role != Role::declared ||
-          !engine_.sources.look(path.key, StampAs::input).is_folder)
-        continue;
+      if (!output.is_through_link || path.role == Role::written || path.role == Role::prefix) continue;
+      const bool is_folder =
+          path.role == Role::declared && engine_.sources.look(path.key, StampAs::input).is_folder;
+      if (!is_folder && path.key.size() == path.maker.key_length) continue;
     } else if (path.role == Role::written || path.role == Role::prefix) {
       continue;
     }

@@ -33,6 +33,8 @@ class InputFinder {
   Digest versions_within(TaskIndex task, const std::string& folder);
   /// Takes the outputs of the workflow's steps out of a declared folder's stamp.
   void drop_outputs(const std::string& folder, Stamp& stamp);
+  /// What a script writes inside a folder that it declares, such as a log, is no part of that input.
+  void note_side_files(const std::vector<UsedPath>& paths);
 
   /// These paths as they are now, with the variables and the environment.
   std::vector<Input> inputs_now(TaskIndex task, const Outline& outline, const std::vector<UsedPath>& paths);

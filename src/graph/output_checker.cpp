@@ -169,7 +169,14 @@ bool OutputChecker::adopt(const std::string& key, MadeFile& record, Stamp now) {
                    return entry.changed_at <= made->end + clock_slack;
                  });
   } else if (brief->size != record.brief.size && now.kind != Stamp::Kind::link) {
-    return false;
+    // A later task may have changed it in place. A file's time can lag the clock by a tick.
+    constexpr double tick = 0.01;
+    const double changed_at = static_cast<double>(brief->modified_ns) / 1e9;
+    std::vector<std::string> tasks = history_.tasks_running_at(changed_at);
+    for (std::string& task : history_.tasks_running_at(changed_at + tick)) tasks.push_back(std::move(task));
+    std::erase(tasks, record.task);
+    if (tasks.empty()) return false;
+    for (const std::string& task : tasks) history_.put_change(task, key);
   }
   if (!is_certain && record.origin == Origin::made) record.origin = Origin::doubtful;
   read_contents(key, now);
@@ -286,8 +293,8 @@ OutputChecker::Usable OutputChecker::usable(const std::string& output, std::stri
     std::optional<MadeFile> record = history_.made(output);
     if (!record || !record->stamp || record->is_deleted()) return found;
     if (record->stamp->kind != Stamp::Kind::folder) {
-      found.is_link = record->stamp->kind == Stamp::Kind::link;
-      if (found.is_link || key != output) return found;
+      found.is_through_link = record->stamp->kind == Stamp::Kind::link;
+      if (found.is_through_link || key != output) return found;
       found.marks = record->stamp->marks();
       found.content = record->stamp->content();
       return found;
@@ -298,8 +305,11 @@ OutputChecker::Usable OutputChecker::usable(const std::string& output, std::stri
   found.is_folder = true;
   const std::string name(key.substr(std::min(key.size(), output.size() + 1)));
   const Stamp& stamp = folder->second.stamp;
-  if (const Entry* entry = stamp.find(name)) {
-    found.content = entry->kind == Stamp::Kind::file ? entry->content : 0;
+  for (std::string_view part = name; !part.empty() && part != "."; part = parent_of(part)) {
+    const Entry* entry = stamp.find(part);
+    if (entry == nullptr) continue;
+    found.is_through_link = entry->kind == Stamp::Kind::link;
+    found.content = entry->kind == Stamp::Kind::file && part == name ? entry->content : 0;
     return found;
   }
   const auto [known, is_new] = folder->second.contents.try_emplace(name);

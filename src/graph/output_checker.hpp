@@ -45,10 +45,10 @@ class OutputChecker {
 
   /// What a task that uses a path within an output needs to know.
   struct Usable {
-    bool is_folder = false;  ///< The output is.
-    bool is_link = false;
-    Digest marks = 0;    ///< Of a file that is the output itself.
-    Digest content = 0;  ///< Of the path, as its maker left it. 0 if that is not known.
+    bool is_folder = false;        ///< The output is.
+    bool is_through_link = false;  ///< The path is a link, or lies behind one.
+    Digest marks = 0;              ///< Of a file that is the output itself.
+    Digest content = 0;            ///< Of the path, as its maker left it. 0 if that is not known.
   };
   Usable usable(const std::string& output, std::string_view key);
   /// Why an output must not be used, as of the last `check`. Null if it may be.

@@ -119,7 +119,7 @@ void check_made_input(Engine& engine, TaskIndex task, const UsedPath& path) {
         path.span,
         fmt::format("the task has changed `{}`, which `{}` made, and would change it a second time",
                     printable(output), maker),
-        fmt::format("`stint run --force {}` makes it anew first", shell_quote(maker)));
+        engine.command_for("--force", path.maker.task) + " makes it anew first");
   }
   const Condition* flaw = engine.made_files.flaw_of(output);
   if (flaw == nullptr) return;
@@ -130,9 +130,10 @@ void check_made_input(Engine& engine, TaskIndex task, const UsedPath& path) {
       is_addition ? fmt::format("the input `{}` holds `{}`, which no task made", printable(path.key),
                                 printable(flaw->culprit))
                   : fmt::format("`{}` has been changed since `{}` made it", printable(flaw->culprit), maker),
-      fmt::format(
-          "{}`stint run --accept {}` takes the output as it is, and `stint run --force {}` makes it anew",
-          is_addition ? "move that file elsewhere; or " : "", shell_quote(maker), shell_quote(maker)));
+      fmt::format("{}{} takes the output as it is, and {} makes it anew",
+                  is_addition ? "move that file elsewhere; or " : "",
+                  engine.command_for("--accept", path.maker.task),
+                  engine.command_for("--force", path.maker.task)));
 }
 
 }  // namespace

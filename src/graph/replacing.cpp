@@ -33,18 +33,17 @@ bool lies_in_leftover(Engine& engine, const std::string& key) {
 [[noreturn]] void refuse_foreign(Engine& engine, TaskIndex task, const DeclaredPath& output,
                                  const Condition& found) {
   engine.trace.begin_expression();
-  const std::string id = shell_quote(engine.tasks[task].id);
+  const std::string force = engine.command_for("--force", task);
   const bool is_users = found.record && found.record->origin == Origin::user;
   throw ExprError(output.span,
                   fmt::format("the output `{}` exists, and stint did not make it{}", printable(output.path),
                               is_users ? ": it was accepted, or another copy of this project made it" : ""),
                   engine.tasks[task].is_remake
                       ? fmt::format("a later task needs its deleted temp output, and remaking that writes "
-                                    "all its outputs; `stint run --force {}` sets this one aside",
-                                    id)
-                      : fmt::format("`stint run --force {0}` sets it aside, and `stint run --accept {0}` "
-                                    "counts the task done as it is",
-                                    id));
+                                    "all its outputs; {} sets this one aside",
+                                    force)
+                      : fmt::format("{} sets it aside, and {} counts the task done as it is", force,
+                                    engine.command_for("--accept", task)));
 }
 
 }  // namespace
@@ -63,6 +62,10 @@ Replacement plan_replacement(Engine& engine, TaskIndex task, const std::vector<D
         found.record && !found.record->is_deleted() && found.record->origin != Origin::user;
     spec.replace = is_stints || engine.is_forced(task) ||
                    (!found.record && found.kind != Kind::absent && lies_in_leftover(engine, key));
+    if (is_stints && found.record->origin == Origin::unfinished) {
+      spec.old_marks = engine.history.marks_of_aside(aside_path(key, Aside::old));
+      spec.failed_marks = engine.history.marks_of_aside(aside_path(key, Aside::failed));
+    }
     if (found.kind == Kind::absent) continue;
     if (!spec.replace) refuse_foreign(engine, task, output, found);
     spec.is_unfinished = is_stints && found.record->origin == Origin::unfinished;
@@ -91,6 +94,8 @@ void set_unfinished_aside(Engine& engine, TaskIndex task) {
       const Aside why = found.is_disposable ? Aside::failed : Aside::kept;
       const std::string moved = engine.key_of(engine.files.set_aside(engine.absolute(key), why));
       if (why == Aside::kept) engine.notices.push_back(describe_aside(key, moved, why));
+      if (const auto stamp = why == Aside::kept ? std::nullopt : engine.made_files.take_marks(moved))
+        engine.history.put_aside(moved, stamp->marks());
     } catch (const SystemError& error) {
       engine.notices.emplace_back(error.what());
     }

@@ -65,7 +65,7 @@ bool Staleness::is_as_made(TaskIndex task, const Input& input) {
 void Staleness::compare_source(TaskIndex task, const Input& input, Verdict& verdict) {
   const workflow::Step& step = engine_.step_of(task);
   const StampAs role = stamp_role(input.kind);
-  const bool is_declared = role == StampAs::input;
+  const bool is_declared = input.kind == Kind::declared;
   if (input.kind == Kind::link_target && engine_.outputs.owner_of(input.name)) return;
   UsedPath path{input.name, is_declared ? UsedPath::Role::declared : UsedPath::Role::argument,
                 step.name_span};
@@ -73,19 +73,21 @@ void Staleness::compare_source(TaskIndex task, const Input& input, Verdict& verd
   if (engine_.sources.is_unchanged(input.name, role, input.marks)) return;
 
   const bool is_gone = engine_.sources.look(input.name, role).marks == 0;
-  if (!is_declared && (engine_.history.is_working_file(step.name, input.name) ||
-                       (is_gone && engine_.history.is_working_file({}, input.name))))
+  const auto working = is_declared ? std::nullopt : engine_.history.working_file(step.name, input.name);
+  if (working &&
+      (is_gone || working->marks == 0 || engine_.sources.is_unchanged(input.name, role, working->marks)))
     return;
+  if (is_gone && !is_declared && engine_.history.working_file({}, input.name)) return;
   if (is_declared || !is_gone) {
-    verdict.reason = describe_change(input) + (input.marks == unsettled_marks ? " while it ran" : "");
+    verdict.reason =
+        describe_change(input) + (input.marks == unsettled_marks && !working ? " while it ran" : "");
     return;
   }
   // Running would most likely fail, after moving the results away.
   verdict.stop.emplace(
       step.name_span, fmt::format("the file `{}`, which the task used, is gone", printable(input.name)),
-      fmt::format("bring it back; or `stint run --accept {0}` keeps the result, and `stint run --force {0}` "
-                  "runs the task without it",
-                  shell_quote(engine_.tasks[task].id)));
+      fmt::format("bring it back; or {} keeps the result, and {} runs the task without it",
+                  engine_.command_for("--accept", task), engine_.command_for("--force", task)));
 }
 
 void Staleness::compare_input(TaskIndex task, const Input& input, Verdict& verdict) {
@@ -122,7 +124,13 @@ void Staleness::compare_work(TaskIndex task, const Outline& now, const Fingerpri
     verdict.reason = "its list of inputs changed";
   } else {
     for (const Input& input : *before.used) {
-      if (verdict.reason.empty()) compare_input(task, input, verdict);
+      const bool is_certain =
+          input.kind == Kind::declared || input.kind == Kind::made || input.kind == Kind::made_within;
+      if (!verdict.reason.empty() && (verdict.is_certain || !is_certain)) continue;
+      std::string earlier = std::exchange(verdict.reason, {});
+      compare_input(task, input, verdict);
+      if (!verdict.reason.empty()) verdict.is_certain = is_certain;
+      if (verdict.reason.empty()) verdict.reason = std::move(earlier);
     }
     engine_.inputs.stop_if_waiting();
   }
@@ -163,9 +171,8 @@ Digest Staleness::compare_outputs(TaskIndex task, const Outline& now, const Comp
       verdict.stop.emplace(
           now.outputs[i].span,
           fmt::format("the output `{}` has been changed since the task made it", printable(found.culprit)),
-          fmt::format("`stint run --accept {0}` keeps it as it is, and `stint run --force {0}` sets it "
-                      "aside and makes it again",
-                      shell_quote(id)));
+          fmt::format("{} keeps it as it is, and {} sets it aside and makes it again",
+                      engine_.command_for("--accept", task), engine_.command_for("--force", task)));
     }
   }
   return is_settled ? marks : 0;
@@ -177,7 +184,7 @@ Fingerprint Staleness::as_it_stands(TaskIndex task, const Outline& now) {
       fingerprint.used.emplace(engine_.inputs.inputs_now(task, now, engine_.inputs.await_paths(task, now)));
   std::erase_if(used, [&](const Input& input) {
     return is_source(input.kind) && input.kind != Kind::declared &&
-           (input.marks == 0 || engine_.history.is_working_file(engine_.step_of(task).name, input.name));
+           (input.marks == 0 || engine_.history.working_file(engine_.step_of(task).name, input.name));
   });
   for (const Input& input : used) {
     if (!is_source(input.kind)) continue;
@@ -224,6 +231,26 @@ bool Staleness::is_same_work(TaskIndex task, const Outline& now, const Fingerpri
   Verdict verdict;
   compare_work(task, now, attempt, verdict);
   return verdict.reason.empty() && !verdict.stop;
+}
+
+std::string Staleness::why_start_afresh(TaskIndex task, const Outline& now, const Fingerprint& attempt) {
+  Verdict verdict;
+  compare_work(task, now, attempt, verdict);
+  const bool has_checkpoints = std::any_of(
+      now.outputs.begin(), now.outputs.end(),
+      [&](const DeclaredPath& output) { return engine_.files.exists(engine_.absolute(output.path)); });
+  if (verdict.reason.empty() || verdict.is_certain || !has_checkpoints) return std::move(verdict.reason);
+  engine_.trace.begin_expression();
+  throw ExprError(engine_.step_of(task).name_span,
+                  "its checkpoints may no longer hold, since " + verdict.reason,
+                  fmt::format("{} goes on from them, and {} starts afresh",
+                              engine_.command_for("--accept", task), engine_.command_for("--force", task)));
+}
+
+bool Staleness::accept_edit(TaskIndex task, const Outline& now, const Fingerprint& attempt) {
+  if (is_same_work(task, now, attempt)) return false;
+  engine_.history.restate_unfinished_work(engine_.tasks[task].id, as_it_stands(task, now));
+  return true;
 }
 
 }  // namespace stint::graph

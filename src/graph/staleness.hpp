@@ -16,12 +16,18 @@ class Staleness {
   std::string why_stale(TaskIndex task, const Outline& now, Completion completion);
   /// Whether an attempt was at the work that the task is now.
   bool is_same_work(TaskIndex task, const Outline& now, const Fingerprint& attempt);
+  /// Why a task cannot go on from the checkpoints of an attempt. Empty if it can. Throws ExprError where only
+  /// the user can tell, as after an edit of its program.
+  std::string why_start_afresh(TaskIndex task, const Outline& now, const Fingerprint& attempt);
+  /// For `--accept`: lets it go on from them despite an edit. False if there has been none.
+  bool accept_edit(TaskIndex task, const Outline& now, const Fingerprint& attempt);
   /// The fingerprint that the task would have, had it just run. It reads the inputs here.
   Fingerprint as_it_stands(TaskIndex task, const Outline& now);
 
  private:
   struct Verdict {
     std::string reason;
+    bool is_certain = true;  ///< The workflow declares that the task depends on what changed.
     /// It holds only if there is no reason to run.
     std::optional<expr::ExprError> stop;
   };

@@ -40,7 +40,8 @@ struct Task {
   bool blocked_by_many : 1 = false;
   bool has_claimed_outputs : 1 = false;
   bool is_remake : 1 = false;
-  bool has_run : 1 = false;  ///< Under this controller.
+  bool resumes_after_edit : 1 = false;  ///< `--accept` has let it keep its checkpoints.
+  bool has_run : 1 = false;             ///< Under this controller.
   /// Its result is known to have no field that is named like a loop variable, `let` or output.
   bool has_distinct_fields : 1 = false;
 

@@ -81,11 +81,13 @@ void watch(Engine& engine, TaskIndex task, const std::vector<UsedPath>& paths, W
     if (!work.visited_folders.empty() && work.visited_folders.back() == key) continue;
     const OutputChecker::Usable output = engine.made_files.usable(key, key);
     if (output.is_folder) {
-      watched.push_back({.path = key, .is_folder = true});
+      watched.push_back({.path = key, .is_folder = true, .is_made = true});
       work.visited_folders.push_back(std::move(key));
     } else if (output.marks != 0) {
-      watched.push_back(
-          {std::move(key), output.marks, path.role == UsedPath::Role::written ? 0 : output.content});
+      watched.push_back({.path = std::move(key),
+                         .marks = output.marks,
+                         .content = path.role == UsedPath::Role::written ? 0 : output.content,
+                         .is_made = true});
     }
   }
   if (is_real && !written.empty()) engine.side_effects[task] = std::move(written);
@@ -121,6 +123,7 @@ Work prepare_work(Engine& engine, TaskIndex task, const Request& granted, int at
   // The last attempt may have changed an input.
   if (engine.trace.waiter != nobody) check_inputs(engine, task, paths);
   Work work{.fingerprint = outline.fingerprint, .is_remake = engine.tasks[task].is_remake};
+  if (engine.trace.waiter != nobody) engine.inputs.note_side_files(paths);
   work.fingerprint.used = engine.inputs.inputs_now(task, outline, paths);
   watch(engine, task, paths, work);
   visit_awaited_folders(engine, task, work.visited_folders);

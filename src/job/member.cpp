@@ -93,7 +93,7 @@ void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, P
   record.exit_status = end.exit_status;
   record.measurement = end.measurement;
   if (spans_nodes()) record.measurement.peak_bytes.reset();
-  all.inputs.look_after(record);
+  if (all.inputs.look_after(record)) all.outputs.never_delete();
 
   if (oom_kills(shift) > kills_before || end.step_lacked_memory)
     return conclude(record, Ended::Kind::out_of_memory, "ran out of memory");
@@ -118,7 +118,8 @@ void attempt(Shift& shift, Launcher& launcher, const protocol::TaskSpec& task, P
   if (end.heard_notice && task.can_resume) throw Error(std::string(protocol::cause_of_stop_on_notice));
   if (!end.unfinished.empty()) {
     throw Error(
-        fmt::format("ended while {} still worked on an output in the background; end the script with `wait`",
+        fmt::format("ended while {} still worked on an output in the background; end the script with `wait`, "
+                    "or `kill` it if it is a monitor",
                     end.unfinished));
   }
   files.require_outputs(spans_nodes());

@@ -45,12 +45,26 @@ void OutputFiles::note_move(const Output& output, const std::string& new_path, A
   const std::string shown = normal_path(join_path(parent_of(normal_path(given)), name_of(new_path)));
   std::erase_if(moved_, [&](const protocol::MovedFile& file) { return file.new_path == shown; });
   moved_.push_back({output.spec->path, shown, why});
+  if (const auto stamp = why == Aside::kept ? std::nullopt : take_marks(new_path, StampAs::output))
+    moved_.back().marks = stamp->marks();
 }
 
 std::string OutputFiles::set_aside(const Output& output, Aside why) {
   std::string new_path = stint::set_aside(output.path, why);
   note_move(output, new_path, why);
   return new_path;
+}
+
+void OutputFiles::guard_earlier(const Output& output, Aside why, Digest marks) {
+  const std::string path = aside_path(output.path, why);
+  const auto stamp = marks == 0 ? std::nullopt : take_marks(path, StampAs::output);
+  if (!stamp || stamp->marks() == marks) return;
+  note_move(output, stint::set_aside(path, Aside::kept), Aside::kept);
+  moved_.back().path = aside_path(normal_path(output.spec->path), why);
+}
+
+void OutputFiles::never_delete() {
+  for (Output& output : outputs_) output.is_doubtful = true;
 }
 
 void OutputFiles::move_away(Output& output, Stamp now) {
@@ -86,6 +100,8 @@ void OutputFiles::clear_the_way() {
   }
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     Output& output = outputs_[i];
+    guard_earlier(output, Aside::old, output.spec->old_marks);
+    guard_earlier(output, Aside::failed, output.spec->failed_marks);
     const std::string old = aside_path(output.path, Aside::old);
     if (output.spec->replace && !protocol::is_gone(old)) {
       output.earlier = old;
@@ -164,10 +180,10 @@ void OutputFiles::leave_unfinished(protocol::Ended& record) {
         // There may be no time to read it.
         file.made = take_marks(output.path, StampAs::output);
         file.stamp = stamp_of(output.path).value_or(FileStamp());
-      } else if (output.spec->is_temp) {
+      } else if (output.spec->is_temp && !output.is_doubtful) {
         remove_tree(output.path);
       } else if (!output.is_nested) {
-        set_aside(output, Aside::failed);
+        set_aside(output, output.is_doubtful ? Aside::kept : Aside::failed);
       }
     } catch (const SystemError& error) {
       shift_.log().say(error.what());

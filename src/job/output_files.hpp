@@ -18,6 +18,8 @@ class OutputFiles {
   /// Words to add to a failure, if it may be because stint made an output folder first.
   std::string remark_on_folders() const;
 
+  /// They may hold the only copy of the user's data.
+  void never_delete();
   /// Stamps the outputs of a script that has succeeded.
   void describe(protocol::Ended& record);
   /// After a success, deletes what the new outputs replace.
@@ -37,6 +39,8 @@ class OutputFiles {
 
   /// Whether stint made what is there, and it has not changed since.
   bool is_disposable(const Output& output, Stamp now) const;
+  /// Keeps what an earlier attempt set aside, if someone has changed it since.
+  void guard_earlier(const Output& output, Aside why, Digest marks);
   void move_away(Output& output, Stamp now);
   std::string set_aside(const Output& output, Aside why);
   void note_move(const Output& output, const std::string& new_path, Aside why);

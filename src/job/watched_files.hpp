@@ -11,7 +11,8 @@ class WatchedFiles {
 
   /// Throws Error if another task's output is no longer as that task made it.
   void look_before(protocol::Ended& record);
-  void look_after(protocol::Ended& record) const;
+  /// Returns whether the script has removed data that no task makes, and so may have moved it into an output.
+  bool look_after(protocol::Ended& record) const;
 
  private:
   std::optional<Stamp> take_marks(const protocol::WatchSpec& watch) const;
@@ -20,6 +21,7 @@ class WatchedFiles {
   Shift& shift_;
   const protocol::TaskSpec& task_;
   std::vector<Digest> marks_before_;
+  std::vector<std::int64_t> sizes_before_;
 };
 
 }  // namespace stint::job

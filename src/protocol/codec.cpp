@@ -102,12 +102,14 @@ void fields(auto& field, LimitRequest& request) {
 auto row(FileStamp& stamp) { return std::tie(stamp.size, stamp.modified_ns, stamp.is_folder); }
 auto row(InputSpec& input) { return std::tie(input.path, input.required, input.stamp); }
 auto row(OutputSpec& output) {
-  return std::tuple_cat(std::tie(output.path, output.replace),
-                        std::tuple(added(output.marks), added(output.content), added(output.is_unfinished),
-                                   added(output.is_temp)));
+  return std::tuple_cat(
+      std::tie(output.path, output.replace),
+      std::tuple(added(output.marks), added(output.content), added(output.is_unfinished),
+                 added(output.is_temp), added(output.old_marks), added(output.failed_marks)));
 }
 auto row(WatchSpec& watch) {
-  return std::tie(watch.path, watch.marks, watch.content, watch.wants_content, watch.is_folder);
+  return std::tie(watch.path, watch.marks, watch.content, watch.wants_content, watch.is_folder,
+                  watch.is_made);
 }
 auto row(Stamp::Entry& entry) {
   return std::tie(entry.name, entry.kind, entry.size, entry.marks, entry.content, entry.is_sampled);
@@ -118,9 +120,11 @@ auto row(MadeFile& file) {
   return std::tuple_cat(std::tie(file.path, file.stamp),
                         std::tuple(added(file.made), added(file.link_targets), added(file.is_doubtful)));
 }
-auto row(SeenFile& file) { return std::tie(file.path, file.before, file.after, file.size_after); }
+auto row(SeenFile& file) {
+  return std::tie(file.path, file.before, file.after, file.size_after, file.start_after);
+}
 auto row(KnownContent& known) { return std::tie(known.marks, known.content); }
-auto row(MovedFile& file) { return std::tie(file.path, file.new_path, file.why); }
+auto row(MovedFile& file) { return std::tie(file.path, file.new_path, file.why, file.marks); }
 auto row(std::pair<std::string, std::string>& pair) { return std::tie(pair.first, pair.second); }
 
 // In the order of Ended::Kind and of Message.

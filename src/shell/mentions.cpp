@@ -28,13 +28,47 @@ std::string_view leading_name(std::string_view text) {
   return text.substr(0, static_cast<std::size_t>(end - text.begin()));
 }
 
+Word part_of(const Word& word, std::size_t begin, std::size_t end = std::string::npos) {
+  const std::string_view before = std::string_view(word.text).substr(0, begin);
+  Word part{word.text.substr(begin, end - begin)};
+  const auto first = word.holes.begin() + std::count(before.begin(), before.end(), hole_mark);
+  part.holes.assign(first, first + std::count(part.text.begin(), part.text.end(), hole_mark));
+  return part;
+}
+
+Word joined(Word first, const Word& second) {
+  first.text += second.text;
+  first.holes.insert(first.holes.end(), second.holes.begin(), second.holes.end());
+  return first;
+}
+
+std::vector<Word> split_at(const Word& word, std::string_view separators) {
+  std::vector<Word> parts;
+  for (std::size_t begin = 0; begin <= word.text.size();) {
+    const std::size_t end = std::min(word.text.find_first_of(separators, begin), word.text.size());
+    parts.push_back(part_of(word, begin, end));
+    begin = end + 1;
+  }
+  return parts;
+}
+
+/// The paths in `F=(a b)`, `{a,b}.txt` and `a.txt,b.txt`. Empty for any other word.
+std::vector<Word> items_in(const Word& word) {
+  if (word.is_array) return split_at(part_of(word, word.text.find('(') + 1), " ");
+  const std::size_t comma = word.text.find(',');
+  if (comma == std::string::npos || contains(word.text, " ")) return {};
+  const std::size_t open = word.text.rfind('{', comma);
+  const std::size_t close = word.text.find('}', open);
+  if (close == std::string::npos || close < comma) return split_at(word, ",");
+  std::vector<Word> items = split_at(part_of(word, open + 1, close), ",");
+  for (Word& item : items) item = joined(joined(part_of(word, 0, open), item), part_of(word, close + 1));
+  return items;
+}
+
 /// What follows the `=` of `NAME=value` or `--option=value`.
 std::optional<Word> value_in(const Word& word) {
   const std::size_t sign = word.text.find('=');
-  if (sign == std::string::npos || word.is_array) return std::nullopt;
-  const auto skipped =
-      std::count(word.text.begin(), word.text.begin() + static_cast<std::ptrdiff_t>(sign), hole_mark);
-  return Word{word.text.substr(sign + 1), {word.holes.begin() + skipped, word.holes.end()}};
+  return sign == std::string::npos || word.is_array ? std::nullopt : std::optional(part_of(word, sign + 1));
 }
 
 void for_each_scalar(const Value& value, const std::function<void(const Value&)>& visit) {
@@ -73,8 +107,14 @@ class Outliner {
                                      background_redirections_[i]});
     }
     for (const VariableUse& use : syntax_.variables) {
-      if (outline_.assigned.contains(use.name) && !extended_.contains(use.name)) continue;
+      if (outline_.assigned.contains(use.name) && !extended_.contains(use.name) && !use.has_default) continue;
       outline_.inherited[use.name] |= use.has_default;
+    }
+    // Arithmetic needs no `$`.
+    for (std::string_view rest = syntax_.arithmetic; !rest.empty();) {
+      const std::string_view name = leading_name(rest);
+      if (is_identifier(name) && !outline_.assigned.contains(name)) outline_.inherited.emplace(name, false);
+      rest.remove_prefix(std::max<std::size_t>(name.size(), 1));
     }
   }
 
@@ -116,34 +156,49 @@ class Outliner {
       extended_.insert(name);
   }
 
+  void add_word(const Word& word, Role role, bool is_left_running) {
+    const std::optional<Word> value = value_in(word);
+    if (value) outline_.candidates.push_back({*value, Role::argument, is_left_running});
+    if (!word.text.starts_with('-') && !word.is_array)
+      outline_.candidates.push_back({word, role, is_left_running});
+    for (Word& item : items_in(value.value_or(word)))
+      outline_.candidates.push_back({std::move(item), Role::argument, is_left_running});
+  }
+
+  /// What follows `bash -c` and `python -m`.
+  void add_code(std::string_view program, const Word& option, const Word& word) {
+    if (!option.text.starts_with('-') || option.text.starts_with("--") || !word.holes.empty()) return;
+    if (is_one_of(program, {"bash", "sh"}) && option.text.ends_with('c')) Outliner(outline_, word.text);
+    if (!program.starts_with("python") || option.text != "-m") return;
+    std::string module = word.text;
+    std::replace(module.begin(), module.end(), '.', '/');
+    for (const char* ending : {".py", "/__main__.py"})
+      outline_.candidates.push_back({{module + ending}, Role::program});
+  }
+
   void add(const Command& command, bool is_left_running) {
-    const auto add_word = [&](const Word& word, Role role) {
-      if (!word.text.starts_with('-')) outline_.candidates.push_back({word, role, is_left_running});
-      if (auto value = value_in(word))
-        outline_.candidates.push_back({std::move(*value), Role::argument, is_left_running});
-    };
     for (const Word& word : command.assignments) {
       if (command.words.empty()) assign(word);
-      if (auto value = value_in(word)) add_word(*value, Role::argument);
+      add_word(value_in(word).value_or(word), Role::argument, is_left_running);
     }
     const std::string_view name = command.words.empty() ? std::string_view() : command.words.front().text;
+    std::string_view interpreter;
     bool awaits_program = true;
     for (std::size_t i = 0; i < command.words.size(); ++i) {
       const Word& word = command.words[i];
       const bool is_option = word.text.starts_with('-');
       // A command with no slash is found through PATH.
       if (i > 0 || contains(word.text, "/") || !word.holes.empty() || word.text.starts_with('$'))
-        add_word(word, awaits_program && !is_option ? Role::program : Role::argument);
+        add_word(word, awaits_program && !is_option ? Role::program : Role::argument, is_left_running);
+      if (i > 0) add_code(interpreter, command.words[i - 1], word);
       if (!is_option) awaits_program = is_interpreter(stint::name_of(word.text));
+      if (!is_option && awaits_program) interpreter = stint::name_of(word.text);
       if (i == 0) continue;
       if (is_one_of(name, {"cd", "pushd"})) outline_.folders.push_back(word);
       if (is_one_of(name, {"export", "declare", "local", "readonly", "typeset"}) && contains(word.text, "="))
         assign(word);
       if (is_one_of(name, {"read", "mapfile", "readarray", "getopts"}) || (name == "for" && i == 1))
-        assign({word.text});
-      if (command.words[i - 1].text == "-c" && word.holes.empty() && i >= 2 &&
-          is_one_of(stint::name_of(command.words[i - 2].text), {"bash", "sh"}))
-        Outliner(outline_, word.text);
+        assign({std::string(leading_name(word.text))});
     }
   }
 
@@ -162,17 +217,18 @@ class Expander {
 
   /// False if it had to stop short.
   bool expand(const Word& word, std::string& text, int depth = 0) const {
+    if (depth > deepest_expansion) return false;
     auto hole = word.holes.begin();
-    for (std::string_view rest = word.text; !rest.empty();) {
-      const char next = rest.front();
-      const bool is_home = next == '~' && rest.size() == word.text.size() && rest.starts_with("~/");
-      rest.remove_prefix(1);
+    for (std::size_t at = 0; at < word.text.size(); ++at) {
+      const char next = word.text[at];
       if (next == hole_mark) {
         const auto value = hole == word.holes.end() ? std::nullopt : expr::scalar_text(values_[*hole++]);
         if (!value) return false;
         text += *value;
-      } else if (is_home || next == '$') {
-        if (!expand_variable(is_home ? "HOME" : take_name(rest), text, depth)) return false;
+      } else if (at == 0 && word.text.starts_with("~/")) {
+        if (!expand_variable("HOME", text, depth)) return false;
+      } else if (next == '$') {
+        return expand_dollar(part_of(word, at + 1), text, depth);
       } else if (contains("*?[{<", {&next, 1})) {
         return false;
       } else {
@@ -183,23 +239,40 @@ class Expander {
   }
 
  private:
-  /// Empty for anything but `$NAME` and `${NAME}`.
-  static std::string take_name(std::string_view& rest) {
-    const bool has_braces = rest.starts_with('{');
-    std::string name(leading_name(rest.substr(has_braces ? 1 : 0)));
-    if (has_braces && !rest.substr(1 + name.size()).starts_with('}')) return {};
-    rest.remove_prefix(name.size() + (has_braces ? 2 : 0));
-    return name;
+  /// `rest` is all of a word that follows a `$`.
+  bool expand_dollar(const Word& rest, std::string& text, int depth) const {
+    // A command that starts a path, such as `$(pwd)`, most often gives the project's folder.
+    if (text.empty() && rest.text.starts_with("()/")) return expand(part_of(rest, 2), text += '.', depth + 1);
+    const bool has_braces = rest.text.starts_with('{');
+    const std::string name(leading_name(std::string_view(rest.text).substr(has_braces ? 1 : 0)));
+    const std::size_t end = has_braces ? rest.text.find('}') : name.size();
+    if (name.empty() || end == std::string::npos) return false;
+    const Word operation = part_of(rest, has_braces ? name.size() + 1 : end, end);
+    const std::size_t sign = operation.text.starts_with(':') ? 1 : 0;
+    const bool has_default = operation.text.find_first_of("-=") == sign;
+    if (!operation.text.empty() && !has_default) return false;
+    const std::size_t length = text.size();
+    if (!expand_variable(name, text, depth) &&
+        (!has_default || text.size() != length || !expand(part_of(operation, sign + 1), text, depth + 1)))
+      return false;
+    return expand(part_of(rest, has_braces ? end + 1 : end), text, depth + 1);
   }
 
   bool expand_variable(const std::string& name, std::string& text, int depth) const {
-    if (const auto own = outline_.assigned.find(name); own != outline_.assigned.end())
-      return own->second && depth < deepest_expansion && expand(*own->second, text, depth + 1);
-    const auto value = name.empty() ? std::nullopt : environment_(name);
+    const auto own = outline_.assigned.find(name);
+    // In `A=${A:-default}`, the inner one is inherited.
+    if (own != outline_.assigned.end() && !being_expanded_.contains(name)) {
+      being_expanded_.insert(name);
+      const bool is_whole = own->second && expand(*own->second, text, depth + 1);
+      being_expanded_.erase(name);
+      return is_whole;
+    }
+    const auto value = name == "PWD" ? "." : environment_(name);
     if (value) text += *value;
     return value.has_value();
   }
 
+  mutable std::set<std::string> being_expanded_;
   const Outline& outline_;
   std::span<const Value> values_;
   const Environment& environment_;
@@ -235,7 +308,11 @@ std::vector<Mention> MentionFinder::paths(std::span<const Value> values,
   const Expander expander(*parsed_, values, environment);
   std::vector<std::string> folders;
   for (const Word& word : parsed_->folders) {
-    if (std::string folder; expander.expand(word, folder)) folders.push_back(std::move(folder));
+    std::string folder;
+    if (!expander.expand(word, folder)) continue;
+    // It may start from the last one, or, after a subshell, from the top.
+    if (!folders.empty()) folders.push_back(join_path(folders.back(), folder));
+    folders.insert(folders.end() - (folders.empty() ? 0 : 1), std::move(folder));
   }
   std::vector<Mention> found;
   const auto add = [&](std::string path, Role role, bool is_left_running) {

@@ -157,6 +157,28 @@ std::optional<graph::Visit> Store::last_success(std::string_view task) {
   return graph::Visit{std::string(task), graph::Visit::State::ended, row.real(), row.real()};
 }
 
+std::vector<std::string> Store::tasks_running_at(double time) {
+  std::vector<std::string> tasks;
+  for (Query row = database_->query(
+           "SELECT task FROM attempts WHERE outcome = 'ok' AND ? BETWEEN started_at AND started_at + wall",
+           time);
+       row.next();)
+    tasks.push_back(row.text());
+  return tasks;
+}
+
+std::optional<graph::Fingerprint> Store::unfinished_work(std::string_view task) {
+  auto last = last_started_attempt(task);
+  return last && last->outcome != Outcome::ok ? std::optional(std::move(last->fingerprint)) : std::nullopt;
+}
+
+void Store::restate_unfinished_work(std::string_view task, const graph::Fingerprint& print) {
+  database_->write(
+      "UPDATE attempts SET script = ?, inputs = ?, upstream = ?, syntax = ?, used = ? "
+      "WHERE id = (SELECT max(id) FROM attempts WHERE task = ? AND started_at > 0)",
+      print.script, print.declared, print.upstream, print.syntax, Blob{encode(print.used)}, task);
+}
+
 std::vector<Attempt> Store::failed_attempts(std::string_view task) {
   std::vector<Attempt> all;
   for (Query row =

@@ -66,6 +66,9 @@ void Store::record_file(std::string_view key, const MadeFile& file,
     const auto [first, end] = range_below(key);
     database_->write("DELETE FROM files WHERE path > ? AND path < ? AND task != ?", first, end, file.task);
   }
+  if (file.origin != MadeFile::Origin::unfinished)
+    database_->write("DELETE FROM asides WHERE path IN (?, ?)", aside_path(key, Aside::old),
+                     aside_path(key, Aside::failed));
   database_->write("DELETE FROM changes WHERE path = ?", key);
   database_->write("DELETE FROM links WHERE path = ?", key);
   for (const std::string& target : link_targets)
@@ -115,17 +118,42 @@ void Store::put_content(KnownContent known) {
   }
 }
 
-bool Store::is_working_file(std::string_view step, std::string_view key) {
-  return database_->query("SELECT 1 FROM working_files WHERE step = ? AND path = ?", step, key).next();
+std::optional<graph::WorkingFile> Store::working_file(std::string_view step, std::string_view key) {
+  // Tasks plainly write a file that has changed under those of two steps.
+  Query row = database_->query(
+      "SELECT iif(EXISTS (SELECT 1 FROM working_files WHERE path = ?1 AND step NOT IN (?2, '')), 0, marks), "
+      "run = ?3 "
+      "FROM working_files WHERE path = ?1 AND step = ?2",
+      key, step, run_number_);
+  return row.next() ? std::optional(graph::WorkingFile{row.bits(), row.flag()}) : std::nullopt;
 }
 
-void Store::put_working_file(std::string_view step, std::string_view key) {
-  database_->write("REPLACE INTO working_files VALUES (?, ?, ?)", step, key, run_number_);
+void Store::put_working_file(std::string_view step, std::string_view key, Digest marks) {
+  database_->write("REPLACE INTO working_files VALUES (?, ?, ?, ?)", key, step, run_number_, marks);
 }
 
 void Store::expire_working_file(std::string_view step, std::string_view key) {
-  database_->write("DELETE FROM working_files WHERE step = ? AND path = ? AND run < ?", step, key,
-                   run_number_);
+  database_->write("DELETE FROM working_files WHERE path = ? AND step = ? AND (run < ? OR marks != 0)", key,
+                   step, run_number_);
+}
+
+std::vector<std::string> Store::side_files_within(std::string_view key) {
+  const auto [first, end] = range_below(key);
+  Query rows = database_->query("SELECT path FROM side_files WHERE path > ? AND path < ?", first, end);
+  return texts_from(rows);
+}
+
+bool Store::put_side_file(std::string_view key) {
+  return database_->write("INSERT OR IGNORE INTO side_files VALUES (?)", key) > 0;
+}
+
+Digest Store::marks_of_aside(std::string_view key) {
+  Query row = database_->query("SELECT marks FROM asides WHERE path = ?", key);
+  return row.next() ? row.bits() : 0;
+}
+
+void Store::put_aside(std::string_view key, Digest marks) {
+  database_->write("REPLACE INTO asides VALUES (?, ?)", key, marks);
 }
 
 std::vector<Visit> Store::visits(std::string_view key) {

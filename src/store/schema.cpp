@@ -97,7 +97,10 @@ CREATE INDEX consumed_files ON files (task) WHERE is_deleted = 2;
 CREATE TABLE contents (marks INTEGER PRIMARY KEY, content INTEGER NOT NULL);
 CREATE TABLE links (path TEXT, target TEXT, PRIMARY KEY (path, target)) WITHOUT ROWID;
 CREATE INDEX links_by_target ON links (target);
-CREATE TABLE working_files (step TEXT, path TEXT, run INTEGER NOT NULL, PRIMARY KEY (step, path)) WITHOUT ROWID;
+CREATE TABLE working_files (
+  path TEXT, step TEXT, run INTEGER NOT NULL, marks INTEGER NOT NULL, PRIMARY KEY (path, step)) WITHOUT ROWID;
+CREATE TABLE side_files (path TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE asides (path TEXT PRIMARY KEY, marks INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE visits (path TEXT, attempt INTEGER, PRIMARY KEY (path, attempt)) WITHOUT ROWID;
 CREATE TABLE changes (path TEXT, task TEXT, PRIMARY KEY (path, task)) WITHOUT ROWID;
 )sql";

@@ -15,7 +15,7 @@ OUTPUTS = {"parts/a": "a\n", "list.txt": "--min 5\n", "curated.txt": "mine\n", "
 
 
 def query(project, sql):
-    with contextlib.closing(sqlite3.connect(project.state / "state.db")) as database:
+    with contextlib.closing(sqlite3.connect(project.state / "state.db")) as database, database:
         return database.execute(sql).fetchall()
 
 
@@ -89,3 +89,14 @@ def test_a_migration_that_breaks_off_leaves_the_old_state_whole(old):
     assert query(old, "SELECT * FROM tasks") == tasks
     query(old, "DROP TABLE changes")
     assert ran(old) == ["last"]
+
+
+def test_an_output_that_a_later_task_had_changed_in_place_stands(old):
+    old.run()
+    # As schema 1 would have left it, had `slow` added to its input.
+    query(old, "UPDATE files SET stamp = NULL")
+    query(old, "UPDATE tasks SET output_marks = 0")
+    [(during,)] = query(old, "SELECT started_at + wall / 2 FROM attempts WHERE task = 'slow'")
+    os.utime(old.write("list.txt", "--min 5\nmore\n"), (during, during))
+    assert ran(old) == []
+    old.run("--force", "slow", status=1).mentions("list.txt", "second time")

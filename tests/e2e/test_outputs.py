@@ -183,13 +183,53 @@ def test_a_task_that_can_resume_keeps_its_outputs_and_result_through_a_failure(l
     assert local.rerun() == ["epoch epoch epoch"]
 
 
-def test_checkpoints_of_another_program_are_set_aside(local):
+@pytest.mark.parametrize(("flag", "saved"), [("--accept", "old\nnew\n"), ("--force", "new\n")])
+def test_an_edited_program_asks_before_it_drops_checkpoints(local, flag, saved):
     local.write("train.sh", "echo old >> saved; false")
-    local.workflow('[steps.train]\nresume = 1\noutputs = "saved"\nrun = "sh train.sh"')
+    local.workflow('[steps.train]\nresume = 1\noutputs = "saved"\nrun = "sh train.sh"', "other.toml")
+    local.run("-f", "other.toml", status=1)
+    local.write("train.sh", "echo new >> saved")
+    for command in ("plan", "run"):
+        local.stint(command, "-f", "other.toml", status=1).mentions("train.sh", f"stint -f other.toml run {flag} train")
+    local.stint("plan", "-f", "other.toml", flag, "train").mentions("1 to run")
+    local.run("-f", "other.toml", flag, "train")
+    assert local.read("saved") == saved
+
+
+def test_checkpoints_of_another_script_are_set_aside(local):
+    local.workflow('[steps.train]\nresume = 1\noutputs = "saved"\nrun = "echo old >> saved; false"')
     local.run(status=1)
-    local.write("train.sh", "echo new >> saved; false")
+    local.edit("old", "new")
+    local.stint("plan").mentions("sets aside its checkpoints")
     local.run(status=1).mentions(".stint-old.saved")
     assert (local.read("saved"), local.read(".stint-old.saved")) == ("new\n", "old\n")
+
+
+@pytest.mark.parametrize("more", ["", "inputs = 'raw'", "temp = true"])
+@pytest.mark.parametrize("end", ["true", "false", "kill -9 $PPID"])
+def test_data_that_a_task_moved_into_its_output_is_never_deleted(local, more, end):
+    local.write("raw", "the only copy")
+    local.workflow(
+        f'[steps.a]\n{more}\noutputs.file = "out"\nrun = "mv raw out; {end}"\n[steps.b]\nrun = "cat {{{{ a.file }}}}"'
+    )
+    local.run(status=(0, 1))
+    local.stint("clean")
+    local.write("raw", "another delivery")
+    local.edit(f"; {end}", "; true")
+    local.run()
+    texts = [path.read_text() for path in local.folder.glob("*out")]
+    assert sorted(texts) == ["another delivery", "the only copy"]
+
+
+@pytest.mark.parametrize("name", [".stint-old.parts/one", ".stint-failed.parts/one"])
+def test_an_edit_of_what_was_set_aside_is_kept_too(made, name):
+    made.edit("> parts/one", "> parts/one; false")
+    made.run(status=1)
+    made.write(name, "mine")
+    made.stint("clean")
+    made.edit("; false", "")
+    made.run().mentions(f".stint-kept.1.{name.split('/')[0]}")
+    assert made.read(f".stint-kept.1.{name}") == "mine"
 
 
 def test_a_remade_output_is_as_private_as_the_old_one_from_the_start(made):

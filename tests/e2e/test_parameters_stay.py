@@ -71,3 +71,18 @@ def test_a_resumed_run_may_have_lost_the_use_of_one(study):
     study.edit("mem = 20", "")
     study.edit("params.mem * 1M", "20M")
     assert study.rerun() == ["mouse"]
+
+
+def test_accept_does_not_pass_one_result_for_anothers(study):
+    study.run("--set", "genome=mouse")
+    study.edit("> aligned", "> aligned; true")
+    study.run("--accept", "align", status=2).mentions("genome=mouse")
+    assert study.rerun("--accept", "align", "--set", "genome=mouse") == []
+
+
+def test_nor_does_another_step_replace_the_result(local):
+    step = '[steps.{0}]\nwhen = "params.way == \'{0}\'"\noutputs = "model"\nrun = "echo {0} > model"\n'
+    local.workflow('[params]\nway = "quick"\n' + step.format("quick") + step.format("slow"))
+    local.run("--set", "way=slow")
+    local.run(status=2).mentions("way=slow")
+    assert local.read("model") == "slow\n"

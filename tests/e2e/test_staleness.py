@@ -129,6 +129,66 @@ def test_an_edit_while_the_task_runs_is_not_missed(local, script, more, name, is
     assert local.rerun() == []
 
 
+@pytest.mark.parametrize("tasks", [1, 2])
+def test_one_edit_during_a_run_does_not_end_the_tracking_of_a_named_file(local, tasks):
+    local.write("config.yaml", "rate: 1")
+    one_step(
+        local,
+        "cp config.yaml {{ outputs }}; note read; hold",
+        f"foreach = 'i in range({tasks})'\nmax_parallel = 1\noutputs = 'out{{{{ i }}}}'",
+    )
+    run = local.start()
+    local.wait_for_note("read")
+    local.write("config.yaml", "rate: 2")
+    local.release()
+    run.wait()
+    # A later task that left it alone shows that the step does not write it.
+    local.run()
+    assert local.read("out0") == f"rate: {tasks}"
+    local.write("config.yaml", "rate: 3")
+    local.run()
+    assert local.read("out0") == "rate: 3"
+
+
+@pytest.mark.parametrize("tasks", [1, 3])
+@pytest.mark.parametrize("script", ["echo x | tee -a state", "cp /proc/self/stat state"])
+def test_a_file_that_was_there_before_may_be_a_working_file_too(local, script, tasks):
+    local.write("state", "old\n")
+    later = '[steps.b]\nafter = "a"\nrun = "echo y >> state"\n' if "tee" in script else ""
+    local.workflow(f'{later}[steps.a]\nforeach = "i in range({tasks})"\nrun = "note a; {script}"')
+    local.run()
+    assert local.rerun() == []
+
+
+def test_a_named_file_that_the_task_removed_counts_when_it_is_back(local):
+    local.write("raw", "one")
+    one_step(local, "gzip raw", "outputs = 'raw.gz'")
+    local.run()
+    assert local.rerun() == []
+    local.write("raw", "two")
+    assert local.rerun() == ["a"]
+
+
+@pytest.mark.parametrize("link", ["ln -s data made", "mkdir made; ln -s ../data/deep made/deep"])
+def test_a_file_behind_another_tasks_link_counts(local, link):
+    local.write("data/deep/x", "one")
+    one_step(local, "cat {{ b.link }}/deep/x")
+    local.write("stint.toml", local.read("stint.toml") + f'\n[steps.b]\noutputs.link = "made"\nrun = "{link}"')
+    local.run()
+    assert local.rerun() == []
+    local.write("data/deep/x", "two")
+    assert local.rerun() == ["a"]
+
+
+def test_a_log_inside_an_input_folder_is_no_part_of_it(local):
+    local.write("src/a.txt", "one")
+    one_step(local, "date +%N >> src/run.log", "inputs = 'src'")
+    local.run()
+    assert local.rerun() == []
+    local.write("src/a.txt", "two")
+    assert local.rerun() == ["a"]
+
+
 def test_a_touch_while_the_task_runs_changes_nothing(local):
     file = local.write("config.txt", "one")
     one_step(local, "cat config.txt; hold")

@@ -60,8 +60,8 @@ class Journal : public graph::History {
   /// For an output that an attempt has written anew.
   virtual void record_file(std::string_view key, const graph::MadeFile& file,
                            const std::vector<std::string>& link_targets) = 0;
-  virtual void put_working_file(std::string_view step, std::string_view key) = 0;
-  /// A task has left it alone, so it is a working file only if another has changed it in this run.
+  virtual void put_working_file(std::string_view step, std::string_view key, Digest marks) = 0;
+  /// A task has left it alone, so it is a working file only if others have plainly written it in this run.
   virtual void expire_working_file(std::string_view step, std::string_view key) = 0;
   /// With no files, they have all been seen.
   virtual void put_unseen(const UnseenOutputs& outputs) = 0;

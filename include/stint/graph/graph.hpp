@@ -35,6 +35,8 @@ struct Options {
   workflow::Limits machine;  ///< What a request is cut to if it runs here.
   /// For `check`, which has no history to tell stint's files from the user's.
   bool ignore_existing_outputs = false;
+  /// For hints: `stint run`, with the flags that lead to this workflow.
+  std::string run_command = "stint run";
   /// Where the project was when it first ran, if that was elsewhere.
   std::string first_folder;
   /// The variables that tasks inherit.
@@ -152,6 +154,8 @@ class Graph {
   std::string last_sizing() const;
   /// Whether an attempt was at the work that the task is now.
   std::optional<bool> is_same_work(TaskIndex task, const Fingerprint& attempt);
+  /// Whether it goes on from the checkpoints of that attempt.
+  std::optional<bool> can_resume(TaskIndex task, const Fingerprint& attempt);
   std::optional<Work> prepare(TaskIndex task, const Request& granted, int attempt);
   /// The step's `max_parallel`. It must have one.
   std::optional<std::int64_t> max_parallel(TaskIndex task);

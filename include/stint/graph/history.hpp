@@ -84,6 +84,14 @@ struct MadeFile {
   bool is_deleted() const { return deleted != Deleted::no; }
 };
 
+/// A file that has changed while a task that names it ran.
+struct WorkingFile {
+  /// If it was rewritten just once, the marks that it then got. That may have been the user's edit, so a
+  /// further change counts. 0 if tasks plainly write it.
+  Digest marks = 0;
+  bool is_from_this_run = false;
+};
+
 /// A time in which an attempt may have written into a folder. Times are by the wall clock.
 struct Visit {
   enum class State { running, ended, killed };
@@ -105,6 +113,11 @@ class History {
   virtual std::optional<std::string> result(std::string_view /*task*/) { return std::nullopt; }
   /// When its last successful attempt ran.
   virtual std::optional<Visit> last_success(std::string_view /*task*/) { return std::nullopt; }
+  /// The tasks whose successful attempts were running at this time.
+  virtual std::vector<std::string> tasks_running_at(double /*time*/) { return {}; }
+  /// That of its last attempt to start, unless that succeeded.
+  virtual std::optional<Fingerprint> unfinished_work(std::string_view /*task*/) { return std::nullopt; }
+  virtual void restate_unfinished_work(std::string_view /*task*/, const Fingerprint& /*fingerprint*/) {}
 
   virtual std::optional<MadeFile> made(std::string_view /*key*/) { return std::nullopt; }
   /// The keys and makers of at most `limit` outputs below a folder.
@@ -124,7 +137,16 @@ class History {
   /// A content of 0 forgets it.
   virtual void put_content(KnownContent /*known*/) {}
   /// Whether tasks of this step change the file. With no step, whether any task has removed it.
-  virtual bool is_working_file(std::string_view /*step*/, std::string_view /*key*/) { return false; }
+  virtual std::optional<WorkingFile> working_file(std::string_view /*step*/, std::string_view /*key*/) {
+    return std::nullopt;
+  }
+  /// The files below a folder in `inputs` that scripts write to, such as logs.
+  virtual std::vector<std::string> side_files_within(std::string_view /*key*/) { return {}; }
+  /// Returns whether it is new.
+  virtual bool put_side_file(std::string_view /*key*/) { return false; }
+  /// The marks that an output had when it was set aside under this name. 0 if they are not known.
+  virtual Digest marks_of_aside(std::string_view /*key*/) { return 0; }
+  virtual void put_aside(std::string_view /*key*/, Digest /*marks*/) {}
 
   /// The attempts that have used an output folder since `close_visits`.
   virtual std::vector<Visit> visits(std::string_view /*key*/) { return {}; }

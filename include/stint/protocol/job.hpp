@@ -45,6 +45,9 @@ struct OutputSpec {
   Digest content = 0;
   bool is_unfinished = false;  ///< What is there is from an attempt that was killed.
   bool is_temp = false;
+  /// The marks that earlier attempts left its `old` and `failed` forms with. 0 if they are not known.
+  Digest old_marks = 0;
+  Digest failed_marks = 0;
 };
 
 /// A path that the job looks at before and after the script.
@@ -55,6 +58,7 @@ struct WatchSpec {
   Digest content = 0;
   bool wants_content = false;  ///< No job has read this version of it yet.
   bool is_folder = false;      ///< It is walked only with `wants_content`.
+  bool is_made = false;        ///< By another task, which could make it again.
 };
 
 /// A file to wait for, up to `file_wait`, because it may reach this node late.
@@ -128,7 +132,7 @@ struct MadeFile {
   /// Nothing if the output has been set aside, or the job is of a release that took none.
   std::optional<Stamp> made;
   std::vector<LinkTarget> link_targets;
-  bool is_doubtful = false;  ///< It was resumed from something that stint cannot vouch for.
+  bool is_doubtful = false;  ///< It may hold what stint could not make again.
 };
 
 /// A watched path that was not as the controller saw it, or changed while the script ran.
@@ -138,12 +142,14 @@ struct SeenFile {
   Digest before = 0;
   Digest after = 0;
   std::int64_t size_after = 0;
+  Digest start_after = 0;  ///< If it grew, the content of as many bytes as it had before.
 };
 
 struct MovedFile {
   std::string path;
   std::string new_path;
   Aside why = Aside::kept;
+  Digest marks = 0;  ///< Under its new name.
 };
 
 /// A member's script is running. Members that end quickly send none to the inbox.

@@ -85,7 +85,13 @@ class Store final : public controller::Journal {
   std::vector<std::string> link_targets(std::string_view key) override;
   std::optional<Digest> content_of(Digest marks) override;
   void put_content(KnownContent known) override;
-  bool is_working_file(std::string_view step, std::string_view key) override;
+  std::optional<graph::WorkingFile> working_file(std::string_view step, std::string_view key) override;
+  std::vector<std::string> side_files_within(std::string_view key) override;
+  bool put_side_file(std::string_view key) override;
+  Digest marks_of_aside(std::string_view key) override;
+  std::vector<std::string> tasks_running_at(double time) override;
+  std::optional<graph::Fingerprint> unfinished_work(std::string_view task) override;
+  void restate_unfinished_work(std::string_view task, const graph::Fingerprint& fingerprint) override;
   std::vector<graph::Visit> visits(std::string_view key) override;
   bool has_visited(std::string_view task, std::string_view key) override;
   std::vector<std::string> visited_folders() override;
@@ -111,7 +117,8 @@ class Store final : public controller::Journal {
   void force(std::string_view selector) override;
   void record_file(std::string_view key, const graph::MadeFile& file,
                    const std::vector<std::string>& link_targets) override;
-  void put_working_file(std::string_view step, std::string_view key) override;
+  void put_working_file(std::string_view step, std::string_view key, Digest marks) override;
+  void put_aside(std::string_view key, Digest marks) override;
   void expire_working_file(std::string_view step, std::string_view key) override;
   void put_unseen(const controller::UnseenOutputs& outputs) override;
   std::vector<controller::UnseenOutputs> unseen() override;

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
 
 namespace stint::shell {
@@ -64,6 +65,21 @@ TEST_CASE("values, variables and `cd` are filled in") {
   CHECK(paths(Role::program, "srun bash -c './inner x'").contains("./inner"));
 }
 
+TEST_CASE("a path is found in each of the usual ways to spell it") {
+  for (const char* script :
+       {"F=(a d/x); cat \"${F[0]}\"", "cat ${UNSET:-d/x}", "C=${C:-d}; cat $C/x", "cat \"$(pwd)/d/x\"",
+        "cat $PWD/d/x", "cat d/{w,x}", "tool -1 a,d/x", "tool --in=a,d/x", "bash -lc 'cat d/x'",
+        "bash -o pipefail -c 'cat d/x'", "cd .; cd d; cat x", "(cd e); cd d; cat x"}) {
+    CAPTURE(script);
+    Names found;
+    for (const std::string& path : paths(Role::argument, script)) found.insert(normal_path(path));
+    CHECK(found.contains("d/x"));
+  }
+  CHECK(paths(Role::program, "python3 -m kit.train").contains("kit/train.py"));
+  CHECK(paths(Role::argument, "cat @/{a,@}.@", {Value::text("d"), Value::text("b"), Value::text("fq")})
+            .contains("d/b.fq"));
+}
+
 TEST_CASE("of a word that only running can tell, its folder is known") {
   CHECK(paths(Role::prefix, "cat parts/*.txt other/$UNSET a/b/@", {Value()}) ==
         Names{"parts", "other", "a/b"});
@@ -87,6 +103,7 @@ TEST_CASE("a variable is inherited unless the script sets it") {
   CHECK(variables("echo $A \"${B}\" '$C' \\$D ${E:-1} $1 # $F") == "A B E?");
   CHECK(variables("A=1; for b in x; do read -r c; echo $A $b $c; done") == "");
   CHECK(variables("A=${A:-1}; cat <<EOF\n$A $B\nEOF\ncat <<'EOF'\n$C\nEOF") == "A? B");
+  CHECK(variables("[ -n \"${A:-}\" ] || A=0; echo $A $((B + 1))") == "A? B");
 }
 
 }  // namespace
