@@ -10,6 +10,14 @@ namespace stint::data {
 
 using expr::Value;
 
+/// `where` must lie within the source's text.
+[[noreturn]] void fail(const SourceFile& source, std::string_view where, std::string message,
+                       std::string hint = {});
+void check_count(const SourceFile& source, std::string_view where, std::size_t values, std::size_t cost = 0);
+void check_depth(const SourceFile& source, std::string_view where, std::size_t depth);
+/// About how many bytes of memory a part of a file takes, where that can be far more than its text.
+inline constexpr std::size_t key_cost = 60, list_cost = 80, column_cost = 220, toml_cost = 100;
+
 /// A file that is being read. It makes the file's values, and holds them to the limits.
 /// Each `where` is a part of its text.
 class Input : public SourceFile {
@@ -19,6 +27,7 @@ class Input : public SourceFile {
 
   /// Call it before making the values. `repeated` is text that they share, as rows do their header.
   void count(std::string_view where, std::size_t values, std::size_t repeated = 0);
+  void spend(std::string_view where, std::size_t cost) { check_count(*this, where, 0, cost_ += cost); }
   std::size_t counted() const { return values_; }
   bool is_garbled(std::string_view characters) const;
   /// Unreadable if the characters are garbled.
@@ -35,6 +44,7 @@ class Input : public SourceFile {
   bool has_bad_bytes_ = false;
   std::size_t values_ = 0;
   std::size_t repeated_ = 0;
+  std::size_t cost_ = 0;
   std::ptrdiff_t last_offset_ = 0;
   std::size_t line_ = 1;  ///< Of `last_offset_`.
   Value not_utf8_;
@@ -65,11 +75,6 @@ std::string_view take_line(std::string_view& text);
 /// Overwrites a Markdown code fence around the text with blanks, so that no position changes.
 void blank_code_fence(std::string& text);
 
-/// `where` must lie within the source's text.
-[[noreturn]] void fail(const SourceFile& source, std::string_view where, std::string message,
-                       std::string hint = {});
-void check_count(const SourceFile& source, std::string_view where, std::size_t values);
-void check_depth(const SourceFile& source, std::string_view where, std::size_t depth);
 /// A number that keeps its spelling, or a cell if it is whole and a number would lose digits.
 Value number_spelt(const std::string& spelling);
 /// Names a character at the start of `text` that a word processor or web page put there, or is empty.

@@ -90,6 +90,7 @@ Value Input::null(const std::string& key) {
 
 void Input::add_field(expr::Table& table, std::string_view where, std::string key, Value value) {
   count(where, 1);
+  spend(where, key_cost);
   if (is_garbled(key)) value = scalar(where, key);
   if (const Value* earlier = table.find(key); earlier != nullptr && digest_of(*earlier) != digest_of(value)) {
     fail(*this, where, fmt::format("`{}` is given twice, and was {}", printable(key), describe(*earlier)),
@@ -129,10 +130,12 @@ void fail(const SourceFile& source, std::string_view where, std::string message,
   throw DiagnosticError(diagnose(source, {begin, begin + where.size()}, std::move(message), std::move(hint)));
 }
 
-void check_count(const SourceFile& source, std::string_view where, std::size_t values) {
-  if (values <= most_values) return;
-  fail(source, where, fmt::format("the file has more than the limit of {} values", most_values),
-       "keep bulk data in an output, and only what the workflow needs in this file");
+void check_count(const SourceFile& source, std::string_view where, std::size_t values, std::size_t cost) {
+  const char* hint = "keep bulk data in an output, and only what the workflow needs in this file";
+  if (values > most_values)
+    fail(source, where, fmt::format("the file has more than the limit of {} values", most_values), hint);
+  if (cost > (std::size_t{32} << 20) + 15 * source.text.size())
+    fail(source, where, "the file is too dense for the limit of 20 times its size in memory", hint);
 }
 
 void check_depth(const SourceFile& source, std::string_view where, std::size_t depth) {

@@ -62,6 +62,7 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
   bool StartObject() { return StartArray(); }
   bool StartArray() {
     check_depth(input, here(), open.size());
+    input.spend(here(), list_cost);
     open.emplace_back();
     return true;
   }

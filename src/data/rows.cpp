@@ -68,7 +68,12 @@ std::size_t rows_agreeing(const Splitter& trial, bool is_usual) {
   const bool has_title =
       rows[0].follows_blank_row || (contains(head[0].cells[0], " ") && rows[0].numbers() == 0);
   const auto divided = static_cast<std::size_t>(std::count_if(rows.begin(), rows.end(), is_divided));
-  return 2 * divided > rows.size() && (is_usual || has_title) ? most : 0;
+  if (is_usual || has_title) return 2 * divided > rows.size() ? most : 0;
+  const bool is_one_word = head[0].written.find_first_of(",;\t") == nowhere && !head[0].has_usual_name();
+  if (!is_one_word || most < rows.size() || trial.separator == ',' || rows[0].at(0) == rows[1].at(0))
+    return 0;
+  fail(trial.input, head[0].written, "this row may be a title, or the header of a sheet with one column",
+       "read it with `{skip: 1}` if it is a title, or else with `{separator: ''}`");
 }
 
 char find_separator(const Splitter& rows, char usual) {

@@ -39,6 +39,7 @@ class SheetReader {
 
   Value read() {
     survey();
+    input_.spend(std::string_view(input_.text).substr(0, 1), columns_.size() * column_cost);
     expr::Table fields = name_fields();
     expr::Grid grid{input_.name};
     grid.rows.reserve(row_count_);

@@ -89,6 +89,7 @@ void screen_toml(const SourceFile& source, std::string_view text) {
   std::size_t brackets = 0;
   std::size_t dots = 0;
   std::size_t values = 0;
+  std::size_t extras = 0;
   char last = '\n';
   walk(text, text.size(), [&](std::size_t at) {
     const char c = text[at];
@@ -102,7 +103,11 @@ void screen_toml(const SourceFile& source, std::string_view text) {
     const bool starts_value =
         last == '\n' ? c != '[' && c != '\n' : last == '[' || last == '{' || last == ',';
     const bool divides_key = c == '.' && (dots > 1 || !is_digit(last));
-    if ((starts_value && c != ']' && c != '}') || divides_key) check_count(source, where, ++values);
+    if ((starts_value && c != ']' && c != '}') || divides_key) ++values;
+    // toml++ builds a tree of its own first, where a list or table costs double, and a key more still.
+    const bool opens_table = divides_key || (last == '\n' && c == '[' && text.substr(at, 2) != "[[");
+    extras += opens_table ? 3 : c == '=' ? 2 : c == '[' || c == '{' ? 1 : 0;
+    check_count(source, where, values, (values + extras) * toml_cost);
     last = c;
   });
 }
@@ -144,12 +149,10 @@ Diagnostic explain_toml_error(const SourceFile& source, std::size_t offset, std:
   };
 
   if (std::string hint = hint_for_lookalike(text.substr(offset)); !hint.empty()) return here(hint);
-  if (contains(complaint, "redefine") || contains(complaint, "cannot insert")) {
+  if (contains(complaint, "redefine") || contains(complaint, "cannot insert"))
     return here("each key and each [table] can be given once; remove or rename one of them");
-  }
-  if (is_string && (contains(complaint, "escape") || contains(complaint, "hex digit")) && !at_line_end) {
+  if (is_string && (contains(complaint, "escape") || contains(complaint, "hex digit")) && !at_line_end)
     return here(R"(a backslash in "..." starts an escape; double it, or use '...' or '''...''')");
-  }
   if (is_string && end_of_string(text, token_begin) >= offset && at_line_end && around.in_value) {
     const std::string_view string = text.substr(token_begin, end_of_string(text, token_begin) - token_begin);
     const std::string_view quotes = opening_quotes(string);
@@ -175,9 +178,8 @@ Diagnostic explain_toml_error(const SourceFile& source, std::size_t offset, std:
                         ? fmt::format("write `{}`", lower)
                         : fmt::format("put it in quotes: {0}{1}{0}", quote, printable(token, 60)));
   }
-  if (around.in_value && is_string && around.brackets.empty()) {
+  if (around.in_value && is_string && around.brackets.empty())
     return here("a quote inside the text ends it; put text that holds quotes between ''' and '''");
-  }
   return here(!around.in_value && contains(complaint, "expected '='") ? "write `key = value`" : "");
 }
 

@@ -87,16 +87,18 @@ class Events {
 void check_size(const Input& input) {
   Events events(input);
   std::vector<std::size_t> weights{0};  // In halves, since a key and its value count as one.
-  for (std::size_t halves = 0; events.next().type != YAML_STREAM_END_EVENT;) {
+  for (std::size_t halves = 0, cost = 0; events.next().type != YAML_STREAM_END_EVENT;) {
     const yaml_event_type_t type = events.current().type;
     if (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT) {
       weights.pop_back();
       continue;
     }
     halves += weights.back();
+    if (weights.back() == 1) cost += key_cost / 2;
+    if (type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT) cost += list_cost;
     if (type == YAML_SEQUENCE_START_EVENT) weights.push_back(2);
     if (type == YAML_MAPPING_START_EVENT) weights.push_back(1);
-    check_count(input, events.where(), halves / 2);
+    check_count(input, events.where(), halves / 2, cost);
     check_depth(input, events.where(), weights.size() - 1);
   }
 }
@@ -210,6 +212,7 @@ class YamlReader {
   }
 
   Value list(std::size_t depth) {
+    input_.spend(events_.where(), list_cost);
     expr::List items;
     while (events_.next().type != YAML_SEQUENCE_END_EVENT) {
       input_.count(events_.where(), 1);
@@ -234,6 +237,7 @@ class YamlReader {
   }
 
   Value table(std::size_t depth) {
+    input_.spend(events_.where(), list_cost);
     expr::Table own;
     std::optional<expr::Table> merged;
     while (events_.next().type != YAML_MAPPING_END_EVENT) {
@@ -265,10 +269,7 @@ class YamlReader {
       if (!one.is(Value::Kind::table))
         fail(input_, where, fmt::format("`<<` merges tables, but got {}", describe(one)));
       // Unlike an alias, a merge makes a copy, so a small file could otherwise take much memory.
-      const std::size_t most_merged = 500'000 + input_.text.size() / 4;
-      if ((merged_ += one.as_table().size()) > most_merged)
-        fail(input_, where, fmt::format("`<<` copies more than this file's limit of {} keys", most_merged),
-             "give the shared table a key of its own, as in `defaults: *name`");
+      input_.spend(where, one.as_table().size() * key_cost);
       if (all.size() == 0) all = one.as_table();
       for (const auto& [name, value] : one.as_table()) {
         if (all.find(name) == nullptr) all.set(name, value);
@@ -280,7 +281,6 @@ class YamlReader {
   Input& input_;
   Events events_;
   std::unordered_map<std::string, Anchored> anchors_;
-  std::size_t merged_ = 0;
   std::size_t bytes_ = 0;    ///< Of text so far, with each alias written out.
   std::size_t deepest_ = 0;  ///< Within the value that is being read.
 };

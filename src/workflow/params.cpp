@@ -56,8 +56,19 @@ std::string_view key_of(const Override& setting) {
   return key.starts_with("params.") ? key.substr(7) : key;
 }
 
+Value content_of(const Override& file) {
+  try {
+    return data::parse(file.text, file.file);
+  } catch (const DiagnosticError& error) {
+    Diagnostic diagnostic = error.diagnostics().front();
+    if (contains(diagnostic.hint, "read it with"))
+      diagnostic.notes.emplace_back("`--params` takes no options; `read()` in the workflow does");
+    throw DiagnosticError(std::move(diagnostic));
+  }
+}
+
 void merge_file(expr::Table& params, const Override& file) {
-  Value content = data::parse(file.text, file.file);
+  Value content = content_of(file);
   if (content.is(Value::Kind::missing)) return;
   if (!content.is(Value::Kind::table)) {
     const std::string_view name = name_of(file.file);

@@ -120,11 +120,23 @@ TEST_CASE("every format has the same limits") {
   const std::string wide = "id" + repeated(",a", 1999) + "\n";
   check_errors(
       {{"r.json", items, "limit of 5000000 values"},
-       {"r.toml", "a = " + items, "limit of 5000000 values"},
+       {"r.toml", "a = [" + repeated("12345, ", data::most_values) + "0]", "limit of 5000000 values"},
        {"r", repeated("a\n", data::most_values + 1), "limit of 5000000 values"},
        {"s.csv", wide + repeated("x\n", 2501), "s.csv:2502:1: error: the file has more than the limit"},
        {"r", std::string(data::largest_file + 1, '1'), "at most 64M"}});
   CHECK(read({"s.csv", wide + repeated("x\n", 2500)}).as_list().size() == 2500);
+}
+
+TEST_CASE("a file that is far larger in memory than on disk is refused") {
+  const std::string nests = "[" + repeated(repeated("[", 20) + repeated("]", 20) + ",", 40'000) + "0]";
+  for (const Case& file : std::vector<Case>{{"r.json", nests},
+                                            {"r.yaml", nests},
+                                            {"r.toml", "a = " + nests},
+                                            {"r.toml", "a = [" + repeated("0,", 600'000) + "0]"},
+                                            {"r.toml", repeated(repeated("a.", 20) + "a=0\n", 10'000)},
+                                            {"s.csv", "id" + repeated(",a", 200'000) + "\nx\n"}})
+    check_errors({{file.name, file.bytes, "limit of 20 times its size in memory"}});
+  CHECK(read({"r.json", "[" + repeated("[0,1],", 600'000) + "0]"}).as_list().size() == 600'001);
 }
 
 TEST_CASE("a setting is a cell, or JSON if it starts as JSON does") {

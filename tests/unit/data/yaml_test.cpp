@@ -73,7 +73,7 @@ TEST_CASE("aliases count as what they stand for") {
   std::string keys;
   for (int i = 0; i < 1000; ++i) keys += "k" + std::to_string(i) + ": 1,";
   check_errors(
-      {{"c.yaml", "- &a {" + keys + "}\n" + repeated("- <<: *a\n", 600), "`<<` copies more than"},
+      {{"c.yaml", "- &a {" + keys + "}\n" + repeated("- <<: *a\n", 600), "20 times its size in memory"},
        {"c.yaml", repeated(" ", data::most_values) + repeated("[", 200), "nested more than 100 deep"},
        {"c.yaml", tower("x", 9, 9), "limit of 5000000 values"},
        {"c.yaml", tower(repeated("x", 10'000), 9, 6), "repeat over 512M"},
