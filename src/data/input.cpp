@@ -44,10 +44,6 @@ Input::Input(std::string_view file, std::string_view bytes) : SourceFile{std::st
     const bool is_valid = rapidjson::UTF8<>::Decode(stream, &code);
     put(is_valid, code);
     bytes.remove_prefix(is_valid ? stream.Tell() : 1);
-    const auto needs_care = [&](unsigned char c) { return c >= 0x80 || c == '\r' || follows_return; };
-    const std::string_view ascii(bytes.begin(), std::find_if(bytes.begin(), bytes.end(), needs_care));
-    text += ascii;
-    bytes.remove_prefix(ascii.size());
   }
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "formats.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/units.hpp"
+#include "toml_text.hpp"
 
 namespace stint::data {
 namespace {
@@ -32,13 +32,6 @@ void each_line(const Input& input, const Options& options, Visit visit) {
     check_count(input, line, ++count);
     visit(line);
   }
-}
-
-bool is_one_string(std::string_view line) {
-  if (!line.starts_with('"')) return false;
-  std::size_t end = 1;
-  while (end < line.size() && line[end] != '"') end += line[end] == '\\' ? 2 : 1;
-  return end + 1 == line.size();
 }
 
 /// Whether the line is `key: value`, `key:`, `- item` or the start of a document.
@@ -74,7 +67,7 @@ struct Survey {
 
   void add(std::string_view line, bool is_indented) {
     ++lines;
-    all_strings = all_strings && is_one_string(line);
+    all_strings = all_strings && line[0] == '"' && end_of_string(std::string(line) + ' ', 0) == line.size();
     has_json |= line == "{" || line == "[" || line.starts_with("{\"") || line.starts_with("[\"") ||
                 line.starts_with("[{");
     remarks += line[0] == '#' || line[0] == ';' ? 1 : 0;

@@ -90,6 +90,7 @@ void screen_toml(const SourceFile& source, std::string_view text) {
   std::size_t dots = 0;
   std::size_t values = 0;
   std::size_t extras = 0;
+  std::string_view header;
   char last = '\n';
   walk(text, text.size(), [&](std::size_t at) {
     const char c = text[at];
@@ -105,7 +106,9 @@ void screen_toml(const SourceFile& source, std::string_view text) {
     const bool divides_key = c == '.' && (dots > 1 || !is_digit(last));
     if ((starts_value && c != ']' && c != '}') || divides_key) ++values;
     // toml++ builds a tree of its own first, where a list or table costs double, and a key more still.
-    const bool opens_table = divides_key || (last == '\n' && c == '[' && text.substr(at, 2) != "[[");
+    const auto name = [&] { return text.substr(at, text.find_first_of("]\n", at) - at); };
+    const bool opens_table =
+        divides_key || (last == '\n' && c == '[' && std::exchange(header, name()) != name());
     extras += opens_table ? 3 : c == '=' ? 2 : c == '[' || c == '{' ? 1 : 0;
     check_count(source, where, values, (values + extras) * toml_cost);
     last = c;
