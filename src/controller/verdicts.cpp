@@ -195,6 +195,10 @@ void Tracker::judge_killed(Flight& flight, int element, Outcome outcome, const s
   const std::vector<protocol::TaskSpec> specs = ports_.spool.members_of({flight.batch.token, element});
   const double ended_at = flight.jobs.at(element).departure->ended_at;
   const bool was_watched = flight.submission || flight.jobs.at(element).was_seen_alive;
+  // A node can die unnoticed, and its job then ends at its time limit, or when it is cancelled.
+  const bool has_said_nothing = !flight.jobs.at(element).members.front().interruption;
+  const bool node_may_be_dead = outcome == Outcome::lost || outcome == Outcome::node_failure ||
+                                (has_said_nothing && outcome != Outcome::out_of_memory);
   for (bool is_first = true; flight.jobs.contains(element); is_first = false) {
     Member member = remove_first(flight, element);
     Attempt& attempt = member.attempt;
@@ -203,7 +207,7 @@ void Tracker::judge_killed(Flight& flight, int element, Outcome outcome, const s
       measured.wall = Duration(std::max(0.0, ended_at - measured.started_at));
     // A dead node may have got further than its notes say, so whatever is at these paths may be ours.
     const auto position = static_cast<std::size_t>(attempt.member);
-    const bool may_have_run = is_first || outcome == Outcome::lost || outcome == Outcome::node_failure;
+    const bool may_have_run = is_first || node_may_be_dead;
     if (may_have_run && !member.interruption && !attempt.has_reported() && position < specs.size())
       FileRecords(ports_, options_.folder, attempt, news_.notices)
           .take_in_silence(specs[position], was_watched);

@@ -14,6 +14,10 @@ class NoFiles final : public stint::graph::Files {
   std::vector<std::string> glob(const std::string&, const std::string&) override {
     return {"a.txt", "b/c.txt"};
   }
+  std::optional<stint::Stamp> take_marks(const std::string&, stint::StampAs) override { return std::nullopt; }
+  stint::Digest read_content(const std::string&, const stint::Stamp::Entry&) override { return 0; }
+  std::vector<std::string> list(const std::string&) override { return {}; }
+  std::string set_aside(const std::string& path, stint::Aside) override { return path; }
   void write(const std::string&, std::string_view) override {}
   void remove(const std::string&) override {}
 };
@@ -39,7 +43,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       graph.advance();
     }
     graph.fail_deadlocked();
-    graph.take_spent_files();
+    graph.delete_spent_files();
   } catch (const Error& error) {
     error.render();
   }
