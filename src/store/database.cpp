@@ -80,6 +80,8 @@ void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(conn
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 Database::Database(std::string path, Mode mode) : path_(std::move(path)), mode_(mode) {
+  // Counting its memory would take a lock for each allocation.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   const std::string uri =
       mode == Mode::memory ? ":memory:" : uri_of(path_) + (mode == Mode::snapshot ? "?immutable=1" : "");
   const int access =

@@ -48,7 +48,7 @@ bool Store::begin_run(const Run& given, bool continues) {
         "task IN (SELECT id FROM tasks WHERE state IN ('failed', 'cancelled')))");
     database_->write("UPDATE tasks SET spoiled = redo, redo = '' WHERE redo != ''");
   }
-  tasks_put_.emplace();
+  load_listed();
   return continues_run_;
 }
 

@@ -76,8 +76,25 @@ void Store::roll_back() {
   if (has_changes()) database_->execute("ROLLBACK");
 }
 
+void Store::load_listed() {
+  listed_.clear();
+  for (Query row = database_->query("SELECT id, state, reason, detail, rowid FROM tasks WHERE is_listed");
+       row.next();) {
+    listed_.push_back({digest_of(row.text()),
+                       Hasher().add(row.text()).add(row.text()).add(row.text()).digest(), row.integer()});
+  }
+  std::ranges::sort(listed_, {}, &Listed::id);
+}
+
 void Store::put_task(const controller::TaskRow& row) {
-  if (tasks_put_) tasks_put_->push_back(digest_of(row.id));
+  const Digest id = digest_of(row.id);
+  if (const auto known = std::ranges::lower_bound(listed_, id, {}, &Listed::id);
+      known != listed_.end() && known->id == id) {
+    known->is_put = true;
+    if (known->standing == Hasher().add(stint::name_of(row.state)).add(row.reason).add(row.detail).digest())
+      return;
+    known->standing = 0;
+  }
   database_->write(
       "INSERT INTO tasks (id, is_listed, state, reason, detail) VALUES (?1, 1, ?2, ?3, ?4) ON CONFLICT (id) "
       "DO UPDATE "
@@ -87,15 +104,9 @@ void Store::put_task(const controller::TaskRow& row) {
 }
 
 void Store::unlist_other_tasks() {
-  std::vector<Digest> put = std::move(*tasks_put_);
-  tasks_put_.reset();
-  std::sort(put.begin(), put.end());
-  std::vector<std::int64_t> others;
-  for (Query row = database_->query("SELECT id, rowid FROM tasks WHERE is_listed"); row.next();) {
-    if (!std::binary_search(put.begin(), put.end(), digest_of(row.text()))) others.push_back(row.integer());
+  for (const Listed& task : std::exchange(listed_, {})) {
+    if (!task.is_put) database_->write("UPDATE tasks SET is_listed = 0 WHERE rowid = ?", task.rowid);
   }
-  for (const std::int64_t other : others)
-    database_->write("UPDATE tasks SET is_listed = 0 WHERE rowid = ?", other);
 }
 
 std::optional<graph::Completion> Store::completion(std::string_view task) {

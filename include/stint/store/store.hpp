@@ -143,7 +143,15 @@ class Store final : public controller::Journal {
   std::int64_t run_number_ = 0;
   bool continues_run_ = false;
   bool is_snapshot_ = false;
-  std::optional<std::vector<Digest>> tasks_put_;  ///< From `begin_run` until `unlist_other_tasks`.
+  /// A task of the last run. Most are put again as they were, and those need no query.
+  struct Listed {
+    Digest id;
+    Digest standing;  ///< Of its state, reason and detail. Zero once they have been written over.
+    std::int64_t rowid;
+    bool is_put = false;
+  };
+  void load_listed();
+  std::vector<Listed> listed_;  ///< Sorted by id. From `begin_run` until `unlist_other_tasks`.
 };
 
 }  // namespace stint::store
