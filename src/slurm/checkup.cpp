@@ -174,9 +174,7 @@ std::vector<Finding> check_site(const Options& options, Commands& commands, Boar
   }
   Asker ask(options, commands, board);
   const std::string user = std::to_string(::getuid());
-  // Without --all, squeue asks for the partitions, which a site may keep private.
-  if (const auto failure =
-          listing_failure(ask({"squeue", "--all", "--noheader", "--user=" + user, "--format=%i"}))) {
+  if (const auto failure = squeue_failure(ask({"squeue", "--noheader", "--user=" + user, "--format=%i"}))) {
     return {{Level::problem, "slurm", "squeue fails: " + *failure,
              "try `squeue` yourself, and tell the admins if it goes on failing"}};
   }

@@ -163,6 +163,14 @@ std::optional<std::string> listing_failure(const CommandResult& result) {
   return std::nullopt;
 }
 
+std::optional<std::string> squeue_failure(CommandResult result) {
+  // It asks for the partitions only to sort by them, and lists the jobs even where they are private.
+  constexpr std::string_view harmless = "slurm_load_partitions: Access/permission denied";
+  if (const std::size_t at = result.err.find(harmless); at != std::string::npos)
+    result.err.erase(at, harmless.size());
+  return listing_failure(result);
+}
+
 bool is_refused_for_good(const CommandResult& result) {
   // scontrol prints some of its errors as output.
   return contains_any(result.err + result.out,

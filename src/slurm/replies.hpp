@@ -22,6 +22,7 @@ SbatchVerdict judge_sbatch(const CommandResult& result, const protocol::Submissi
                            bool use_mem_per_cpu);
 /// Why the output of a command that lists things cannot be trusted to be whole. Nothing if it can.
 std::optional<std::string> listing_failure(const CommandResult& result);
+std::optional<std::string> squeue_failure(CommandResult result);
 /// Whether a listing failed because the site keeps it private, or has no such command or cluster.
 bool is_refused_for_good(const CommandResult& result);
 /// Why jobs may be left. Nothing if all are cancelled or had ended already.

@@ -144,7 +144,7 @@ void Turns::take_next_turn() {
 // An answer's first line is `FAILURES MILLISECONDS`. Then come the jobs, or the reason for the failure.
 std::optional<Snapshot> Turns::finish_own_call(const CommandResult& result) {
   const Instant now = context_.now();
-  const auto failure = listing_failure(result);
+  const auto failure = squeue_failure(result);
   const std::string answer = fmt::format(
       "{} {}\n{}", failure ? failures_ + 1 : 0, std::llround((seen_running_at_ - changed_at_).count() * 1000),
       failure ? *failure : own_lines(result.out) + nameless_lines(result.out));

@@ -80,6 +80,9 @@ def test_slurm_decides_where_its_machines_are_private(private_slurm, unprivilege
     assert "warning" not in project.run().output
     project.stint("offers", status=2).mentions("PrivateData")
     project.stint("doctor").mentions("private", "max_mem")
+    # Only squeue can tell that this job has gone.
+    project.workflow("[steps.b]\nretries = 0\nrun = 'scancel $SLURM_JOB_ID; sleep 60'")
+    assert "squeue fails" not in project.run(status=1).mentions("cancelled").output
 
 
 def test_memory_that_sbatch_args_asks_for_grows(slurm):
