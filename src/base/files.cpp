@@ -13,6 +13,7 @@
 #include <memory>
 
 #include "stint/base/error.hpp"
+#include "stint/base/fresh_stat.hpp"
 #include "stint/base/hash.hpp"
 #include "stint/base/host.hpp"
 #include "stint/base/units.hpp"
@@ -33,6 +34,13 @@ Descriptor open_if_present(const std::string& path) {
   if (!file && !is_absent(errno)) throw_system_error("read", path);
   if (file) ::fcntl(file.get(), F_SETFL, 0);
   return file;
+}
+
+FileStamp stamp_from(const struct stat& status) {
+  // Unsigned, since a file dated past 2262 overflows.
+  const auto modified = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000U +
+                        static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+  return {status.st_size, static_cast<std::int64_t>(modified), S_ISDIR(status.st_mode)};
 }
 
 }  // namespace
@@ -63,15 +71,12 @@ std::optional<FileStamp> stamp_of(const std::string& path) {
 
 std::optional<FileStamp> try_stamp_of(const std::string& path) {
   struct stat status {};
-  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
-  // Unsigned, since a file dated past 2262 overflows.
-  const auto modified = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000U +
-                        static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
-  return FileStamp{status.st_size, static_cast<std::int64_t>(modified), S_ISDIR(status.st_mode)};
+  return ::stat(path.c_str(), &status) == 0 ? std::optional(stamp_from(status)) : std::nullopt;
 }
 
 std::optional<FileStamp> fresh_stamp_of(const std::string& path) {
-  if (auto stamp = stamp_of(path)) return stamp;
+  if (struct stat status{}; fresh_stat(path, status) == 0) return stamp_from(status);
+  if (errno != ENOENT && errno != ENOTDIR) throw StampError(path, errno);
   const std::string parent(parent_of(path));
   if (parent == path || !fresh_stamp_of(parent)) return std::nullopt;
   // Opening a folder revalidates it, so there is no need to read a huge one to its end.

@@ -15,6 +15,7 @@
 #include "stint/base/aside.hpp"
 #include "stint/base/error.hpp"
 #include "stint/base/files.hpp"
+#include "stint/base/fresh_stat.hpp"
 
 namespace stint {
 namespace {
@@ -57,7 +58,7 @@ Digest marks_of(const struct stat& status) {
 
 /// False if there is no such path.
 bool look(const std::string& path, bool follows_link, struct stat& status) {
-  if ((follows_link ? ::stat : ::lstat)(path.c_str(), &status) == 0) return true;
+  if (fresh_stat(path, status, follows_link ? Links::followed : Links::kept) == 0) return true;
   if (errno == ENOENT || errno == ENOTDIR) return false;
   throw_system_error("look at", path);
 }
@@ -92,7 +93,7 @@ class Walk {
       struct stat status {};
       if (!look(path, false, status)) continue;
       // A link that leads nowhere stays a link.
-      if (struct stat target{}; is_input_ && S_ISLNK(status.st_mode) && ::stat(path.c_str(), &target) == 0)
+      if (struct stat target{}; is_input_ && S_ISLNK(status.st_mode) && fresh_stat(path, target) == 0)
         status = target;
       if (S_ISDIR(status.st_mode)) {
         enter(path, prefix + name + '/', status);
@@ -110,7 +111,7 @@ class Walk {
 
 /// A word in a script may be no path at all, so only a failing disk is an error.
 bool look_for_file(const std::string& path, struct stat& status) {
-  if (::stat(path.c_str(), &status) == 0) return S_ISREG(status.st_mode);
+  if (fresh_stat(path, status) == 0) return S_ISREG(status.st_mode);
   if (errno == EIO || errno == ESTALE) throw_system_error("look at", path);
   return false;
 }

@@ -18,7 +18,7 @@ void walk_into(const std::string& folder, std::vector<std::pair<std::string, Fil
     std::string path = join_path(folder, name);
     if (is_real_folder(path)) {
       if (name != ".stint") walk_into(path, files);
-    } else if (const auto stamp = stamp_of(path); stamp && !stamp->is_folder) {
+    } else if (const auto stamp = fresh_stamp_of(path); stamp && !stamp->is_folder) {
       files.emplace_back(std::move(path), *stamp);
     }
   }

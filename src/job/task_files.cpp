@@ -98,7 +98,7 @@ void TaskFiles::sync_outputs() const {
 
 std::optional<std::string> TaskFiles::read_result() const {
   if (result_path_.empty()) return std::nullopt;
-  const auto stamp = stamp_of(result_path_);
+  const auto stamp = fresh_stamp_of(result_path_);  // A rank on another node may have written it.
   if (!stamp) return std::nullopt;
   if (stamp->size > static_cast<std::int64_t>(protocol::largest_result)) {
     throw Error(fmt::format("wrote a result of {}, and the limit is {}: make it an output instead",

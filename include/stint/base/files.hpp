@@ -69,7 +69,7 @@ struct StampError : SystemError {
 std::optional<FileStamp> stamp_of(const std::string& path);
 /// As stamp_of, but nothing for any failure. Only for callers whose results do not depend on the answer.
 std::optional<FileStamp> try_stamp_of(const std::string& path);
-/// As stamp_of, but lists the folders above before giving up, since NFS caches "not found".
+/// As stamp_of, but past the caches of NFS, which hold both attributes and "not found".
 std::optional<FileStamp> fresh_stamp_of(const std::string& path);
 /// Nothing if there is no such file. Throws Error, without reading it, if it is longer than `limit`.
 std::optional<std::string> read_file(const std::string& path,
