@@ -30,4 +30,5 @@ if(STINT_TESTS OR STINT_FUZZ)
 endif()
 
 include(cmake/Install.cmake)
+include(cmake/Reference.cmake)
 include(cmake/Package.cmake)

@@ -22,24 +22,7 @@ A _TASK_ is an id such as *train/cats/svm*, or a prefix of whole parts, such as
 
 These go before or after the command.
 
-*-f*, *--file* _FILE_
-	The workflow file. The default is _stint.toml_.
-
-*-C*, *--directory* _DIR_
-	Change to this folder first.
-
-*--state-dir* _DIR_
-	Where state is kept. The default is _.stint_ beside the workflow. Compute
-	nodes must see it.
-
-*--config* _FILE_
-	A configuration file, which outranks the user's and the site's.
-
-*-q*, *--quiet*
-	Print only failures and errors.
-
-*-v*, *--verbose*
-	Print more.
+; generated: options
 
 *-h*, *--help*
 	List the commands, or a command's options.
@@ -49,183 +32,60 @@ These go before or after the command.
 
 # COMMANDS
 
-## init
+; generated: command init
 
-Write a starter workflow. It never overwrites a file.
+; generated: command run
 
-## run [TASK...]
+With _TASK_, run only those tasks and what they need. A parameter that the
+workflow does not use is an error. Without *--reset-params*, a run stops if
+leaving out an earlier parameter would replace a finished result. *--continue*
+keeps the parameters of the last run.
 
-Run the workflow, or resume it. With _TASK_, run only those tasks and what they
-need.
+; generated: command check
 
-*--set* _KEY=VALUE_
-	Set a parameter. A key such as *a.b* reaches into tables. One that the
-	workflow does not use is an error.
+; generated: command plan
 
-*--params* _FILE_
-	Replace parameters from a data file.
+It changes nothing, and exits 1 if a task is sure to fail the run.
 
-*--reset-params*
-	Go without the parameters of earlier runs. Otherwise a run stops if leaving
-	one out would replace a finished result.
+; generated: command status
 
-*--force* _TASK_
-	Run this task again, and set aside files that stint did not make.
+With *--json* or *-q*, *--watch* waits and then shows the run once.
 
-*--accept* _TASK_
-	Count this task done, with its outputs as they are.
+; generated: command logs
 
-*--detach*
-	Go on in the background.
+A Slurm job id works for _TASK_.
 
-*--once*
-	Collect and submit what can be now, and exit 75 if work remains.
+; generated: command explain
 
-*--continue*
-	Carry on the last run with its parameters, and without trying its failed
-	tasks again.
+A Slurm job id works for _TASK_.
 
-*--junit* _FILE_
-	Write the tasks' results as JUnit XML, for a CI system.
+; generated: command report
 
-*-n*, *--dry-run*
-	As *stint plan*.
+; generated: command graph
 
-## check
+; generated: command cancel
 
-Find every mistake that can be found without running.
+With _TASK_, cancel only these tasks or Slurm job ids.
 
-*--set* _KEY=VALUE_, *--params* _FILE_, *--reset-params*
-	As for *run*.
+; generated: command limit
 
-*--json*
-	Print JSON.
+_NAME_ is *jobs*, *cpus*, *mem*, *gpus*, a pool, or a step for its
+*max\_parallel*. Tasks that need more than a lowered limit wait until it is
+raised.
 
-## plan [TASK...]
+; generated: command clean
 
-Show what would run and why, and change nothing. *-v* adds the sbatch lines.
-It exits 1 if a task is sure to fail the run.
+An unfinished run keeps them.
 
-*--set* _KEY=VALUE_, *--params* _FILE_, *--reset-params*, *--force* _TASK_, *--accept* _TASK_
-	As for *run*.
+; generated: command offers
 
-*--json*
-	Print JSON.
+; generated: command config
 
-## status [TASK...]
+; generated: command doctor
 
-Show how the run stands, from any terminal. It makes no Slurm call.
+If the job has not ended in time, it exits 75.
 
-*-w*, *--watch*
-	Keep showing it until the controller stops. With *--json* or *-q*, wait and
-	then show it once.
-
-*--json*
-	Print JSON.
-
-## logs TASK
-
-Print a task's output. A Slurm job id works for _TASK_.
-
-*--follow*
-	Keep printing until the task ends or the controller stops. So does a *-f*
-	with no workflow file after it.
-
-*--attempt* _N_
-	Print that of the Nth attempt, and not the last.
-
-*--json*
-	Print JSON.
-
-## explain TASK
-
-Say why a task waits or ran, and how its request was worked out. A Slurm job id
-works for _TASK_.
-
-*--json*
-	Print JSON.
-
-## cancel [TASK...]
-
-Cancel this workflow's jobs, or only those of these tasks or Slurm job ids.
-
-## limit NAME N
-
-Change a limit until the run finishes. _NAME_ is *jobs*, *cpus*, *mem*, *gpus*,
-a pool, or a step for its *max\_parallel*. Tasks that need more than a lowered
-limit wait until it is raised.
-
-## clean
-
-Remove old logs and records, and never outputs. An unfinished run keeps them.
-
-*--all*
-	Also forget which tasks are done, so that all run again.
-
-## offers
-
-List where a request fits, the tightest fit first.
-
-*--mem* _SIZE_, *--gpus* _N_
-	Memory and GPUs for each node.
-
-*--cpus* _N_, *--nodes* _N_, *--time* _TIME_
-	CPUs, nodes and run time.
-
-*--gpu-type* _NAME_, *--gpu-mem* _SIZE_
-	The type of GPU, and the least memory of each.
-
-*--constraint* _FEATURES_
-	Features, as for sbatch.
-
-*--limit* _N_
-	The most offers to list. The default is 20.
-
-*--json*
-	Print JSON.
-
-## config
-
-Show each setting, and where it came from.
-
-*--json*
-	Print JSON.
-
-## doctor
-
-Check with one small job whether this site will work, and exit 1 if not. If the
-job has not ended in time, exit 75.
-
-*--wait* _DURATION_
-	How long to wait for the job. The default is 10 minutes.
-
-*--json*
-	Print JSON.
-
-## report
-
-Write the run's graph, timeline, usage and failures as one HTML file.
-
-*-o*, *--output* _FILE_
-	Where to write it. The default is _stint-report.html_, and *-* is standard
-	output.
-
-## graph
-
-Print the graph of the steps.
-
-*--format* _FORMAT_
-	*dot*, the default, or *mermaid*.
-
-## replay TRACE
-
-Try stint's memory sizing on a CSV trace of a past run, or a Nextflow trace.
-
-*--requests*
-	Print each row's first request in bytes, one a line.
-
-*--json*
-	Print JSON.
+; generated: command replay
 
 # SETTINGS
 
@@ -235,47 +95,11 @@ file of *--config*, the user's file, the site's file. Each flag is a key in
 *STINT\_FILE\_WAIT*. *run* takes them all, and other commands take those that
 bear on them.
 
-*--executor* _NAME_
-	*slurm*, *local* or *auto*.
-
-*--fail-fast*
-	After a failure, submit no more and let running jobs end.
-
-*--on-exit* _COMMAND_
-	Run this at the end, with the summary on its standard input and the exit
-	status in *STINT\_EXIT\_STATUS*.
-
-*--account* _NAME_, *--partition* _NAME_, *--qos* _NAME_
-	The defaults for steps that name none.
-
-*--jobs* _N_
-	The most Slurm jobs in flight. The default is 1000.
-
-*--cpus* _N_, *--mem* _SIZE_, *--gpus* _N_
-	The most in use at once.
-
-*--queue-check-interval* _TIME_
-	The time between polls of squeue. The default is 30 seconds.
-
-*--submit-rate* _N_
-	sbatch calls a second, after a burst of 20. The default is 2.
-
-*--command-timeout* _TIME_
-	The longest wait for one Slurm command. The default is 150 seconds.
-
-*--file-wait* _TIME_
-	The longest wait for files that show up late. The default is 90 seconds.
-
-*--use-mem-per-cpu*
-	Request memory for each CPU, for sites that refuse a total.
-
-*--partitions* _A,B_
-	The candidates for *partition = "auto"*.
+; generated: flags
 
 # ENVIRONMENT
 
-*SLURM\_QUEUE\_CHECK\_INTERVAL*, *SBATCH\_ACCOUNT*, *SBATCH\_PARTITION*, *SBATCH\_QOS*
-	Read like the *STINT\_* variable of the same setting, which outranks them.
+; generated: variables
 
 *SBATCH\_TIMELIMIT* and sbatch's other variables
 	Hold where a step sets nothing, except for those that choose GPUs, a cluster,
@@ -299,16 +123,15 @@ bear on them.
 # FILES
 
 _.stint/_
-	The state, beside the workflow. It can be read only by those who can read the
-	workflow and its *--params* files, and changed only by those who can write the
-	workflow and its folder.
+	The state, beside the workflow. Compute nodes must see it. It can be read
+	only by those who can read the workflow and its *--params* files, and changed
+	only by those who can write the workflow and its folder.
 
 _~/.config/stint/config.toml_
 	The user's settings. *XDG\_CONFIG\_HOME* moves it.
 
 _/etc/stint/config.toml_
-	The site's settings. Its *[site]* table may set *calls\_per\_minute*,
-	*max\_jobs* and *local\_cpus*, which no user can raise.
+	The site's settings. No user can raise the limits in its *[site]* table.
 
 _~/.cache/stint_
 	Slurm's answers, which a user's workflows share. *XDG\_CACHE\_HOME* moves it.

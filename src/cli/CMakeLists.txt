@@ -1,5 +1,6 @@
 stint_part(cli
-  SOURCES cancel.cpp check.cpp clean.cpp command.cpp config.cpp console.cpp detach.cpp dispatch.cpp doctor.cpp
+  SOURCES cancel.cpp check.cpp clean.cpp command.cpp completion.cpp config.cpp console.cpp detach.cpp
+          dispatch.cpp doctor.cpp
           explain.cpp failures.cpp foreign_flags.cpp init.cpp limit.cpp logs.cpp offers.cpp parameters.cpp plan.cpp
           probe.cpp progress.cpp project.cpp replay.cpp report.cpp reporter.cpp request.cpp run.cpp standing.cpp status.cpp
           summary.cpp task_json.cpp terminal.cpp
@@ -11,3 +12,8 @@ set_property(SOURCE dispatch.cpp PROPERTY COMPILE_DEFINITIONS STINT_VERSION="${P
 add_executable(stint ../main.cpp)
 target_link_libraries(stint PRIVATE stint_cli)
 set_target_properties(stint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Writes the JSON Schema and the lists of keys and flags in the manual. It is not installed.
+add_executable(write_reference reference/main.cpp reference/pages.cpp reference/schema.cpp)
+target_link_libraries(write_reference PRIVATE stint_cli)
+set_target_properties(write_reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,5 +1,7 @@
 #include "command.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace stint::cli {
@@ -32,11 +34,23 @@ std::vector<Option> global_options() {
 
 std::vector<Option> options_of(const Command& command) {
   std::vector<Option> options = command.options;
-  const std::vector<std::string>& sections = command.setting_sections;
-  for (const workflow::SettingInfo& setting : workflow::settings_with_flags()) {
-    if (std::find(sections.begin(), sections.end(), setting.section) == sections.end()) continue;
-    options.push_back({workflow::flag_of(setting.key), "", std::string(setting.placeholder),
-                       std::string(setting.help), true});
+  for (const std::string& section : command.setting_sections) {
+    for (Option& option : setting_options(workflow::table_named(section)))
+      options.push_back(std::move(option));
+  }
+  return options;
+}
+
+std::vector<Option> setting_options(const workflow::Table& table) {
+  std::vector<Option> options;
+  for (const workflow::Key& key : table.keys) {
+    if (!key.flag) continue;
+    std::string help(key.help.substr(0, std::min(key.help.find(". "), key.help.size() - 1)));
+    std::erase(help, '`');
+    if (table.name == "defaults") help += ", for steps that name none";
+    if (!key.flag->empty() && !key.fallback.empty()) help += fmt::format(" (default {})", key.fallback);
+    options.push_back({workflow::flag_of(key.name), "", std::string(*key.flag), help, key.type.choices,
+                       std::string(key.name)});
   }
   return options;
 }
@@ -50,6 +64,12 @@ std::vector<Option> with_parameter_options(std::vector<Option> more) {
   return more;
 }
 
-std::vector<std::string> every_setting_section() { return {"slurm", "run", "defaults", "limits"}; }
+std::vector<std::string> every_setting_section() {
+  std::vector<std::string> sections;
+  for (const workflow::Table& table : workflow::tables()) {
+    if (table.files == workflow::Table::Files::any) sections.emplace_back(table.name);
+  }
+  return sections;
+}
 
 }  // namespace stint::cli

@@ -7,7 +7,8 @@
 #include "stint/expr/value.hpp"
 #include "stint/workflow/settings.hpp"
 
-// How a command describes itself. Help, completions and the parser are all made from this.
+// How a command describes itself. The parser, the help, the completions and the man page are all made from
+// this.
 namespace stint::cli {
 
 enum ExitStatus : int {
@@ -23,7 +24,9 @@ struct Option {
   std::string short_flag;   ///< `-n`, or empty.
   std::string placeholder;  ///< Empty for a switch.
   std::string help;
-  bool is_setting = false;  ///< So a switch also takes `=false`, to outrank a file.
+  std::vector<std::string> choices;  ///< What completion offers for its value.
+  /// The key that it sets, if it is a setting. A switch then also takes `=false`, to outrank a file.
+  std::string setting;
 };
 
 struct Positional {
@@ -61,6 +64,9 @@ std::vector<Command> all_commands();
 std::vector<Option> global_options();
 /// A command's own options, and those of its settings.
 std::vector<Option> options_of(const Command& command);
+
+/// The flags of a table's keys.
+std::vector<Option> setting_options(const workflow::Table& table);
 
 Option json_option();
 /// `--set` and `--params`, then `more`.

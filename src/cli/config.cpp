@@ -9,26 +9,18 @@ namespace {
 
 std::string shown_value(const workflow::Settings::Entry& entry) {
   if (entry.value.is(expr::Value::Kind::missing)) return "-";
-  const bool is_time =
-      entry.key.ends_with("interval") || entry.key == "command_timeout" || entry.key == "file_wait";
-  const std::string_view unit = is_time ? "s" : entry.section == "limits" && entry.key == "mem" ? "M" : "";
   return printable(expr::scalar_text(entry.value).value_or(expr::describe(entry.value)), 60) +
-         std::string(unit);
+         std::string(entry.unit);
 }
 
 int config(const Invocation& invocation) {
   const workflow::Settings settings = Project(invocation).settings();
   std::vector<std::vector<std::string>> rows{{"SETTING", "VALUE", "FROM"}};
   expr::Table fields;
-  std::vector<std::string> sections = every_setting_section();
-  sections.emplace_back("site");
-  for (const std::string& section : sections) {
-    for (const workflow::Settings::Entry& entry : settings.entries) {
-      if (entry.section != section) continue;
-      const std::string name = fmt::format("{}.{}", entry.section, printable(entry.key));
-      rows.push_back({name, shown_value(entry), entry.origin});
-      fields.set(name, object({{"value", entry.value}, {"source", expr::Value::text(entry.origin)}}));
-    }
+  for (const workflow::Settings::Entry& entry : settings.entries) {
+    const std::string name = fmt::format("{}.{}", entry.section, printable(entry.key));
+    rows.push_back({name, shown_value(entry), entry.origin});
+    fields.set(name, object({{"value", entry.value}, {"source", expr::Value::text(entry.origin)}}));
   }
   invocation.has("--json") ? print_json(expr::Value::table(std::move(fields))) : print(tabulate(rows));
   return exit_done;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "command.hpp"
+#include "completion.hpp"
 #include "foreign_flags.hpp"
 #include "stint/base/error.hpp"
 #include "stint/base/text.hpp"
@@ -36,7 +37,7 @@ void declare(CLI::App& app, const std::vector<Option>& options, Declared& declar
             : app.add_option(names)->description(option.help)->type_name(option.placeholder)->expected(1);
     // A vector option would otherwise swallow the task after it.
     added->allow_extra_args(false)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    added->disable_flag_override(option.placeholder.empty() && !option.is_setting);
+    added->disable_flag_override(option.placeholder.empty() && option.setting.empty());
     declared.emplace_back(option.flag, added);
   }
 }
@@ -69,15 +70,10 @@ Invocation invocation_of(const Command& command, const Declared& declared,
   for (const auto& [flag, option] : declared) {
     if (option->count() > 0) invocation.options[flag] = option->results();
   }
-  for (const workflow::SettingInfo& setting : workflow::settings_with_flags()) {
-    const std::vector<std::string>& sections = command.setting_sections;
-    const std::string flag = workflow::flag_of(setting.key);
-    if (!invocation.has(flag) ||
-        std::find(sections.begin(), sections.end(), setting.section) == sections.end())
-      continue;
-    const std::string given = invocation.value(flag);
-    invocation.settings[std::string(setting.key)] =
-        given.empty() && setting.placeholder.empty() ? "true" : given;
+  for (const Option& option : options_of(command)) {
+    if (option.setting.empty() || !invocation.has(option.flag)) continue;
+    const std::string given = invocation.value(option.flag);
+    invocation.settings[option.setting] = given.empty() && option.placeholder.empty() ? "true" : given;
   }
   const auto count = static_cast<int>(invocation.arguments.size());
   if (count < command.positional.fewest ||
@@ -137,7 +133,14 @@ std::vector<std::string> words_of(int argc, char** argv) {
   return words;
 }
 
+/// `stint __complete WORD...`, which the scripts in share/completions/ call.
+int print_completions(int argc, char** argv) {
+  print(complete({argv + 2, argv + argc}));
+  return exit_done;
+}
+
 int parse_and_run(int argc, char** argv) {
+  if (argc > 2 && std::string_view(argv[1]) == "__complete") return print_completions(argc, argv);
   CLI::App app("A workflow runner for Slurm that sizes each job from earlier results.", "stint");
   app.set_version_flag("--version", "stint " STINT_VERSION);
   app.get_formatter()->column_width(34);

@@ -130,8 +130,8 @@ class Outlook {
     std::string text = fmt::format("it needs room under each limit: {}\n", join(named, ", "));
     if (step.local || snapshot.run().executor == "local")
       text += "it needs free cores and memory on this machine\n";
-    if (step.pack == workflow::Step::automatic_pack || learns(*workflow_, step, workflow::Amount::mem) ||
-        learns(*workflow_, step, workflow::Amount::time))
+    if (step.pack == workflow::Step::automatic_pack || learns(*workflow_, step, "mem") ||
+        learns(*workflow_, step, "time"))
       text += "a step that has not been measured yet sends a few probes first\n";
     return text;
   }

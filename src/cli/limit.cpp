@@ -12,7 +12,7 @@ protocol::LimitRequest request_of(const std::string& name, const std::string& am
                                   const workflow::Settings& settings, store::Store& snapshot) {
   if (workflow::is_built_in_limit(name) || settings.limits.contains(name))
     return {name, workflow::parse_limit(name, amount)};
-  std::vector<std::string> known = workflow::setting_keys("limits");
+  std::vector<std::string> known = workflow::table_named("limits").key_names();
   for (const auto& limit : settings.limits) {
     if (!workflow::is_built_in_limit(limit.first)) known.push_back(limit.first);
   }

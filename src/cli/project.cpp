@@ -225,7 +225,7 @@ std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings) {
   return {has_sbatch, has_sbatch ? "" : "there is no sbatch on PATH"};
 }
 
-bool learns(const workflow::Workflow& workflow, const workflow::Step& step, workflow::Amount key) {
+bool learns(const workflow::Workflow& workflow, const workflow::Step& step, std::string_view key) {
   const auto& amount = step.amount(key);
   return amount && contains(workflow.sources.text(amount->span), "learn(");
 }

@@ -69,6 +69,6 @@ class Project {
 
 /// Whether the settings mean Slurm, and why.
 std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings);
-bool learns(const workflow::Workflow& workflow, const workflow::Step& step, workflow::Amount key);
+bool learns(const workflow::Workflow& workflow, const workflow::Step& step, std::string_view key);
 
 }  // namespace stint::cli

@@ -113,7 +113,7 @@ Command graph_command() {
           "Print the graph of the steps, for Graphviz or Mermaid",
           print_graph,
           {},
-          {{"--format", "", "FORMAT", "dot (the default) or mermaid"}}};
+          {{"--format", "", "FORMAT", "dot (the default) or mermaid", {"dot", "mermaid"}}}};
 }
 
 }  // namespace stint::cli

@@ -37,7 +37,7 @@ std::string describe_memory(store::Archive& archive, const workflow::Workflow& w
     if (!index || advice.size() == most_advised || 2 * step.used > step.requested ||
         (step.requested - step.used) / step.seconds < worth_saving)
       continue;
-    if (learns(workflow, workflow.steps[*index], workflow::Amount::mem)) continue;
+    if (learns(workflow, workflow.steps[*index], "mem")) continue;
     advice.push_back(fmt::format("`{}` (used {:.0f}%, at most {})", step.step,
                                  100 * step.used / step.requested,
                                  format_size(static_cast<double>(step.largest_peak))));

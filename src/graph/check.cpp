@@ -8,8 +8,6 @@
 namespace stint::graph {
 namespace {
 
-using workflow::Amount;
-
 /// Evaluates each key of a task by itself, as far as it is known.
 class Prober {
  public:
@@ -54,9 +52,8 @@ class Prober {
     Guesser guesser;
     Ask ask;
     bool knows_request = true;
-    for (std::size_t key = 0; key < workflow::amount_keys.size() && step.run; ++key) {
-      knows_request &=
-          attempt([&] { evaluate_amount(engine_, task, static_cast<Amount>(key), 1, guesser, ask); });
+    for (std::size_t key = 0; key < step.amounts.size() && step.run; ++key) {
+      knows_request &= attempt([&] { evaluate_amount(engine_, task, key, 1, guesser, ask); });
     }
     engine_.last_sizing.clear();
     if (step.max_parallel) attempt([&] { max_parallel_of(engine_, engine_.tasks[task].step); });

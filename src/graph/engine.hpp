@@ -192,7 +192,7 @@ Acceptance accept(Engine& engine, TaskIndex task);
 // resources.cpp
 Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner);
 /// Evaluates one amount, checks it, and puts it in `ask`.
-void evaluate_amount(Engine& engine, TaskIndex task, workflow::Amount key, int attempt, Learner& learner,
+void evaluate_amount(Engine& engine, TaskIndex task, std::size_t position, int attempt, Learner& learner,
                      Ask& ask);
 /// One entry of `sbatch_args`. Throws if the scheduler must not be given it.
 std::string sbatch_argument(Engine& engine, const expr::Template& text, TaskScope& scope);

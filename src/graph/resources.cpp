@@ -13,8 +13,6 @@ namespace {
 
 using expr::ExprError;
 using expr::Value;
-using workflow::Amount;
-using workflow::Choice;
 
 double largest(Value::Kind kind) {
   if (kind == Value::Kind::size) return 1e18;
@@ -129,36 +127,21 @@ void take_gpus_from_gres(Request& request, Span span) {
 
 }  // namespace
 
-void evaluate_amount(Engine& engine, TaskIndex task, Amount key, int attempt, Learner& learner, Ask& ask) {
-  const auto& node = engine.step_of(task).amount(key);
+void evaluate_amount(Engine& engine, TaskIndex task, std::size_t position, int attempt, Learner& learner,
+                     Ask& ask) {
+  const auto& node = engine.step_of(task).amounts[position];
   if (!node) return;
-  const auto position = static_cast<std::size_t>(key);
-  const bool learns = key == Amount::mem || key == Amount::time;
+  const workflow::AmountKey& key = workflow::amount_keys()[position];
+  const bool learns = key.name == "mem" || key.name == "time";
   TaskScope scope(engine, task, {&ask.request, position, attempt, learns ? &learner : nullptr});
-  const Value::Kind kind = workflow::kind_of(key);
-  const std::string_view name = workflow::amount_keys[position];
-  const double amount = amount_of(engine, task, *node, scope, name, kind, key == Amount::gpus);
-
-  const Mebibytes size = Mebibytes::at_least(amount);
-  const std::chrono::minutes time = minutes_at_least(Duration(amount));
-  const int count = kind == Value::Kind::number ? static_cast<int>(round_up(amount)) : 0;
-  switch (key) {
-    case Amount::cpus: ask.request.cpus = count; break;
-    case Amount::gpus: ask.request.gpus = count; break;
-    case Amount::nodes: ask.request.nodes = count; break;
-    case Amount::ntasks: ask.request.ntasks = count; break;
-    case Amount::ntasks_per_node: ask.request.ntasks_per_node = count; break;
-    case Amount::mem: ask.request.mem = size; break;
-    case Amount::time: ask.request.time = time; break;
-    case Amount::gpu_mem: ask.gpu_mem = size; break;
-    case Amount::max_mem: ask.max_mem = size; break;
-    case Amount::max_time: ask.max_time = time; break;
-  }
+  const double amount = amount_of(engine, task, *node, scope, key.name, key.kind, key.name == "gpus");
+  key.store(ask, amount);
   if (node->kind == expr::Node::Kind::literal) return;
-  engine.last_sizing += filled_in(engine, *node, name,
-                                  kind == Value::Kind::size       ? fmt::format("{}M", size.count())
-                                  : kind == Value::Kind::duration ? format_duration(time)
-                                                                  : std::to_string(count));
+  engine.last_sizing +=
+      filled_in(engine, *node, key.name,
+                key.kind == Value::Kind::size       ? fmt::format("{}M", Mebibytes::at_least(amount).count())
+                : key.kind == Value::Kind::duration ? format_duration(minutes_at_least(Duration(amount)))
+                                                    : std::to_string(static_cast<int>(round_up(amount))));
 }
 
 std::string sbatch_argument(Engine& engine, const expr::Template& text, TaskScope& scope) {
@@ -173,22 +156,15 @@ Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner) {
   const workflow::Step& step = engine.step_of(task);
   engine.last_sizing.clear();
   Ask ask;
-  for (std::size_t key = 0; key < workflow::amount_keys.size(); ++key) {
-    evaluate_amount(engine, task, static_cast<Amount>(key), attempt, learner, ask);
+  for (std::size_t key = 0; key < step.amounts.size(); ++key) {
+    evaluate_amount(engine, task, key, attempt, learner, ask);
   }
   Request& request = ask.request;
   TaskScope scope(engine, task, {.request = &request, .attempt = attempt});
-  const auto choose = [&](Choice key) {
-    return std::string(trim(render_argument(engine, step.choice(key), scope)));
-  };
-  request.gres = choose(Choice::gres);
-  request.gpu_type = choose(Choice::gpu_type);
-  request.partition = choose(Choice::partition);
-  request.account = choose(Choice::account);
-  request.qos = choose(Choice::qos);
-  request.constraint = choose(Choice::constraint);
-  take_gpus_from_gres(request, step.choice(Choice::gres).span);
-  if (request.gpus == 0 && !step.amount(Amount::gpus) && (ask.gpu_mem || !request.gpu_type.empty()))
+  for (std::size_t key = 0; key < step.choices.size(); ++key)
+    request.*workflow::choice_keys()[key].field = trim(render_argument(engine, step.choices[key], scope));
+  take_gpus_from_gres(request, step.choice("gres").span);
+  if (request.gpus == 0 && !step.amount("gpus") && (ask.gpu_mem || !request.gpu_type.empty()))
     request.gpus = 1;
   if (request.gpus == 0) {
     request.gpu_type.clear();

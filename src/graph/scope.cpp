@@ -14,7 +14,6 @@ namespace {
 
 using expr::ExprError;
 using expr::Value;
-using workflow::Amount;
 using workflow::Meaning;
 
 constexpr std::size_t most_values_noted = 32;
@@ -27,8 +26,7 @@ class OwnTask final : public expr::Object {
 
   Value field(std::string_view name) const override {
     const workflow::Step& step = engine_.step_of(task_);
-    const bool is_unset =
-        (name == "mem" && !step.amount(Amount::mem)) || (name == "time" && !step.amount(Amount::time));
+    const bool is_unset = (name == "mem" || name == "time") && !step.amount(name);
     if (!is_unset && (engine_.trace.is_probe || (grant_.is_stand_in && name != "id" && name != "result")))
       throw expr::Pending{};
     if (name == "id") return Value::text(engine_.tasks[task_].id);
@@ -36,9 +34,8 @@ class OwnTask final : public expr::Object {
       const Descent descent(engine_.trace, use_);
       return Value::text(result_path(engine_, task_));
     }
-    const auto key = std::find(workflow::amount_keys.begin(), workflow::amount_keys.end(), name);
-    const auto position = static_cast<std::size_t>(key - workflow::amount_keys.begin());
-    if (grant_.request == nullptr || (name != "attempt" && position >= grant_.amounts_known)) {
+    if (grant_.request == nullptr ||
+        (name != "attempt" && workflow::amount_position(name) >= grant_.amounts_known)) {
       throw ExprError(use_, fmt::format("`task.{}` is not known yet here", printable(name)),
                       "`run` and `env` see all of `task`, and a resource key sees those before it: cpus, "
                       "gpus, mem, time");

@@ -8,7 +8,7 @@ namespace stint::graph {
 struct Grant {
   const Request* request = nullptr;
   /// The amounts before this one are in `request`.
-  std::size_t amounts_known = workflow::amount_keys.size();
+  std::size_t amounts_known = workflow::amount_keys().size();
   int attempt = 1;
   Learner* learner = nullptr;
   /// The request is not known yet.

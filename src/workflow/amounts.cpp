@@ -76,11 +76,10 @@ class UnitChecker {
   std::map<const Let*, Known> lets_;
 };
 
-void check_amount(const Workflow& workflow, const Step& step, Amount amount, Findings& findings) {
-  const Node& node = *step.amount(amount);
-  const Value::Kind wanted = kind_of(amount);
-  const std::string subject =
-      fmt::format("`{}` of step `{}`", amount_keys[static_cast<std::size_t>(amount)], step.name);
+void check_amount(const Workflow& workflow, const Step& step, const AmountKey& key, const Node& node,
+                  Findings& findings) {
+  const Value::Kind wanted = key.kind;
+  const std::string subject = fmt::format("`{}` of step `{}`", key.name, step.name);
   const bool is_size = wanted == Value::Kind::size;
   const Known kind = UnitChecker(workflow, &step, false).infer(node);
   if (kind && kind != wanted && kind != Value::Kind::number && kind != Value::Kind::text) {
@@ -102,11 +101,6 @@ void check_amount(const Workflow& workflow, const Step& step, Amount amount, Fin
 }
 
 }  // namespace
-
-Value::Kind kind_of(Amount amount) {
-  if (amount == Amount::time || amount == Amount::max_time) return Value::Kind::duration;
-  return amount >= Amount::mem ? Value::Kind::size : Value::Kind::number;
-}
 
 bool is_bare(const Node& expression, const Workflow& workflow, const Step& step) {
   const auto bare = [&](std::size_t child) { return is_bare(expression.children[child], workflow, step); };
@@ -131,9 +125,10 @@ void check_units(const Workflow& workflow, Findings& findings) {
     for_each_expression(step, [&](const Node& node, Role, std::size_t) {
       reporting(findings, [&] { checker.infer(node); });
     });
-    for (std::size_t i = 0; i < amount_keys.size(); ++i) {
+    for (std::size_t i = 0; i < step.amounts.size(); ++i) {
       if (step.amounts[i])
-        reporting(findings, [&] { check_amount(workflow, step, static_cast<Amount>(i), findings); });
+        reporting(findings,
+                  [&] { check_amount(workflow, step, amount_keys()[i], *step.amounts[i], findings); });
     }
   }
 }

@@ -28,13 +28,9 @@ void read_steps(Workflow& workflow, const Document& document, const SettingFiles
                           fmt::format("a workflow may have at most {} steps", most_steps),
                           "use `foreach` for steps that are alike");
   }
+  check_tables(document, Table::Files::workflow, findings);
   for (const data::TomlNode& step : steps->children) {
-    if (step.kind != data::TomlNode::Kind::table) {
-      findings.error(document.place(step.key_span),
-                     fmt::format("step `{}` must be a table", printable(step.key)),
-                     "start each step with a line such as `[steps.NAME]`");
-      continue;
-    }
+    if (step.kind != data::TomlNode::Kind::table) continue;
     tables.front() = {&document, &step};
     workflow.steps.push_back(read_step(tables, workflow.settings, findings));
   }
@@ -46,7 +42,8 @@ void check_pools(const Workflow& workflow, const Document& document, const Setti
   for (const auto& limit : workflow.settings.limits) {
     if (!is_built_in_limit(limit.first)) pools.push_back(limit.first);
   }
-  std::vector<std::string> expected = setting_keys("limits");
+  const std::vector<std::string> built_in = table_named("limits").key_names();
+  std::vector<std::string> expected = built_in;
   for (const Step& step : workflow.steps) {
     for (const Let& use : step.uses) {
       expected.push_back(use.name);
@@ -70,8 +67,8 @@ void check_pools(const Workflow& workflow, const Document& document, const Setti
         findings.error(
             place, message,
             suggest(limit.key, expected, "draw on it with `uses`, or remove it; the limits in use are"));
-      } else if (!nearest(limit.key, setting_keys("limits")).empty()) {
-        findings.warn(place, message, suggest(limit.key, setting_keys("limits"), ""));
+      } else if (!nearest(limit.key, built_in).empty()) {
+        findings.warn(place, message, suggest(limit.key, built_in, ""));
       }
     }
   }
@@ -86,6 +83,19 @@ void check_steps_without_script(const Workflow& workflow, Findings& findings) {
 }
 
 }  // namespace
+
+std::size_t amount_position(std::string_view key) {
+  const std::vector<AmountKey>& keys = amount_keys();
+  return static_cast<std::size_t>(
+      std::find_if(keys.begin(), keys.end(), [&](const AmountKey& one) { return one.name == key; }) -
+      keys.begin());
+}
+
+const expr::Template& Step::choice(std::string_view key) const {
+  std::size_t position = 0;
+  while (choice_keys().at(position).name != key) ++position;
+  return choices[position];
+}
 
 std::optional<StepIndex> Workflow::find_step(std::string_view name) const {
   const auto found =
@@ -110,9 +120,7 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
     throw Error(fmt::format("there is no workflow file `{}`", display_path(path)),
                 "name one with `-f FILE`, or start one with `stint init`");
   }
-  findings.refuse_unknown_keys(*document, document->root,
-                               {"params", "let", "defaults", "limits", "slurm", "run", "steps"},
-                               "the workflow");
+  refuse_unknown_tables(*document, Table::Files::workflow, findings);
   const SettingFiles files =
       options.text ? SettingFiles{{document}}
                    : find_setting_files(workflow->sources, document, options.config_file, findings);

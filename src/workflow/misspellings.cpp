@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "setting_rules.hpp"
 #include "stages.hpp"
 #include "stint/base/text.hpp"
 
@@ -56,7 +55,11 @@ std::string misspelt_name(std::string_view word, const std::vector<std::string>&
 
 void check_variables(Findings& findings) {
   std::vector<std::string> known{"STINT_STATE_DIR", "STINT_SITE_CONFIG"};
-  for (const SettingInfo& setting : settings_with_flags()) known.push_back(variable_of(setting.key));
+  for (const Table& table : tables()) {
+    for (const Key& key : table.keys) {
+      if (key.flag) known.push_back(variable_of(key.name));
+    }
+  }
   for (char** next = environ; *next != nullptr; ++next) {
     const std::string_view entry = *next;
     const std::string_view name = entry.substr(0, entry.find('='));

@@ -5,8 +5,9 @@
 
 #include <algorithm>
 
-#include "setting_rules.hpp"
-#include "site_budget.hpp"
+#include "rows.hpp"
+#include "setting_reader.hpp"
+#include "stages.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/host.hpp"
 #include "stint/base/text.hpp"
@@ -22,17 +23,17 @@ struct Given {
   Value value;
   std::string origin;
   Diagnostic place;
-  bool in_file = false;
+  bool is_typed = false;  ///< It comes from a flag or a variable.
 };
 
 Given typed(const std::string& name, const std::string& text) {
   const SourceFile line{name.starts_with('-') ? "command line" : "environment", name + "=" + text};
-  return {Value::text(text), name, diagnose(line, {name.size() + 1, line.text.size()}, "")};
+  return {Value::text(text), name, diagnose(line, {name.size() + 1, line.text.size()}, ""), true};
 }
 
 Given written(const Document& document, const data::TomlNode& node) {
   Diagnostic place = diagnose(document.source, node.span, "");
-  return {node.to_value(), fmt::format("{}:{}", place.file, place.line), place, true};
+  return {node.to_value(), fmt::format("{}:{}", place.file, place.line), place};
 }
 
 const data::TomlNode* find_in(const Document& document, std::string_view section, std::string_view key) {
@@ -40,77 +41,146 @@ const data::TomlNode* find_in(const Document& document, std::string_view section
   return table == nullptr ? nullptr : table->find(key);
 }
 
-std::optional<Given> strongest(const Rule& rule, const Flags& flags, const SettingFiles& files) {
-  const std::string key(rule.info.key);
-  if (rule.where == Rule::Where::anywhere) {
-    if (const auto flag = flags.find(key); flag != flags.end()) return typed(flag_of(key), flag->second);
-    for (const std::string& name : {variable_of(key), std::string(rule.slurm_variable)}) {
+Settings::Entry* find_entry(Settings& settings, std::string_view table, std::string_view key) {
+  for (Settings::Entry& entry : settings.entries) {
+    if (entry.section == table && entry.key == key) return &entry;
+  }
+  return nullptr;
+}
+
+/// The value that wins: a flag, a variable, the files in their order, and then the default.
+std::optional<Given> first_value(const Table& table, const Key& key, const Flags& flags,
+                                 const SettingFiles& files) {
+  if (key.flag) {
+    if (const auto flag = flags.find(std::string(key.name)); flag != flags.end())
+      return typed(flag_of(key.name), flag->second);
+    for (const std::string& name : {variable_of(key.name), std::string(key.other_variable)}) {
       if (const auto text = environment_variable(name.c_str())) return typed(name, *text);
     }
   }
   for (const Document* document : files.files) {
-    if (rule.where == Rule::Where::site && document != files.site) continue;
-    if (const auto* node = find_in(*document, rule.info.section, key)) return written(*document, *node);
+    if (key.is_for_site && document != files.site) continue;
+    if (const auto* node = find_in(*document, table.name, key.name)) return written(*document, *node);
   }
-  if (rule.fallback.empty()) return std::nullopt;
-  return Given{Value::text(std::string(rule.fallback)), "default"};
+  if (key.fallback.empty()) return std::nullopt;
+  return Given{Value::text(std::string(key.fallback)), "default"};
 }
 
-void apply(const Rule& rule, Given given, Settings& settings, Findings& findings) {
-  const std::string key(rule.info.key);
-  try {
-    if (rule.apply != nullptr) {
-      given.value = rule.apply(settings, given.value);
-    } else if (rule.info.section == "limits") {
-      given.value =
-          Value::number(static_cast<double>(settings.limits[key] = parse_limit(key, text_of(given.value))));
-    } else if (!given.in_file) {
-      settings.step_defaults[key] = given.value.as_text();
+/// Each value that a budget has, from the highest down, so that all are checked and the lowest stays.
+std::vector<Given> budget_values(const Table& table, const Key& key, const SettingFiles& files) {
+  std::vector<Given> values;
+  for (const Document* document : files.budgets) {
+    if (const auto* node = find_in(*document, table.name, key.name))
+      values.push_back(written(*document, *node));
+  }
+  std::sort(values.begin(), values.end(), [](const Given& a, const Given& b) {
+    return parse_number(text_of(a.value)) > parse_number(text_of(b.value));
+  });
+  return values;
+}
+
+/// Fills in Settings, with an entry for each value that it takes.
+class Resolver {
+ public:
+  Resolver(const Flags& flags, const SettingFiles& files, Findings& findings)
+      : flags_(flags), files_(files), findings_(findings) {}
+
+  Settings resolve() && {
+    for (const Table& table : tables()) {
+      for (const auto& row : setting_rows(table.name)) add_setting(table, row);
+      if (table.name == "defaults") add_step_defaults(table);
+      if (table.name == "limits") add_pools(table);
     }
-  } catch (const Error& error) {
-    given.place.message = rule.apply == nullptr ? error.what()
-                                                : fmt::format("`{}` must be {}, but is {}", key, error.what(),
-                                                              expr::describe(given.value));
-    given.place.hint = error.hint();
-    findings.add(std::move(given.place));
+    return std::move(settings_);
   }
-  settings.entries.push_back({std::string(rule.info.section), key, given.value, given.origin});
-}
 
-void check_sections(const Document& document, const SettingFiles& files, Findings& findings) {
-  for (const char* section : {"slurm", "run"}) {
-    if (const auto* table = findings.table(document, document.root, section)) {
-      findings.refuse_unknown_keys(document, *table, setting_keys(section), fmt::format("[{}]", section));
+ private:
+  void add_setting(const Table& table, const Row<ReadSetting>& row) {
+    add_entry(table, row.name).unit = row.type.unit;
+    if (table.files == Table::Files::site) {
+      for (const Given& given : budget_values(table, row, files_)) apply(given, row.read);
+    } else if (const auto given = first_value(table, row, flags_, files_)) {
+      apply(*given, row.read);
     }
   }
-  if (const auto* defaults = findings.table(document, document.root, "defaults")) {
-    findings.refuse_unknown_keys(document, *defaults, step_keys(), "[defaults]");
-  }
-  const data::TomlNode* minimum = find_in(document, "slurm", "min_queue_check_interval");
-  if (minimum != nullptr && &document != files.site) {
-    findings.warn(document.place(minimum->key_span), "`min_queue_check_interval` is ignored here",
-                  "only the site's configuration file sets it");
-  }
-}
 
-/// Pools, and the [defaults] that have no flag, take the strongest file's value.
-void add_free_form_keys(const Document& document, Settings& settings, Findings& findings) {
-  for (const std::string_view section : {"limits", "defaults"}) {
-    const data::TomlNode* table = findings.table(document, document.root, section);
-    if (table == nullptr) continue;
-    for (const data::TomlNode& node : table->children) {
-      const bool is_set = std::any_of(
-          settings.entries.begin(), settings.entries.end(),
-          [&](const Settings::Entry& entry) { return entry.section == section && entry.key == node.key; });
-      if (!is_set) apply({{section, node.key}}, written(document, node), settings, findings);
+  /// Steps read [defaults] themselves, so only what a flag or a variable gives is stored.
+  void add_step_defaults(const Table& table) {
+    const auto unchanged = [](const Value& value, Settings&) { return value; };
+    for (const Key& key : table.keys) {
+      if (!key.flag) continue;
+      add_entry(table, key.name);
+      const auto given = first_value(table, key, flags_, files_);
+      if (given) apply(*given, unchanged);
+      if (given && given->is_typed) settings_.step_defaults[std::string(key.name)] = given->value.as_text();
+    }
+    add_other_keys(table, unchanged);
+  }
+
+  void add_pools(const Table& table) {
+    add_other_keys(table, [](const Value& value, Settings& settings) {
+      return read_limit(value, settings.entries.back().key, settings.limits);
+    });
+  }
+
+  /// Adds the keys in the files that have no entry yet.
+  void add_other_keys(const Table& table, const std::function<ReadSetting>& read) {
+    for (const Document* document : files_.files) {
+      const data::TomlNode* nodes = findings_.table(*document, document->root, table.name);
+      if (nodes == nullptr) continue;
+      for (const data::TomlNode& node : nodes->children) {
+        if (find_entry(settings_, table.name, node.key) != nullptr) continue;
+        add_entry(table, node.key);
+        apply(written(*document, node), read);
+      }
+    }
+  }
+
+  Settings::Entry& add_entry(const Table& table, std::string_view key) {
+    settings_.entries.push_back({std::string(table.name), std::string(key), {}, "default"});
+    return settings_.entries.back();
+  }
+
+  /// Gives the newest entry its value.
+  void apply(Given given, const std::function<ReadSetting>& read) {
+    Settings::Entry& entry = settings_.entries.back();
+    entry.origin = given.origin;
+    try {
+      entry.value = read(given.value, settings_);
+    } catch (const Error& error) {
+      given.place.message = dynamic_cast<const WrongValue*>(&error) == nullptr
+                                ? error.what()
+                                : fmt::format("`{}` must be {}, but is {}", entry.key, error.what(),
+                                              expr::describe(given.value));
+      given.place.hint = error.hint();
+      findings_.add(std::move(given.place));
+    }
+  }
+
+  const Flags& flags_;
+  const SettingFiles& files_;
+  Findings& findings_;
+  Settings settings_;
+};
+
+void warn_of_site_keys(const Document& document, Findings& findings) {
+  for (const Table& table : tables()) {
+    for (const Key& key : table.keys) {
+      const data::TomlNode* node = key.is_for_site ? find_in(document, table.name, key.name) : nullptr;
+      if (node == nullptr) continue;
+      findings.warn(document.place(node->key_span), fmt::format("`{}` is ignored here", key.name),
+                    "only the site's configuration file sets it");
     }
   }
 }
 
 void enforce_site_minimum(Settings& settings) {
+  // Polls take at most half of the budget, so that a submission seldom has to wait.
+  if (const auto calls = settings.site.calls_per_minute)
+    settings.min_queue_check_interval = std::max(settings.min_queue_check_interval, Duration(120.0 / *calls));
   if (settings.queue_check_interval >= settings.min_queue_check_interval) return;
   settings.queue_check_interval = settings.min_queue_check_interval;
-  Settings::Entry& entry = settings.entries.front();
+  Settings::Entry& entry = *find_entry(settings, "slurm", "queue_check_interval");
   entry.origin =
       fmt::format("the site's minimum, which outranks {} from {}", expr::describe(entry.value), entry.origin);
   entry.value = Value::number(settings.queue_check_interval.count());
@@ -125,9 +195,7 @@ SettingFiles find_setting_files(Sources& sources, const Document* workflow, cons
   const auto add = [&](const std::string& path, bool is_sites = false) {
     const Document* document = sources.add_file(absolute_path(path));
     if (document == nullptr) return document;
-    std::vector<std::string> sections{"slurm", "limits", "defaults", "run"};
-    if (is_sites) sections.emplace_back("site");
-    findings.refuse_unknown_keys(*document, document->root, sections, "a configuration file");
+    refuse_unknown_tables(*document, is_sites ? Table::Files::site : Table::Files::any, findings);
     return result.files.emplace_back(document);
   };
   if (!config_file.empty() && add(config_file) == nullptr) {
@@ -150,17 +218,12 @@ SettingFiles find_setting_files(Sources& sources, const Document* workflow, cons
 }
 
 Settings resolve_settings(const Flags& flags, const SettingFiles& files, Findings& findings) {
-  Settings settings;
-  for (const Document* document : files.files) check_sections(*document, files, findings);
-  for (const Rule& rule : setting_rules()) {
-    if (auto given = strongest(rule, flags, files)) {
-      apply(rule, std::move(*given), settings, findings);
-    } else {
-      settings.entries.push_back({std::string(rule.info.section), std::string(rule.info.key), {}, "default"});
-    }
+  for (const Document* document : files.files) {
+    check_tables(*document, Table::Files::any, findings);
+    if (document != files.site) warn_of_site_keys(*document, findings);
   }
-  for (const Document* document : files.files) add_free_form_keys(*document, settings, findings);
-  apply_site_budget(files.budgets, settings, findings);
+  for (const Document* document : files.budgets) check_tables(*document, Table::Files::site, findings);
+  Settings settings = Resolver(flags, files, findings).resolve();
   enforce_site_minimum(settings);
   return settings;
 }

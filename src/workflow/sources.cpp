@@ -3,44 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
-#include "stint/workflow/workflow.hpp"
 
 namespace stint::workflow {
 namespace {
 
 constexpr std::size_t most_findings = 50;
-
-/// What people bring from sbatch and from other runners, which no spelling check would find.
-std::string_view usual_key_for(std::string_view key) {
-  static const std::map<std::string_view, std::string_view> keys{
-      {"memory", "mem"},    {"mem_mb", "mem"},         {"threads", "cpus"},
-      {"cores", "cpus"},    {"cpus_per_task", "cpus"}, {"cpus-per-task", "cpus"},
-      {"walltime", "time"}, {"runtime", "time"},       {"queue", "partition"},
-      {"shell", "run"},     {"script", "run"},         {"command", "run"},
-      {"cmd", "run"},       {"needs", "after"},        {"depends_on", "after"},
-      {"if", "when"},       {"for", "foreach"},        {"rules", "steps"},
-      {"tasks", "steps"},   {"config", "params"},      {"params", "let"},
-      {"resources", "mem"}, {"envmodules", "modules"}, {"singularity", "container"}};
-  const auto found = keys.find(key);
-  return found == keys.end() ? std::string_view() : found->second;
-}
-
-/// Where a key belongs, if it is right for some other table.
-std::string hint_for_place(const std::string& key) {
-  const auto is_among = [&](const std::vector<std::string>& keys) {
-    return std::find(keys.begin(), keys.end(), key) != keys.end();
-  };
-  if (is_among(step_keys())) return "it belongs in a step, or for all steps, in [defaults]";
-  for (const char* section : {"slurm", "run", "limits"}) {
-    if (is_among(setting_keys(section))) return fmt::format("it belongs in [{}]", section);
-  }
-  return {};
-}
 
 }  // namespace
 
@@ -112,21 +83,6 @@ void Findings::warn(Span place, std::string message, std::string hint) {
   Diagnostic diagnostic = sources_.diagnose(place, std::move(message), std::move(hint));
   diagnostic.severity = Diagnostic::Severity::warning;
   add(std::move(diagnostic));
-}
-
-void Findings::refuse_unknown_keys(const Document& document, const data::TomlNode& table,
-                                   const std::vector<std::string>& known, std::string_view where) {
-  const auto is_known = [&](std::string_view key) {
-    return std::find(known.begin(), known.end(), key) != known.end();
-  };
-  for (const data::TomlNode& child : table.children) {
-    if (is_known(child.key)) continue;
-    const std::string_view usual = usual_key_for(child.key);
-    std::string hint = hint_for_place(child.key);
-    if (hint.empty()) hint = suggest(is_known(usual) ? usual : child.key, known, "the keys include");
-    error(document.place(child.key_span), fmt::format("unknown key `{}` in {}", printable(child.key), where),
-          std::move(hint));
-  }
 }
 
 const data::TomlNode* Findings::table(const Document& document, const data::TomlNode& parent,

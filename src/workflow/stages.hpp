@@ -2,16 +2,16 @@
 
 #include <functional>
 
+#include "item.hpp"
 #include "stint/workflow/workflow.hpp"
 
 // The stages of load(), in order.
 namespace stint::workflow {
 
-/// A table of step keys: a step's own, or some file's [defaults].
-struct KeyTable {
-  const Document* document;
-  const data::TomlNode* table;
-};
+/// Reports the top-level keys that a file of this kind cannot hold. `any` means a user's configuration.
+void refuse_unknown_tables(const Document& document, Table::Files kind, Findings& findings);
+/// Reports unknown keys in the tables whose `files` is `kind`.
+void check_tables(const Document& document, Table::Files kind, Findings& findings);
 
 /// `tables` has the step's own first, then the defaults from the strongest down.
 Step read_step(const std::vector<KeyTable>& tables, const Settings& settings, Findings& findings);

@@ -9,15 +9,8 @@ import pytest
 from harness import REPOSITORY, STINT
 from needs import need
 
-SCHEMA = json.loads((REPOSITORY / "share/stint.schema.json").read_text())
+BUILD = STINT.parent
 COMPLETIONS = REPOSITORY / "share/completions"
-SCHEMA_TABLES = {
-    "": SCHEMA,
-    "steps.a": SCHEMA["definitions"]["step"],
-    "slurm": SCHEMA["properties"]["slurm"],
-    "run": SCHEMA["properties"]["run"],
-    "limits": SCHEMA["properties"]["limits"],
-}
 
 
 @functools.cache
@@ -43,8 +36,15 @@ def sections(text, mark):
     return dict(zip(parts[1::2], parts[2::2]))
 
 
-def man_page(name):
-    return sections((REPOSITORY / f"man/{name}.scd").read_text().replace("\\", ""), "#")
+def generate(local, source):
+    if not (BUILD / "write_reference").exists():
+        pytest.skip("$STINT is not in a build folder")
+    subprocess.run([BUILD / "write_reference", source, local.root / "generated"], check=True)
+    return (local.root / "generated").read_text()
+
+
+def man_page(local, name):
+    return sections(generate(local, REPOSITORY / f"man/{name}.scd").replace("\\", ""), "#")
 
 
 def terms(text):
@@ -53,7 +53,7 @@ def terms(text):
 
 
 def test_the_man_page_has_each_command_with_exactly_its_flags(local):
-    page = man_page("stint.1")
+    page = man_page(local, "stint.1")
     described = sections(page["COMMANDS"], "##")
     setting_flags = {"--" + key.replace("_", "-") for _, key in settings(local)} & flags("run")
     assert set(described) == commands()
@@ -63,38 +63,24 @@ def test_the_man_page_has_each_command_with_exactly_its_flags(local):
         assert flags(command) - flags() - setting_flags <= terms(text) <= flags(command), command
 
 
-def accepted_keys(local, table):
-    """A key must be spelt out in the loader's sources, so this offers stint every word that they quote."""
-    sources = [*REPOSITORY.glob("src/workflow/*pp"), *REPOSITORY.glob("include/stint/workflow/*pp")]
-    words = {word for source in sources for word in re.findall(r'"([a-z_0-9]+)"', source.read_text())}
-    words = sorted(words | set(SCHEMA_TABLES[table]["properties"]))
-    unknown = set()
-    # A few at a time, since stint lists only so many mistakes.
-    for start in range(0, len(words), 15):
-        keys = "".join(f"{word} = {{}}\n" for word in words[start : start + 15])
-        local.write("stint.toml", (f"[{table}]\n" if table else "") + keys)
-        check = subprocess.run([STINT, "check"], cwd=local.folder, env=local.env, capture_output=True, text=True)
-        unknown.update(re.findall(r"unknown key `(\w+)`", check.stderr + check.stdout))
-    return set(words) - unknown
+def test_the_man_page_has_each_setting(local):
+    described = sections(man_page(local, "stint.toml.5")["SETTINGS"].replace("## [", "## "), "##")
+    for table, key in settings(local):
+        assert table == "defaults" or key in terms(described[table])
 
 
-@pytest.mark.parametrize("table", SCHEMA_TABLES)
-def test_the_schema_and_the_man_page_have_exactly_the_real_keys(local, table):
-    page = man_page("stint.toml.5")
-    described = {"": page["TABLES"], "steps.a": page["STEP"], **sections(page["SETTINGS"], "##")}
-    # Any other name in [limits] is a pool.
-    real = {key for name, key in settings(local) if name == table} if table == "limits" else accepted_keys(local, table)
-    properties = SCHEMA_TABLES[table]["properties"]
-    assert set(properties) == real
-    assert terms(described[table]) == real
-    assert all(entry["description"] for entry in properties.values())
+@pytest.mark.parametrize("name", ["workflow.md", "settings.md"])
+def test_the_manual_has_the_current_keys(local, name):
+    page = REPOSITORY / "docs" / name
+    assert page.read_text() == generate(local, page), "run `cmake --build build --target manual`"
 
 
 @pytest.fixture
-def schema_accepts():
+def schema_accepts(local):
     jsonschema, tomllib = pytest.importorskip("jsonschema"), pytest.importorskip("tomllib")
-    jsonschema.Draft7Validator.check_schema(SCHEMA)
-    return lambda text: jsonschema.Draft7Validator(SCHEMA).is_valid(tomllib.loads(text))
+    schema = json.loads(generate(local, "schema"))
+    jsonschema.Draft7Validator.check_schema(schema)
+    return lambda text: jsonschema.Draft7Validator(schema).is_valid(tomllib.loads(text))
 
 
 def test_the_examples_fit_the_schema(schema_accepts):
@@ -118,17 +104,15 @@ DRIVERS = {
     "bash": r"""
         source "$COMPLETIONS/stint.bash"
         for COMP_LINE; do
-          read -ra COMP_WORDS <<<"${COMP_LINE//=/ = }"
-          [[ $COMP_LINE != *' ' ]] || COMP_WORDS+=('')
-          COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
-          _stint stint "${COMP_WORDS[-1]}"
+          COMP_POINT=${#COMP_LINE}
+          _stint stint "${COMP_LINE##*[ =]}"
           printf '%s\n' "${COMPREPLY[@]}" ==
         done
     """,
     "fish": r"""
         source $COMPLETIONS/stint.fish
         for line in $argv
-            complete -C $line | string replace -r '\t.*' ''
+            complete -C $line | string replace -r '\t.*' '' | string replace -r -- '^--.*=' ''
             echo ==
         end
     """,
@@ -171,9 +155,10 @@ def complete(local, shell, lines):
 
 @pytest.mark.parametrize("shell", DRIVERS)
 def test_completion_offers_commands_flags_files_and_steps(local, shell):
-    local.workflow("[steps.align]\n[steps.align.env]\n  [steps.'call']  # variants\n[limits]\n")
+    local.workflow("[steps.align]\n[steps.align.env]\n  [steps.'call']  # variants\n[limits]\nseats = 2\n")
     local.write("other.toml", "[steps.other]\n")
     local.write("sub/stint.toml", "[steps.below]\n")
+    local.write("broken.toml", "[steps.a\n")
     steps = {"align", "call"}
     expected = {
         "stint ": commands(),
@@ -190,7 +175,11 @@ def test_completion_offers_commands_flags_files_and_steps(local, shell):
         "stint plan --file=other.toml ": {"other"},
         "stint status -C sub ": {"below"},
         "stint logs -f al": {"align"},
-        "stint limit ": steps | {"jobs", "cpus", "mem", "gpus"},
+        "stint limit ": steps | {"jobs", "cpus", "mem", "gpus", "seats"},
+        "stint limit jobs ": set(),
+        "stint run --executor=l": {"local"},
+        "stint run --params=ot": {"other.toml"},
+        "stint -f broken.toml run ": set(),
         "stint replay ot": {"other.toml"},
         "stint -C s": {"sub"},
     }

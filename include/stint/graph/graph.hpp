@@ -72,11 +72,7 @@ class Guesser final : public Learner {
 using Draws = std::vector<std::pair<std::string, std::int64_t>>;
 
 /// What one attempt of a task needs, as the workflow says it.
-struct Ask {
-  Request request;
-  std::optional<Mebibytes> gpu_mem;
-  std::optional<Mebibytes> max_mem;
-  std::optional<std::chrono::minutes> max_time;
+struct Ask : workflow::Resources {
   Draws uses;
 };
 

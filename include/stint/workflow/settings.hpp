@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "stint/base/units.hpp"
+#include "stint/workflow/keys.hpp"
 #include "stint/workflow/sources.hpp"
 
 namespace stint::workflow {
@@ -34,7 +35,7 @@ struct Settings {
   std::string executor;  ///< `slurm`, `local`, or `auto`.
   bool fail_fast = false;
   std::string on_exit;
-  /// `account`, `partition` and `qos` from flags or the environment, which outrank every [defaults].
+  /// Step keys from flags or the environment, which outrank every [defaults].
   std::map<std::string, std::string> step_defaults;
   Limits limits;
   SiteBudget site;
@@ -45,21 +46,10 @@ struct Settings {
     std::string key;
     expr::Value value;
     std::string origin;
+    std::string_view unit;
   };
   std::vector<Entry> entries;
 };
-
-/// A setting that has a flag, `--key` with dashes, and a variable.
-struct SettingInfo {
-  std::string_view section;
-  std::string_view key;
-  std::string_view placeholder;  ///< Empty for a switch.
-  std::string_view help;
-};
-std::vector<SettingInfo> settings_with_flags();
-/// The keys that a section of a configuration file takes.
-std::vector<std::string> setting_keys(std::string_view section);
-std::string flag_of(std::string_view key);
 
 /// Values given on the command line, by key.
 using Flags = std::map<std::string, std::string>;

@@ -51,9 +51,6 @@ class Findings {
   void add(Diagnostic diagnostic);
   void error(Span place, std::string message, std::string hint = {});
   void warn(Span place, std::string message, std::string hint = {});
-  /// Reports the keys of `table` that are not `known`. `where` is as in "step `a`".
-  void refuse_unknown_keys(const Document& document, const data::TomlNode& table,
-                           const std::vector<std::string>& known, std::string_view where);
   /// The table under `key`, or null. Anything else there is reported.
   const data::TomlNode* table(const Document& document, const data::TomlNode& parent, std::string_view key);
 

@@ -2,11 +2,13 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "stint/base/request.hpp"
 #include "stint/expr/syntax.hpp"
 #include "stint/shell/script.hpp"
 #include "stint/workflow/settings.hpp"
@@ -85,28 +87,35 @@ struct Paths {
   std::vector<Entry> entries;
 };
 
-/// The keys that take an amount, in the order in which they are worked out.
-enum class Amount : std::uint8_t {
-  cpus,
-  gpus,
-  nodes,
-  ntasks,
-  ntasks_per_node,
-  mem,
-  time,
-  gpu_mem,
-  max_mem,
-  max_time
+/// What a step's resource keys come to for one task.
+struct Resources {
+  Request request;
+  std::optional<Mebibytes> gpu_mem;
+  std::optional<Mebibytes> max_mem;
+  std::optional<std::chrono::minutes> max_time;
 };
-inline constexpr std::array<std::string_view, 10> amount_keys{
-    "cpus", "gpus", "nodes", "ntasks", "ntasks_per_node", "mem", "time", "gpu_mem", "max_mem", "max_time"};
-/// A size, a duration or a number.
-expr::Value::Kind kind_of(Amount amount);
 
-/// The keys that take one piece of text for the scheduler.
-enum class Choice : std::uint8_t { gres, gpu_type, partition, account, qos, constraint };
-inline constexpr std::array<std::string_view, 6> choice_keys{"gres",    "gpu_type", "partition",
-                                                             "account", "qos",      "constraint"};
+/// A step key that takes a size, a duration or a count.
+struct AmountKey {
+  std::string_view name;
+  expr::Value::Kind kind;
+  /// Rounds up an amount in bytes, seconds or units, and puts it in the key's field.
+  std::function<void(Resources&, double)> store;
+  std::string_view help;
+};
+/// In the order in which they are worked out.
+const std::vector<AmountKey>& amount_keys();
+/// Its place in `amount_keys`, or their number if it is not one.
+std::size_t amount_position(std::string_view key);
+
+/// A step key that takes one piece of text for the scheduler.
+struct ChoiceKey {
+  std::string_view name;
+  std::string Request::*field;
+  std::string_view help;
+  std::string_view variable;  ///< The scheduler's own, if it has one. The key then has a flag too.
+};
+const std::vector<ChoiceKey>& choice_keys();
 
 struct Step {
   static constexpr int automatic_pack = 0;
@@ -128,8 +137,8 @@ struct Step {
   expr::Template conda;
   expr::Template container;
 
-  std::array<std::optional<expr::Node>, amount_keys.size()> amounts;
-  std::array<expr::Template, choice_keys.size()> choices;
+  std::vector<std::optional<expr::Node>> amounts = decltype(amounts)(amount_keys().size());
+  std::vector<expr::Template> choices = decltype(choices)(choice_keys().size());
   std::vector<expr::Template> sbatch_args;
   std::optional<expr::Node> max_parallel;
   std::vector<Let> uses;
@@ -144,8 +153,10 @@ struct Step {
   std::vector<Dependency> dependencies;
   bool has_temp = false;
 
-  const std::optional<expr::Node>& amount(Amount key) const { return amounts[static_cast<std::size_t>(key)]; }
-  const expr::Template& choice(Choice key) const { return choices[static_cast<std::size_t>(key)]; }
+  const std::optional<expr::Node>& amount(std::string_view key) const {
+    return amounts.at(amount_position(key));
+  }
+  const expr::Template& choice(std::string_view key) const;
   /// The fields that later steps see without reading a result.
   std::vector<std::string> own_fields() const;
 };
@@ -193,8 +204,6 @@ struct LoadOptions {
 std::unique_ptr<const Workflow> load(const LoadOptions& options);
 /// The settings alone. The workflow file need not exist.
 Settings load_settings(const LoadOptions& options);
-
-std::vector<std::string> step_keys();
 
 /// The error for naming a step whose loop goes over the same values as one of `step`, under another name.
 expr::ExprError unmatched_loops(const Reference& reference, const Step& step, const expr::Loop& ours,
