@@ -61,13 +61,21 @@ void print_table(const sizing::ReplaySummary& summary, std::size_t most_steps) {
         count_of(summary.total.unrequested, "task"), format_size(sizing::default_guess)));
 }
 
+Value parse_trace(std::string_view bytes, std::string_view path) {
+  data::Options options{.format = data::Format::tsv, .header = true};
+  // Nextflow joins its cells with tabs and quotes none, so a `"` there is part of a tag.
+  const std::string_view header = bytes.substr(0, bytes.find('\n'));
+  if (contains(header, "\t") && !contains(header, "\"")) options.quotes = false;
+  return data::parse(bytes, path, options);
+}
+
 int replay(const Invocation& invocation) {
   constexpr std::size_t steps_shown = 15;
   const std::string& path = invocation.arguments.front();
   const auto bytes = read_file(path, data::largest_file);
   if (!bytes) throw Error(fmt::format("the trace `{}` does not exist", printable(path)));
-  const std::vector<sizing::TraceRow> rows =
-      sizing::read_trace(data::parse(*bytes, path, {.format = data::Format::tsv, .header = true}), path);
+  const Value sheet = parse_trace(*bytes, path);
+  const std::vector<sizing::TraceRow> rows = sizing::read_trace(sheet, path);
   const std::vector<double> requests = sizing::first_requests(rows);
   if (invocation.has("--requests")) {
     std::string lines;
@@ -75,7 +83,7 @@ int replay(const Invocation& invocation) {
     print(lines);
     return exit_done;
   }
-  const sizing::ReplaySummary summary = sizing::summarize(rows, requests);
+  const sizing::ReplaySummary summary = sizing::summarize(rows, requests, sizing::read_failures(sheet, path));
   expr::List steps;
   for (const sizing::StepSummary& step : summary.steps) steps.push_back(as_json(step));
   if (invocation.has("--json")) {

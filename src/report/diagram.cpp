@@ -27,7 +27,9 @@ std::string mermaid_text(std::string_view bytes) {
   for (const char c : legible(bytes)) {
     const auto byte = static_cast<unsigned char>(c);
     const bool is_plain = byte >= 0x80 || std::isalnum(byte) != 0 || contains(" _.,", {&c, 1});
-    text += is_plain ? std::string(1, c) : fmt::format("#{};", byte);
+    // Mermaid takes any line that holds `direction TB` for that statement.
+    const bool follows_keyword = c == ' ' && text.ends_with("direction");
+    text += is_plain && !follows_keyword ? std::string(1, c) : fmt::format("#{};", byte);
   }
   return text;
 }

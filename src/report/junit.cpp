@@ -40,8 +40,10 @@ double seconds_of(const store::TaskRecord& task) {
 std::string verdict_of(const store::TaskRecord& task, const LogEnd& log_end) {
   const std::string reason = escape_xml(task.reason);
   if (task.state == TaskState::failed) {
-    return fmt::format(R"(<failure message="{}">{}</failure>)", reason,
-                       escape_xml(task.detail + (task.detail.empty() ? "" : "\n") + log_end(task)));
+    // GitLab shows only the text, so the cause is there too.
+    std::string text = task.reason;
+    for (const std::string& part : {task.detail, log_end(task)}) text += part.empty() ? "" : "\n" + part;
+    return fmt::format(R"(<failure message="{}">{}</failure>)", reason, escape_xml(text));
   }
   return fmt::format(R"(<{} message="{}{}{}"/>)", task.state == TaskState::cancelled ? "error" : "skipped",
                      name_of(task.state), reason.empty() ? "" : ": ", reason);

@@ -22,6 +22,12 @@ void charge(Cost& cost, const TraceRow& row, double request) {
   cost.requested = cost.used + cost.wasted;
 }
 
+void charge_failure(Cost& cost, const FailedAttempt& failure) {
+  if (failure.was_killed) ++cost.killed;
+  cost.wasted += failure.held;
+  cost.requested = cost.used + cost.wasted;
+}
+
 }  // namespace
 
 std::vector<double> first_requests(const std::vector<TraceRow>& rows) {
@@ -36,7 +42,8 @@ std::vector<double> first_requests(const std::vector<TraceRow>& rows) {
   return requests;
 }
 
-ReplaySummary summarize(const std::vector<TraceRow>& rows, const std::vector<double>& requests) {
+ReplaySummary summarize(const std::vector<TraceRow>& rows, const std::vector<double>& requests,
+                        const std::vector<FailedAttempt>& failures) {
   assert(rows.size() == requests.size());
   ReplaySummary summary;
   std::map<std::string_view, StepSummary> steps;
@@ -46,8 +53,16 @@ ReplaySummary summarize(const std::vector<TraceRow>& rows, const std::vector<dou
     for (StepSummary* sum : {&step, &summary.total}) {
       ++sum->tasks;
       if (row.requested < 1) ++sum->unrequested;
-      charge(sum->authors, row, guess_of(row));
+      charge(sum->authors, row, std::max(guess_of(row), row.is_one_attempt ? row.peak : 0));
       charge(sum->learned, row, requests[i]);
+    }
+  }
+  for (const FailedAttempt& failure : failures) {
+    StepSummary& step = steps.try_emplace(failure.step, StepSummary{.step = failure.step}).first->second;
+    for (StepSummary* sum : {&step, &summary.total}) {
+      charge_failure(sum->authors, failure);
+      // With no success to learn from, the step would have been killed again.
+      if (!failure.was_killed || step.tasks == 0) charge_failure(sum->learned, failure);
     }
   }
   for (auto& entry : steps) summary.steps.push_back(std::move(entry.second));

@@ -91,26 +91,38 @@ TraceRow read_plain(const RowReader& row) {
           .requested = row.bytes("requested_bytes").value_or(0)};
 }
 
-std::optional<TraceRow> read_nextflow(const RowReader& row) {
-  row.require({row.has("process") ? "process" : "name", "peak_rss",
-               row.has("realtime") || !row.has("duration") ? "realtime" : "duration"});
+bool is_nextflow(const RowReader& row) {
+  return !row.has("step") && (row.has("process") || row.has("name") || row.has("peak_rss"));
+}
+
+bool has_succeeded(const RowReader& row) {
   const std::string status = to_lower(row.text("status"));
-  const std::string exit = row.text("exit");
-  if (status.empty() ? !exit.empty() && exit != "0" : status != "completed" && status != "cached") {
-    return std::nullopt;
-  }
-  const double peak = row.bytes("peak_rss").value_or(0);
-  if (peak == 0) return std::nullopt;
+  return status.empty() ? is_one_of(row.text("exit"), {"", "0"}) : is_one_of(status, {"completed", "cached"});
+}
+
+std::string process_of(const RowReader& row) {
   std::string step = row.text("process");
   if (step.empty()) step = row.text("name").substr(0, row.text("name").find(" ("));
   if (step.empty()) row.fail("it names no process");
-  const auto seconds =
-      row.amount(row.has("realtime") ? "realtime" : "duration", parse_nextflow_time, "a duration");
-  return TraceRow{.step = step,
+  return step;
+}
+
+double seconds_of(const RowReader& row) {
+  return row.amount(row.has("realtime") ? "realtime" : "duration", parse_nextflow_time, "a duration")
+      .value_or(0);
+}
+
+std::optional<TraceRow> read_nextflow(const RowReader& row) {
+  row.require({row.has("process") ? "process" : "name", "peak_rss",
+               row.has("realtime") || !row.has("duration") ? "realtime" : "duration"});
+  const double peak = has_succeeded(row) ? row.bytes("peak_rss").value_or(0) : 0;
+  if (peak == 0) return std::nullopt;
+  return TraceRow{.step = process_of(row),
                   .input = row.bytes("rchar").value_or(0),
                   .peak = peak,
-                  .seconds = seconds.value_or(0),
-                  .requested = row.bytes("memory").value_or(0)};
+                  .seconds = seconds_of(row),
+                  .requested = row.bytes("memory").value_or(0),
+                  .is_one_attempt = true};
 }
 
 }  // namespace
@@ -123,7 +135,7 @@ std::vector<TraceRow> read_trace(const expr::Value& rows, std::string_view name)
   std::size_t number = 0;
   for (const expr::Value& value : rows.as_list()) {
     const RowReader row(value, ++number, name);
-    if (row.has("step") || !(row.has("process") || row.has("name") || row.has("peak_rss"))) {
+    if (!is_nextflow(row)) {
       trace.push_back(read_plain(row));
     } else if (auto task = read_nextflow(row)) {
       trace.push_back(std::move(*task));
@@ -133,6 +145,19 @@ std::vector<TraceRow> read_trace(const expr::Value& rows, std::string_view name)
     throw Error(fmt::format("`{}` has no task that succeeded and has a `peak_rss`", printable(name)));
   }
   return trace;
+}
+
+std::vector<FailedAttempt> read_failures(const expr::Value& rows, std::string_view name) {
+  std::vector<FailedAttempt> failures;
+  std::size_t number = 0;
+  for (const expr::Value& value : rows.as_list()) {
+    const RowReader row(value, ++number, name);
+    if (!is_nextflow(row) || has_succeeded(row)) continue;
+    // The kernel ends a task that passes its memory with SIGKILL, which a shell reports as 137.
+    failures.push_back(
+        {process_of(row), row.bytes("memory").value_or(0) * seconds_of(row), row.text("exit") == "137"});
+  }
+  return failures;
 }
 
 }  // namespace stint::sizing

@@ -213,6 +213,11 @@ def test_cancel_names_a_task_that_is_not_there(local):
     assert local.states()["train/dogs/svm"] == "cancelled"
 
 
+def test_replay_takes_a_quote_in_a_nextflow_trace_as_text(local):
+    local.write("t.txt", 'tag\tprocess\tpeak_rss\trealtime\n"a\tALIGN\t1 GB\t1h\nb\tALIGN\t1 GB\t1h\n')
+    assert json.loads(local.stint("replay", "t.txt", "--json").stdout)["total"]["task_count"] == 2
+
+
 def test_replay_makes_up_no_cost_for_tasks_without_a_request(local):
     local.write("t.csv", "step,input_bytes,peak_rss_bytes,runtime_s,requested_bytes\na,1,1e9,60,2e9\nb,1,1e9,60,\n")
     answer = json.loads(local.stint("replay", "t.csv", "--json").stdout)

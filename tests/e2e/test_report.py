@@ -140,7 +140,8 @@ def test_junit_has_a_case_for_each_task(failed):
     assert list(cases["first"]) == []
     assert [verdict.tag for verdict in cases["last"]] == ["skipped"]
     failure = cases[f"each/{LABEL}"].find("failure")
-    assert (failure.get("message"), failure.text) == ("exited with status 3", f"{MARKUP}\n{ODD_BYTES_SHOWN}\n")
+    assert failure.get("message") == "exited with status 3"
+    assert failure.text == f"exited with status 3\n{MARKUP}\n{ODD_BYTES_SHOWN}\n"
 
 
 def test_a_junit_file_that_cannot_be_written_stops_the_run_before_it_starts(local):

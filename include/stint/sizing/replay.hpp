@@ -17,11 +17,21 @@ struct TraceRow {
   double peak = 0;
   double seconds = 0;
   double requested = 0;  ///< 0 if the trace does not say.
+  /// The trace lists failed attempts by themselves, so this one ran once, whatever its peak.
+  bool is_one_attempt = false;
+};
+
+/// An attempt in a Nextflow trace that did not succeed.
+struct FailedAttempt {
+  std::string step;
+  double held = 0;  ///< Its request times its run time.
+  bool was_killed = false;
 };
 
 /// `rows` is what data::parse gives for a CSV trace or a Nextflow trace file. Nextflow's failed and
 /// unmeasured tasks are left out. Throws Error, which shows `name`.
 std::vector<TraceRow> read_trace(const expr::Value& rows, std::string_view name);
+std::vector<FailedAttempt> read_failures(const expr::Value& rows, std::string_view name);
 
 /// Each row's first request in whole bytes, before the ladder, from earlier rows of its step only.
 /// The guess is the row's own request, or `default_guess` where it has none.
@@ -34,7 +44,7 @@ struct Cost {
   double requested = 0;  ///< `used` + `wasted`.
   double used = 0;
   double wasted = 0;
-  std::size_t killed = 0;  ///< Tasks killed at least once.
+  std::size_t killed = 0;  ///< Tasks killed at least once, or the kills that a Nextflow trace lists.
 
   double efficiency() const { return requested > 0 ? used / requested : 1; }
 };
@@ -52,7 +62,9 @@ struct ReplaySummary {
   StepSummary total;
 };
 
-/// `requests` has one for each row, as from first_requests().
-ReplaySummary summarize(const std::vector<TraceRow>& rows, const std::vector<double>& requests);
+/// `requests` has one for each row, as from first_requests(). The kills in `failures` cost only the run as it
+/// was. Other failures would have happened under any sizing, and cost both alike.
+ReplaySummary summarize(const std::vector<TraceRow>& rows, const std::vector<double>& requests,
+                        const std::vector<FailedAttempt>& failures = {});
 
 }  // namespace stint::sizing

@@ -56,6 +56,21 @@ TEST_CASE("a Nextflow trace is read in either kind of units, without its failure
   CHECK(rows[2].seconds == 1.5);
 }
 
+TEST_CASE("a Nextflow run costs the attempts that its trace lists, and no others") {
+  const auto sheet = data::parse(
+      "name\tstatus\texit\trealtime\tpeak_rss\tmemory\n"
+      "A (1)\tFAILED\t137\t10s\t-\t100\n"
+      "A (1)\tCOMPLETED\t0\t10s\t300\t200\n"
+      "A (2)\tFAILED\t1\t1s\t-\t100\n",
+      "t.tsv", {.header = true});
+  const StepSummary total = summarize(read_trace(sheet, "t"), {300}, read_failures(sheet, "t")).total;
+  CHECK(total.tasks == 1);
+  CHECK(total.authors.killed == 1);
+  CHECK(total.authors.wasted == 1100);
+  CHECK(total.learned.killed == 0);
+  CHECK(total.learned.wasted == 100);
+}
+
 TEST_CASE("a bad trace is refused with its place and cause") {
   const std::string header = "step,input_bytes,peak_rss_bytes,runtime_s\n";
   CHECK(complaint("") == "`t.csv` has no rows of tasks");
