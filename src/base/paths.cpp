@@ -1,7 +1,4 @@
-#include <unistd.h>
-
-#include <array>
-#include <climits>
+#include <filesystem>
 
 #include "stint/base/error.hpp"
 #include "stint/base/files.hpp"
@@ -10,9 +7,10 @@ namespace stint {
 namespace {
 
 std::string current_folder() {
-  std::array<char, PATH_MAX> buffer{};
-  if (::getcwd(buffer.data(), buffer.size()) == nullptr) throw_system_error("find the current folder", ".");
-  return buffer.data();
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::current_path(error);
+  if (error) throw SystemError("find the current folder", ".", error.value());
+  return folder.string();
 }
 
 }  // namespace

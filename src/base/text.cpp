@@ -1,6 +1,7 @@
 #include "stint/base/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -57,12 +58,11 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string text;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    if (i > 0) text += separator;
-    text += pieces[i];
-  }
-  return text;
+  return fmt::to_string(fmt::join(pieces, separator));
+}
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
 }
 
 bool contains(std::string_view text, std::string_view part) {
@@ -70,8 +70,7 @@ bool contains(std::string_view text, std::string_view part) {
 }
 
 bool is_identifier(std::string_view text) {
-  return !text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) == 0 &&
-         std::all_of(text.begin(), text.end(), is_word_character);
+  return !text.empty() && !is_digit(text.front()) && std::all_of(text.begin(), text.end(), is_word_character);
 }
 
 std::string shell_quote(std::string_view text) {

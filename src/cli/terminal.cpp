@@ -86,18 +86,23 @@ void print_error(std::string_view text) { write_to(STDERR_FILENO, for_terminal(t
 void print_verbatim(std::string_view bytes) { write_to(STDOUT_FILENO, bytes); }
 
 void print_json(const expr::Value& value) {
-  const std::string json = data::to_json(value);
   std::string shown;
-  // JSON lets the controls from U+0080 to U+009F stand as they are, but a terminal obeys them.
-  for (const char c : trim(json)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte >= 0x80 && byte <= 0x9F && shown.ends_with('\xC2')) {
-      shown.pop_back();
-      shown += fmt::format("\\u{:04x}", byte);
-    } else {
-      shown += c;
+  data::write_json(value, [&](std::string_view piece) {
+    // JSON lets the controls from U+0080 to U+009F stand as they are, but a terminal obeys them.
+    for (const char c : piece) {
+      const auto byte = static_cast<unsigned char>(c);
+      if (byte >= 0x80 && byte <= 0x9F && shown.ends_with('\xC2')) {
+        shown.pop_back();
+        shown += fmt::format("\\u{:04x}", byte);
+      } else {
+        shown += c;
+      }
     }
-  }
+    if (shown.size() < 2) return;
+    // The last byte may start such a control, so it waits for the next piece.
+    print_verbatim(std::string_view(shown).substr(0, shown.size() - 1));
+    shown.erase(0, shown.size() - 1);
+  });
   print_verbatim(shown += '\n');
 }
 

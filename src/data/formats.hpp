@@ -3,6 +3,7 @@
 #include <map>
 
 #include "stint/base/diagnostic.hpp"
+#include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
 
 // The reader of each format, and what they share. All throw DiagnosticError.
@@ -13,10 +14,13 @@ using expr::Value;
 /// `where` must lie within the source's text.
 [[noreturn]] void fail(const SourceFile& source, std::string_view where, std::string message,
                        std::string hint = {});
+/// As `fail`, but throws NeedsOption.
+[[noreturn]] void ask_for_option(const SourceFile& source, std::string_view where, std::string message,
+                                 std::string hint);
 void check_count(const SourceFile& source, std::string_view where, std::size_t values, std::size_t cost = 0);
 void check_depth(const SourceFile& source, std::string_view where, std::size_t depth);
 /// About how many bytes of memory a part of a file takes, where that can be far more than its text.
-inline constexpr std::size_t key_cost = 60, list_cost = 80, column_cost = 220, toml_cost = 100;
+inline constexpr std::size_t key_cost = 60, list_cost = 80, column_cost = 220;
 
 /// A file that is being read. It makes the file's values, and holds them to the limits.
 /// Each `where` is a part of its text.
@@ -79,7 +83,5 @@ void blank_code_fence(std::string& text);
 Value number_spelt(const std::string& spelling);
 /// Names a character at the start of `text` that a word processor or web page put there, or is empty.
 std::string hint_for_lookalike(std::string_view text);
-
-inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 }  // namespace stint::data

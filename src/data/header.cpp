@@ -92,9 +92,10 @@ void require_header(const Input& input, std::span<const Row> rows) {
   for (std::size_t i = 0; i < first.cells.size(); ++i) {
     if (!is_like_data(first.cells[i], rows.size() > 1 ? std::optional(rows[1].at(i)) : std::nullopt))
       continue;
-    fail(input, first.written,
-         fmt::format("this row may be the header or data, since it has `{}`", printable(first.cells[i], 60)),
-         "add a row of names above it, or read it with `{header: false}` or `{header: true}`");
+    ask_for_option(
+        input, first.written,
+        fmt::format("this row may be the header or data, since it has `{}`", printable(first.cells[i], 60)),
+        "add a row of names above it, or read it with `{header: false}` or `{header: true}`");
   }
 }
 
@@ -145,16 +146,17 @@ std::optional<Row> take_header(Splitter& rows, Format format) {
   if (!header && options.header.value_or(format < Format::bed || !is_numeric(below[0].at(1)))) {
     const auto titles = options.skip ? 0 : count_titles(below);
     if (!titles) {
-      fail(rows.input, below[0].written, "this row may be a title or the header",
-           "read it with `{skip: 0}` if it is the header, or else with the number of lines above the header");
+      ask_for_option(
+          rows.input, below[0].written, "this row may be a title or the header",
+          "read it with `{skip: 0}` if it is the header, or else with the number of lines above the header");
     }
     below = below.subspan(*titles);
     if (!options.header) require_header(rows.input, below);
     header = take();
   }
   if (header && !options.units && may_be_units(below)) {
-    fail(rows.input, below[0].written, "this row may be units or data",
-         "read it with `{units: true}` to leave the row out, or with `{units: false}` to keep it");
+    ask_for_option(rows.input, below[0].written, "this row may be units or data",
+                   "read it with `{units: true}` to leave the row out, or with `{units: false}` to keep it");
   }
   if (options.units == true && !below.empty()) take();
   return header;

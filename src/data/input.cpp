@@ -13,6 +13,14 @@
 #include "stint/expr/units.hpp"
 
 namespace stint::data {
+namespace {
+
+Span span_of(const SourceFile& source, std::string_view part) {
+  const auto begin = static_cast<std::size_t>(part.data() - source.text.data());
+  return {begin, begin + part.size()};
+}
+
+}  // namespace
 
 Input::Input(std::string_view file, std::string_view bytes) : SourceFile{std::string(file)} {
   struct {
@@ -122,8 +130,11 @@ void blank_code_fence(std::string& text) {
 }
 
 void fail(const SourceFile& source, std::string_view where, std::string message, std::string hint) {
-  const auto begin = static_cast<std::size_t>(where.data() - source.text.data());
-  throw DiagnosticError(diagnose(source, {begin, begin + where.size()}, std::move(message), std::move(hint)));
+  throw DiagnosticError(diagnose(source, span_of(source, where), std::move(message), std::move(hint)));
+}
+
+void ask_for_option(const SourceFile& source, std::string_view where, std::string message, std::string hint) {
+  throw NeedsOption(diagnose(source, span_of(source, where), std::move(message), std::move(hint)));
 }
 
 void check_count(const SourceFile& source, std::string_view where, std::size_t values, std::size_t cost) {

@@ -121,8 +121,8 @@ Value read_by_content(Input& input, const Options& options) {
   if (found.pairs > 0 && 2 * found.pairs + found.remarks >= found.lines && !are_paths)
     return read_pairs(input);
   if (found.has_json) {
-    fail(input, trim(input.text), "there is other text before the JSON",
-         "send other output to standard error, or read it with `{format: 'lines'}`");
+    ask_for_option(input, trim(input.text), "there is other text before the JSON",
+                   "send other output to standard error, or read it with `{format: 'lines'}`");
   }
   Value lines = read_lines(input, options);
   const Value& only = lines.as_list()[0];

@@ -27,13 +27,15 @@ std::optional<std::string_view> take_quoted(Splitter& rows, std::string_view pla
   const std::size_t end = end_of_cell(rows, close);
   if (close == limit || !strip(rest.substr(close + 1, end - close - 1)).empty()) {
     if (rows.is_trial || row.is_comment || (close < limit && !contains(text, "\n"))) return std::nullopt;
-    fail(rows.input, plain.substr(0, 1), "this quote is not closed",
-         R"(end the cell with ", and write "" for a quote within it; or read it with `{quotes: false}`)");
+    ask_for_option(
+        rows.input, plain.substr(0, 1), "this quote is not closed",
+        R"(end the cell with ", and write "" for a quote within it; or read it with `{quotes: false}`)");
   }
   const bool both_stand_alone = plain.size() == 1 && (text.ends_with(rows.separator) || text.ends_with('\n'));
   if (both_stand_alone && text.find_first_of("\t\n") != nowhere && !rows.options.quotes && !rows.is_trial) {
-    fail(rows.input, plain, "this quote may be a ditto mark, or start a cell that ends at the next one",
-         "write the value out, or read it with `{quotes: false}` or `{quotes: true}`");
+    ask_for_option(rows.input, plain,
+                   "this quote may be a ditto mark, or start a cell that ends at the next one",
+                   "write the value out, or read it with `{quotes: false}` or `{quotes: true}`");
   }
   rows.rest.remove_prefix(end);
   if (!contains(text, "\"")) return strip(text);
@@ -72,8 +74,9 @@ std::size_t rows_agreeing(const Splitter& trial, bool is_usual) {
   const bool is_one_word = head[0].written.find_first_of(",;\t") == nowhere && !head[0].has_usual_name();
   if (!is_one_word || most < rows.size() || trial.separator == ',' || rows[0].at(0) == rows[1].at(0))
     return 0;
-  fail(trial.input, head[0].written, "this row may be a title, or the header of a sheet with one column",
-       "read it with `{skip: 1}` if it is a title, or else with `{separator: ''}`");
+  ask_for_option(trial.input, head[0].written,
+                 "this row may be a title, or the header of a sheet with one column",
+                 "read it with `{skip: 1}` if it is a title, or else with `{separator: ''}`");
 }
 
 char find_separator(const Splitter& rows, char usual) {
@@ -84,14 +87,14 @@ char find_separator(const Splitter& rows, char usual) {
     const Splitter trial{rows.input, rows.options, rows.rest.substr(0, 4 * bytes_sampled), separator, true};
     const std::size_t agreeing = rows_agreeing(trial, separator == usual);
     if (agreeing == most && best == ';') {
-      fail(rows.input, first_line, "the separator may be `;` or `,`",
-           "read it with `{separator: ';'}` or `{separator: ','}`");
+      ask_for_option(rows.input, first_line, "the separator may be `;` or `,`",
+                     "read it with `{separator: ';'}` or `{separator: ','}`");
     }
     if (agreeing > most) std::tie(most, best) = std::pair(agreeing, separator);
   }
   if (best == no_separator && contains(first_line, "|") && rows.options.header != false) {
-    fail(rows.input, first_line, "this line may be one cell, or several with `|` between them",
-         "read it with `{separator: '|'}`, or with `{separator: ''}` for one column");
+    ask_for_option(rows.input, first_line, "this line may be one cell, or several with `|` between them",
+                   "read it with `{separator: '|'}`, or with `{separator: ''}` for one column");
   }
   return best;
 }

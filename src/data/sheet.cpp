@@ -70,8 +70,9 @@ class SheetReader {
     Row last;
     each_row([&](Row& row) {
       if (row_count_ > 0 && row.is_comment != last.is_comment) {
-        fail(input_, (row.is_comment ? row : last).written, "this line may be a comment or a row",
-             "for a comment, put a space after the `#`; for a row, read it with `{comments: false}`");
+        ask_for_option(
+            input_, (row.is_comment ? row : last).written, "this line may be a comment or a row",
+            "for a comment, put a space after the `#`; for a row, read it with `{comments: false}`");
       }
       const std::size_t width = columns_.size();
       for (std::size_t i = 0; i < row.cells.size(); ++i) {
@@ -87,8 +88,9 @@ class SheetReader {
     const std::string_view all = std::exchange(rows_.rest, {rows_.rest.data(), last.written.data()});
     if (options_.totals) return;
     if (may_be_totals(last)) {
-      fail(input_, last.written, "this row may be data, or the totals of the rows above",
-           "read it with `{totals: true}` to leave the row out, or with `{totals: false}` to keep it");
+      ask_for_option(
+          input_, last.written, "this row may be data, or the totals of the rows above",
+          "read it with `{totals: true}` to leave the row out, or with `{totals: false}` to keep it");
     }
     rows_.rest = all;
   }

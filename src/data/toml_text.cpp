@@ -42,6 +42,60 @@ std::pair<std::size_t, std::size_t> measure_escape(std::string_view escape) {
   return {1, 2};
 }
 
+/// Estimates from the text how large a tree toml++ would build, since toml++ has no limits of its own.
+class TreeEstimate {
+ public:
+  explicit TreeEstimate(std::string_view text) : text_(text) {}
+
+  /// Takes each offset that `walk` visits.
+  void add(std::size_t at) {
+    const char c = text_[at];
+    const bool opens = c == '[' || c == '{';
+    if (opens) ++brackets_;
+    if ((c == ']' || c == '}') && brackets_ > 0) --brackets_;
+    if (c == '.') ++dots_;
+    if (c == '\n' || c == '=' || c == ',') dots_ = 0;
+    if (c == ' ' || c == '\t' || (c == '\n' && brackets_ > 0)) return;
+
+    const bool divides_key = c == '.' && (dots_ > 1 || !is_digit(last_));
+    if (divides_key || starts_value(c)) ++values_;
+    if (divides_key || starts_new_header(at)) {
+      overhead_ += table_bytes;
+    } else {
+      overhead_ += c == '=' ? key_bytes : opens ? bracket_bytes : 0;
+    }
+    last_ = c;
+  }
+
+  /// toml++ recurses for each part of a dotted key, as it does for each bracket.
+  std::size_t depth() const { return std::max(brackets_, dots_); }
+  std::size_t values() const { return values_; }
+  std::size_t bytes() const { return values_ * value_bytes + overhead_; }
+
+ private:
+  static constexpr std::size_t value_bytes = 100, bracket_bytes = 100, key_bytes = 200, table_bytes = 300;
+
+  bool starts_value(char c) const {
+    if (c == ']' || c == '}') return false;
+    return last_ == '\n' ? c != '[' && c != '\n' : last_ == '[' || last_ == '{' || last_ == ',';
+  }
+
+  /// A repeated `[[header]]` only adds an item to a list.
+  bool starts_new_header(std::size_t at) {
+    if (last_ != '\n' || text_[at] != '[') return false;
+    const std::string_view name = text_.substr(at, text_.find_first_of("]\n", at) - at);
+    return std::exchange(header_, name) != name;
+  }
+
+  std::string_view text_;
+  std::string_view header_;
+  std::size_t brackets_ = 0;
+  std::size_t dots_ = 0;
+  std::size_t values_ = 0;
+  std::size_t overhead_ = 0;
+  char last_ = '\n';  ///< Blanks apart.
+};
+
 /// What surrounds a mistake.
 struct Surroundings {
   std::string brackets;   ///< Those that are open.
@@ -85,33 +139,12 @@ std::size_t end_of_string(std::string_view text, std::size_t begin) {
 }
 
 void screen_toml(const SourceFile& source, std::string_view text) {
-  // toml++ recurses once for each part of a dotted key, with no limit.
-  std::size_t brackets = 0;
-  std::size_t dots = 0;
-  std::size_t values = 0;
-  std::size_t extras = 0;
-  std::string_view header;
-  char last = '\n';
+  TreeEstimate tree(text);
   walk(text, text.size(), [&](std::size_t at) {
-    const char c = text[at];
-    if (c == '[' || c == '{') ++brackets;
-    if ((c == ']' || c == '}') && brackets > 0) --brackets;
-    if (c == '.') ++dots;
-    if (c == '\n' || c == '=' || c == ',') dots = 0;
+    tree.add(at);
     const std::string_view where = std::string_view(source.text).substr(at, 1);
-    check_depth(source, where, std::max(brackets, dots));
-    if (c == ' ' || c == '\t' || (c == '\n' && brackets > 0)) return;
-    const bool starts_value =
-        last == '\n' ? c != '[' && c != '\n' : last == '[' || last == '{' || last == ',';
-    const bool divides_key = c == '.' && (dots > 1 || !is_digit(last));
-    if ((starts_value && c != ']' && c != '}') || divides_key) ++values;
-    // toml++ builds a tree of its own first, where a list or table costs double, and a key more still.
-    const auto name = [&] { return text.substr(at, text.find_first_of("]\n", at) - at); };
-    const bool opens_table =
-        divides_key || (last == '\n' && c == '[' && std::exchange(header, name()) != name());
-    extras += opens_table ? 3 : c == '=' ? 2 : c == '[' || c == '{' ? 1 : 0;
-    check_count(source, where, values, (values + extras) * toml_cost);
-    last = c;
+    check_depth(source, where, tree.depth());
+    check_count(source, where, tree.values(), tree.bytes());
   });
 }
 

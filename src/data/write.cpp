@@ -10,8 +10,23 @@
 namespace stint::data {
 namespace {
 
-// It passes on bytes that are not UTF-8, as some paths have, where other libraries refuse them.
-using Writer = rapidjson::Writer<rapidjson::StringBuffer>;
+/// A RapidJSON stream that hands on its text in pieces.
+struct PieceStream {
+  using Ch = char;
+  static constexpr std::size_t piece_size = 1 << 16;
+
+  const std::function<void(std::string_view)>& use_piece;
+  std::string piece;
+
+  void Put(char c) {
+    piece += c;
+    if (piece.size() == piece_size) Flush();
+  }
+  void Flush() {
+    use_piece(piece);
+    piece.clear();
+  }
+};
 
 bool is_number_or_boolean(const Value& value) {
   if (!value.is_cell() || value.reading() != nullptr) return false;
@@ -22,7 +37,9 @@ bool is_number_or_boolean(const Value& value) {
   return number && format_number(*number) == cell.substr(0, cell.size() - (ends_in_zero ? 2 : 0));
 }
 
-void write(Writer& out, const Value& value, bool keeps_nan) {
+// RapidJSON passes on bytes that are not UTF-8, as some paths have, where other libraries refuse them.
+template <class Stream>
+void write(rapidjson::Writer<Stream>& out, const Value& value, bool keeps_nan) {
   const auto bare = [&](std::string_view text) { out.RawValue(text.data(), text.size(), {}); };
   const auto quoted = [&](std::string_view text) { out.String(text.data(), unsigned(text.size())); };
   switch (value.kind()) {
@@ -56,9 +73,16 @@ void write(Writer& out, const Value& value, bool keeps_nan) {
 
 std::string to_json(const Value& value, bool keeps_nan) {
   rapidjson::StringBuffer buffer;
-  Writer out(buffer);
+  rapidjson::Writer<rapidjson::StringBuffer> out(buffer);
   write(out, value, keeps_nan);
   return {buffer.GetString(), buffer.GetSize()};
+}
+
+void write_json(const Value& value, const std::function<void(std::string_view)>& use_piece) {
+  PieceStream stream{use_piece};
+  rapidjson::Writer<PieceStream> out(stream);
+  write(out, value, false);
+  stream.Flush();
 }
 
 }  // namespace stint::data

@@ -17,10 +17,6 @@ bool is_zero(const Node& node) { return node.value.is(Value::Kind::number) && no
 bool is_known_quantity(Known kind) { return kind && is_quantity(*kind); }
 bool has_unit(Known kind) { return kind == Value::Kind::size || kind == Value::Kind::duration; }
 
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
 Known kind_of_binary(const Node& node, Known left, Known right) {
   const bool is_additive = node.op == Operator::add || node.op == Operator::subtract;
   const bool is_ordering = node.op >= Operator::less && node.op <= Operator::greater_equal;

@@ -10,6 +10,8 @@
 #include <vector>
 
 // What is known about a script before its values are.
+#include "stint/base/text.hpp"
+
 namespace stint::shell {
 
 /// Stands for a hole in a script's text, where a NUL can have no other meaning.
@@ -107,10 +109,6 @@ void mark_foreign_code(Syntax& syntax, std::string_view program, bool is_first,
 
 inline bool is_name_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
-inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::find(choices.begin(), choices.end(), word) != choices.end();
 }
 
 }  // namespace stint::shell

@@ -13,10 +13,6 @@ namespace stint::slurm {
 
 using Words = std::initializer_list<std::string_view>;
 
-inline bool is_one_of(std::string_view word, Words words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
-
 inline bool contains_any(std::string_view text, Words parts) {
   return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return contains(text, part); });
 }

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "stages.hpp"
 #include "stint/base/text.hpp"
@@ -21,9 +20,8 @@ std::string without_separators(std::string name) {
 /// Whether the character tells the members of a family apart, as in `read1` and `read2`, or `size_x` and
 /// `size_y`.
 bool is_telling(std::string_view name, std::size_t at) {
-  return at < name.size() &&
-         (std::isdigit(static_cast<unsigned char>(name[at])) != 0 ||
-          ((at == 0 || is_separator(name[at - 1])) && (at + 1 == name.size() || is_separator(name[at + 1]))));
+  return at < name.size() && (is_digit(name[at]) || ((at == 0 || is_separator(name[at - 1])) &&
+                                                     (at + 1 == name.size() || is_separator(name[at + 1]))));
 }
 
 /// One letter is added, dropped or changed, or two are swapped.

@@ -44,6 +44,16 @@ bool replaces(const Override& later, const Override& earlier) {
   return fmt::format("{}.", key_of(earlier)).starts_with(fmt::format("{}.", key_of(later)));
 }
 
+Value content_of(const Override& file) {
+  try {
+    return data::parse(file.text, file.file);
+  } catch (const data::NeedsOption& error) {
+    Diagnostic diagnostic = error.diagnostics().front();
+    diagnostic.notes.emplace_back("`--params` takes no options; `read()` in the workflow does");
+    throw DiagnosticError(std::move(diagnostic));
+  }
+}
+
 }  // namespace
 
 std::string_view key_of(const Override& setting) {
@@ -54,17 +64,6 @@ std::string_view key_of(const Override& setting) {
                 "write it as in `--set width=9000`");
   }
   return key.starts_with("params.") ? key.substr(7) : key;
-}
-
-Value content_of(const Override& file) {
-  try {
-    return data::parse(file.text, file.file);
-  } catch (const DiagnosticError& error) {
-    Diagnostic diagnostic = error.diagnostics().front();
-    if (contains(diagnostic.hint, "read it with"))
-      diagnostic.notes.emplace_back("`--params` takes no options; `read()` in the workflow does");
-    throw DiagnosticError(std::move(diagnostic));
-  }
 }
 
 void merge_file(expr::Table& params, const Override& file) {

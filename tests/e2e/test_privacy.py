@@ -139,6 +139,15 @@ def test_control_characters_are_shown_as_text(local):
     assert NAME.encode() in local.stint("logs", "align").logs[0].read_bytes()
 
 
+def test_a_long_log_is_whole_and_harmless_in_json(local):
+    local.write("text", "\x9bx" * 100_000)
+    local.workflow('[steps.a]\nrun = "cat text"')
+    local.run()
+    answer = local.stint("logs", "a", "--json").stdout
+    assert "\x9b" not in answer
+    assert json.loads(answer)["tasks"][0]["text"] == "\x9bx" * 100_000
+
+
 def test_a_value_cannot_pass_for_a_colour(local):
     failing_task(local)
     local.run(status=1)

@@ -43,7 +43,7 @@ struct JobLimit {
   Per per = Per::job;
   std::int64_t most = 0;
   std::string
-      rule;  ///< As in `MaxTRES`. Of the limits with one rule and amount, only the strongest owner's holds.
+      rule;  ///< As in `MaxTRES`. If owners share a rule and amount, the first in Slurm's order holds.
   std::string words;  ///< As in "MaxTRES mem=300M of QOS `normal`".
 };
 

@@ -60,7 +60,7 @@ std::string display_path(std::string_view path);
 Descriptor open_file(const std::string& path, int flags, unsigned mode = 0666);
 void write_all(const Descriptor& file, std::string_view bytes, std::string_view path);
 
-/// There is no telling whether a file is there, as in a closed folder or on a failing disk.
+/// It is not known whether the file exists, because its folder is closed or the disk fails.
 struct StampError : SystemError {
   StampError(std::string_view path, int code) : SystemError("look at", path, code) {}
 };

@@ -19,7 +19,7 @@ std::optional<std::string> environment_variable(const char* name);
 /// The absolute path of a program on PATH.
 std::optional<std::string> find_program(const std::string& name);
 
-/// Names one process for good, although process ids are reused.
+/// Identifies one process, even after its id is reused.
 struct ProcessIdentity {
   std::string host;
   std::string boot;  ///< The kernel's boot id and the pid namespace.

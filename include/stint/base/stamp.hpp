@@ -11,8 +11,8 @@
 
 namespace stint {
 
-/// Says what a file or a folder is. Its marks are cheap to take. While they stay the same, so does the
-/// content, and nothing need be read. When they differ, the content decides.
+/// Identifies the content of a file or a folder. Its marks (size, times and inode) are cheap to take. If they
+/// are unchanged, nothing is read. If they differ, the digests of the content are compared.
 struct Stamp {
   enum class Kind : std::uint8_t { file, link, folder, other };
 

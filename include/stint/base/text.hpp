@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,8 @@ std::string to_lower(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 bool contains(std::string_view text, std::string_view part);
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_identifier(std::string_view text);
 
 /// One shell word that stands for exactly this text. It is quoted only if it must be.

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "stint/base/diagnostic.hpp"
 #include "stint/expr/value.hpp"
 
 // Data files, as people and programs write them. docs/data-files.md has the rules.
@@ -29,6 +31,11 @@ struct Options {
   std::optional<char> decimal;
 };
 
+/// The file has two readings, and the hint names the option that settles it.
+struct NeedsOption : DiagnosticError {
+  using DiagnosticError::DiagnosticError;
+};
+
 /// The options in a table, for the file called `name`. Throws Error.
 Options parse_options(const expr::Table& given, std::string_view name);
 
@@ -42,5 +49,7 @@ expr::Value parse_setting(std::string_view text, std::string_view name);
 /// Sizes are in bytes and durations in seconds. Missing values are `null`, as are NaN and infinities
 /// unless `keeps_nan`. A cell is a number or a boolean if its format says so, or if that keeps its spelling.
 std::string to_json(const expr::Value& value, bool keeps_nan = false);
+/// As to_json, in pieces, so that a large value is never held twice.
+void write_json(const expr::Value& value, const std::function<void(std::string_view)>& use_piece);
 
 }  // namespace stint::data

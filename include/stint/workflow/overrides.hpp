@@ -4,7 +4,7 @@
 
 namespace stint::workflow {
 
-/// Those of `before` whose file or key `now` does not give again.
+/// The files and keys in `before` that `now` leaves out.
 std::vector<Override> dropped_overrides(const std::vector<Override>& before,
                                         const std::vector<Override>& now);
 

@@ -171,7 +171,7 @@ struct Override {
   bool operator==(const Override&) const = default;
 };
 
-/// It holds pointers into itself, so it stays where it was made.
+/// It holds pointers into itself, so it cannot be copied or moved.
 struct Workflow {
   Workflow() = default;
   Workflow(const Workflow&) = delete;
@@ -209,7 +209,8 @@ Settings load_settings(const LoadOptions& options);
 expr::ExprError unmatched_loops(const Reference& reference, const Step& step, const expr::Loop& ours,
                                 const Step& upstream, const expr::Loop& theirs);
 
-/// Whether the expression only names a value, or picks among such, so that it is read as a literal.
+/// Whether the expression only names a value, or chooses between named values. Such an expression is read as
+/// a literal is, so a plain number counts as MiB or minutes.
 bool is_bare(const expr::Node& expression, const Workflow& workflow, const Step& step);
 
 }  // namespace stint::workflow
