@@ -3,6 +3,7 @@
 #include "progress.hpp"
 #include "project.hpp"
 #include "stint/base/text.hpp"
+#include "stint/graph/preview.hpp"
 
 namespace stint::cli {
 namespace {
@@ -51,7 +52,7 @@ int check_workflow(const Invocation& invocation) {
   graph::Options options = project.graph_options(nullptr);
   options.ignore_existing_outputs = true;
   graph::Graph graph(*workflow, disk, history, std::move(options));
-  graph.check_every_task();
+  graph::Preview(graph).check_every_task();
   project.warn_of(graph.warnings());
 
   std::size_t tasks = 0;

@@ -10,6 +10,7 @@
 #include "stint/base/text.hpp"
 #include "stint/controller/controller.hpp"
 #include "stint/graph/ids.hpp"
+#include "stint/graph/preview.hpp"
 #include "task_json.hpp"
 #include "terminal.hpp"
 
@@ -83,10 +84,11 @@ class Outlook {
     graph_.emplace(*workflow_, disk_, snapshot, std::move(options));
     graph_->advance();
     estimator_.emplace(*graph_, &snapshot);
+    graph::Preview preview(*graph_);
     for (const graph::StepIndex step : workflow_->order) {
       for (const graph::TaskIndex task : graph_->members(step)) {
-        auto [forecast, why] = graph_->forecast(task);
-        tasks_[graph_->id(task)] = {task, forecast, std::move(why)};
+        const graph::Prediction prediction = preview.forecast(task);
+        tasks_[graph_->id(task)] = {task, prediction.forecast, describe(prediction)};
       }
     }
   }
@@ -105,7 +107,7 @@ class Outlook {
     if (found == tasks_.end() || task.state == TaskState::skipped) return {};
     const graph::TaskIndex index = found->second.index;
     const auto request = task.attempts.empty() ? estimator_->request(index) : task.attempts.back().request;
-    const auto work = request ? graph_->peek_work(index, *request) : std::nullopt;
+    const auto work = request ? graph::Preview(*graph_).work(index, *request) : std::nullopt;
     return work ? repeat_command(*workflow_, work->spec, request->gpus > 0) : "";
   }
 

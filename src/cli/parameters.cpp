@@ -9,6 +9,7 @@
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
 #include "stint/graph/ids.hpp"
+#include "stint/graph/preview.hpp"
 #include "stint/workflow/overrides.hpp"
 
 namespace stint::cli {
@@ -47,14 +48,15 @@ struct Prospect {
 
 /// Calls `visit` for each task that has a script, with what a run would do.
 void foresee(const Project& project, const workflow::Workflow& workflow, store::Store& store,
-             const std::function<void(graph::Graph&, graph::TaskIndex, Forecast)>& visit) {
+             const std::function<void(graph::Graph&, graph::Preview&, graph::TaskIndex, Forecast)>& visit) {
   graph::Disk disk(graph::Disk::Access::read_only);
   graph::Graph graph(workflow, disk, store, project.graph_options(&store));
   graph.advance();
+  graph::Preview preview(graph);
   for (const graph::StepIndex step : workflow.order) {
     for (const graph::TaskIndex task : graph.members(step)) {
-      const Forecast forecast = graph.forecast(task).first;
-      if (workflow.steps[step].run && !graph.is_open_loop(task)) visit(graph, task, forecast);
+      const Forecast forecast = preview.forecast(task).forecast;
+      if (workflow.steps[step].run && !preview.is_open_loop(task)) visit(graph, preview, task, forecast);
     }
   }
 }
@@ -86,31 +88,33 @@ void Parameters::refuse_slip(const Project& project, const workflow::Workflow& w
     std::vector<Override> all = left_out_;
     all.insert(all.end(), overrides_.begin(), overrides_.end());
     foresee(project, *project.load_unchecked(std::move(all)), store,
-            [&](graph::Graph& graph, graph::TaskIndex task, Forecast forecast) {
+            [&](graph::Graph& graph, graph::Preview& preview, graph::TaskIndex task, Forecast forecast) {
               with_them[graph.id(task)] = {forecast,
-                                           forecast == Forecast::up_to_date ? 0 : graph.peek_values(task)};
+                                           forecast == Forecast::up_to_date ? 0 : preview.known_values(task)};
             });
   } catch (const Error&) {
     return;  // They no longer fit the workflow, so they were not just forgotten.
   }
-  foresee(project, workflow, store, [&](graph::Graph& graph, graph::TaskIndex task, Forecast forecast) {
-    if (forecast != Forecast::will_run && forecast != Forecast::may_run && forecast != Forecast::accepted)
-      return;
-    if (graph.state(task) == TaskState::done || !graph.has_earlier_result(task)) return;
-    const auto other = with_them.find(graph.id(task));
-    const bool is_affected =
-        other == with_them.end() ||
-        (other->second.forecast == Forecast::skipped && forecast != Forecast::may_run) ||
-        (other->second.forecast == Forecast::up_to_date ? forecast == Forecast::will_run
-                                                        : other->second.values != graph.peek_values(task));
-    if (!is_affected) return;
-    throw Error(
-        fmt::format(
-            "this run would {} the finished result of `{}`, {} it goes without what an earlier run had: {}",
-            forecast == Forecast::accepted ? "accept" : "replace", graph.id(task),
-            forecast == Forecast::accepted ? "though" : "since", describe(left_out_)),
-        "give that again, or add `--reset-params` to go on without it");
-  });
+  foresee(
+      project, workflow, store,
+      [&](graph::Graph& graph, graph::Preview& preview, graph::TaskIndex task, Forecast forecast) {
+        if (forecast != Forecast::will_run && forecast != Forecast::may_run && forecast != Forecast::accepted)
+          return;
+        if (graph.state(task) == TaskState::done || !preview.has_earlier_result(task)) return;
+        const auto other = with_them.find(graph.id(task));
+        const bool is_affected =
+            other == with_them.end() ||
+            (other->second.forecast == Forecast::skipped && forecast != Forecast::may_run) ||
+            (other->second.forecast == Forecast::up_to_date
+                 ? forecast == Forecast::will_run
+                 : other->second.values != preview.known_values(task));
+        if (!is_affected) return;
+        throw Error(fmt::format("this run would {} the finished result of `{}`, {} it goes without what an "
+                                "earlier run had: {}",
+                                forecast == Forecast::accepted ? "accept" : "replace", graph.id(task),
+                                forecast == Forecast::accepted ? "though" : "since", describe(left_out_)),
+                    "give that again, or add `--reset-params` to go on without it");
+      });
 }
 
 std::string describe(const std::vector<Override>& overrides) {

@@ -7,6 +7,7 @@
 #include "project.hpp"
 #include "stint/base/text.hpp"
 #include "stint/controller/controller.hpp"
+#include "stint/graph/preview.hpp"
 #include "stint/slurm/executor.hpp"
 #include "terminal.hpp"
 
@@ -15,6 +16,8 @@ namespace {
 
 using expr::Value;
 using graph::Forecast;
+using graph::Prediction;
+using graph::RunReason;
 
 struct ForecastName {
   std::string_view in_json;
@@ -56,8 +59,7 @@ class Tallies {
   explicit Tallies(std::size_t most_named) : most_named_(most_named) {}
 
   /// Tasks with equal keys are shown with the first one's `text` and `detail`.
-  void add(const std::string& key, const std::string& task, const std::string& text,
-           std::string_view detail = {}) {
+  void add(Digest key, const std::string& task, const std::string& text, std::string_view detail = {}) {
     const auto [found, is_new] = positions_.try_emplace(key, tallies_.size());
     if (is_new) tallies_.push_back({text, std::string(detail)});
     Tally& tally = tallies_[found->second];
@@ -87,20 +89,42 @@ class Tallies {
 
   std::size_t most_named_;
   std::vector<Tally> tallies_;
-  std::map<std::string, std::size_t> positions_;
+  std::map<Digest, std::size_t> positions_;
 };
+
+/// Tasks for which this is equal share a line. Unless `is_exact`, their reasons may name different files or
+/// tasks, if the names differ only by the tasks' own labels and by numbers.
+Digest group_of(const std::string& id, const Prediction& prediction, bool is_exact) {
+  Hasher key;
+  const auto add = [&](const std::string& name) {
+    key.add(is_exact || prediction.forecast == Forecast::may_run ? name : likeness_of(id, name));
+  };
+  if (!prediction.reason) add(prediction.obstacle);
+  for (const RunReason* reason = prediction.reason ? &*prediction.reason : nullptr; reason != nullptr;) {
+    key.add(static_cast<std::uint64_t>(reason->kind)).add(reason->changed_while_running ? 1U : 0U);
+    for (const std::string& name : reason->names) add(name);
+    if (!reason->sets_aside) break;
+    key.add(static_cast<std::uint64_t>(reason->sets_aside->kind));
+    add(reason->sets_aside->path);
+    reason = reason->sets_aside->since.get();
+  }
+  return key.digest();
+}
 
 class Planner {
  public:
   Planner(const Invocation& invocation, graph::Graph& graph, store::Store* snapshot)
       : graph_(graph),
+        preview_(graph),
         estimator_(graph, snapshot),
         is_json_(invocation.has("--json")),
         is_verbose_(invocation.has("--verbose")) {
     if (snapshot == nullptr) return;
     for (const TaskState state : {TaskState::failed, TaskState::cancelled}) {
       store::Archive(*snapshot).for_each_task("", state, [&](const store::TaskRecord& task) {
-        if (fatal_attempt(task) != nullptr) setbacks_[task.id] = state;
+        if (fatal_attempt(task) != nullptr)
+          unsuccessful_[task.id] =
+              state == TaskState::failed ? RunReason::Kind::failed : RunReason::Kind::cancelled;
       });
     }
   }
@@ -119,7 +143,7 @@ class Planner {
       print(fmt::format("{}{}: {}{}.\n", join(texts, ""), is_idle ? "Nothing to do" : "In all",
                         totals_.describe(), unknown_.empty() ? "" : ", and more that cannot be known yet"));
     }
-    return is_doomed_ ? exit_failed : exit_done;
+    return will_fail_ ? exit_failed : exit_done;
   }
 
  private:
@@ -145,16 +169,13 @@ class Planner {
     return line;
   }
 
-  std::pair<Forecast, std::string> foresee(graph::TaskIndex task) {
-    auto [forecast, why] = graph_.forecast(task);
-    const auto setback = setbacks_.find(graph_.id(task));
-    if (forecast == Forecast::will_run && setback != setbacks_.end()) {
-      const std::string remark = why.substr(std::min(why.size(), why.find("; this sets aside")));
-      why = setback->second == TaskState::failed ? "its last attempt failed" : "it was cancelled";
-      why += remark;
-    }
-    is_doomed_ |= forecast == Forecast::will_fail && !graph_.is_tolerated(task);
-    return {forecast, std::move(why)};
+  Prediction predict(graph::TaskIndex task) {
+    Prediction prediction = preview_.forecast(task);
+    const auto last = unsuccessful_.find(graph_.id(task));
+    if (prediction.forecast == Forecast::will_run && last != unsuccessful_.end())
+      prediction.reason = RunReason{.kind = last->second, .sets_aside = prediction.reason->sets_aside};
+    will_fail_ |= prediction.forecast == Forecast::will_fail && !graph_.is_tolerated(task);
+    return prediction;
   }
 
   Value as_json(graph::TaskIndex task, Forecast forecast, const std::string& why, bool submits) {
@@ -177,9 +198,11 @@ class Planner {
     Tallies requests(tasks_named);
     std::string unknown;
     for (const graph::TaskIndex task : graph_.members(step)) {
-      const auto [forecast, why] = foresee(task);
+      const Prediction prediction = predict(task);
+      const Forecast forecast = prediction.forecast;
+      const std::string why = describe(prediction);
       const std::string& id = graph_.id(task);
-      if (graph_.is_open_loop(task) && forecast != Forecast::will_fail) {
+      if (preview_.is_open_loop(task) && forecast != Forecast::will_fail) {
         unknown = why;
         unknown_.push_back(object(
             {{"id", Value::text(id)}, {"step", Value::text(model.name)}, {"reason", Value::text(why)}}));
@@ -192,13 +215,12 @@ class Planner {
       if (is_json_) {
         tasks_.push_back(as_json(task, forecast, why, submits));
       } else if (forecast != Forecast::up_to_date) {
-        const bool names_a_file = contains(why, "`") && forecast != Forecast::may_run && !is_verbose_;
         const graph::Failure* failure = graph_.failure(task);
-        reasons.add(names_a_file ? likeness_of(id, why) : why, id, why,
+        reasons.add(group_of(id, prediction, is_verbose_), id, why,
                     failure == nullptr ? std::string_view() : failure->detail);
         if (!is_verbose_ || !submits) continue;
         const std::string request = describe_request(task);
-        requests.add(request, id, request);
+        requests.add(digest_of(request), id, request);
       }
     }
     if (counts.all() == 0 && unknown.empty()) return {};
@@ -211,11 +233,13 @@ class Planner {
   }
 
   graph::Graph& graph_;
+  graph::Preview preview_;
   controller::Estimator estimator_;
   bool is_json_;
   bool is_verbose_;
-  std::map<std::string, TaskState> setbacks_;  ///< The tasks whose last attempt failed or was cancelled.
-  bool is_doomed_ = false;
+  std::map<std::string, RunReason::Kind>
+      unsuccessful_;  ///< The tasks whose last attempt failed or was cancelled.
+  bool will_fail_ = false;
   Counts totals_;
   expr::List tasks_;
   expr::List unknown_;

@@ -9,6 +9,7 @@
 #include "reporter.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/not_a_task.hpp"
+#include "stint/graph/preview.hpp"
 #include "stint/local/executor.hpp"
 #include "stint/runner/state_access.hpp"
 #include "stint/slurm/executor.hpp"
@@ -197,7 +198,7 @@ class RunCommand {
 
   void start() {
     has_started_ = true;
-    project_.warn_of(graph_->mistakes_ahead());
+    project_.warn_of(graph::Preview(*graph_).mistakes_ahead());
     const std::vector<std::string> ignored = slurm::ignored_sbatch_variables();
     if (!ignored.empty() && uses_slurm(workflow_->settings).first) {
       console_.say(

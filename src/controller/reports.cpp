@@ -144,7 +144,7 @@ void Tracker::conclude(const Batch& batch, Member member, Outcome outcome, std::
                             before ? ports_.journal.result(attempt.task) : report->result);
   } else if (attempt.measurement.started_at > 0 ||
              (report != nullptr && report->kind != Ended::Kind::not_started)) {
-    ports_.journal.spoil(attempt.task, "its last attempt did not succeed");
+    ports_.journal.invalidate(attempt.task, graph::Invalidation::attempt_failed);
   }
   observe(batch, attempt);
   change.attempt = std::move(attempt);

@@ -211,7 +211,7 @@ void Tracker::judge_killed(Flight& flight, int element, Outcome outcome, const s
     if (may_have_run && !member.interruption && !attempt.has_reported() && position < specs.size())
       FileRecords(ports_, options_.folder, attempt, news_.notices)
           .take_in_silence(specs[position], was_watched);
-    if (may_have_run) ports_.journal.spoil(attempt.task, "its last attempt did not finish");
+    if (may_have_run) ports_.journal.invalidate(attempt.task, graph::Invalidation::attempt_unfinished);
     if (!is_first && outcome != Outcome::cancelled && !attempt.cancel_requested) {
       give_back(std::move(member));
       continue;

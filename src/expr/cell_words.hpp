@@ -9,7 +9,8 @@ namespace stint::expr {
 
 /// Nothing unless it is a cell with a word for true or false, or the text "true" or "false".
 std::optional<bool> spelled_truth(const Value& value);
-/// Whether it is a text, and no cell, that says no, though as text that is not empty it would be true.
+/// Whether it is quoted text such as "no". That reads as false, but like any text that is not empty would be
+/// true.
 bool is_quoted_denial(const Value& value);
 /// Whether it is a cell such as `NA`.
 bool spells_no_value(const Value& value);

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-// What to write in place of what people bring from Python, Jinja, C and the shell.
+// Hints for syntax from Python, Jinja, C and the shell that expressions do not have.
 namespace stint::expr {
 
 /// For a character that no expression has. `rest` is the text after it.

@@ -59,7 +59,7 @@ Node read_hole(std::string_view text, std::size_t& offset) {
     offset += 2;
     return hole;
   } catch (const ExprError& error) {
-    // Docker's `{{.Id}}` and awk's `{{print $1}}` are told from a slip by their missing blank.
+    // Docker's `{{.Id}}` and awk's `{{print $1}}` have no space after the braces, unlike a mistyped hole.
     if (inside.starts_with(' ') && !trim(inside).starts_with('.')) throw;
     throw ExprError(error.span, error.what(), fmt::format("{}; or, {}", error.hint(), hint_for_braces));
   }
@@ -80,7 +80,7 @@ void refuse_statements(std::string_view text, Span literal) {
   }
 }
 
-/// Whether the hole only spells out what would otherwise begin one.
+/// Whether the hole is only an escape, such as `{{ '{{' }}`.
 bool is_escape(const Node& hole) {
   return hole.value.is(Value::Kind::text) && (hole.value.as_text() == "{{" || hole.value.as_text() == "{%");
 }

@@ -4,7 +4,7 @@
 
 namespace stint::expr {
 
-/// A place in a stream of tokens. Whatever moves it throws ExprError.
+/// A place in a stream of tokens. Methods that advance may throw ExprError.
 class Tokens {
  public:
   Tokens(std::string_view text, std::size_t offset) : lexer_(text, offset), token_(lexer_.next()) {}
@@ -14,7 +14,7 @@ class Tokens {
   /// From `begin` to the end of the last token that was passed.
   Span since(std::size_t begin) const { return {begin, previous_end_}; }
 
-  /// Gives the token that it passes.
+  /// Returns the token that was current.
   Token advance();
   bool accept(std::string_view text);
   void expect(std::string_view text, std::string_view hint = {});

@@ -20,7 +20,7 @@ struct Reading {
 };
 
 struct Table::Fields {
-  /// What few tables need is kept apart, so that the others stay small.
+  /// Only large tables and sheets need this, so it is allocated separately.
   struct Extra {
     std::vector<std::uint32_t> slots;  ///< An open-addressed index into `fields`, from 1.
     std::optional<Grid> grid;          ///< If there is one, `fields` only names its columns.

@@ -1,23 +1,38 @@
 #pragma once
 
-#include "engine.hpp"
+#include "stint/expr/evaluate.hpp"
+#include "tasks.hpp"
 
-// What the functions that look at files share.
 namespace stint::graph {
 
-/// The task whose `temp` output this path is or lies in, if there is one.
-std::vector<TaskIndex> temp_maker_of(Engine& engine, const std::string& path);
+class GlobFunction;
+class Makers;
+class ProjectPaths;
+class ReadFunction;
+class TempView;
 
-/// What `look` says of the `temp` outputs of `makers`. A small answer is kept, so that a run with nothing to
-/// do need not remake them just to ask again.
-std::optional<std::string> look_at(Engine& engine, const std::vector<TaskIndex>& makers,
-                                   std::string_view question,
-                                   const std::function<std::optional<std::string>()>& look);
+/// The functions that look at files or write them: glob, size, exists, read, json_file and list_file.
+class FileFunctions {
+ public:
+  FileFunctions(Files& files, const ProjectPaths& project, Makers& makers, TempView& temp_view,
+                GlobFunction& glob, ReadFunction& read);
 
-/// A missing value that says so.
-expr::Value no_such_file(const std::string& path);
+  expr::Value call(TaskIndex user, expr::HostFunction function, const expr::Arguments& arguments);
 
-/// `read()`.
-expr::Value read_function(Engine& engine, const expr::Arguments& arguments);
+ private:
+  std::int64_t size_of(const std::string& path, Span span);
+  bool is_there(const std::string& path);
+  /// The file is named by its content, so that the same value is written once.
+  expr::Value value_file(const std::string& bytes, std::string_view extension);
+  /// Has the user wait for the tasks that make the files that it asks about.
+  void await_makers(TaskIndex user, const std::vector<std::string>& paths, Span span);
+
+  Files& files_;
+  const ProjectPaths& project_;
+  Makers& makers_;
+  TempView& temp_view_;
+  GlobFunction& glob_;
+  ReadFunction& read_;
+};
 
 }  // namespace stint::graph

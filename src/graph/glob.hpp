@@ -8,7 +8,7 @@
 // File name patterns. `Disk::glob` finds their matches.
 namespace stint::graph {
 
-/// There is no telling which files a path or pattern stands for.
+/// A path or pattern is ambiguous, or leads through a broken link.
 struct PathError : Error {
   using Error::Error;
 };
@@ -22,7 +22,7 @@ bool has_alternatives(std::string_view pattern);
 /// Whether a pattern can match a path, or if that is a folder, something within it. Looks at no file.
 bool can_match(std::string_view pattern, std::string_view path, bool is_folder);
 
-/// For an absolute path that leads to nothing. Throws if that is because of a broken link.
+/// Throws if this absolute path, which does not exist, leads through a broken link.
 void refuse_broken_link(const std::string& path);
 
 }  // namespace stint::graph

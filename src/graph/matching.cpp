@@ -65,7 +65,7 @@ void Tasks::insert(Index& by, TaskIndex index) {
   group.members.push_back(index);
   if (all_[index].settled) return count_settled(group, index);
   ++group.unsettled;
-  if (group.doom == nobody) group.doom = all_[index].doom;
+  if (group.failed_dependency == nobody) group.failed_dependency = all_[index].failed_dependency;
   if (group.wanted) want(index);
 }
 

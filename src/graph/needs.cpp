@@ -24,12 +24,12 @@ bool has_free_local(const Node& node, std::vector<std::string_view> bound) {
 const Needs& NeedsTable::of(const Node& node, const workflow::Step* step) {
   if (const auto found = known_.find(&node); found != known_.end()) return found->second;
   const expr::HostFunction host = node.function == nullptr ? expr::HostFunction::none : node.function->host;
-  Needs needs{.is_personal = host != expr::HostFunction::none && host != expr::HostFunction::size,
+  Needs needs{.is_per_task = host != expr::HostFunction::none && host != expr::HostFunction::size,
               .has_local = node.kind == Node::Kind::local};
   const auto include = [&](const Needs& part) {
     needs.variables |= part.variables;
     needs.has_step_let |= part.has_step_let;
-    needs.is_personal |= part.is_personal;
+    needs.is_per_task |= part.is_per_task;
   };
   for (const Node& child : node.children) {
     include(of(child, step));
@@ -39,7 +39,7 @@ const Needs& NeedsTable::of(const Node& node, const workflow::Step* step) {
 
   const std::uint32_t index = node.binding.index;
   const Meaning meaning = node.kind == Node::Kind::name ? workflow::meaning_of(node) : Meaning::unbound;
-  needs.is_personal |= meaning == Meaning::task || meaning == Meaning::inputs || meaning == Meaning::outputs;
+  needs.is_per_task |= meaning == Meaning::task || meaning == Meaning::inputs || meaning == Meaning::outputs;
   if (meaning == Meaning::variable) needs.variables.set(index);
   if (meaning == Meaning::step_let && step != nullptr) {
     include(of(step->lets[index].expression, step));

@@ -7,14 +7,14 @@
 
 namespace stint::graph {
 
-/// What the value of an expression can differ by, between the tasks of a step.
+/// What can make the value of an expression differ between the tasks of a step.
 struct Needs {
   std::bitset<128> variables;  ///< Those that it names, or that a step in it is matched on.
   bool has_step_let = false;
   /// It asks about the task itself, or about files in a way that depends on when it asks.
-  bool is_personal = false;
-  bool has_local = false;       ///< A comprehension's variable.
-  bool has_free_local = false;  ///< That of a comprehension around it.
+  bool is_per_task = false;
+  bool has_local = false;       ///< It uses a comprehension's variable.
+  bool has_free_local = false;  ///< It uses the variable of a comprehension around it.
 };
 
 /// Works out the needs of each expression once.
@@ -22,7 +22,7 @@ class NeedsTable {
  public:
   explicit NeedsTable(const workflow::Workflow& workflow) : workflow_(workflow) {}
 
-  /// `step` is where it stands, and may be null for [let].
+  /// `step` is the step that holds it, or null for [let].
   const Needs& of(const expr::Node& node, const workflow::Step* step);
 
  private:

@@ -37,14 +37,14 @@ class Comparison {
         condition_(condition) {}
 
   void same(const Entry& recorded, const Entry& now) {
-    has_news |= recorded.marks != now.marks;
+    must_save |= recorded.marks != now.marks;
     entries.push_back(recorded);
     entries.back().marks = now.marks;
   }
 
   /// `recorded` is null unless an earlier version of it is known.
   void added(const Entry* recorded, Entry now) {
-    // A file that was once found to be a stranger's stays so, whichever task runs next.
+    // A file that no task made stays so, even if it changes while a task runs.
     const bool is_strangers = recorded != nullptr && recorded->author == Author::stranger;
     if (!is_strangers && (ended_.has(now.changed_at) || killed_.has(now.changed_at))) {
       is_doubtful |= !ended_.has(now.changed_at);
@@ -54,7 +54,7 @@ class Comparison {
     condition_.is_disposable = false;
     if (!is_strangers && running_.has(now.changed_at)) return;
     if (!lies_in_kept(now.name)) worsen(Kind::added_to, now);
-    has_news |= !is_strangers;
+    must_save |= !is_strangers;
     now.author = Author::stranger;
     entries.push_back(std::move(now));
   }
@@ -70,10 +70,10 @@ class Comparison {
   }
 
   void missing(const Entry& recorded, double listing_changed_at) {
-    has_news |= recorded.author == Author::stranger;
+    must_save |= recorded.author == Author::stranger;
     if (recorded.author != Author::maker) return;
     if (ended_.has(listing_changed_at)) {
-      has_news = has_removals = true;
+      must_save = has_removals = true;
       return note_change(listing_changed_at, recorded);
     }
     entries.push_back(recorded);
@@ -81,7 +81,7 @@ class Comparison {
   }
 
   std::vector<Entry> entries;
-  bool has_news = false;
+  bool must_save = false;
   bool is_doubtful = false;
   // What tasks did to the maker's own files.
   std::vector<double> change_times;
@@ -90,12 +90,12 @@ class Comparison {
 
  private:
   void absorb(Entry now) {
-    has_news = true;
+    must_save = true;
     entries.push_back(std::move(now));
   }
 
   void note_change(double time, const Entry& entry) {
-    // The user may have done it just then.
+    // The change may also be the user's, made while the task ran.
     is_doubtful = true;
     if (change_times.empty()) first_changed = key_of(key_, entry.name);
     change_times.push_back(time);
@@ -188,7 +188,7 @@ bool OutputChecker::adopt(const std::string& key, MadeFile& record, Stamp now) {
 void OutputChecker::compare(const std::string& key, MadeFile& record, Stamp now, Condition& condition) {
   Stamp& recorded = *record.stamp;
   const bool is_folder = now.kind == Stamp::Kind::folder;
-  // An output within this one answers for itself.
+  // An output within this one is checked against its own record.
   std::set<std::string, std::less<>> nested;
   if (is_folder) {
     for (auto& inner : history_.made_within(key, std::numeric_limits<std::size_t>::max())) {
@@ -234,7 +234,7 @@ void OutputChecker::compare(const std::string& key, MadeFile& record, Stamp now,
   recorded.entries = std::move(comparison.entries);
   std::sort(recorded.entries.begin(), recorded.entries.end(),
             [](const Entry& a, const Entry& b) { return a.name < b.name; });
-  if (comparison.has_news) {
+  if (comparison.must_save) {
     if (record.origin != Origin::unfinished) read_contents(key, recorded);
     history_.put_file(key, record);
     folders_.erase(key);
@@ -270,9 +270,9 @@ Condition OutputChecker::check(const std::string& key, std::optional<Stamp> now)
   if (record) record->stamp.reset();
   condition.record = std::move(record);
   if (condition.kind > Kind::intact) {
-    flaws_[key] = condition;
-  } else if (!flaws_.empty()) {
-    flaws_.erase(key);
+    damaged_[key] = condition;
+  } else if (!damaged_.empty()) {
+    damaged_.erase(key);
   }
   return condition;
 }
@@ -329,14 +329,14 @@ OutputChecker::Usable OutputChecker::usable(const std::string& output, std::stri
   return found;
 }
 
-const Condition* OutputChecker::flaw_of(const std::string& key) const {
-  const auto flaw = flaws_.find(key);
-  return flaw == flaws_.end() ? nullptr : &flaw->second;
+const Condition* OutputChecker::damage_of(const std::string& key) const {
+  const auto found = damaged_.find(key);
+  return found == damaged_.end() ? nullptr : &found->second;
 }
 
 void OutputChecker::forget(const std::string& key) {
   folders_.erase(key);
-  flaws_.erase(key);
+  damaged_.erase(key);
 }
 
 void OutputChecker::review_folders() {

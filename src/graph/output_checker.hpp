@@ -21,7 +21,7 @@ struct Condition {
   };
 
   Kind kind = Kind::absent;
-  std::string culprit;             ///< The key of the file that shows it.
+  std::string culprit;             ///< The key of the file that caused this condition.
   std::optional<MadeFile> record;  ///< Without its stamp.
   bool is_disposable = false;      ///< All that is there is stint's, and as stint made it.
   // Of all that is there. Either may be 0.
@@ -36,7 +36,7 @@ class OutputChecker {
   OutputChecker(std::string project, Files& files, History& history)
       : project_(std::move(project)), files_(files), history_(history) {}
 
-  /// Tries hard to see a file that another host has just made.
+  /// Sees a file that another host has just made, even if NFS has cached "not found".
   std::optional<Stamp> take_marks(const std::string& key);
   Condition check(const std::string& key, std::optional<Stamp> now);
   Condition check(const std::string& key);
@@ -52,10 +52,10 @@ class OutputChecker {
   };
   Usable usable(const std::string& output, std::string_view key);
   /// Why an output must not be used, as of the last `check`. Null if it may be.
-  const Condition* flaw_of(const std::string& key) const;
-  /// It is about to be made anew, or is gone.
+  const Condition* damage_of(const std::string& key) const;
+  /// Call it when an output is about to be made again, or is gone.
   void forget(const std::string& key);
-  /// Checks the folders that tasks have used, while it is still known when they ran.
+  /// Checks the folders that tasks have used. The times of those uses are forgotten afterwards.
   void review_folders();
 
   std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }
@@ -75,7 +75,7 @@ class OutputChecker {
   Files& files_;
   History& history_;
   std::unordered_map<std::string, Folder> folders_;
-  std::unordered_map<std::string, Condition> flaws_;
+  std::unordered_map<std::string, Condition> damaged_;
   std::vector<std::string> notices_;
 };
 

@@ -35,14 +35,14 @@ class OutputIndex {
   /// The steps that have outputs below a folder.
   std::span<const StepBelow> steps_below(std::string_view key) const;
 
-  /// For a path that no task makes so far, so that none may come to replace it.
+  /// Notes a reader of a path that no task makes so far, so that a later claim on the path can be refused.
   void note_reader(std::string_view key, Reader reader);
-  /// One that reads this path, or something below it.
+  /// A task that reads this path, or something below it.
   Reader reader_of(std::string_view key) const;
 
   /// An attempt of an earlier controller may be writing these, whether or not its task is still there.
   void lock(const std::string& task_id, const std::vector<std::string>& keys);
-  /// Returns the tasks that were told to wait for it.
+  /// Returns the tasks that wait for the lock.
   std::vector<TaskIndex> unlock(const std::string& task_id);
   /// The id of a task that has locked this path, one below it or one around it. Null if there is none.
   const std::string* locker_of(std::string_view key) const;

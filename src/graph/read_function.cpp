@@ -1,8 +1,12 @@
+#include "read_function.hpp"
+
 #include <fmt/core.h>
 
-#include "file_functions.hpp"
+#include "errors.hpp"
+#include "project_paths.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
+#include "temp_view.hpp"
 
 namespace stint::graph {
 namespace {
@@ -23,36 +27,39 @@ data::Options options_of(const expr::Arguments& arguments, std::string_view path
   }
 }
 
-Value read_data(Engine& engine, const std::string& path, const expr::Arguments& arguments) {
+}  // namespace
+
+ReadFunction::ReadFunction(Files& files, const ProjectPaths& project, TempView& temp_view)
+    : files_(files), project_(project), temp_view_(temp_view) {}
+
+expr::Value ReadFunction::read_data(const std::string& path, const expr::Arguments& arguments) {
   const Span span = arguments.node(0).span;
   const data::Options options = options_of(arguments, path);
   // No path holds a NUL byte.
   const std::string key = arguments.size() > 1 ? path + '\0' + data::to_json(arguments[1]) : path;
-  const auto stamp = engine.files.stamp(engine.absolute(path));
-  if (const auto seen = engine.files_read.find(key);
-      seen != engine.files_read.end() && seen->second.first == stamp) {
+  const auto stamp = files_.stamp(project_.absolute(path));
+  if (const auto seen = parsed_.find(key); seen != parsed_.end() && seen->second.first == stamp) {
     return seen->second.second;
   }
   if (stamp && static_cast<std::size_t>(stamp->size) > data::largest_file) {
     throw ExprError(span, fmt::format("`{}` is larger than the limit of {}", printable(path),
                                       format_size(data::largest_file)));
   }
-  const auto bytes = look_at(engine, temp_maker_of(engine, path), "read " + path,
-                             [&] { return engine.files.read(engine.absolute(path), data::largest_file); });
+  const auto bytes = temp_view_.look_at(temp_view_.maker_of(path), "read " + path, [&] {
+    return files_.read(project_.absolute(path), data::largest_file);
+  });
   if (!bytes) return no_such_file(path);
   Value value = data::parse(*bytes, path, options);
   if (value.is(Value::Kind::missing) && !value.is_unreadable())
     return Value::missing(fmt::format("`{}` is empty", printable(path)));
-  if (engine.files_read.size() >= most_files_cached) engine.files_read.clear();
-  if (stamp) engine.files_read[key] = {*stamp, value};
+  if (parsed_.size() >= most_files_cached) parsed_.clear();
+  if (stamp) parsed_[key] = {*stamp, value};
   return value;
 }
 
-}  // namespace
-
-Value read_function(Engine& engine, const expr::Arguments& arguments) {
+Value ReadFunction::call(const expr::Arguments& arguments) {
   expr::List contents;
-  for (const std::string& path : arguments.texts(0)) contents.push_back(read_data(engine, path, arguments));
+  for (const std::string& path : arguments.texts(0)) contents.push_back(read_data(path, arguments));
   return arguments[0].is(Value::Kind::list) ? Value::list(std::move(contents)) : contents.front();
 }
 

@@ -1,12 +1,15 @@
-// A step's resource keys, worked out for one task.
+#include "resources.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "evaluator.hpp"
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 #include "stint/expr/units.hpp"
+#include "trace.hpp"
 
 namespace stint::graph {
 namespace {
@@ -32,71 +35,6 @@ bool has_another_unit(const Trace& trace, const Value& given, double number, Val
     return contains(units, fmt::format(" {} ", name.substr(name.rfind('_') + 1))) && name.size() > 1 &&
            expr::scalar_text(read.second) == expr::scalar_text(given);
   });
-}
-
-/// The amount that an expression asks for, in bytes, seconds or units.
-double amount_of(Engine& engine, TaskIndex task, const expr::Node& node, TaskScope& scope,
-                 std::string_view key, Value::Kind kind, bool may_be_zero) {
-  engine.trace.begin_expression();
-  const workflow::Step& step = engine.step_of(task);
-  const Value given = expr::evaluate_present(node, scope);
-  const auto refuse = [&](std::string_view trouble, std::string hint) {
-    throw ExprError(
-        node.span, fmt::format("`{}` of step `{}` is {}, {}", key, step.name, expr::describe(given), trouble),
-        std::move(hint));
-  };
-  const bool is_size = kind == Value::Kind::size;
-  const auto plain = expr::read_literal(given, Value::Kind::number);
-  if (plain && kind != Value::Kind::number && !workflow::is_bare(node, engine.workflow, step) &&
-      plain->amount() > 0) {
-    refuse("a computed number with no unit",
-           fmt::format("multiply by {}, as in `... * {}`", expr::describe(kind), is_size ? "1M" : "1min"));
-  }
-  if (plain && kind != Value::Kind::number && plain->amount() > 0 &&
-      has_another_unit(engine.trace, given, plain->amount(), kind)) {
-    refuse(fmt::format("a number with no unit, which would count as {}", is_size ? "MiB" : "minutes"),
-           fmt::format("multiply by its unit, as in `... * {}`", is_size ? "1G" : "1h"));
-  }
-  const auto value = expr::read_literal(given, kind);
-  if (value && value->amount() == 0 && (key == "mem" || key == "time")) {
-    refuse(
-        "but must be more than zero",
-        fmt::format("set a floor with `max`; for {}, leave `{}` out and write `sbatch_args = [\"--{}=0\"]`",
-                    is_size ? "all of a node's memory" : "no time limit", key, key));
-  }
-  if (!value)
-    refuse(fmt::format("which is not {}", expr::describe(kind)), kind == Value::Kind::number ? ""
-                                                                 : is_size
-                                                                     ? "write it as in `4G`"
-                                                                     : "write it as in `90min` or `1:30:00`");
-  const double amount = value->amount();
-  if (std::isnan(amount)) refuse("which is not a number", "");
-  if (amount < 0 || (amount == 0 && !may_be_zero)) {
-    refuse(may_be_zero ? "but must not be negative" : "but must be more than zero",
-           kind == Value::Kind::number ? "set a floor with `max(..., 1)`" : "set a floor with `max`");
-  }
-  if (amount > largest(kind)) refuse("which is more than any machine has", "");
-  return amount;
-}
-
-/// `mem = 9000 * 7000 * 4B + 512M = 752M`, from the values in the trace.
-std::string filled_in(const Engine& engine, const expr::Node& node, std::string_view key,
-                      const std::string& result) {
-  const workflow::Sources& sources = engine.workflow.sources;
-  std::string filled;
-  std::size_t done = node.span.begin;
-  auto values = engine.trace.values;
-  std::stable_sort(values.begin(), values.end(),
-                   [](const auto& a, const auto& b) { return a.first->span.begin < b.first->span.begin; });
-  for (const auto& [path, value] : values) {
-    if (path->span.begin < done || path->span.end > node.span.end) continue;
-    filled += std::string(sources.text({done, path->span.begin})) + expr::describe(value);
-    done = path->span.end;
-  }
-  std::string line = fmt::format("{} = {}", key, printable(sources.text(node.span), 400));
-  if (!filled.empty()) filled += sources.text({done, node.span.end});
-  if (!filled.empty() && filled != result) line += " = " + printable(filled, 400);
-  return fmt::format("{} = {}\n", line, result);
 }
 
 /// Moves `gpu[:TYPE][:COUNT]` from `gres` to the request's own fields, where limits and offers count it.
@@ -127,42 +65,108 @@ void take_gpus_from_gres(Request& request, Span span) {
 
 }  // namespace
 
-void evaluate_amount(Engine& engine, TaskIndex task, std::size_t position, int attempt, Learner& learner,
-                     Ask& ask) {
-  const auto& node = engine.step_of(task).amounts[position];
-  if (!node) return;
-  const workflow::AmountKey& key = workflow::amount_keys()[position];
-  const bool learns = key.name == "mem" || key.name == "time";
-  TaskScope scope(engine, task, {&ask.request, position, attempt, learns ? &learner : nullptr});
-  const double amount = amount_of(engine, task, *node, scope, key.name, key.kind, key.name == "gpus");
-  key.store(ask, amount);
-  if (node->kind == expr::Node::Kind::literal) return;
-  engine.last_sizing +=
-      filled_in(engine, *node, key.name,
-                key.kind == Value::Kind::size       ? fmt::format("{}M", Mebibytes::at_least(amount).count())
-                : key.kind == Value::Kind::duration ? format_duration(minutes_at_least(Duration(amount)))
-                                                    : std::to_string(static_cast<int>(round_up(amount))));
+ResourceKeys::ResourceKeys(const workflow::Workflow& workflow, const Options& options, Tasks& tasks,
+                           Trace& trace, Evaluator& evaluator)
+    : workflow_(workflow), options_(options), tasks_(tasks), trace_(trace), evaluator_(evaluator) {}
+
+double ResourceKeys::amount_of(TaskIndex task, const expr::Node& node, TaskScope& scope, std::string_view key,
+                               expr::Value::Kind kind, bool may_be_zero) {
+  trace_.begin_expression();
+  const workflow::Step& step = tasks_.step_of(task);
+  const Value given = expr::evaluate_present(node, scope);
+  const auto refuse = [&](std::string_view trouble, std::string hint) {
+    throw ExprError(
+        node.span, fmt::format("`{}` of step `{}` is {}, {}", key, step.name, expr::describe(given), trouble),
+        std::move(hint));
+  };
+  const bool is_size = kind == Value::Kind::size;
+  const auto plain = expr::read_literal(given, Value::Kind::number);
+  if (plain && kind != Value::Kind::number && !workflow::is_bare(node, workflow_, step) &&
+      plain->amount() > 0) {
+    refuse("a computed number with no unit",
+           fmt::format("multiply by {}, as in `... * {}`", expr::describe(kind), is_size ? "1M" : "1min"));
+  }
+  if (plain && kind != Value::Kind::number && plain->amount() > 0 &&
+      has_another_unit(trace_, given, plain->amount(), kind)) {
+    refuse(fmt::format("a number with no unit, which would count as {}", is_size ? "MiB" : "minutes"),
+           fmt::format("multiply by its unit, as in `... * {}`", is_size ? "1G" : "1h"));
+  }
+  const auto value = expr::read_literal(given, kind);
+  if (value && value->amount() == 0 && (key == "mem" || key == "time")) {
+    refuse(
+        "but must be more than zero",
+        fmt::format("set a floor with `max`; for {}, leave `{}` out and write `sbatch_args = [\"--{}=0\"]`",
+                    is_size ? "all of a node's memory" : "no time limit", key, key));
+  }
+  if (!value)
+    refuse(fmt::format("which is not {}", expr::describe(kind)), kind == Value::Kind::number ? ""
+                                                                 : is_size
+                                                                     ? "write it as in `4G`"
+                                                                     : "write it as in `90min` or `1:30:00`");
+  const double amount = value->amount();
+  if (std::isnan(amount)) refuse("which is not a number", "");
+  if (amount < 0 || (amount == 0 && !may_be_zero)) {
+    refuse(may_be_zero ? "but must not be negative" : "but must be more than zero",
+           kind == Value::Kind::number ? "set a floor with `max(..., 1)`" : "set a floor with `max`");
+  }
+  if (amount > largest(kind)) refuse("which is more than any machine has", "");
+  return amount;
 }
 
-std::string sbatch_argument(Engine& engine, const expr::Template& text, TaskScope& scope) {
-  std::string argument = render_argument(engine, text, scope);
-  if (argument.empty() || !engine.options.refuse_argument) return argument;
-  if (const auto why = engine.options.refuse_argument(argument))
+std::string ResourceKeys::filled_in(const expr::Node& node, std::string_view key,
+                                    const std::string& result) const {
+  const workflow::Sources& sources = workflow_.sources;
+  std::string filled;
+  std::size_t done = node.span.begin;
+  auto values = trace_.values;
+  std::stable_sort(values.begin(), values.end(),
+                   [](const auto& a, const auto& b) { return a.first->span.begin < b.first->span.begin; });
+  for (const auto& [path, value] : values) {
+    if (path->span.begin < done || path->span.end > node.span.end) continue;
+    filled += std::string(sources.text({done, path->span.begin})) + expr::describe(value);
+    done = path->span.end;
+  }
+  std::string line = fmt::format("{} = {}", key, printable(sources.text(node.span), 400));
+  if (!filled.empty()) filled += sources.text({done, node.span.end});
+  if (!filled.empty() && filled != result) line += " = " + printable(filled, 400);
+  return fmt::format("{} = {}\n", line, result);
+}
+
+std::string ResourceKeys::evaluate_amount(TaskIndex task, std::size_t position, int attempt, Learner& learner,
+                                          Ask& ask) {
+  const auto& node = tasks_.step_of(task).amounts[position];
+  if (!node) return {};
+  const workflow::AmountKey& key = workflow::amount_keys()[position];
+  const bool learns = key.name == "mem" || key.name == "time";
+  TaskScope scope(evaluator_, task, {&ask.request, position, attempt, learns ? &learner : nullptr});
+  const double amount = amount_of(task, *node, scope, key.name, key.kind, key.name == "gpus");
+  key.store(ask, amount);
+  if (node->kind == expr::Node::Kind::literal) return {};
+  return filled_in(*node, key.name,
+                   key.kind == Value::Kind::size ? fmt::format("{}M", Mebibytes::at_least(amount).count())
+                   : key.kind == Value::Kind::duration ? format_duration(minutes_at_least(Duration(amount)))
+                                                       : std::to_string(static_cast<int>(round_up(amount))));
+}
+
+std::string ResourceKeys::sbatch_argument(const expr::Template& text, TaskScope& scope) {
+  std::string argument = render_argument(trace_, text, scope);
+  if (argument.empty() || !options_.refuse_argument) return argument;
+  if (const auto why = options_.refuse_argument(argument))
     throw ExprError(text.span, fmt::format("`sbatch_args` cannot hold `{}`", printable(argument)), *why);
   return argument;
 }
 
-Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner) {
-  const workflow::Step& step = engine.step_of(task);
-  engine.last_sizing.clear();
+Ask ResourceKeys::size(TaskIndex task, int attempt, Learner& learner) {
+  const workflow::Step& step = tasks_.step_of(task);
+  last_sizing_.clear();
   Ask ask;
   for (std::size_t key = 0; key < step.amounts.size(); ++key) {
-    evaluate_amount(engine, task, key, attempt, learner, ask);
+    last_sizing_ += evaluate_amount(task, key, attempt, learner, ask);
   }
   Request& request = ask.request;
-  TaskScope scope(engine, task, {.request = &request, .attempt = attempt});
+  TaskScope scope(evaluator_, task, {.request = &request, .attempt = attempt});
   for (std::size_t key = 0; key < step.choices.size(); ++key)
-    request.*workflow::choice_keys()[key].field = trim(render_argument(engine, step.choices[key], scope));
+    request.*workflow::choice_keys()[key].field = trim(render_argument(trace_, step.choices[key], scope));
   take_gpus_from_gres(request, step.choice("gres").span);
   if (request.gpus == 0 && !step.amount("gpus") && (ask.gpu_mem || !request.gpu_type.empty()))
     request.gpus = 1;
@@ -171,15 +175,24 @@ Ask size_task(Engine& engine, TaskIndex task, int attempt, Learner& learner) {
     ask.gpu_mem.reset();
   }
   for (const expr::Template& argument : step.sbatch_args) {
-    if (std::string text = sbatch_argument(engine, argument, scope); !text.empty())
+    if (std::string text = sbatch_argument(argument, scope); !text.empty())
       request.sbatch_args.push_back(std::move(text));
   }
   for (const workflow::Let& use : step.uses) {
     const double amount =
-        amount_of(engine, task, use.expression, scope, "uses." + use.name, Value::Kind::number, true);
+        amount_of(task, use.expression, scope, "uses." + use.name, Value::Kind::number, true);
     if (amount > 0) ask.uses.emplace_back(use.name, static_cast<std::int64_t>(round_up(amount)));
   }
   return ask;
+}
+
+std::int64_t ResourceKeys::max_parallel(StepIndex step) {
+  const auto& node = workflow_.steps[step].max_parallel;
+
+  const TaskIndex root = step;
+  TaskScope scope(evaluator_, root);
+  return std::max<std::int64_t>(1, static_cast<std::int64_t>(amount_of(root, *node, scope, "max_parallel",
+                                                                       Value::Kind::number, false)));
 }
 
 Draws draws_of(const Request& request, Draws uses) {
@@ -193,16 +206,6 @@ std::string describe_excess(std::string_view limit, std::int64_t drawn, std::int
   const char* unit = limit == "mem" ? "M" : "";
   return fmt::format("it needs {}{} of `{}`, but the limit is {}{}, so it can never run", drawn, unit, limit,
                      most, unit);
-}
-
-std::int64_t max_parallel_of(Engine& engine, StepIndex step) {
-  const auto& node = engine.workflow.steps[step].max_parallel;
-
-  const TaskIndex root = step;
-  TaskScope scope(engine, root);
-  return std::max<std::int64_t>(
-      1, static_cast<std::int64_t>(
-             amount_of(engine, root, *node, scope, "max_parallel", Value::Kind::number, false)));
 }
 
 }  // namespace stint::graph

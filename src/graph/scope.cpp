@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
+#include "file_functions.hpp"
 #include "glob.hpp"
+#include "output_index.hpp"
 #include "paths.hpp"
+#include "project_paths.hpp"
 #include "stint/base/text.hpp"
+#include "value_cache.hpp"
 
 namespace stint::graph {
 namespace {
@@ -21,18 +24,18 @@ constexpr std::size_t most_values_noted = 32;
 /// `task`, whose fields are known at different times.
 class OwnTask final : public expr::Object {
  public:
-  OwnTask(Engine& engine, TaskIndex task, Grant grant, Span use)
-      : engine_(engine), task_(task), grant_(grant), use_(use) {}
+  OwnTask(Tasks& tasks, Trace& trace, Evaluator& evaluator, TaskIndex task, Grant grant, Span use)
+      : tasks_(tasks), trace_(trace), evaluator_(evaluator), task_(task), grant_(grant), use_(use) {}
 
   Value field(std::string_view name) const override {
-    const workflow::Step& step = engine_.step_of(task_);
+    const workflow::Step& step = tasks_.step_of(task_);
     const bool is_unset = (name == "mem" || name == "time") && !step.amount(name);
-    if (!is_unset && (engine_.trace.is_probe || (grant_.is_stand_in && name != "id" && name != "result")))
+    if (!is_unset && (trace_.is_probe || (grant_.is_stand_in && name != "id" && name != "result")))
       throw expr::Pending{};
-    if (name == "id") return Value::text(engine_.tasks[task_].id);
+    if (name == "id") return Value::text(tasks_[task_].id);
     if (name == "result") {
-      const Descent descent(engine_.trace, use_);
-      return Value::text(result_path(engine_, task_));
+      const Descent descent(trace_, use_);
+      return Value::text(evaluator_.result_path(task_));
     }
     if (grant_.request == nullptr ||
         (name != "attempt" && workflow::amount_position(name) >= grant_.amounts_known)) {
@@ -60,7 +63,9 @@ class OwnTask final : public expr::Object {
   }
 
  private:
-  Engine& engine_;
+  Tasks& tasks_;
+  Trace& trace_;
+  Evaluator& evaluator_;
   TaskIndex task_;
   Grant grant_;
   Span use_;
@@ -83,25 +88,18 @@ Value learn(const expr::Arguments& arguments, Learner* learner) {
   return learner->learn(guess, features);
 }
 
-bool can_read_ahead(Engine& engine, expr::HostFunction function, const expr::Arguments& arguments) {
-  if (engine.trace.reads_ahead_of == nullptr || function != expr::HostFunction::read) return false;
-  const std::vector<std::string> paths = arguments.texts(0);
-  return std::all_of(paths.begin(), paths.end(), [&](const std::string& path) {
-    return try_stamp_of(engine.absolute(path)) && owner_of(*engine.trace.reads_ahead_of, path).task == nobody;
-  });
-}
-
 }  // namespace
 
-std::string render_argument(Engine& engine, const expr::Template& text, TaskScope& scope) {
-  engine.trace.begin_expression();
-  std::string value = expr::render(text, scope);
-  if (value.find('\0') != std::string::npos) throw ExprError(text.span, "this holds a NUL byte");
-  return value;
-}
+TaskScope::TaskScope(Evaluator& evaluator, TaskIndex task, Grant grant)
+    : evaluator_(evaluator),
+      workflow_(evaluator.workflow_),
+      tasks_(evaluator.tasks_),
+      trace_(evaluator.trace_),
+      task_(task),
+      grant_(grant) {}
 
 void TaskScope::require_task(const expr::Node& name, bool is_known) const {
-  if (engine_.trace.is_probe) throw expr::Pending{};
+  if (trace_.is_probe) throw expr::Pending{};
   if (is_known) return;
   throw ExprError(name.span, fmt::format("`{}` is not known yet where this is used", name.name),
                   "`foreach` sees only the loops before it, and `max_parallel` sees none");
@@ -109,63 +107,62 @@ void TaskScope::require_task(const expr::Node& name, bool is_known) const {
 
 Value TaskScope::lookup(const expr::Node& name) {
   const std::uint32_t index = name.binding.index;
-  const bool is_task = task_ != nobody && engine_.tasks[task_].kind == Task::Kind::task;
+  const bool is_task = task_ != nobody && tasks_[task_].kind == Task::Kind::task;
   switch (workflow::meaning_of(name)) {
     case Meaning::unbound:
-    case Meaning::params: return engine_.workflow.params;
+    case Meaning::params: return workflow_.params;
     case Meaning::task:
-      if (!engine_.trace.is_probe) require_task(name, is_task);
+      if (!trace_.is_probe) require_task(name, is_task);
       return this_task(name.span);
     case Meaning::inputs:
       require_task(name, is_task);
-      return all_paths(engine_.step_of(task_).inputs, name.span);
+      return all_paths(tasks_.step_of(task_).inputs, name.span);
     case Meaning::outputs:
       require_task(name, is_task);
-      return all_paths(engine_.step_of(task_).outputs, name.span);
-    case Meaning::cluster: return cluster();
+      return all_paths(tasks_.step_of(task_).outputs, name.span);
+    case Meaning::cluster: return evaluator_.cluster();
     case Meaning::variable:
       require_task(name, index < depth());
-      return engine_.tasks[engine_.tasks.binder(task_, index)].value;
+      return tasks_[tasks_.binder(task_, index)].value;
     case Meaning::step_let: return let(index, name.span);
-    case Meaning::reference: return value_of(engine_.workflow.references[index], {});
+    case Meaning::reference: return value_of(workflow_.references[index], {});
     case Meaning::global_let: break;
   }
   return global_let(index, name.span);
 }
 
-bool TaskScope::holds_for_all(const KnownValue& known) const {
-  // What it saw on disk does so only if no `after` has a say in when to look.
-  return !known.uses.looked_at_disk || user() == nobody || engine_.step_of(user()).after.empty();
+bool TaskScope::can_share(const KnownValue& known) const {
+  // A step with `after` must look at the disk itself, once those steps are done.
+  return !known.uses.looked_at_disk || user() == nobody || tasks_.step_of(user()).after.empty();
 }
 
 Value TaskScope::global_let(std::uint32_t index, Span use) {
-  std::optional<KnownValue>& shared = engine_.global_lets[index];
+  std::optional<KnownValue>& shared = evaluator_.cache_.global_let(index);
   std::optional<KnownValue> own;
-  if (!shared || !holds_for_all(*shared)) {
-    const Descent descent(engine_.trace, use);
-    TaskScope global(engine_, nobody);
+  if (!shared || !can_share(*shared)) {
+    const Descent descent(trace_, use);
+    TaskScope global(evaluator_, nobody);
     global.on_behalf_of_ = user();
-    own =
-        engine_.trace.record([&] { return expr::evaluate(engine_.workflow.lets[index].expression, global); });
-    if (holds_for_all(*own)) shared = own;
+    own = trace_.record([&] { return expr::evaluate(workflow_.lets[index].expression, global); });
+    if (can_share(*own)) shared = own;
   }
-  return engine_.trace.recall(own ? *own : *shared);
+  return trace_.recall(own ? *own : *shared);
 }
 
 Value TaskScope::let(std::uint32_t index, Span use) {
-  const workflow::Step& step = engine_.step_of(task_);
+  const workflow::Step& step = tasks_.step_of(task_);
   lets_.resize(step.lets.size());
   if (lets_[index]) return *lets_[index];
-  const Descent descent(engine_.trace, use);
+  const Descent descent(trace_, use);
   return *(lets_[index] = expr::evaluate(step.lets[index].expression, *this));
 }
 
 Value TaskScope::paths(const workflow::Paths& key, const workflow::Paths::Entry& entry, Span use) {
-  const Descent descent(engine_.trace, use);
+  const Descent descent(trace_, use);
   std::optional<NamingOutputs> naming;
-  if (&key == &engine_.step_of(task_).outputs) naming.emplace(engine_.trace);
+  if (&key == &tasks_.step_of(task_).outputs) naming.emplace(trace_);
   // Paths must not change with the attempt, so they see no grant.
-  TaskScope plain(engine_, task_);
+  TaskScope plain(evaluator_, task_);
   if (!entry.is_list) return render_paths(entry.templates.front(), plain);
   expr::List items;
   for (const expr::Template& text : entry.templates) {
@@ -193,7 +190,7 @@ Value TaskScope::all_paths(const workflow::Paths& key, Span use) {
       }
       return Value::missing(fmt::format("there is no path named `{}`", printable(name)));
     }
-    std::string identity() const override { return std::string(scope_.engine_.workflow.sources.text(use_)); }
+    std::string identity() const override { return std::string(scope_.workflow_.sources.text(use_)); }
     Value contents() const override {
       expr::Table fields;
       for (const workflow::Paths::Entry& entry : key_.entries)
@@ -206,35 +203,25 @@ Value TaskScope::all_paths(const workflow::Paths& key, Span use) {
     const workflow::Paths& key_;
     Span use_;
   };
-  return Value::object(std::make_shared<Named>(TaskScope(engine_, task_), key, use));
+  return Value::object(std::make_shared<Named>(TaskScope(evaluator_, task_), key, use));
 }
 
 Value TaskScope::this_task(Span use) {
-  return Value::object(std::make_shared<OwnTask>(engine_, task_, grant_, use));
-}
-
-Value TaskScope::cluster() {
-  if (!engine_.cluster.is(Value::Kind::missing)) return engine_.cluster;
-  if (const TaskIndex waiter = engine_.trace.waiter; waiter != nobody) {
-    engine_.needs_cluster = true;
-    engine_.cluster_waiters.push_back(waiter);
-    ++engine_.tasks[waiter].pending;
-  }
-  throw expr::Pending{};
+  return Value::object(std::make_shared<OwnTask>(tasks_, trace_, evaluator_, task_, grant_, use));
 }
 
 Value TaskScope::call(expr::HostFunction function, const expr::Arguments& arguments) {
   if (function == expr::HostFunction::learn) return learn(arguments, grant_.learner);
-  if (engine_.trace.looks_ahead && !can_read_ahead(engine_, function, arguments)) throw expr::Pending{};
-  if (!engine_.trace.looks_ahead) await_after();
+  if (trace_.looks_ahead && !can_read_ahead(function, arguments)) throw expr::Pending{};
+  if (!trace_.looks_ahead) await_after();
   if (function >= expr::HostFunction::json_file)
-    return call_file_function(engine_, user(), function, arguments);
+    return evaluator_.file_functions_.call(user(), function, arguments);
 
-  engine_.trace.uses.looked_at_disk = true;
+  trace_.uses.looked_at_disk = true;
   expr::List values{expand_home(arguments[0], arguments.node(0).span)};
   for (std::size_t i = 1; i < arguments.size(); ++i) values.push_back(arguments[i]);
   try {
-    return call_file_function(engine_, user(), function, {arguments.call(), values});
+    return evaluator_.file_functions_.call(user(), function, {arguments.call(), values});
   } catch (const SystemError& error) {
     throw ExprError(arguments.call().span, error.what());
   } catch (const PathError& error) {
@@ -243,9 +230,25 @@ Value TaskScope::call(expr::HostFunction function, const expr::Arguments& argume
 }
 
 void TaskScope::note(const expr::Node& path, const Value& value) {
-  if (value.is(Value::Kind::list)) engine_.trace.items_seen += value.as_list().size();
-  auto& values = engine_.trace.values;
+  if (value.is(Value::Kind::list)) trace_.items_seen += value.as_list().size();
+  auto& values = trace_.values;
   if (values.size() < most_values_noted && !value.is(Value::Kind::object)) values.emplace_back(&path, value);
+}
+
+bool TaskScope::can_read_ahead(expr::HostFunction function, const expr::Arguments& arguments) {
+  if (trace_.reads_ahead_of == nullptr || function != expr::HostFunction::read) return false;
+  const std::vector<std::string> paths = arguments.texts(0);
+  return std::all_of(paths.begin(), paths.end(), [&](const std::string& path) {
+    return try_stamp_of(evaluator_.project_.absolute(path)) &&
+           !trace_.reads_ahead_of->owner_of(evaluator_.project_.key_of(path));
+  });
+}
+
+std::string render_argument(Trace& trace, const expr::Template& text, TaskScope& scope) {
+  trace.begin_expression();
+  std::string value = expr::render(text, scope);
+  if (value.find('\0') != std::string::npos) throw ExprError(text.span, "this holds a NUL byte");
+  return value;
 }
 
 }  // namespace stint::graph

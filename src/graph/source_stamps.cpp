@@ -26,7 +26,7 @@ SourceStamps::Known& SourceStamps::known(const std::string& key, StampAs role) {
   if (const auto folder = folders_.find(key); folder != folders_.end()) {
     if (role == StampAs::named_file) return absent_;
     Known& before = folder->second;
-    if (!std::exchange(before.is_suspect, false)) return before;
+    if (!std::exchange(before.must_walk_again, false)) return before;
     Known now = take_marks(key, role);
     if (now.marks == before.marks) return before;
     content_of(key, before, false);
@@ -68,7 +68,7 @@ bool SourceStamps::is_unchanged(const std::string& key, StampAs role, Digest mar
     const auto before = source.stamp ? history_.content_of(marks) : std::nullopt;
     return before && *before == content_of(key, source, true);
   }
-  // A job reports a folder's files, and the controller that sent it may have left before it could sum them.
+  // A job reports a folder's files, and the controller that sent it may have exited before it could sum them.
   if (source.stamp && source.stamp->kind == Stamp::Kind::folder &&
       !std::exchange(source.has_saved_content, true))
     content_of(key, source, false);
@@ -79,10 +79,10 @@ Digest SourceStamps::content(const std::string& key, StampAs role) {
   return content_of(key, known(key, role), true);
 }
 
-bool SourceStamps::lend(const std::string& key, StampAs role, TaskIndex task) {
+bool SourceStamps::note_use(const std::string& key, StampAs role, TaskIndex task) {
   Known& source = known(key, role);
   if (!source.stamp) return false;
-  source.is_lent = true;
+  source.is_used = true;
   if (const auto reader = readers_.find(source.marks); reader != readers_.end() && reader->second != task)
     return false;
   if (content_of(key, source, false) != 0) return false;
@@ -95,17 +95,17 @@ void SourceStamps::forget_files() {
   if (!recent_files_.empty()) recent_files_.clear();
 }
 
-void SourceStamps::suspect(std::string_view key) {
+void SourceStamps::note_write(std::string_view key) {
   for (; !folders_.empty(); key = parent_of(key)) {
     if (const auto folder = folders_.find(std::string(key)); folder != folders_.end())
-      folder->second.is_suspect = true;
+      folder->second.must_walk_again = true;
     if (is_root(key)) return;
   }
 }
 
 void SourceStamps::review_folders() {
   for (auto& [key, before] : folders_) {
-    if (!std::exchange(before.is_lent, false)) continue;
+    if (!std::exchange(before.is_used, false)) continue;
     const Digest content = content_of(key, before, false);
     Known now = take_marks(key, StampAs::input);
     if (now.marks == before.marks) continue;

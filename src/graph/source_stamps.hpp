@@ -27,24 +27,25 @@ class SourceStamps {
   Source look(const std::string& key, StampAs role);
   /// Whether it has the content that it had under these marks.
   bool is_unchanged(const std::string& key, StampAs role, Digest marks);
-  /// Reads it here if need be, for where no job will. 0 if it is absent.
+  /// Reads it in this process if need be. Use it only where no job will read it. 0 if it is absent.
   Digest content(const std::string& key, StampAs role);
   /// Call it for each source that a task is about to use. Returns whether that task's job should read it.
-  bool lend(const std::string& key, StampAs role, TaskIndex task);
+  bool note_use(const std::string& key, StampAs role, TaskIndex task);
 
-  /// Files are looked at afresh from now on. Folders cost more, so they are not.
+  /// Forgets the marks of files. Those of folders are kept, since a walk costs much more.
   void forget_files();
   /// A task may have written here, so the folders around it must be walked again.
-  void suspect(std::string_view key);
-  /// Finds the folders that changed while tasks used them, so that changing them back deceives no one.
+  void note_write(std::string_view key);
+  /// Finds the folders that changed while tasks used them, so that those tasks rerun even if the change is
+  /// undone.
   void review_folders();
 
  private:
   struct Known {
     std::optional<Stamp> stamp;
     Digest marks = 0;
-    bool is_suspect = false;
-    bool is_lent = false;
+    bool must_walk_again = false;
+    bool is_used = false;
     bool has_saved_content = false;
   };
 
@@ -59,7 +60,8 @@ class SourceStamps {
   DropOutputs drop_outputs_;
   std::unordered_map<std::string, Known> folders_;
   std::unordered_map<std::string, Known> recent_files_;
-  std::unordered_map<Digest, TaskIndex> readers_;  ///< Whose job was asked to read these marks.
+  std::unordered_map<Digest, TaskIndex>
+      readers_;  ///< By marks, the task whose job was asked to read that version.
   Known absent_;
 };
 

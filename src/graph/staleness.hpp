@@ -1,24 +1,38 @@
 #pragma once
 
-#include "fingerprint.hpp"
-#include "stint/expr/evaluate.hpp"
+#include "outliner.hpp"
+#include "stint/graph/run_reason.hpp"
 
 namespace stint::graph {
+
+class InputFinder;
+class Makers;
+class OutputChecker;
+class OutputIndex;
+class ProjectPaths;
+class Schema1Inputs;
+class Selection;
+class SourceStamps;
+class Surroundings;
+struct Trace;
 
 /// Decides whether a task is done: whether this script made these outputs from these inputs.
 /// Its methods throw Pending for a task that must first wait for the maker of a path.
 class Staleness {
  public:
-  explicit Staleness(Engine& engine) : engine_(engine) {}
+  Staleness(const workflow::Workflow& workflow, const Options& options, Files& files, History& history,
+            const ProjectPaths& project, Tasks& tasks, Trace& trace, Selection& selection,
+            OutputIndex& output_index, OutputChecker& output_checker, Makers& makers, SourceStamps& sources,
+            Surroundings& surroundings, InputFinder& inputs, Schema1Inputs& schema_1);
 
-  /// Why a finished task must run again. Empty if it need not, and then its record is brought up to date.
+  /// Why a finished task must run again. Nothing if it need not, and then its record is brought up to date.
   /// Throws ExprError if it can neither count as done nor safely run.
-  std::string why_stale(TaskIndex task, const Outline& now, Completion completion);
-  /// Whether an attempt was at the work that the task is now.
+  std::optional<RunReason> why_stale(TaskIndex task, const Outline& now, Completion completion);
+  /// Whether that attempt had the script and the inputs that the task has now.
   bool is_same_work(TaskIndex task, const Outline& now, const Fingerprint& attempt);
-  /// Why a task cannot go on from the checkpoints of an attempt. Empty if it can. Throws ExprError where only
-  /// the user can tell, as after an edit of its program.
-  std::string why_start_afresh(TaskIndex task, const Outline& now, const Fingerprint& attempt);
+  /// Why a task cannot go on from the checkpoints of an attempt. Nothing if it can. Throws ExprError where
+  /// only the user can tell, as after an edit of its program.
+  std::optional<RunReason> why_start_afresh(TaskIndex task, const Outline& now, const Fingerprint& attempt);
   /// For `--accept`: lets it go on from them despite an edit. False if there has been none.
   bool accept_edit(TaskIndex task, const Outline& now, const Fingerprint& attempt);
   /// The fingerprint that the task would have, had it just run. It reads the inputs here.
@@ -26,9 +40,9 @@ class Staleness {
 
  private:
   struct Verdict {
-    std::string reason;
+    std::optional<RunReason> reason;
     bool is_certain = true;  ///< The workflow declares that the task depends on what changed.
-    /// It holds only if there is no reason to run.
+    /// Why the task can neither count as done nor safely run. A reason to run overrides it.
     std::optional<expr::ExprError> stop;
   };
 
@@ -38,11 +52,25 @@ class Staleness {
   bool is_as_made(TaskIndex task, const Input& input);
   /// Returns the marks to save, or 0 if the outputs must be looked into again next time.
   Digest compare_outputs(TaskIndex task, const Outline& now, const Completion& before, Verdict& verdict);
-  std::string name_changed_upstream(TaskIndex task) const;
+  RunReason change_upstream(TaskIndex task) const;
   /// Gives a record from schema 1 its inputs.
   Fingerprint fill_in(TaskIndex task, const Outline& now);
 
-  Engine& engine_;
+  const workflow::Workflow& workflow_;
+  const Options& options_;
+  Files& files_;
+  History& history_;
+  const ProjectPaths& project_;
+  Tasks& tasks_;
+  Trace& trace_;
+  Selection& selection_;
+  OutputIndex& output_index_;
+  OutputChecker& output_checker_;
+  Makers& makers_;
+  SourceStamps& sources_;
+  Surroundings& surroundings_;
+  InputFinder& inputs_;
+  Schema1Inputs& schema_1_;
 };
 
 }  // namespace stint::graph

@@ -69,7 +69,7 @@ std::string Surroundings::conda_prefix(const std::string& name_or_path) {
     if (files_.exists(join_path(project_, place) + "/conda-meta"))
       return known->second = path_key(project_, place);
   }
-  prefixes_.erase(known);  // A task may yet make it.
+  prefixes_.erase(known);  // A task may make it later.
   return {};
 }
 

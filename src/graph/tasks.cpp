@@ -1,9 +1,27 @@
 #include "tasks.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
+#include "stint/expr/evaluate.hpp"
+
 namespace stint::graph {
+
+bool can_become(const Task& task, TaskState state) {
+  if (task.kind == Task::Kind::helper) return false;
+  switch (task.state) {
+    case TaskState::waiting:
+      return task.kind == Task::Kind::task || (state != TaskState::queued && state != TaskState::running);
+    case TaskState::queued:
+    case TaskState::running: return true;
+    case TaskState::done: return state == TaskState::waiting && task.is_remake;
+    case TaskState::failed:
+    case TaskState::skipped:
+    case TaskState::cancelled: break;
+  }
+  return false;
+}
 
 TaskIndex Tasks::binder(TaskIndex index, std::uint32_t variable) const {
   while (all_[index].depth > variable + 1) index = all_[index].parent;
@@ -55,14 +73,14 @@ void Tasks::count(const Task& task, int change) {
   if (!task.wanted || task.kind == Task::Kind::helper) return;
   if (task.kind == Task::Kind::branch && task.state == TaskState::done) return;
   StepCounts& counts = steps_[task.step].counts;
-  const bool is_open = task.kind == Task::Kind::branch && task.state == TaskState::waiting;
-  (is_open ? counts.open_loops : counts.tasks[static_cast<std::size_t>(task.state)]) +=
+  (task.is_open_loop() ? counts.open_loops : counts.tasks[static_cast<std::size_t>(task.state)]) +=
       static_cast<std::size_t>(change);
 }
 
 void Tasks::set_state(TaskIndex index, TaskState state) {
   Task& task = all_[index];
   if (task.state == state) return;
+  assert(can_become(task, state));
   count(task, -1);
   task.state = state;
   count(task, +1);
@@ -83,12 +101,15 @@ std::vector<TaskIndex> Tasks::take_changed() {
 
 void Tasks::wake(std::vector<TaskIndex> waiters) {
   for (const TaskIndex waiter : waiters) {
+    assert(all_[waiter].pending > 0);
     if (--all_[waiter].pending == 0) enqueue(waiter);
   }
 }
 
 void Tasks::settle(TaskIndex index) {
   Task& task = all_[index];
+  assert(task.state == TaskState::done || task.state == TaskState::skipped ||
+         task.state == TaskState::failed);
   if (auto waiters = task_waiters_.extract(index)) wake(std::move(waiters.mapped()));
   if (task.settled) return;
   task.settled = true;
@@ -100,42 +121,44 @@ void Tasks::settle(TaskIndex index) {
   }
 }
 
-void Tasks::spread_doom(TaskIndex from) {
-  const TaskIndex cause = all_[from].doom == nobody ? from : all_[from].doom;
-  all_[from].doom = cause;
-  std::vector<TaskIndex> doomed{from};
+void Tasks::propagate_failure(TaskIndex from) {
+  const TaskIndex cause = all_[from].failed_dependency == nobody ? from : all_[from].failed_dependency;
+  all_[from].failed_dependency = cause;
+  std::vector<TaskIndex> blocked{from};
   const auto reach = [&](const std::vector<TaskIndex>& waiters) {
     for (const TaskIndex waiter : waiters) {
-      if (all_[waiter].doom != nobody || all_[waiter].kind == Task::Kind::helper) continue;
-      all_[waiter].doom = cause;
+      if (all_[waiter].failed_dependency != nobody || all_[waiter].kind == Task::Kind::helper) continue;
+      all_[waiter].failed_dependency = cause;
       mark_changed(waiter);
-      doomed.push_back(waiter);
+      blocked.push_back(waiter);
     }
   };
-  while (!doomed.empty()) {
-    const TaskIndex index = doomed.back();
-    doomed.pop_back();
+  while (!blocked.empty()) {
+    const TaskIndex index = blocked.back();
+    blocked.pop_back();
     if (const auto waiters = task_waiters_.find(index); waiters != task_waiters_.end())
       reach(waiters->second);
     if (all_[index].settled) continue;
     for (const auto& by : steps_[all_[index].step].indexes) {
       Group& group = group_of(*by, index);
-      if (group.doom != nobody) continue;
-      group.doom = cause;
+      if (group.failed_dependency != nobody) continue;
+      group.failed_dependency = cause;
       reach(group.waiters);
     }
   }
 }
 
-void Tasks::note_blocker(TaskIndex waiter, TaskIndex blocker, bool is_one_of_many, TaskIndex doom) {
+void Tasks::note_blocker(TaskIndex waiter, TaskIndex blocker, bool is_one_of_many,
+                         TaskIndex failed_dependency) {
   Task& task = all_[waiter];
   task.blocked_by_many = is_one_of_many;
   task.blocker = blocker;
   ++task.pending;
   mark_changed(waiter);
-  if (doom == nobody || task.doom != nobody || task.kind == Task::Kind::helper) return;
-  task.doom = doom;
-  spread_doom(waiter);
+  if (failed_dependency == nobody || task.failed_dependency != nobody || task.kind == Task::Kind::helper)
+    return;
+  task.failed_dependency = failed_dependency;
+  propagate_failure(waiter);
 }
 
 void Tasks::wait_for(TaskIndex waiter, Group& group) {
@@ -143,15 +166,22 @@ void Tasks::wait_for(TaskIndex waiter, Group& group) {
   group.waiters.push_back(waiter);
   note_blocker(waiter, group.members.front(),
                group.members.size() > 1 || all_[group.members.front()].kind == Task::Kind::branch,
-               group.doom);
+               group.failed_dependency);
   if (group.wanted || all_[waiter].kind == Task::Kind::helper) return;
   group.wanted = true;
   for (const TaskIndex member : group.members) want(member);
 }
 
 void Tasks::wait_for(TaskIndex waiter, const Match& match) {
+  if (waiter == nobody) return;
   for (Group* branches : match.open) wait_for(waiter, *branches);
   if (match.tasks != nullptr) wait_for(waiter, *match.tasks);
+}
+
+void Tasks::await(TaskIndex waiter, const Match& match) {
+  if (match.is_settled()) return;
+  wait_for(waiter, match);
+  throw expr::Pending{};
 }
 
 TaskIndex Tasks::unsettled_blocker(TaskIndex index) {
@@ -168,8 +198,9 @@ TaskIndex Tasks::unsettled_blocker(TaskIndex index) {
 }
 
 void Tasks::wait_for_task(TaskIndex waiter, TaskIndex awaited) {
+  if (waiter == nobody) return;
   task_waiters_[awaited].push_back(waiter);
-  note_blocker(waiter, awaited, false, all_[awaited].doom);
+  note_blocker(waiter, awaited, false, all_[awaited].failed_dependency);
 }
 
 }  // namespace stint::graph

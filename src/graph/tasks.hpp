@@ -11,12 +11,12 @@ namespace stint::graph {
 inline constexpr TaskIndex nobody = std::numeric_limits<TaskIndex>::max();
 
 /// A task, or a branch: a loop with some of its variables bound, which expands into more of either.
-/// There can be millions, so what few of them need is kept in maps beside them.
+/// There can be millions, so data that few of them need is kept in maps elsewhere.
 struct Task {
   enum class Kind : std::uint8_t {
     task,
     branch,
-    helper,  ///< Not listed anywhere. It binds a variable for `by`, or waits to delete `temp` outputs.
+    helper,  ///< It is never shown. It binds a variable for `by`, or waits to delete `temp` outputs.
   };
 
   std::string id;
@@ -27,16 +27,17 @@ struct Task {
   std::uint32_t position = 0;  ///< In its loop's list.
   std::uint32_t pending = 0;   ///< How many things it waits for.
   TaskIndex blocker = nobody;  ///< One of them.
-  TaskIndex doom = nobody;     ///< A failed or cancelled task that it can never get past.
+  TaskIndex failed_dependency =
+      nobody;  ///< A failed or cancelled task that it waits for, however indirectly.
   std::uint16_t step = 0;
   std::uint8_t depth = 0;  ///< Variables bound.
   Kind kind = Kind::task;
   TaskState state = TaskState::waiting;
   bool wanted : 1 = false;
-  /// Others may go on from it: it is done, skipped or expanded, or its failure is tolerated.
+  /// Tasks that wait for it can go on: it is done, skipped or expanded, or its failure is tolerated.
   bool settled : 1 = false;
   bool changed : 1 = false;
-  bool handed_out : 1 = false;  ///< It is the controller's now.
+  bool handed_out : 1 = false;  ///< It is ready, and the controller decides when it runs.
   bool blocked_by_many : 1 = false;
   bool has_claimed_outputs : 1 = false;
   bool is_remake : 1 = false;
@@ -45,6 +46,7 @@ struct Task {
   /// Its result is known to have no field that is named like a loop variable, `let` or output.
   bool has_distinct_fields : 1 = false;
 
+  bool is_open_loop() const { return kind == Kind::branch && state == TaskState::waiting; }
   bool counts_as_skipped() const {
     return settled && !is_remake && (state == TaskState::skipped || state == TaskState::failed);
   }
@@ -56,7 +58,7 @@ struct Group {
   std::vector<TaskIndex> waiters;
   std::uint32_t unsettled = 0;
   std::uint32_t skipped = 0;
-  TaskIndex doom = nobody;
+  TaskIndex failed_dependency = nobody;
   TaskIndex last_run = nobody;  ///< A member that has run under this controller.
   bool wanted = false;
   Digest versions = 0;  ///< A sum over the finished members, so that order does not count.
@@ -88,6 +90,9 @@ struct Match {
 /// The digest that a cell has as a number. For any other value, its own.
 Digest numeric_digest(const expr::Value& value);
 
+/// Whether a task may go from its state to this other one.
+bool can_become(const Task& task, TaskState state);
+
 /// Every task, its state, and who waits for whom.
 class Tasks {
  public:
@@ -100,6 +105,7 @@ class Tasks {
   Task& operator[](TaskIndex index) { return all_[index]; }
   const Task& operator[](TaskIndex index) const { return all_[index]; }
   std::size_t size() const { return all_.size(); }
+  const workflow::Step& step_of(TaskIndex index) const { return workflow_.steps[all_[index].step]; }
   std::size_t count_of(Task::Kind kind) const { return kind_counts_[static_cast<std::size_t>(kind)]; }
   /// The branch of `index`, or itself, that binds this loop variable.
   TaskIndex binder(TaskIndex index, std::uint32_t variable) const;
@@ -112,27 +118,30 @@ class Tasks {
   Digest label_digest(TaskIndex index) const { return digest_of(label(index)); }
 
   TaskIndex add(Task task);
-  /// Puts it in the queue, unless something has wanted it before.
+  /// Marks it as needed by this run, and queues it the first time.
   void want(TaskIndex index);
   void enqueue(TaskIndex index) { queue_.push_back(index); }
   std::optional<TaskIndex> next();
   bool has_queued() const { return !queue_.empty(); }
 
-  /// The one place where a state changes.
+  /// The one place where a state changes. It asserts that the change is a legal one.
   void set_state(TaskIndex index, TaskState state);
   void mark_changed(TaskIndex index);
   std::vector<TaskIndex> take_changed();
-  /// Lets those that wait for it go on.
+  /// Wakes the tasks that wait for it.
   void settle(TaskIndex index);
-  /// Tells all that wait for it, however indirectly, that they wait in vain.
-  void spread_doom(TaskIndex from);
+  /// Sets `failed_dependency` in every task that waits for this one, however indirectly.
+  void propagate_failure(TaskIndex from);
 
   /// Costs the same however many tasks the step has. The first use of some `parts` indexes them.
   Match match(StepIndex step, const std::vector<KeyPart>& parts, std::span<const Digest> values);
+  /// Does nothing if the match has settled, or if `waiter` is `nobody`.
   void wait_for(TaskIndex waiter, const Match& match);
-  /// Until it next settles, which for one that is being remade is not the first time.
+  /// As `wait_for`, and then throws Pending unless the match has settled.
+  void await(TaskIndex waiter, const Match& match);
+  /// Waits until that task next settles. A task that is being remade settles a second time.
   void wait_for_task(TaskIndex waiter, TaskIndex awaited);
-  /// Each has one thing less to wait for.
+  /// Gives each one thing less to wait for, and queues those that have nothing left.
   void wake(std::vector<TaskIndex> waiters);
   /// A task that this one is waiting for now, or `nobody`.
   TaskIndex unsettled_blocker(TaskIndex index);
@@ -156,7 +165,7 @@ class Tasks {
   void insert(Index& by, TaskIndex index);
   void count_settled(Group& group, TaskIndex index);
   void wait_for(TaskIndex waiter, Group& group);
-  void note_blocker(TaskIndex waiter, TaskIndex blocker, bool is_one_of_many, TaskIndex doom);
+  void note_blocker(TaskIndex waiter, TaskIndex blocker, bool is_one_of_many, TaskIndex failed_dependency);
 
   /// Adds `change` to the counts that this task is in.
   void count(const Task& task, int change);

@@ -1,8 +1,11 @@
-// Matching run backwards: from a task to those that can come by its files. Where that cannot be told, it errs
-// towards more.
-#include <algorithm>
+#include "users.hpp"
 
-#include "engine.hpp"
+#include <algorithm>
+#include <map>
+
+#include "needs.hpp"
+#include "stint/base/text.hpp"
+#include "value_cache.hpp"
 
 namespace stint::graph {
 namespace {
@@ -10,7 +13,6 @@ namespace {
 using expr::Node;
 using expr::Value;
 using workflow::Meaning;
-using workflow::Reference;
 
 /// Stands for a key that the loop values alone do not tell, and that may therefore be any.
 constexpr Digest unknown_key = 1;
@@ -25,24 +27,24 @@ bool holds_task(const Value& value) {
                      [](const expr::Table::FieldView& field) { return holds_task(field.second); });
 }
 
-/// Knows plain values alone. It is used while an index is being built, so it must not lead to any matching.
+/// A scope without steps or files. It is used while an index is being built, so it must not match any task.
 class PlainScope final : public expr::Scope {
  public:
-  PlainScope(Engine& engine, TaskIndex task) : engine_(engine), task_(task) {}
+  PlainScope(const workflow::Workflow& workflow, Tasks& tasks, ValueCache& cache, TaskIndex task)
+      : workflow_(workflow), tasks_(tasks), cache_(cache), task_(task) {}
 
   Value lookup(const Node& name) override {
     const std::uint32_t index = name.binding.index;
     const Meaning meaning = workflow::meaning_of(name);
-    if (meaning == Meaning::params) return engine_.workflow.params;
+    if (meaning == Meaning::params) return workflow_.params;
     if (meaning == Meaning::step_let) {
       if (!lets_.contains(index))
-        lets_[index] = expr::evaluate(engine_.step_of(task_).lets[index].expression, *this);
+        lets_[index] = expr::evaluate(tasks_.step_of(task_).lets[index].expression, *this);
       return lets_[index];
     }
     std::optional<Value> value;
-    if (meaning == Meaning::variable) value = engine_.tasks[engine_.tasks.binder(task_, index)].value;
-    if (meaning == Meaning::global_let && engine_.global_lets[index])
-      value = engine_.global_lets[index]->value;
+    if (meaning == Meaning::variable) value = tasks_[tasks_.binder(task_, index)].value;
+    if (meaning == Meaning::global_let && cache_.global_let(index)) value = cache_.global_let(index)->value;
     if (!value || holds_task(*value)) throw expr::Pending{};
     return *value;
   }
@@ -50,48 +52,53 @@ class PlainScope final : public expr::Scope {
   Value call(expr::HostFunction, const expr::Arguments&) override { throw expr::Pending{}; }
 
  private:
-  Engine& engine_;
+  const workflow::Workflow& workflow_;
+  Tasks& tasks_;
+  ValueCache& cache_;
   TaskIndex task_;
   std::map<std::uint32_t, Value> lets_;
 };
 
-/// How to look the naming step's tasks up by one key of a reference, if that can be done.
-std::optional<KeyPart> own_side(Engine& engine, const workflow::Step& user, const Reference& reference,
-                                std::size_t key) {
+}  // namespace
+
+Users::Users(const workflow::Workflow& workflow, Tasks& tasks, NeedsTable& needs, ValueCache& cache)
+    : workflow_(workflow), tasks_(tasks), needs_(needs), cache_(cache) {}
+
+std::optional<KeyPart> Users::own_side(const workflow::Step& user, const workflow::Reference& reference,
+                                       std::size_t key) {
   if (const auto& own = reference.own[key]; own && own->fields.empty())
     return KeyPart{.path = *own, .by_number = true};
   const Node& value = reference.node->children[key];
-  const Needs& needs = engine.needs.of(value, &user);
+  const Needs& needs = needs_.of(value, &user);
   if (user.loops.empty() || (reference.is_dynamic && needs.has_local)) return std::nullopt;
   auto last = static_cast<std::uint32_t>(user.loops.size() - 1);
   while (last > 0 && !needs.variables[last]) --last;
   return KeyPart{.path = {last}, .computed = &value};
 }
 
-/// The values on the naming side that match this key of `maker`.
-std::vector<Digest> matching_values(Engine& engine, TaskIndex maker, const workflow::VariablePath& key) {
-  const TaskIndex bound = engine.tasks.binder(maker, key.variable);
-  Value value = engine.tasks[bound].value;
+std::vector<Digest> Users::matching_values(TaskIndex maker, const workflow::VariablePath& key) {
+  const TaskIndex bound = tasks_.binder(maker, key.variable);
+  Value value = tasks_[bound].value;
   for (const std::string& field : key.fields)
     value = value.is(Value::Kind::table) ? expr::field_of(value, field, {}) : Value();
   std::vector<Digest> digests{numeric_digest(value)};
   if (key.fields.empty() && value.kind() >= Value::Kind::list) {
-    digests.push_back(engine.tasks.label_digest(bound));
-    digests.push_back(numeric_digest(Value::cell(engine.tasks.label(bound))));
+    digests.push_back(tasks_.label_digest(bound));
+    digests.push_back(numeric_digest(Value::cell(tasks_.label(bound))));
     if (digests[1] == digests[2]) digests.pop_back();
   }
   return digests;
 }
 
-void add_matches(Engine& engine, TaskIndex maker, StepIndex user, const Reference& reference,
-                 std::vector<Match>& matches) {
+void Users::add_matches(TaskIndex maker, StepIndex user, const workflow::Reference& reference,
+                        std::vector<Match>& matches) {
   std::vector<KeyPart> parts;
   std::vector<std::vector<Digest>> combinations(1);
   for (std::size_t key = 0; key < reference.keys.size() && parts.size() < most_keys; ++key) {
-    const auto part = own_side(engine, engine.workflow.steps[user], reference, key);
+    const auto part = own_side(workflow_.steps[user], reference, key);
     if (!part) continue;
     parts.push_back(*part);
-    std::vector<Digest> values = matching_values(engine, maker, reference.keys[key]);
+    std::vector<Digest> values = matching_values(maker, reference.keys[key]);
     if (part->computed != nullptr) values.push_back(unknown_key);
     std::vector<std::vector<Digest>> longer;
     for (const std::vector<Digest>& combination : combinations) {
@@ -99,29 +106,25 @@ void add_matches(Engine& engine, TaskIndex maker, StepIndex user, const Referenc
     }
     combinations = std::move(longer);
   }
-  for (const std::vector<Digest>& values : combinations)
-    matches.push_back(engine.tasks.match(user, parts, values));
+  for (const std::vector<Digest>& values : combinations) matches.push_back(tasks_.match(user, parts, values));
 }
 
-/// Adds all of each step that names `source`, and of those that it passes values on to.
-void add_later_steps(Engine& engine, StepIndex source, std::vector<bool>& seen, std::vector<Match>& matches) {
+void Users::add_later_steps(StepIndex source, std::vector<bool>& seen, std::vector<Match>& matches) {
   if (seen[source]) return;
   seen[source] = true;
-  for (StepIndex user = 0; user < engine.workflow.steps.size(); ++user) {
-    for (const workflow::Dependency& dependency : engine.workflow.steps[user].dependencies) {
-      if (engine.workflow.references[dependency.reference].target != source) continue;
-      matches.push_back(engine.tasks.match(user, {}, {}));
-      if (dependency.is_passed_on) add_later_steps(engine, user, seen, matches);
+  for (StepIndex user = 0; user < workflow_.steps.size(); ++user) {
+    for (const workflow::Dependency& dependency : workflow_.steps[user].dependencies) {
+      if (workflow_.references[dependency.reference].target != source) continue;
+      matches.push_back(tasks_.match(user, {}, {}));
+      if (dependency.is_passed_on) add_later_steps(user, seen, matches);
     }
   }
 }
 
-}  // namespace
-
-Digest computed_key(Engine& engine, TaskIndex task, const Node& value) {
-  const auto [known, is_new] = engine.computed_keys.try_emplace({task, &value}, unknown_key);
+Digest Users::computed_key(TaskIndex task, const Node& value) {
+  const auto [known, is_new] = computed_keys_.try_emplace({task, &value}, unknown_key);
   if (!is_new) return known->second;
-  PlainScope scope(engine, task);
+  PlainScope scope(workflow_, tasks_, cache_, task);
   try {
     known->second = numeric_digest(expr::evaluate(value, scope));
   } catch (const expr::ExprError&) {
@@ -131,20 +134,20 @@ Digest computed_key(Engine& engine, TaskIndex task, const Node& value) {
   return known->second;
 }
 
-std::vector<Match> users_of(Engine& engine, TaskIndex maker) {
+std::vector<Match> Users::of(TaskIndex maker) {
   std::vector<Match> matches;
-  std::vector<bool> seen(engine.workflow.steps.size());
-  for (StepIndex user = 0; user < engine.workflow.steps.size(); ++user) {
-    for (const workflow::Dependency& dependency : engine.workflow.steps[user].dependencies) {
-      const Reference& reference = engine.workflow.references[dependency.reference];
-      if (reference.target != engine.tasks[maker].step) continue;
+  std::vector<bool> seen(workflow_.steps.size());
+  for (StepIndex user = 0; user < workflow_.steps.size(); ++user) {
+    for (const workflow::Dependency& dependency : workflow_.steps[user].dependencies) {
+      const workflow::Reference& reference = workflow_.references[dependency.reference];
+      if (reference.target != tasks_[maker].step) continue;
       // A `let` that `foreach` uses is matched on fewer variables there.
       if (dependency.is_global || (dependency.in_loop && dependency.in_let)) {
-        matches.push_back(engine.tasks.match(user, {}, {}));
+        matches.push_back(tasks_.match(user, {}, {}));
       } else {
-        add_matches(engine, maker, user, reference, matches);
+        add_matches(maker, user, reference, matches);
       }
-      if (dependency.is_passed_on) add_later_steps(engine, user, seen, matches);
+      if (dependency.is_passed_on) add_later_steps(user, seen, matches);
     }
   }
   return matches;

@@ -25,7 +25,7 @@ class VisitTimes {
     }
     std::sort(visits_.begin(), visits_.end(),
               [](const Visit& a, const Visit& b) { return a.begin < b.begin; });
-    // With each reaching as far as those before it, only the last that began in time need be asked.
+    // Each end becomes the latest end so far, so `has` need only check the last visit that began in time.
     for (std::size_t i = 1; i < visits_.size(); ++i)
       visits_[i].end = std::max(visits_[i].end, visits_[i - 1].end);
   }

@@ -212,7 +212,7 @@ void Store::separate_from_original(const std::string& workflow,
       for (const std::string& key : attempt.outputs) {
         if (!made(key)) put_file(key, {attempt.task, MadeFile::Origin::unfinished});
       }
-      spoil(attempt.task, "it was in flight when the project was copied");
+      invalidate(attempt.task, graph::Invalidation::copied_in_flight);
       put_task({attempt.task, TaskState::waiting});
       drop_attempt(attempt);
     }

@@ -46,7 +46,8 @@ bool Store::begin_run(const Run& given, bool continues) {
     database_->write(
         "UPDATE attempts SET counts = 0 WHERE counts AND outcome != 'ok' AND (outcome = 'cancelled' OR "
         "task IN (SELECT id FROM tasks WHERE state IN ('failed', 'cancelled')))");
-    database_->write("UPDATE tasks SET spoiled = redo, redo = '' WHERE redo != ''");
+    database_->write(
+        "UPDATE tasks SET invalidated = invalidated_next, invalidated_next = 0 WHERE invalidated_next");
   }
   load_listed();
   return continues_run_;

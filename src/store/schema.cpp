@@ -81,7 +81,15 @@ ALTER TABLE overrides ADD is_left_out INTEGER NOT NULL DEFAULT 0;   -- Only an e
 ALTER TABLE tasks RENAME input_marks TO used;                  -- A list of graph::Input.
 ALTER TABLE tasks ADD syntax INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE tasks ADD output_marks INTEGER NOT NULL DEFAULT 0;
-UPDATE tasks SET used = NULL, spoiled = iif(spoiled = 'another task has replaced its output', '', spoiled);
+ALTER TABLE tasks ADD invalidated INTEGER NOT NULL DEFAULT 0;  -- A graph::Invalidation.
+ALTER TABLE tasks ADD invalidated_next INTEGER NOT NULL DEFAULT 0;   -- Takes its place in the next run.
+UPDATE tasks SET used = NULL,
+  invalidated = CASE spoiled
+    WHEN '' THEN 0 WHEN 'another task has replaced its output' THEN 0 WHEN 'its last attempt did not succeed' THEN 3
+    WHEN 'it wrote no result' THEN 5 WHEN 'its result was malformed' THEN 6 ELSE 2 END,
+  invalidated_next = CASE redo WHEN '' THEN 0 WHEN 'it wrote no result' THEN 5 ELSE 6 END;
+ALTER TABLE tasks DROP spoiled;
+ALTER TABLE tasks DROP redo;
 
 ALTER TABLE attempts RENAME input_marks TO used;
 ALTER TABLE attempts ADD syntax INTEGER NOT NULL DEFAULT 0;

@@ -111,17 +111,17 @@ void Store::unlist_other_tasks() {
 
 std::optional<graph::Completion> Store::completion(std::string_view task) {
   Query row = database_->query(
-      "SELECT script, inputs, upstream, syntax, used, version, output_marks, spoiled, redo, run, result IS "
-      "NOT NULL "
-      "FROM tasks WHERE id = ? AND version IS NOT NULL",
+      "SELECT script, inputs, upstream, syntax, used, version, output_marks, invalidated, "
+      "invalidated_next, run, result IS NOT NULL FROM tasks WHERE id = ? AND version IS NOT NULL",
       task);
   if (!row.next()) return std::nullopt;
   graph::Completion found{{row.bits(), row.bits(), row.bits(), row.bits(), decode_inputs(row.text())},
                           row.bits(),
                           row.bits(),
-                          row.text()};
+                          static_cast<graph::Invalidation>(row.integer())};
   // A snapshot is read to tell what the next run would do.
-  if (std::string redo = row.text(); is_snapshot_ && found.spoiled.empty()) found.spoiled = std::move(redo);
+  const auto next = static_cast<graph::Invalidation>(row.integer());
+  if (is_snapshot_ && found.invalidated == graph::Invalidation::none) found.invalidated = next;
   found.is_from_this_run = row.integer() == run_number_ && continues_run_;
   found.has_result = row.flag();
   return found;
@@ -140,7 +140,7 @@ void Store::complete(std::string_view task, const graph::Completion& completion,
       "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) "
       "ON CONFLICT (id) DO UPDATE SET version = ?2, script = ?3, inputs = ?4, upstream = ?5, used = ?6, run "
       "= ?7, "
-      "result = ?8, syntax = ?9, output_marks = ?10, spoiled = '', redo = ''",
+      "result = ?8, syntax = ?9, output_marks = ?10, invalidated = 0, invalidated_next = 0",
       task, completion.version, print.script, print.declared, print.upstream, Blob{encode(print.used)},
       run_number_, result ? std::optional(Blob{*result}) : std::nullopt, print.syntax,
       completion.output_marks);
@@ -155,16 +155,16 @@ void Store::restate(std::string_view task, const graph::Completion& completion) 
 
 void Store::force(std::string_view selector) {
   database_->write(
-      "UPDATE tasks SET spoiled = '--force was given' WHERE (id = ?1 OR (id > ?1 || '/' AND id < ?1 || '0')) "
-      "AND version IS NOT NULL AND spoiled = '' AND NOT (?2 AND run = ?3)",
-      selector, continues_run_, run_number_);
+      "UPDATE tasks SET invalidated = ?4 WHERE (id = ?1 OR (id > ?1 || '/' AND id < ?1 || '0')) "
+      "AND version IS NOT NULL AND NOT invalidated AND NOT (?2 AND run = ?3)",
+      selector, continues_run_, run_number_, static_cast<int>(graph::Invalidation::forced));
 }
 
-void Store::spoil(std::string_view task, std::string_view why) {
-  database_->write("UPDATE tasks SET spoiled = ? WHERE id = ?", why, task);
+void Store::invalidate(std::string_view task, graph::Invalidation why) {
+  database_->write("UPDATE tasks SET invalidated = ? WHERE id = ?", static_cast<int>(why), task);
 }
-void Store::redo_next_run(std::string_view task, std::string_view why) {
-  database_->write("UPDATE tasks SET redo = ? WHERE id = ?", why, task);
+void Store::redo_next_run(std::string_view task, graph::Invalidation why) {
+  database_->write("UPDATE tasks SET invalidated_next = ? WHERE id = ?", static_cast<int>(why), task);
 }
 
 void Store::observe(std::string_view step, sizing::Resource resource,

@@ -1,7 +1,7 @@
 // Whole workflow files, through every check that `stint check` makes.
 #include <cstdint>
 
-#include "stint/graph/graph.hpp"
+#include "stint/graph/preview.hpp"
 
 namespace {
 
@@ -32,7 +32,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     NoFiles files;
     graph::History history;
     graph::Graph graph(*workflow, files, history, {});
-    graph.check_every_task();
+    graph::Preview(graph).check_every_task();
     // Finishing tasks with no results takes later steps down their own error paths.
     for (auto ready = graph.take_ready(); !ready.empty(); ready = graph.take_ready()) {
       graph::Guesser guesser;

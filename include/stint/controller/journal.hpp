@@ -51,10 +51,10 @@ class Journal : public graph::History {
   /// Also ends the count of the task's attempts.
   virtual void complete(std::string_view task, const graph::Completion& completion,
                         const std::optional<std::string>& result) = 0;
-  virtual void spoil(std::string_view task, std::string_view why) = 0;
-  /// As `spoil`, but from the next run on.
-  virtual void redo_next_run(std::string_view task, std::string_view why) = 0;
-  /// Spoils the finished tasks that a selector picks, so that `--force` outlasts an interruption.
+  virtual void invalidate(std::string_view task, graph::Invalidation why) = 0;
+  /// As `invalidate`, but from the next run on.
+  virtual void redo_next_run(std::string_view task, graph::Invalidation why) = 0;
+  /// Invalidates the finished tasks that a selector picks, so that `--force` outlasts an interruption.
   virtual void force(std::string_view selector) = 0;
 
   /// For an output that an attempt has written anew.

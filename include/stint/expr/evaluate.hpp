@@ -50,7 +50,7 @@ class Arguments {
  private:
   const Node& call_;
   std::span<const Value> values_;
-  mutable List only_lines_;  ///< Keeps the lists of one that `list` made.
+  mutable List only_lines_;  ///< Owns the one-item lists that `list` makes of a file's only line.
 };
 
 /// What one expression has cost so far.
@@ -67,7 +67,7 @@ class Scope {
   /// `values` holds one value for each of the selector's keys.
   virtual Value select(const Node& selector, std::span<const Value> values) = 0;
   virtual Value call(HostFunction function, const Arguments& arguments) = 0;
-  /// Hears what each name, with its fields and indexes, came to. For explaining.
+  /// Is told the value of each name, with its fields and indexes, for use in messages.
   virtual void note(const Node& /*path*/, const Value& /*value*/) {}
   /// The value of a call, field or comprehension, if the scope keeps it from one evaluation to the next.
   /// Working it out must count toward `effort`.

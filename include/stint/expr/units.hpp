@@ -10,7 +10,7 @@ namespace stint::expr {
 /// From 2^53 on, a double cannot hold every whole number.
 inline constexpr double first_inexact = 9007199254740992.0;
 
-/// Reads an amount that stands alone as sbatch would, and more kindly: `4000` is MiB or minutes.
+/// Reads an amount that stands alone as sbatch would, and in more forms: `4000` is MiB or minutes.
 std::optional<Value> read_literal(const Value& value, Value::Kind wanted);
 
 /// Tells what kind of value a name, or a field or item of one, has, if that is known before a run.

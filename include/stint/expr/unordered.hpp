@@ -16,7 +16,7 @@ struct Unordered : ExprError {
   Value value;
 };
 
-/// Throws Unordered if these are numbers but for such values.
+/// Throws Unordered if such a value is among values that are otherwise numbers.
 void require_ordered(const List& values, Span span);
 
 }  // namespace stint::expr

@@ -30,9 +30,9 @@ struct Options {
   std::vector<std::string> targets;  ///< Empty means every task.
   std::vector<std::string> force;
   std::vector<std::string> accept;
-  // For foreseeing that a task cannot fit a limit.
+  // These two let `check` see that a task can never fit a limit.
   workflow::Limits changed_limits;
-  workflow::Limits machine;  ///< What a request is cut to if it runs here.
+  workflow::Limits machine;  ///< A local task's request is cut down to these.
   /// For `check`, which has no history to tell stint's files from the user's.
   bool ignore_existing_outputs = false;
   /// For hints: `stint run`, with the flags that lead to this workflow.
@@ -43,7 +43,7 @@ struct Options {
   std::function<std::optional<std::string>(const std::string&)> environment = [](const std::string& name) {
     return environment_variable(name.c_str());
   };
-  /// It carries on an earlier call, perhaps from cron, which lacks the user's variables.
+  /// This call continues an earlier one. It may come from cron, and so lack the user's variables.
   bool is_continued = false;
   /// Why the scheduler must not be given this entry of `sbatch_args`, if it must not.
   std::function<std::optional<std::string>(std::string_view)> refuse_argument;
@@ -57,7 +57,7 @@ class Learner {
   virtual expr::Value learn(const expr::Value& guess, std::span<const double> features) = 0;
 };
 
-/// Knows nothing, so it answers with the guess.
+/// Always answers with the guess.
 class Guesser final : public Learner {
  public:
   expr::Value learn(const expr::Value& guess, std::span<const double>) override {
@@ -113,13 +113,10 @@ struct StepCounts {
   std::size_t tolerated = 0;   ///< Failures within `max_failures`.
 };
 
-/// What a task that has not run in this graph would do. For `stint plan`.
-enum class Forecast { will_run, may_run, accepted, will_fail, up_to_date, skipped };
+struct Parts;
 
-struct Engine;
-class Forecaster;
-
-/// Expands loops as their values arrive, matches tasks, and knows which are ready or stale.
+/// Expands loops as their values arrive, matches tasks, and knows which are ready or stale. This is what a
+/// run needs. Preview has what only `check`, `plan` and `explain` need.
 class Graph {
  public:
   /// Throws DiagnosticError for mistakes in expressions that need no task to be evaluated.
@@ -130,27 +127,26 @@ class Graph {
   void advance();
   bool is_idle() const;
   /// Throws for what the first `advance` found wrong with the workflow or the command line itself.
-  void refuse_mistakes() const;
+  void refuse_mistakes();
   /// What is probably a mistake, such as a loop over a pattern that no file matches.
   const std::vector<Diagnostic>& warnings() const;
-  /// Evaluates all that can be for every task, and throws DiagnosticError for whatever fails.
-  void check_every_task();
-  /// Warnings of what will fail tasks that are still waiting. Only the first of each step are looked at.
-  std::vector<Diagnostic> mistakes_ahead();
   /// Fails the tasks that wait for one another.
   void fail_deadlocked();
   /// Selectors of the options that no task has matched.
   std::vector<std::string> unmatched_selectors() const;
 
-  /// Tasks that must run and now can. Each is the caller's until it calls `finish`, `fail` or `cancel`,
-  /// or until a method that evaluates returns nothing: then the task has failed, is skipped, or waits again.
+  /// Tasks that must run and now can. The caller decides when each runs, and ends it with `finish`, `fail` or
+  /// `cancel`. If a method that evaluates returns nothing, the graph has taken the task back: it has failed,
+  /// is skipped, or waits again.
   std::vector<TaskIndex> take_ready();
   std::optional<Ask> size(TaskIndex task, int attempt, Learner& learner);
+  /// As `size` for a first attempt, but it changes nothing, and gives nothing unless every value is known.
+  std::optional<Ask> peek(TaskIndex task, Learner& learner);
   /// The expressions of the last `size`, with their values filled in.
   std::string last_sizing() const;
-  /// Whether an attempt was at the work that the task is now.
+  /// Whether that attempt had the script and the inputs that the task has now.
   std::optional<bool> is_same_work(TaskIndex task, const Fingerprint& attempt);
-  /// Whether it goes on from the checkpoints of that attempt.
+  /// Whether the task can go on from the checkpoints of that attempt.
   std::optional<bool> can_resume(TaskIndex task, const Fingerprint& attempt);
   std::optional<Work> prepare(TaskIndex task, const Request& granted, int attempt);
   /// The step's `max_parallel`. It must have one.
@@ -158,7 +154,7 @@ class Graph {
   std::optional<std::int64_t> peek_max_parallel(StepIndex step);
   bool is_accepted(TaskIndex task) const;
   bool is_forced(TaskIndex task) const;
-  const std::vector<std::string>& forced() const;
+  std::vector<std::string> forced() const;
   /// Records its outputs as they are.
   std::optional<Acceptance> accept(TaskIndex task);
 
@@ -173,7 +169,7 @@ class Graph {
 
   /// An attempt from an earlier controller is in flight, so the task is left alone until `release`.
   void adopt(const std::string& id, TaskState state);
-  /// Until then, no other task may write these paths either.
+  /// No other task may write these paths until `release`.
   void lock_outputs(const std::string& id, const std::vector<std::string>& keys);
   void release(const std::string& id);
 
@@ -187,11 +183,11 @@ class Graph {
   void delete_spent_files();
   /// Moves away what a killed attempt of a failed or cancelled task left.
   void set_unfinished_aside(TaskIndex task);
-  /// Looks once more at the folders that tasks have used. Call it before the controller leaves.
+  /// Looks once more at the folders that tasks have used. Call it before the controller exits.
   void review_folders();
   /// Finished tasks whose result could not be read, with why.
-  std::vector<std::pair<std::string, std::string>> take_bad_results();
-  /// What the user should hear of.
+  std::vector<std::pair<std::string, Invalidation>> take_bad_results();
+  /// Messages for the user.
   std::vector<std::string> take_notices();
 
   const workflow::Workflow& workflow() const;
@@ -206,27 +202,19 @@ class Graph {
   const StepCounts& counts(StepIndex step) const;
   /// The step's tasks in the order found, and the loops that failed, were skipped, or are not known yet.
   std::vector<TaskIndex> members(StepIndex step) const;
-  bool is_open_loop(TaskIndex task) const;
   bool is_ready(TaskIndex task) const;
   /// It failed, but within `max_failures`.
   bool is_tolerated(TaskIndex task) const;
   /// Whether `status` shows it: a task, or a loop that failed or was skipped.
   bool is_listed(TaskIndex task) const;
 
-  /// Call it for the steps in Workflow::order.
-  std::pair<Forecast, std::string> forecast(TaskIndex task);
-  /// As `size`, but it changes nothing, and gives nothing unless every value is known.
-  std::optional<Ask> peek(TaskIndex task, Learner& learner);
-  /// A digest of those values in its script that are known by now.
-  Digest peek_values(TaskIndex task);
-  /// Whether running it would replace a finished result, its own or one at its paths.
-  bool has_earlier_result(TaskIndex task);
-  /// As `peek`, for `prepare`.
-  std::optional<Work> peek_work(TaskIndex task, const Request& granted);
-
  private:
-  std::unique_ptr<Engine> engine_;
-  std::unique_ptr<Forecaster> forecaster_;
+  friend class Preview;
+
+  /// Tries the loops that wait for `after` on the files that are there already.
+  void warn_of_waiting_loops();
+
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace stint::graph

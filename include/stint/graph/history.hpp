@@ -7,6 +7,7 @@
 
 #include "stint/base/files.hpp"
 #include "stint/base/stamp.hpp"
+#include "stint/graph/run_reason.hpp"
 
 // What is remembered of earlier work. A `key` is a path as path_key() gives it.
 namespace stint::graph {
@@ -55,11 +56,10 @@ struct Completion {
   Fingerprint fingerprint;
   /// Changes each time that the task runs, except to remake a `temp` output.
   Digest version = 0;
-  /// The sum of its outputs' marks when they were last found as it made them.
+  /// The sum of its outputs' marks, from when they were last found unchanged.
   Digest output_marks = 0;
-  /// If not empty, why it no longer counts, as in "its last attempt did not finish".
-  std::string spoiled;
-  /// An earlier controller of the run that is being continued did it, so `--force` has had its effect.
+  Invalidation invalidated = Invalidation::none;
+  /// It ran earlier in the run that is being continued, so `--force` does not run it again.
   bool is_from_this_run = false;
   bool has_result = true;
 };
@@ -86,8 +86,8 @@ struct MadeFile {
 
 /// A file that has changed while a task that names it ran.
 struct WorkingFile {
-  /// If it was rewritten just once, the marks that it then got. That may have been the user's edit, so a
-  /// further change counts. 0 if tasks plainly write it.
+  /// If it was rewritten just once, its marks after that. The user may have made that edit, so a further
+  /// change counts. 0 if it is certain that tasks write it.
   Digest marks = 0;
   bool is_from_this_run = false;
 };
@@ -102,7 +102,7 @@ struct Visit {
   double end = 0;  ///< Known only if it has `ended`.
 };
 
-/// By default it is that of a workflow that has never run, and it remembers nothing.
+/// The base class remembers nothing, and stands for a workflow that has never run.
 class History {
  public:
   virtual ~History() = default;
@@ -115,7 +115,7 @@ class History {
   virtual std::optional<Visit> last_success(std::string_view /*task*/) { return std::nullopt; }
   /// The tasks whose successful attempts were running at this time.
   virtual std::vector<std::string> tasks_running_at(double /*time*/) { return {}; }
-  /// That of its last attempt to start, unless that succeeded.
+  /// The fingerprint of its last attempt that started, unless that attempt succeeded.
   virtual std::optional<Fingerprint> unfinished_work(std::string_view /*task*/) { return std::nullopt; }
   virtual void restate_unfinished_work(std::string_view /*task*/, const Fingerprint& /*fingerprint*/) {}
 
@@ -152,7 +152,7 @@ class History {
   virtual std::vector<Visit> visits(std::string_view /*key*/) { return {}; }
   virtual bool has_visited(std::string_view /*task*/, std::string_view /*key*/) { return false; }
   virtual std::vector<std::string> visited_folders() { return {}; }
-  /// Forgets those that are over.
+  /// Forgets the visits that have ended.
   virtual void close_visits(std::string_view /*key*/) {}
   /// Whether a task has changed another's output in place, since that was last made.
   virtual bool has_changed(std::string_view /*task*/, std::string_view /*key*/) { return false; }

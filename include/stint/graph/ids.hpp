@@ -17,7 +17,8 @@ bool selects(std::string_view selector, std::string_view id);
 bool selects_any(const std::vector<std::string>& selectors, std::string_view id);
 std::string_view step_of(std::string_view id);
 
-/// The one name under which a file is remembered: relative if it is in `folder`, which may move.
+/// The name under which a file is recorded. It is relative if the file is in `folder`, so that the project
+/// can move.
 std::string path_key(std::string_view folder, std::string_view path);
 
 }  // namespace stint::graph

@@ -9,7 +9,7 @@
 #include "stint/base/files.hpp"
 #include "stint/graph/history.hpp"
 
-// What the graph asks of the world.
+// The filesystem, as the graph sees it.
 namespace stint::graph {
 
 /// One of a task's files cannot be looked at. That fails the task, and not the run.
@@ -21,7 +21,7 @@ struct FileTrouble : SystemError {
 class Files {
  public:
   virtual ~Files() = default;
-  /// Tries hard to see a file that another host has just made.
+  /// Sees a file that another host has just made, even if NFS has cached "not found".
   virtual std::optional<FileStamp> stamp(const std::string& path) = 0;
   /// Quicker than `stamp`, and may miss a new file.
   virtual bool exists(const std::string& path) = 0;

@@ -112,8 +112,8 @@ class Store final : public controller::Journal {
   std::optional<controller::Attempt> last_started_attempt(std::string_view task) override;
   void complete(std::string_view task, const graph::Completion& completion,
                 const std::optional<std::string>& result) override;
-  void spoil(std::string_view task, std::string_view why) override;
-  void redo_next_run(std::string_view task, std::string_view why) override;
+  void invalidate(std::string_view task, graph::Invalidation why) override;
+  void redo_next_run(std::string_view task, graph::Invalidation why) override;
   void force(std::string_view selector) override;
   void record_file(std::string_view key, const graph::MadeFile& file,
                    const std::vector<std::string>& link_targets) override;

@@ -43,26 +43,26 @@ TEST_CASE_FIXTURE(Sources, "a folder is walked once, and only its touched file i
   CHECK(disk.reads == 1);
 
   write("data/new/d", "d");
-  sources.suspect("data/new/d");
+  sources.note_write("data/new/d");
   CHECK_FALSE(sources.is_unchanged("data", StampAs::input, marks));
 }
 
 TEST_CASE_FIXTURE(Sources, "one job is asked to read a large file, and none to read a known one") {
   write("large", std::string(std::size_t{2} << 20U, 'x'));
   SourceStamps sources = new_run();
-  CHECK(sources.lend("large", StampAs::input, 1));
-  CHECK_FALSE(sources.lend("large", StampAs::input, 2));
-  CHECK(sources.lend("large", StampAs::input, 1));  // Its first attempt may have been lost.
+  CHECK(sources.note_use("large", StampAs::input, 1));
+  CHECK_FALSE(sources.note_use("large", StampAs::input, 2));
+  CHECK(sources.note_use("large", StampAs::input, 1));  // Its first attempt may have been lost.
   CHECK(disk.reads == 0);
   use("large");
-  CHECK_FALSE(new_run().lend("large", StampAs::input, 3));
+  CHECK_FALSE(new_run().note_use("large", StampAs::input, 3));
 }
 
 TEST_CASE_FIXTURE(Sources, "a folder that changed under a task is not trusted when it changes back") {
   write("data/a", "one");
   const Digest marks = use("data");
   SourceStamps sources = new_run();
-  sources.lend("data", StampAs::input, 1);
+  sources.note_use("data", StampAs::input, 1);
   write("data/a", "two");
   sources.review_folders();
   write("data/a", "one");

@@ -1,16 +1,36 @@
 #pragma once
 
-#include "engine.hpp"
+#include <functional>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "stint/graph/preview.hpp"
+#include "tasks.hpp"
 
 namespace stint::graph {
+
+class Acceptor;
+class Checker;
+class Evaluator;
+class Outcomes;
+class Replacer;
+class ResourceKeys;
+class RunReasons;
+class Selection;
+class TempFiles;
+class Users;
+struct Trace;
 
 /// Tells what would become of the tasks of a graph that has advanced as far as it can without running any.
 class Forecaster {
  public:
-  Forecaster(Graph& graph, Engine& engine);
+  Forecaster(const workflow::Workflow& workflow, History& history, Tasks& tasks, Trace& trace,
+             Selection& selection, RunReasons& reasons, Users& users, TempFiles& temps, Evaluator& evaluator,
+             Replacer& replacer, Acceptor& acceptor, ResourceKeys& resources, Outcomes& outcomes,
+             Checker& checker);
 
   /// Call it for the steps in Workflow::order.
-  std::pair<Forecast, std::string> forecast(TaskIndex task);
+  Prediction forecast(TaskIndex task);
 
  private:
   struct GroupOutlook {
@@ -24,9 +44,9 @@ class Forecaster {
   };
 
   void find_possible_remakes();
-  std::pair<Forecast, std::string> forecast_waiting(TaskIndex task);
-  std::pair<Forecast, std::string> will_run(TaskIndex task, std::string why);
-  std::pair<Forecast, std::string> forecast_accepted(TaskIndex task, bool is_done);
+  Prediction forecast_waiting(TaskIndex task);
+  Prediction will_run(TaskIndex task, RunReason why);
+  Prediction forecast_accepted(TaskIndex task, bool is_done);
   /// Fails the task if `look` finds a mistake with what is known by now.
   bool fails_on(const std::function<void()>& look, TaskIndex task);
   /// Fails the task, if it is among the first of its step and a mistake lies ahead of it.
@@ -36,9 +56,22 @@ class Forecaster {
   std::optional<Match> resolve(TaskIndex task, const workflow::Dependency& dependency);
   bool may_need_skipped_value(TaskIndex task);
   TaskIndex upstream_that_will_run(TaskIndex task);
+  Prediction held_back(Forecast forecast, TaskIndex task) const;
 
-  Graph& graph_;
-  Engine& engine_;
+  const workflow::Workflow& workflow_;
+  History& history_;
+  Tasks& tasks_;
+  Trace& trace_;
+  Selection& selection_;
+  RunReasons& reasons_;
+  Users& users_;
+  TempFiles& temps_;
+  Evaluator& evaluator_;
+  Replacer& replacer_;
+  Acceptor& acceptor_;
+  ResourceKeys& resources_;
+  Outcomes& outcomes_;
+  Checker& checker_;
   std::vector<StepOutlook> steps_;
   std::unordered_map<const Group*, GroupOutlook> groups_;
   std::vector<bool> gets_new_version_;

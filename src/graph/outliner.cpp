@@ -1,11 +1,15 @@
-#include "fingerprint.hpp"
+#include "outliner.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "evaluator.hpp"
+#include "needs.hpp"
 #include "paths.hpp"
 #include "scope.hpp"
 #include "stint/base/text.hpp"
-#include "stint/graph/ids.hpp"
+#include "surroundings.hpp"
+#include "trace.hpp"
 
 namespace stint::graph {
 namespace {
@@ -17,18 +21,30 @@ using workflow::Meaning;
 class ScriptHasher {
  public:
   /// `found` gets the values that it comes across, and the syntax.
-  ScriptHasher(Engine& engine, TaskIndex task, Outline& found)
-      : engine_(engine), found_(found), step_(engine.step_of(task)), scope_(engine, task) {}
+  ScriptHasher(const workflow::Workflow& workflow, const Options& options, Tasks& tasks, Trace& trace,
+               NeedsTable& needs, Surroundings& surroundings, Evaluator& evaluator, ItemLists& item_lists,
+               TaskIndex task, Outline& found)
+      : workflow_(workflow),
+        options_(options),
+        tasks_(tasks),
+        trace_(trace),
+        needs_(needs),
+        surroundings_(surroundings),
+        evaluator_(evaluator),
+        item_lists_(item_lists),
+        found_(found),
+        step_(tasks_.step_of(task)),
+        scope_(evaluator_, task) {}
 
   /// Returns the values of the holes. One that varies is missing.
   expr::List add(const expr::Template& text) {
     expr::List values;
     for (const std::string& literal : text.literals) hasher.add(literal);
     for (const Node& hole : text.holes) {
-      engine_.trace.begin_expression();
+      trace_.begin_expression();
       const bool is_steady = !varies(hole);
       values.push_back(is_steady ? expr::evaluate_present(hole, scope_) : expr::Value());
-      hasher.add(is_steady ? deep_digest(values.back()) : outline(hole, {}));
+      hasher.add(is_steady ? deep_digest(values.back()) : shape_of(hole, {}));
     }
     return values;
   }
@@ -39,9 +55,8 @@ class ScriptHasher {
   const Node* let_of(const Node& node) const {
     if (node.kind != Node::Kind::name) return nullptr;
     if (workflow::meaning_of(node) == Meaning::step_let) return &step_.lets[node.binding.index].expression;
-    return workflow::meaning_of(node) == Meaning::global_let
-               ? &engine_.workflow.lets[node.binding.index].expression
-               : nullptr;
+    return workflow::meaning_of(node) == Meaning::global_let ? &workflow_.lets[node.binding.index].expression
+                                                             : nullptr;
   }
 
   /// Whether it uses `task`, `cluster` or a path in the state folder.
@@ -60,16 +75,16 @@ class ScriptHasher {
 
   /// The shape of an expression that varies, with the values of its parts that do not.
   /// `loops` are the comprehensions whose variables it sees.
-  Digest outline(const Node& node, const std::vector<const Node*>& loops, bool is_operand = false) {
+  Digest shape_of(const Node& node, const std::vector<const Node*>& loops, bool is_operand = false) {
     if (!varies(node)) {
-      if (loops.empty() || !engine_.needs.of(node, &step_).has_local) return steady_part(node, is_operand);
+      if (loops.empty() || !needs_.of(node, &step_).has_local) return steady_part(node, is_operand);
       if (std::none_of(loops.begin(), loops.end(),
                        [&](const Node* loop) { return varies(loop->children[0]); }))
         return steady_part(for_every_item(node, loops));
     }
     if (const Node* let = let_of(node)) {
-      if (!let_outlines_.contains(let)) let_outlines_[let] = outline(*let, {});
-      return let_outlines_[let];
+      if (!let_shapes_.contains(let)) let_shapes_[let] = shape_of(*let, {});
+      return let_shapes_[let];
     }
     note_syntax(static_cast<std::uint64_t>(node.kind));
     if (node.kind == Node::Kind::comprehension) note_syntax(node.op == expr::Operator::add ? 1 : 0);
@@ -78,7 +93,7 @@ class ScriptHasher {
     shape.add(node.function == nullptr ? "" : node.function->name).add(join(node.keys, ","));
     std::vector<const Node*> inner = loops;
     for (const Node& child : node.children) {
-      shape.add(outline(child, inner, node.kind == Node::Kind::binary));
+      shape.add(shape_of(child, inner, node.kind == Node::Kind::binary));
       if (node.kind == Node::Kind::comprehension && &child == &node.children.front()) inner.push_back(&node);
     }
     return shape.digest();
@@ -86,7 +101,7 @@ class ScriptHasher {
 
   /// `[part ?? 0 for ...]`, over the same items as `loops`.
   const Node& for_every_item(const Node& part, const std::vector<const Node*>& loops) {
-    const auto [found, is_new] = engine_.for_every_item.try_emplace(&part);
+    const auto [found, is_new] = item_lists_.try_emplace(&part);
     Node& whole = found->second;
     if (!is_new) return whole;
     whole = {.kind = Node::Kind::coalesce,
@@ -127,9 +142,9 @@ class ScriptHasher {
     if (value.is_raw()) note_syntax(expr::digest_of(value));
     if (value.is(expr::Value::Kind::text) || value.is(expr::Value::Kind::table))
       found_.values.push_back(value);
-    if (value.is(expr::Value::Kind::text) && !engine_.options.first_folder.empty() &&
+    if (value.is(expr::Value::Kind::text) && !options_.first_folder.empty() &&
         value.as_text().starts_with('/'))
-      return expr::digest_of(expr::Value::text(engine_.surroundings.portable(value.as_text())));
+      return expr::digest_of(expr::Value::text(surroundings_.portable(value.as_text())));
     if (value.is(expr::Value::Kind::object)) return deep_digest(value.as_object().contents());
     if (!value.is(expr::Value::Kind::list)) return expr::digest_of(value);
     Hasher items;
@@ -137,13 +152,20 @@ class ScriptHasher {
     return items.digest();
   }
 
-  Engine& engine_;
+  const workflow::Workflow& workflow_;
+  const Options& options_;
+  Tasks& tasks_;
+  Trace& trace_;
+  NeedsTable& needs_;
+  Surroundings& surroundings_;
+  Evaluator& evaluator_;
+  ItemLists& item_lists_;
   Outline& found_;
   std::uint64_t details_ = 0;
   const workflow::Step& step_;
   TaskScope scope_;
   std::map<const Node*, bool> let_varies_;
-  std::map<const Node*, Digest> let_outlines_;
+  std::map<const Node*, Digest> let_shapes_;
 };
 
 /// Empty if it changes with the attempt.
@@ -158,27 +180,38 @@ std::string text_of(const expr::Template& text, const expr::List& values) {
   return expand_home(std::move(whole), text.span);
 }
 
-Digest sum_of(const Engine& engine, const std::vector<DeclaredPath>& paths) {
+}  // namespace
+
+Outliner::Outliner(const workflow::Workflow& workflow, const Options& options, Tasks& tasks, Trace& trace,
+                   NeedsTable& needs, Surroundings& surroundings, Evaluator& evaluator)
+    : workflow_(workflow),
+      options_(options),
+      tasks_(tasks),
+      trace_(trace),
+      needs_(needs),
+      surroundings_(surroundings),
+      evaluator_(evaluator) {}
+
+Digest Outliner::sum_of(const std::vector<DeclaredPath>& paths) const {
   Digest sum = 0;
   for (const DeclaredPath& declared : paths)
-    sum += digest_of(declared.path.starts_with('/') ? engine.surroundings.portable(declared.path)
-                                                    : declared.path);
+    sum += digest_of(declared.path.starts_with('/') ? surroundings_.portable(declared.path) : declared.path);
   return sum;
 }
 
-}  // namespace
+Outline Outliner::of(TaskIndex task) {
+  const workflow::Step& step = tasks_.step_of(task);
+  trace_.uses = {};
+  Outline outline{{.upstream = evaluator_.await_upstream(task)}};
+  trace_.uses.versions = 0;
 
-Outline outline_of(Engine& engine, TaskIndex task) {
-  const workflow::Step& step = engine.step_of(task);
-  engine.trace.uses = {};
-  Outline outline{{.upstream = await_upstream(engine, task)}};
-  engine.trace.uses.versions = 0;
-
-  ScriptHasher script(engine, task, outline);
+  ScriptHasher script(workflow_, options_, tasks_, trace_, needs_, surroundings_, evaluator_, item_lists_,
+                      task, outline);
   outline.holes = script.add(*step.run);
   Digest environment = 0;  // A sum, since the order of `env` does not count.
   for (const auto& variable : step.env) {
-    ScriptHasher one(engine, task, outline);
+    ScriptHasher one(workflow_, options_, tasks_, trace_, needs_, surroundings_, evaluator_, item_lists_,
+                     task, outline);
     outline.values.push_back(expr::Value::text(text_of(variable.second, one.add(variable.second))));
     environment += one.hasher.add(variable.first).digest();
   }
@@ -186,12 +219,12 @@ Outline outline_of(Engine& engine, TaskIndex task) {
   for (const expr::Template& module : step.modules) script.add(module);
   outline.conda = text_of(step.conda, script.add(step.conda));
   outline.container = text_of(step.container, script.add(step.container));
-  outline.outputs = outputs_of(engine, task);
-  outline.fingerprint.script = script.hasher.add(sum_of(engine, outline.outputs)).digest();
+  outline.outputs = evaluator_.outputs_of(task);
+  outline.fingerprint.script = script.hasher.add(sum_of(outline.outputs)).digest();
 
-  outline.inputs = inputs_of(engine, task);
-  outline.fingerprint.declared = sum_of(engine, outline.inputs);
-  outline.fingerprint.upstream += engine.trace.uses.versions;
+  outline.inputs = evaluator_.inputs_of(task);
+  outline.fingerprint.declared = sum_of(outline.inputs);
+  outline.fingerprint.upstream += trace_.uses.versions;
   return outline;
 }
 

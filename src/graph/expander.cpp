@@ -1,9 +1,13 @@
-// How loops become tasks.
+#include "expander.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "errors.hpp"
+#include "evaluator.hpp"
 #include "scope.hpp"
+#include "selection.hpp"
 #include "stint/base/text.hpp"
 #include "stint/expr/readings.hpp"
 #include "stint/graph/ids.hpp"
@@ -29,18 +33,18 @@ std::string default_label(const Value& value, Span span) {
 /// A branch's scope, with the next variable bound to an item that is no task yet.
 class LabelScope {
  public:
-  LabelScope(Engine& engine, TaskIndex branch) : engine_(engine) {
-    const Task& parent = engine.tasks[branch];
-    stand_in_ = engine.tasks.add({.parent = branch,
-                                  .step = parent.step,
-                                  .depth = static_cast<std::uint8_t>(parent.depth + 1),
-                                  .kind = Task::Kind::helper});
+  LabelScope(Tasks& tasks, Evaluator& evaluator, TaskIndex branch) : tasks_(tasks), evaluator_(evaluator) {
+    const Task& parent = tasks_[branch];
+    stand_in_ = tasks_.add({.parent = branch,
+                            .step = parent.step,
+                            .depth = static_cast<std::uint8_t>(parent.depth + 1),
+                            .kind = Task::Kind::helper});
   }
 
   std::string label(const expr::Node& expression, const Value& item) {
-    engine_.tasks[stand_in_].value = item;
-    engine_.tasks[stand_in_].identity = 0;
-    TaskScope scope(engine_, stand_in_);
+    tasks_[stand_in_].value = item;
+    tasks_[stand_in_].identity = 0;
+    TaskScope scope(evaluator_, stand_in_);
     const Value value = expr::evaluate_present(expression, scope);
     std::vector<std::string> texts;
     expr::append_texts(value, expression.span, texts);
@@ -48,7 +52,8 @@ class LabelScope {
   }
 
  private:
-  Engine& engine_;
+  Tasks& tasks_;
+  Evaluator& evaluator_;
   TaskIndex stand_in_;
 };
 
@@ -82,48 +87,40 @@ void refuse_duplicates(const std::vector<std::string>& ids, const expr::List& it
   }
 }
 
-void add_to_graph(Engine& engine, Task task) {
-  const workflow::Step& step = engine.workflow.steps[task.step];
-  task.kind = task.depth == step.loops.size() ? Task::Kind::task : Task::Kind::branch;
-  for (auto& [selector, matched] : engine.selector_matched) matched = matched || selects(selector, task.id);
-  const std::vector<std::string>& targets = engine.options.targets;
-  const bool is_wanted =
-      targets.empty() || std::any_of(targets.begin(), targets.end(), [&](const std::string& target) {
-        return selects(target, task.id) || (task.kind == Task::Kind::branch && selects(task.id, target));
-      });
-  const TaskIndex index = engine.tasks.add(std::move(task));
-  if (is_wanted) engine.tasks.want(index);
-}
-
 }  // namespace
 
-void refuse_too_many_tasks(const expr::Loop& loop) {
-  throw Clash(loop.items.span,
-              fmt::format("this loop takes the workflow past the limit of {} tasks", most_tasks),
-              "give each task several items, or run the workflow in parts");
+Expander::Expander(const workflow::Workflow& workflow, Tasks& tasks, Selection& selection,
+                   Evaluator& evaluator)
+    : workflow_(workflow), tasks_(tasks), selection_(selection), evaluator_(evaluator) {}
+
+void Expander::add_to_graph(Task task) {
+  const workflow::Step& step = workflow_.steps[task.step];
+  task.kind = task.depth == step.loops.size() ? Task::Kind::task : Task::Kind::branch;
+  const TaskIndex index = tasks_.add(std::move(task));
+  selection_.note(index);
+  if (selection_.is_target(index)) tasks_.want(index);
 }
 
-void plant_roots(Engine& engine) {
-  // A step's root has the step's own index.
-  for (std::size_t step = 0; step < engine.workflow.steps.size(); ++step) {
-    add_to_graph(engine, {.id = engine.workflow.steps[step].name, .step = static_cast<std::uint16_t>(step)});
+void Expander::add_roots() {
+  for (std::size_t step = 0; step < workflow_.steps.size(); ++step) {
+    add_to_graph({.id = workflow_.steps[step].name, .step = static_cast<std::uint16_t>(step)});
   }
 }
 
-void expand(Engine& engine, TaskIndex branch) {
-  const Task& parent = engine.tasks[branch];
-  const expr::Loop& loop = engine.step_of(branch).loops[parent.depth];
-  TaskScope scope(engine, branch);
+void Expander::expand(TaskIndex branch) {
+  const Task& parent = tasks_[branch];
+  const expr::Loop& loop = tasks_.step_of(branch).loops[parent.depth];
+  TaskScope scope(evaluator_, branch);
   const Value list = expr::as_items(expr::evaluate_present(loop.items, scope));
   const expr::List& items = items_of(list, loop);
   // Branches cost as much memory as tasks, so they have the same limit, besides each step's root.
-  const bool makes_tasks = parent.depth + 1U == engine.step_of(branch).loops.size();
-  const std::size_t most = most_tasks + (makes_tasks ? 0 : engine.workflow.steps.size());
-  if (engine.tasks.count_of(makes_tasks ? Task::Kind::task : Task::Kind::branch) + items.size() > most)
+  const bool makes_tasks = parent.depth + 1U == tasks_.step_of(branch).loops.size();
+  const std::size_t most = most_tasks + (makes_tasks ? 0 : workflow_.steps.size());
+  if (tasks_.count_of(makes_tasks ? Task::Kind::task : Task::Kind::branch) + items.size() > most)
     refuse_too_many_tasks(loop);
 
   std::optional<LabelScope> labels;
-  if (loop.label) labels.emplace(engine, branch);
+  if (loop.label) labels.emplace(tasks_, evaluator_, branch);
   std::vector<std::string> ids;
   ids.reserve(items.size());
   for (const Value& item : items) {
@@ -135,15 +132,21 @@ void expand(Engine& engine, TaskIndex branch) {
   refuse_duplicates(ids, items, loop);
 
   for (std::uint32_t i = 0; i < items.size(); ++i) {
-    add_to_graph(engine, {.id = std::move(ids[i]),
-                          .value = items[i],
-                          .parent = branch,
-                          .position = i,
-                          .step = parent.step,
-                          .depth = static_cast<std::uint8_t>(parent.depth + 1)});
+    add_to_graph({.id = std::move(ids[i]),
+                  .value = items[i],
+                  .parent = branch,
+                  .position = i,
+                  .step = parent.step,
+                  .depth = static_cast<std::uint8_t>(parent.depth + 1)});
   }
-  engine.tasks.set_state(branch, TaskState::done);
-  engine.tasks.settle(branch);
+  tasks_.set_state(branch, TaskState::done);
+  tasks_.settle(branch);
+}
+
+void refuse_too_many_tasks(const expr::Loop& loop) {
+  throw Clash(loop.items.span,
+              fmt::format("this loop takes the workflow past the limit of {} tasks", most_tasks),
+              "give each task several items, or run the workflow in parts");
 }
 
 }  // namespace stint::graph

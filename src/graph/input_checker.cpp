@@ -1,0 +1,68 @@
+#include "input_checker.hpp"
+
+#include <fmt/core.h>
+
+#include "output_checker.hpp"
+#include "project_paths.hpp"
+#include "selection.hpp"
+#include "stint/base/text.hpp"
+#include "trace.hpp"
+
+namespace stint::graph {
+namespace {
+
+using expr::ExprError;
+
+}  // namespace
+
+InputChecker::InputChecker(Files& files, History& history, const ProjectPaths& project, Tasks& tasks,
+                           Trace& trace, Selection& selection, OutputChecker& output_checker)
+    : files_(files),
+      history_(history),
+      project_(project),
+      tasks_(tasks),
+      trace_(trace),
+      selection_(selection),
+      output_checker_(output_checker) {}
+
+void InputChecker::check_made_input(TaskIndex task, const UsedPath& path) {
+  const std::string output = path.key.substr(0, path.maker.key_length);
+  const std::string& id = tasks_[task].id;
+  const std::string& maker = tasks_[path.maker.task].id;
+  // An earlier attempt may have changed it.
+  if (history_.has_visited(id, output)) output_checker_.check(output);
+  if (history_.has_changed(id, output)) {
+    throw ExprError(
+        path.span,
+        fmt::format("the task has changed `{}`, which `{}` made, and would change it a second time",
+                    printable(output), maker),
+        selection_.command_for("--force", path.maker.task) + " makes it anew first");
+  }
+  const Condition* damage = output_checker_.damage_of(output);
+  if (damage == nullptr) return;
+  const bool is_addition = damage->kind == Condition::Kind::added_to;
+  if (is_addition && (path.role == UsedPath::Role::written || !is_within(damage->culprit, path.key))) return;
+  throw ExprError(path.span,
+                  is_addition ? fmt::format("the input `{}` holds `{}`, which no task made",
+                                            printable(path.key), printable(damage->culprit))
+                              : fmt::format("`{}` has been changed since `{}` made it",
+                                            printable(damage->culprit), maker),
+                  fmt::format("{}{} takes the output as it is, and {} makes it anew",
+                              is_addition ? "move that file elsewhere; or " : "",
+                              selection_.command_for("--accept", path.maker.task),
+                              selection_.command_for("--force", path.maker.task)));
+}
+
+void InputChecker::check(TaskIndex task, const std::vector<UsedPath>& paths) {
+  trace_.begin_expression();
+  for (const UsedPath& path : paths) {
+    if (path.maker) check_made_input(task, path);
+    if (path.role != UsedPath::Role::declared || files_.stamp(project_.absolute(path.key))) continue;
+    throw ExprError(path.span, fmt::format("the input `{}` does not exist", printable(path.key)),
+                    contains(path.key, "*") ? "for a pattern, write `{{ glob('...') }}`"
+                                            : "paths start from the workflow's folder; if a step makes it, "
+                                              "name that step here or in `after`");
+  }
+}
+
+}  // namespace stint::graph

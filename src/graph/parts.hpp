@@ -1,0 +1,105 @@
+#pragma once
+
+#include "acceptor.hpp"
+#include "checker.hpp"
+#include "evaluator.hpp"
+#include "examiner.hpp"
+#include "expander.hpp"
+#include "file_functions.hpp"
+#include "glob_filter.hpp"
+#include "glob_function.hpp"
+#include "input_checker.hpp"
+#include "input_finder.hpp"
+#include "key_fields.hpp"
+#include "makers.hpp"
+#include "matcher.hpp"
+#include "needs.hpp"
+#include "outcomes.hpp"
+#include "outliner.hpp"
+#include "output_checker.hpp"
+#include "output_claims.hpp"
+#include "output_index.hpp"
+#include "problems.hpp"
+#include "project_paths.hpp"
+#include "read_function.hpp"
+#include "replacer.hpp"
+#include "resources.hpp"
+#include "results.hpp"
+#include "run_decider.hpp"
+#include "run_reasons.hpp"
+#include "schema_1_inputs.hpp"
+#include "selection.hpp"
+#include "source_stamps.hpp"
+#include "staleness.hpp"
+#include "step_order.hpp"
+#include "surroundings.hpp"
+#include "temp_files.hpp"
+#include "temp_view.hpp"
+#include "trace.hpp"
+#include "users.hpp"
+#include "value_cache.hpp"
+#include "work_builder.hpp"
+
+namespace stint::graph {
+
+/// Builds the classes of this folder, and gives each the others that it uses. Those stand above it here, but
+/// for a few callbacks. Only Graph and Preview, which pass calls on to the classes, may use this struct.
+struct Parts {
+  Parts(const workflow::Workflow& model, Files& disk, History& past, Options given);
+  Parts(const Parts&) = delete;
+
+  const workflow::Workflow& workflow;
+  const Options options;
+  Files& files;
+  History& history;
+
+  // The tasks, and what is known of them.
+  const ProjectPaths project;
+  Tasks tasks;
+  Trace trace;
+  NeedsTable needs;
+  StepOrder order;
+  Selection selection;
+  Problems problems;
+  RunReasons reasons;
+  ValueCache cache;
+
+  // Files.
+  OutputIndex output_index;
+  OutputChecker output_checker;
+  Makers makers;
+  SourceStamps sources;
+  Surroundings surroundings;
+  Users users;
+  TempFiles temps;
+
+  // Expressions.
+  KeyFields key_fields;
+  Matcher matcher;
+  Results results;
+  TempView temp_view;
+  GlobFilter glob_filter;
+  GlobFunction glob;
+  ReadFunction read;
+  FileFunctions file_functions;
+  Evaluator evaluator;
+
+  // The stages in the life of a task.
+  Expander expander;
+  OutputClaims claims;
+  InputChecker input_checker;
+  InputFinder inputs;
+  Outliner outliner;
+  Schema1Inputs schema_1;
+  Staleness staleness;
+  Replacer replacer;
+  Acceptor acceptor;
+  ResourceKeys resources;
+  WorkBuilder work;
+  Outcomes outcomes;
+  RunDecider decider;
+  Examiner examiner;
+  Checker checker;
+};
+
+}  // namespace stint::graph

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "stint/expr/evaluate.hpp"
+#include "tasks.hpp"
+
+namespace stint::graph {
+
+class ProjectPaths;
+class TempView;
+
+/// `read()`. A file is parsed again only when it has changed.
+class ReadFunction {
+ public:
+  ReadFunction(Files& files, const ProjectPaths& project, TempView& temp_view);
+
+  expr::Value call(const expr::Arguments& arguments);
+
+ private:
+  expr::Value read_data(const std::string& path, const expr::Arguments& arguments);
+
+  Files& files_;
+  const ProjectPaths& project_;
+  TempView& temp_view_;
+  /// By the path and the options.
+  std::unordered_map<std::string, std::pair<FileStamp, expr::Value>> parsed_;
+};
+
+}  // namespace stint::graph

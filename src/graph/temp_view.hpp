@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "tasks.hpp"
+
+namespace stint::graph {
+
+class OutputIndex;
+class ProjectPaths;
+class StepOrder;
+class TempFiles;
+
+/// Lets `glob`, `read`, `size` and `exists` see `temp` outputs that have been deleted. Its methods throw
+/// Pending where that takes a remake.
+class TempView {
+ public:
+  TempView(Files& files, History& history, const ProjectPaths& project, Tasks& tasks, StepOrder& order,
+           OutputIndex& output_index, TempFiles& temps);
+
+  /// The finished task whose `temp` output this path is or lies in, if there is one.
+  std::vector<TaskIndex> maker_of(const std::string& path);
+  /// The finished tasks before `user` whose `temp` outputs a pattern can reach, sorted.
+  std::vector<TaskIndex> makers_under(TaskIndex user, const std::string& pattern);
+  /// The record of a `temp` output. A path inside a deleted folder has no record, so the folder is remade.
+  std::optional<MadeFile> deleted(const std::string& path);
+  /// What `look` says of the `temp` outputs of `makers`. A small answer is saved, so that a run with nothing
+  /// to do need not remake them just to ask again.
+  std::optional<std::string> look_at(const std::vector<TaskIndex>& makers, std::string_view question,
+                                     const std::function<std::optional<std::string>()>& look);
+
+ private:
+  bool can_reach(std::string_view pattern, const std::string& temp);
+
+  Files& files_;
+  History& history_;
+  const ProjectPaths& project_;
+  Tasks& tasks_;
+  StepOrder& order_;
+  OutputIndex& output_index_;
+  TempFiles& temps_;
+};
+
+}  // namespace stint::graph
