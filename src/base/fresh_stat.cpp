@@ -32,7 +32,7 @@ void revalidate(const std::string& path, [[maybe_unused]] Links links) {
 class NfsCache {
  public:
   bool holds(const std::string& path, const struct stat& status) {
-    if (major(status.st_dev) != 0) return false;  // A disk.
+    if (major(status.st_dev) != 0) return false;  // A local disk.
     const std::scoped_lock lock(mutex_);
     if (const auto known = is_nfs_.find(status.st_dev); known != is_nfs_.end()) return known->second;
     // statfs follows links, which may lead to another filesystem.
@@ -42,7 +42,7 @@ class NfsCache {
     return is_nfs_[status.st_dev] = filesystem.f_type == NFS_SUPER_MAGIC;
   }
 
-  /// Which file a name stands for is cached until its folder is seen to have changed.
+  /// NFS caches which file a name leads to, until it sees that the folder has changed.
   void revalidate_folders_above(const std::string& path) {
     const std::string folder(parent_of(path));
     if (folder == path || is_recent(folder)) return;

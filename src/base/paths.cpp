@@ -1,3 +1,4 @@
+// These run for every path of every task, and std::filesystem::path takes several times as long.
 #include <filesystem>
 
 #include "stint/base/error.hpp"

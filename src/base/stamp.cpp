@@ -16,6 +16,7 @@
 #include "stint/base/error.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/fresh_stat.hpp"
+#include "stint/base/text.hpp"
 
 namespace stint {
 namespace {
@@ -27,20 +28,16 @@ constexpr std::int64_t bytes_per_sample = std::int64_t{1} << 20U;
 constexpr std::int64_t fewest_samples = 2;
 constexpr std::int64_t most_samples = 1024;
 
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
-/// What running a program, opening a folder or making way for a task leaves behind.
-bool is_litter(std::string_view name) {
-  return is_among(name, {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store",
-                         "Thumbs.db", "lost+found"}) ||
+/// Caches, files that desktops and NFS create, and outputs that stint has renamed. They are never content.
+bool is_ignored(std::string_view name) {
+  return is_one_of(name, {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store",
+                          "Thumbs.db", "lost+found"}) ||
          name.starts_with(".nfs") || is_aside(name, Aside::old) || is_aside(name, Aside::failed);
 }
 
-/// These say nothing of an input, but in an output they may be someone's work.
-bool is_bookkeeping(std::string_view name) {
-  return is_among(name, {".git", ".hg", ".svn", ".stint", ".ipynb_checkpoints", ".Rhistory"}) ||
+/// Files of git and editors. An input ignores them, but in an output they may be someone's work.
+bool is_ignored_in_inputs(std::string_view name) {
+  return is_one_of(name, {".git", ".hg", ".svn", ".stint", ".ipynb_checkpoints", ".Rhistory"}) ||
          is_aside(name, Aside::kept) || (name.starts_with('.') && name.ends_with(".swp"));
 }
 
@@ -70,7 +67,8 @@ Stamp::Entry entry_of(const std::string& path, std::string name, const struct st
     entry.marks = marks_of(status);
     return entry;
   }
-  // A link is its text. A pipe or a device must not be read, and its times mean nothing.
+  // A link is compared by the path that it holds. A pipe or a device must not be read, and its times mean
+  // nothing.
   entry.kind = S_ISLNK(status.st_mode) ? Kind::link : Kind::other;
   std::error_code no_link;
   entry.marks = entry.content =
@@ -88,7 +86,7 @@ class Walk {
     std::vector<std::string> names = list_folder(folder);
     std::sort(names.begin(), names.end());
     for (const std::string& name : names) {
-      if (is_litter(name) || (is_input_ && is_bookkeeping(name))) continue;
+      if (is_ignored(name) || (is_input_ && is_ignored_in_inputs(name))) continue;
       const std::string path = join_path(folder, name);
       struct stat status {};
       if (!look(path, false, status)) continue;
@@ -191,7 +189,7 @@ std::optional<Stamp> take_marks(const std::string& path, StampAs role) {
   if (stamp.size() > largest_read_whole) {
     for (Stamp::Entry& entry : stamp.entries) {
       entry.is_sampled = entry.size > fewest_samples * sample_size;
-      entry.marks += entry.is_sampled ? 1 : 0;  // Equal marks must mean equal digests.
+      entry.marks += entry.is_sampled ? 1 : 0;  // Sampling changes the digest, so it changes the marks too.
     }
   }
   return stamp;

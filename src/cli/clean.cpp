@@ -37,8 +37,8 @@ std::size_t remove_half_written(const Project& project, store::Store& store) {
   return count;
 }
 
-/// Retries, growth and checkpoints go by a run's earlier attempts. And while a loop's list is not known, its
-/// finished tasks look as if they had left the workflow.
+/// An unfinished run needs its earlier attempts for retries, growth and checkpoints. Also, while a loop's
+/// list is not known, its finished tasks look as if they had left the workflow.
 bool may_need_records(store::Store& store) {
   return !store.run().has_ended || total_of(store::Archive(store).steps()).open_loops > 0;
 }

@@ -26,7 +26,7 @@ std::optional<int> Detacher::fork() {
   return WIFEXITED(status) ? WEXITSTATUS(status) : exit_signal_base + WTERMSIG(status);
 }
 
-void Detacher::let_go(const std::string& log) {
+void Detacher::detach(const std::string& log) {
   const Descriptor nothing = open_file("/dev/null", O_RDONLY);
   const Descriptor output = open_file(log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
   ::setsid();

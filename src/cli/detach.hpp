@@ -10,11 +10,11 @@ namespace stint::cli {
 /// Moves a run to the background, but only once it is known to have started well.
 class Detacher {
  public:
-  /// Forks. The child gets nothing back and goes on. The parent waits until the child calls `let_go`,
-  /// or ends, and gets the status to exit with.
+  /// Forks, and returns nothing in the child. The parent waits until the child calls `detach` or ends, and
+  /// then returns the status to exit with.
   std::optional<int> fork();
   /// In the child: leaves the terminal, sends all further output to `log`, and lets the parent exit.
-  void let_go(const std::string& log);
+  void detach(const std::string& log);
 
  private:
   Descriptor to_parent_;

@@ -48,7 +48,8 @@ void replace_words(std::string& text, const std::string& word) {
   }
 }
 
-/// The line that most likely says what went wrong, without the names of files. R's last line never does.
+/// The line that most likely says what went wrong, without the names of files. In R, that is never the last
+/// line.
 std::string gist_of(std::string_view log) {
   const auto lines = split(trim(log), '\n');
   const auto telling = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
@@ -68,10 +69,10 @@ std::string gist_of(std::string_view log) {
 
 std::pair<std::int64_t, std::int64_t> log_range(const protocol::Layout& layout,
                                                 const controller::Attempt& attempt) {
-  // Until a member of a pack starts, what is in the log is the others'.
+  // Until a task in a pack starts, the log holds only the other tasks' output.
   if (attempt.member > 0 && attempt.measurement.started_at == 0 && attempt.log_end < 0) return {0, 0};
   const std::int64_t size = fresh_stamp_of(layout.log(attempt.job)).value_or(FileStamp()).size;
-  // A job of its own is shown to its end, where the scheduler says why it killed it.
+  // If the task had the job to itself, show the log to its end, where the scheduler explains a kill.
   const std::int64_t end =
       attempt.log_end < 0 || !attempt.shares_job ? size : std::min(size, attempt.log_end);
   return {attempt.log_begin, std::max(attempt.log_begin, end)};

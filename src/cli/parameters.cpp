@@ -31,7 +31,7 @@ std::vector<Override> given_on(const Invocation& invocation, const std::string& 
   return given;
 }
 
-/// A file that has gone keeps what it last held.
+/// If the file is gone, its stored content is used.
 std::vector<Override> read_afresh(std::vector<Override> overrides, const std::string& folder) {
   for (Override& given : overrides) {
     if (given.path.empty()) continue;
@@ -80,8 +80,8 @@ void Parameters::follow(const store::Run& last) {
   left_out_.insert(left_out_.end(), dropped.begin(), dropped.end());
 }
 
-void Parameters::refuse_slip(const Project& project, const workflow::Workflow& workflow,
-                             store::Store& store) const {
+void Parameters::refuse_lost_results(const Project& project, const workflow::Workflow& workflow,
+                                     store::Store& store) const {
   if (left_out_.empty()) return;
   std::unordered_map<std::string, Prospect> with_them;
   try {
@@ -93,7 +93,7 @@ void Parameters::refuse_slip(const Project& project, const workflow::Workflow& w
                                            forecast == Forecast::up_to_date ? 0 : preview.known_values(task)};
             });
   } catch (const Error&) {
-    return;  // They no longer fit the workflow, so they were not just forgotten.
+    return;  // The old parameters no longer fit the workflow, so the user meant to drop them.
   }
   foresee(
       project, workflow, store,

@@ -251,7 +251,7 @@ int plan(const Invocation& invocation) {
   const store::Run last = snapshot ? snapshot->run() : store::Run();
   const Parameters parameters = project.parameters(last);
   const auto workflow = project.load(parameters);
-  if (snapshot) parameters.refuse_slip(project, *workflow, *snapshot);
+  if (snapshot) parameters.refuse_lost_results(project, *workflow, *snapshot);
   if (parameters.are_kept())
     print_error("stint: the run would go on with " + describe(parameters.overrides()) + "\n");
   if (!parameters.remark_on_dropped().empty()) print_error("stint: " + parameters.remark_on_dropped() + "\n");

@@ -70,7 +70,7 @@ std::unique_ptr<store::Store> Project::require_snapshot() const {
               fmt::format("start it with `{}`", command_line("run")));
 }
 
-bool Project::is_anothers(const store::Run& last) const {
+bool Project::belongs_to_another_workflow(const store::Run& last) const {
   std::error_code ignored;
   return !last.workflow.empty() && last.workflow != path_ && try_stamp_of(last.workflow) &&
          !std::filesystem::equivalent(last.workflow, path_, ignored);
@@ -78,7 +78,8 @@ bool Project::is_anothers(const store::Run& last) const {
 
 void Project::separate_if_copied(store::Store& store) const {
   const store::Run last = store.run();
-  if (!is_anothers(last) || !is_within(layout_.root(), folder()) || name_of(last.workflow) != name_of(path_))
+  if (!belongs_to_another_workflow(last) || !is_within(layout_.root(), folder()) ||
+      name_of(last.workflow) != name_of(path_))
     return;
   store.separate_from_original(path_, [&](std::string_view place) {
     std::error_code ignored;
@@ -100,7 +101,7 @@ workflow::LoadOptions Project::load_options() const {
 std::unique_ptr<const workflow::Workflow> Project::load(const Parameters& parameters) const {
   workflow::LoadOptions options = load_options();
   options.overrides = parameters.overrides();
-  // Those that a run began with were checked then, and an edit may since have dropped their use.
+  // Kept parameters were checked when the run began, and an edit may have made them unused since.
   options.may_have_unused_overrides = parameters.are_kept();
   auto workflow = workflow::load(options);
   warn_of(workflow->warnings);
@@ -167,7 +168,7 @@ std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& 
   if (!session) return session;
   separate_if_copied(session->store());
   // A folder of state that several projects share would mix up their tasks and files.
-  if (const store::Run last = session->store().run(); is_anothers(last)) {
+  if (const store::Run last = session->store().run(); belongs_to_another_workflow(last)) {
     throw Error(
         fmt::format("the state folder `{}` belongs to `{}`", display_path(layout_.root()), last.workflow),
         "give this workflow another `--state-dir`");

@@ -32,19 +32,19 @@ class Project {
   Parameters parameters(const store::Run& last) const { return {invocation_, folder(), last}; }
   /// Prints them, unless `--quiet` was given.
   void warn_of(const std::vector<Diagnostic>& warnings) const;
-  /// Warns of what is doubtful in the workflow.
+  /// Prints the workflow's warnings.
   std::unique_ptr<const workflow::Workflow> load(const Parameters& parameters) const;
   /// Warns of nothing, and lets overrides go unused.
   std::unique_ptr<const workflow::Workflow> load_unchecked(std::vector<workflow::Override> overrides) const;
   /// With the overrides that the next run would have.
   std::unique_ptr<const workflow::Workflow> load(store::Store* snapshot) const;
-  /// They need no workflow file, unless one was named.
+  /// The workflow file need not exist, unless `-f` named it.
   workflow::Settings settings() const;
   /// As `settings`, for commands that must work while the workflow file is broken or gone.
   workflow::Settings settings_despite_mistakes() const;
   graph::Options graph_options(store::Store* store) const;
 
-  /// Null if another controller is alive. Says so if it has to wait out a silent one.
+  /// Null if another controller is alive. Prints a note if it must wait for a silent one's lock.
   std::unique_ptr<runner::Session> try_session(const workflow::Settings& settings,
                                                const std::function<bool()>& keep_waiting = {}) const;
   [[noreturn]] void refuse_second_controller() const;
@@ -56,8 +56,8 @@ class Project {
  private:
   workflow::LoadOptions load_options() const;
   /// Whether the state is another workflow file's, which is still there.
-  bool is_anothers(const store::Run& last) const;
-  /// If the project has been copied with its state, leaves the original its jobs and files.
+  bool belongs_to_another_workflow(const store::Run& last) const;
+  /// If the project has been copied with its state, forgets the jobs and files that belong to the original.
   void separate_if_copied(store::Store& store) const;
   /// Empty unless some task is known to make this file.
   std::string hint_for_file(store::Store& snapshot, std::string_view typed) const;

@@ -25,7 +25,7 @@ std::unique_ptr<runner::Session> deliver_or_take_over(const Project& project,
                   "if it is suspended, wake it and it will carry this out; or kill it, and try again");
     }
     std::this_thread::sleep_for(Duration(0.05));
-    list_folder(project.layout().inbox());  // Drops this host's cached belief that the letter is there.
+    list_folder(project.layout().inbox());  // Makes NFS check again whether the message is still there.
   }
   return nullptr;
 }

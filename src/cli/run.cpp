@@ -118,7 +118,7 @@ class RunCommand {
     const std::vector<workflow::Override> loaded = parameters_.overrides();
     parameters_.follow(last);
     if (parameters_.overrides() != loaded) workflow_ = project_.load(parameters_);
-    parameters_.refuse_slip(project_, *workflow_, store);
+    parameters_.refuse_lost_results(project_, *workflow_, store);
     parameter_notice_ = parameters_.are_kept() && !last.has_succeeded
                             ? "resuming the unfinished run with the parameters that it began with: " +
                                   describe(parameters_.overrides())
@@ -210,7 +210,7 @@ class RunCommand {
     const std::string log = project_.layout().root() + "/detached.log";
     print(fmt::format("The controller goes on as process {} on {}, and writes to {}.\nWatch it with `{}`.\n",
                       ::getpid(), host_name(), display_path(log), project_.command_line("status --watch")));
-    detacher_.let_go(log);
+    detacher_.detach(log);
   }
 
   int conclude(std::unique_ptr<runner::Session>& session, const RunReport& report) {

@@ -37,7 +37,7 @@ RunState state_of(const store::Run& run, const std::vector<store::StepRecord>& s
   const graph::StepCounts total = total_of(steps);
   if (count_in(total, TaskState::failed) > total.tolerated) return RunState::failed;
   if (count_in(total, TaskState::cancelled) > 0) return RunState::cancelled;
-  // With nothing left to do, what failed was a request for a task that never came to exist.
+  // If nothing is left to do, the run failed because a task on its command line never existed.
   return unfinished_in(total) + total.open_loops > 0 ? RunState::interrupted : RunState::failed;
 }
 

@@ -13,8 +13,8 @@ using stint::name_of;
 std::string_view name_of(RunState state);
 RunState state_of(const store::Run& run, const std::vector<store::StepRecord>& steps, bool has_controller);
 
-/// The lock's holder, unless it is on another host and has long been silent. That goes by two hosts' clocks,
-/// so it is for showing alone: the lock itself decides who may take over.
+/// The lock's holder, unless it is on another host and has long been silent. This compares two hosts' clocks,
+/// so use it only for display. The lock itself decides who may take over.
 std::optional<ProcessIdentity> live_controller(const protocol::Layout& layout);
 
 }  // namespace stint::cli

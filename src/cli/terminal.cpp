@@ -24,7 +24,7 @@ void write_to(int descriptor, std::string_view text) {
   }
 }
 
-/// How `paint` starts a colour code until it is printed. No value can know it, and so none can pass for one.
+/// Marks stint's own colour codes until they are printed. It is random, so that no value can imitate one.
 const std::string& paint_mark() {
   static const std::string mark = fmt::format("\x1b{}", random_bits());
   return mark;
@@ -170,7 +170,7 @@ expr::Value text_or_null(std::string text) {
 
 void LiveBlock::draw(const std::string& lines) {
   if (height_ == 0 && lines.empty()) return;
-  // With wrapping off, a line of wide letters cannot throw the count of rows out.
+  // Wrapping is turned off, so that a line of wide letters still takes one row.
   print_verbatim(fmt::format("{}\r\x1b[J\x1b[?7l{}\x1b[?7h",
                              height_ == 0 ? "" : fmt::format("\x1b[{}A", height_),
                              cut_to_width(for_terminal(lines), terminal_size().columns)));

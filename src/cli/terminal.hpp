@@ -33,7 +33,7 @@ enum class Style { plain, bold, dim, good, bad, warning, active };
 /// result.
 std::string paint(Style style, std::string_view text);
 
-/// As `print` would show it, less the colours.
+/// As `print` would show it, without colours.
 std::string without_paint(std::string_view text);
 
 /// Lines of aligned columns. Those whose positions are in `right` are aligned to the right.

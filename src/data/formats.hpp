@@ -29,14 +29,14 @@ class Input : public SourceFile {
   /// The text becomes UTF-8 with `\n` line ends, and with U+FFFD for each byte that is not Unicode.
   Input(std::string_view file, std::string_view bytes);
 
-  /// Call it before making the values. `repeated` is text that they share, as rows do their header.
+  /// Call it before making the values. `repeated` is the size of text that they share, such as a header.
   void count(std::string_view where, std::size_t values, std::size_t repeated = 0);
   void spend(std::string_view where, std::size_t cost) { check_count(*this, where, 0, cost_ += cost); }
   std::size_t counted() const { return values_; }
   bool is_garbled(std::string_view characters) const;
-  /// Unreadable if the characters are garbled.
+  /// If the characters were not valid Unicode, using the value is an error.
   Value scalar(std::string_view where, std::string_view characters, Value::Form form = Value::Form::cell);
-  /// The value, or an earlier one just like it, since a short text takes many times its length in memory.
+  /// Reuses an equal earlier value if there is one, since a short text takes many times its length in memory.
   Value shared(Value value);
   /// The missing value of a key, or of a list's item if the key is empty.
   Value null(const std::string& key);

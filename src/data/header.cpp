@@ -13,7 +13,7 @@ bool is_gap(std::string_view cell) {
          word == "nan" || word == "none";
 }
 
-/// Whether `comment` is a header such as `#CHROM,POS`, given the rows that are no comments.
+/// Whether `comment` is a header such as `#CHROM,POS`, given the rows that are not comments.
 bool is_header(const Row& comment, std::span<const Row> rows) {
   const Row& next = rows[0];
   if (comment.cells.size() != next.cells.size() || comment.filled() < next.filled() ||
@@ -37,7 +37,8 @@ std::optional<Row> header_in_comments(Splitter rows, std::span<const Row> head) 
   return header;
 }
 
-/// How many rows are titles, export details or group names. Nothing if the first may be one or the header.
+/// How many rows above the header are titles, export details or group names. Nothing if the first row could
+/// be either a title or the header.
 std::optional<std::size_t> count_titles(std::span<const Row> rows) {
   std::map<std::size_t, std::size_t> counts;
   std::size_t usual = 1;  // How many cells most rows fill, among those that fill several.
@@ -72,7 +73,8 @@ std::optional<std::size_t> count_titles(std::span<const Row> rows) {
   return is_apart || is_phrase ? std::optional(titles) : std::nullopt;
 }
 
-/// Whether a would-be name is like the cell below it, as `S1` is like `S2`, or is plainly a file.
+/// Whether a cell of the first row looks like data: it is a file name, or resembles the cell below, as `S1`
+/// does `S2`.
 bool is_like_data(std::string_view cell, std::optional<std::string_view> below) {
   const auto shape = [](std::string_view text) {
     std::string letters(text);
@@ -142,7 +144,7 @@ std::optional<Row> take_header(Splitter& rows, Format format) {
 
   std::optional<Row> header;
   if (options.header != false && rows.separator != ' ') header = header_in_comments(rows, below);
-  // BED and `.fai` have a number in the second column of every row, so a row with a word there is no data.
+  // BED and `.fai` have a number in the second column of every row, so a word there marks a header.
   if (!header && options.header.value_or(format < Format::bed || !is_numeric(below[0].at(1)))) {
     const auto titles = options.skip ? 0 : count_titles(below);
     if (!titles) {

@@ -8,7 +8,7 @@
 namespace stint::data {
 namespace {
 
-/// Whether it may be a number that does not read the same in every country.
+/// Whether it may be a number with a decimal or thousands mark, which countries write differently.
 bool has_marks(std::string_view cell) {
   return cell.find_first_not_of("0123456789") != std::string_view::npos &&
          cell.find_first_not_of("0123456789+-eE.,\u00a0\u202f\u2212") == std::string_view::npos;
@@ -56,7 +56,7 @@ Value DecimalMarks::read(Input& input, std::string_view row, std::string_view ce
   if (!has_marks(cell)) return input.scalar(row, cell);
   const auto with_point = respell(cell, '.');
   const auto with_comma = respell(cell, ',');
-  // Beside other separators, `1,2` is often a list, and tells little about the sheet.
+  // With commas or tabs between cells, `1,2` is often a list, so it does not show a decimal comma.
   const bool expects_commas = given || separator == ';' || separator == '\n';
   const bool fits_both = !given && with_point && with_comma && with_point != with_comma;
   const bool is_settled =

@@ -54,7 +54,7 @@ bool is_partition(std::string_view value) {
 
 /// What the lines of a file with no known extension look like.
 struct Survey {
-  std::string_view first;  ///< Remarks aside.
+  std::string_view first;  ///< Not counting comments.
   std::size_t lines = 0;
   std::size_t pairs = 0;
   std::size_t remarks = 0;  ///< Lines that are comments if the file is `key=value`.
@@ -63,7 +63,7 @@ struct Survey {
   bool all_strings = true;
   bool all_yaml = true;
   bool all_paths = true;     ///< Each pair may be a path, such as `rate=1,seed=2`.
-  bool shows_paths = false;  ///< Some line would make a poor pair.
+  bool shows_paths = false;  ///< Some line looks more like a path than a pair.
 
   void add(std::string_view line, bool is_indented) {
     ++lines;

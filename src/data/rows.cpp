@@ -55,7 +55,8 @@ std::string_view take_cell(Splitter& rows, Row& row) {
   return plain;
 }
 
-/// How many of the first rows this separator divides alike. Zero if they are one column that holds it.
+/// How many of the first rows this separator splits into the same number of cells. Zero if the sheet seems to
+/// have one column whose cells contain the separator.
 std::size_t rows_agreeing(const Splitter& trial, bool is_usual) {
   const std::vector<Row> head = trial.head();
   const auto is_divided = [](const Row& row) { return row.cells.size() > 1; };

@@ -23,21 +23,21 @@ struct Row {
   std::string_view at(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
   std::size_t filled() const { return cells.size() - std::count(cells.begin(), cells.end(), ""); }
   std::size_t numbers() const { return std::count_if(cells.begin(), cells.end(), is_numeric); }
-  /// Whether some cell is a word such as `sample` or `id`, which few but headers have.
+  /// Whether some cell is a word such as `sample` or `id`, which usually marks a header.
   bool has_usual_name() const;
 };
 
-/// Gives a sheet's rows one at a time, less the blank ones.
+/// Gives a sheet's rows one at a time, and skips blank ones.
 struct Splitter {
   std::optional<Row> next();
-  /// The first rows that are no comments, without moving on.
+  /// The first rows that are not comments. It does not consume them.
   std::vector<Row> head() const;
 
   const Input& input;
   const Options& options;
   std::string_view rest;
   char separator;         ///< A line end if the sheet has one column.
-  bool is_trial = false;  ///< It takes any text, since its separator may be the wrong one.
+  bool is_trial = false;  ///< It reports no errors, since its separator is only a guess.
 };
 
 /// Finds the separator, and the part of the text that is the sheet.

@@ -52,7 +52,7 @@ class SheetReader {
   struct Column {
     std::string name;  ///< Empty if it has neither a name nor values.
     std::size_t field = 0;
-    Value fault;  ///< Unreadable if its name is garbled, or the reason to give if it repeats another.
+    Value fault;  ///< The error for using it, if its name is not Unicode or is repeated.
   };
 
   template <class Visit>

@@ -50,7 +50,8 @@ class Offsets {
   std::vector<std::size_t> extra_bytes_;
 };
 
-/// Data needs no places, which take more memory than its values. In `cells`, numbers are cells.
+/// Only a workflow keeps source positions, which take more memory than the values. In `cells`, numbers are
+/// cells.
 enum class Purpose { workflow, data, cells };
 
 class Converter {

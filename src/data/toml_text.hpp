@@ -2,7 +2,7 @@
 
 #include "formats.hpp"
 
-// What needs TOML's text but not its parser.
+// Checks and messages that work on TOML's text, without the parser.
 namespace stint::data {
 
 /// Just past the closing quote of the string that opens at `begin`, or where that quote is missing.

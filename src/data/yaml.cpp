@@ -82,7 +82,7 @@ class Events {
 /// Refuses a file with too many values in a fraction of the time that making them would take.
 void check_size(const Input& input) {
   Events events(input);
-  std::vector<std::size_t> weights{0};  // In halves, since a key and its value count as one.
+  std::vector<std::size_t> weights{0};  // Counted in halves, since a key and its value make one value.
   for (std::size_t halves = 0, cost = 0; events.next().type != YAML_STREAM_END_EVENT;) {
     const yaml_event_type_t type = events.current().type;
     if (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT) {
@@ -113,7 +113,7 @@ class YamlReader {
       documents.push_back(node({}, 0));
       events_.next();
     }
-    // A `---` at the end of a file starts no document that anyone meant.
+    // Ignore the empty document after a `---` at the end of the file.
     if (documents.size() > 1 && documents.back().is(Value::Kind::missing)) documents.pop_back();
     if (documents.size() > 1) return Value::list(std::move(documents));
     return documents.empty() ? Value() : documents[0];
@@ -184,7 +184,7 @@ class YamlReader {
   std::string_view characters() {
     const auto& scalar = events_.current().data.scalar;
     const std::string_view text(reinterpret_cast<const char*>(scalar.value), scalar.length);
-    // To YAML it is no blank, so it would make a key part of some text, or take it out of its table.
+    // YAML does not count a no-break space as a blank, so one would silently change the structure.
     if (scalar.style == YAML_PLAIN_SCALAR_STYLE &&
         (text.starts_with(no_break_space) || contains(text, ":\u00a0") || text.starts_with("-\u00a0")))
       fail(input_, events_.where(), "this text has a no-break space where YAML needs an ordinary one",

@@ -103,7 +103,7 @@ class Rules {
     if (words.empty()) return;
     apply_builtin(words[0].text, rest_of(words));
 
-    // `bash -c` is telling wherever it stands. Other names count only where a program is expected.
+    // `bash -c` counts anywhere in a command. Other names count only where a program is expected.
     const bool launches = is_launcher(name_of(words[0].text));
     const bool only_mentions = is_one_of(words[0].text, {"echo", "printf", "grep", "for"});
     const std::vector<Word> input = input_of(command);

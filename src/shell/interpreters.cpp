@@ -10,7 +10,7 @@ namespace {
 
 using Words = std::span<const Word>;
 
-/// What the arguments that are no options are.
+/// What an interpreter does with the arguments that are not options.
 enum class Operands {
   script,         ///< The first is a file of code. With none, the code is on standard input.
   code,           ///< The first is code, unless an option gave it. Standard input is data.
@@ -161,7 +161,7 @@ void mark_foreign_code(Syntax& syntax, std::string_view program, bool is_first, 
                        Words input) {
   const Interpreter* interpreter = find_interpreter(program);
   if (interpreter == nullptr) return;
-  // Further along, as after `conda run`, a short name such as `R` or `sed` may be any argument.
+  // Later in a command, as after `conda run`, a short name such as `R` or `sed` may be an ordinary argument.
   if (!is_first && !program.starts_with("python") && !is_one_of(program, {"Rscript", "perl", "julia"}))
     return;
   for (const Word* word : code_of(*interpreter, arguments, input)) mark(syntax, *interpreter, program, *word);

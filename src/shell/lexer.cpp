@@ -171,7 +171,7 @@ void Lexer::read_redirection(Command& command) {
     const std::size_t edit_count = edits_.size();
     const std::size_t pending_count = pending_.size();
     Word delimiter = read_word(Role::pattern);
-    // Bash expands nothing in a delimiter, so whatever seemed to begin there did not.
+    // Bash expands nothing in a here-document's delimiter, so forget any expansion that was found in it.
     edits_.resize(edit_count);
     pending_.resize(pending_count);
     for (std::size_t hole = first_hole; hole < syntax_.places.size(); ++hole) {

@@ -82,13 +82,13 @@ struct Candidate {
   bool is_left_running = false;
 };
 
-/// What can be told of a script before its values are known.
+/// What a script names, before its values are known.
 struct Outline {
   std::vector<Candidate> candidates;
-  std::vector<Word> folders;  ///< That it changes to.
+  std::vector<Word> folders;  ///< The arguments of its `cd` commands.
   /// The variables that it sets, with their value if they get just one.
   std::map<std::string, std::optional<Word>, std::less<>> assigned;
-  std::map<std::string, bool> inherited;  ///< With whether each is optional.
+  std::map<std::string, bool> inherited;  ///< Variables that it reads, and whether each is optional.
 };
 
 class Outliner {
@@ -209,13 +209,13 @@ class Outliner {
   std::set<std::string> extended_;  ///< Variables that are set from their inherited value.
 };
 
-/// Works out words as far as that takes no running.
+/// Expands words as far as it can without running anything.
 class Expander {
  public:
   Expander(const Outline& outline, std::span<const Value> values, const Environment& environment)
       : outline_(outline), values_(values), environment_(environment) {}
 
-  /// False if it had to stop short.
+  /// False if it could expand only the start of the word.
   bool expand(const Word& word, std::string& text, int depth = 0) const {
     if (depth > deepest_expansion) return false;
     auto hole = word.holes.begin();
@@ -310,7 +310,7 @@ std::vector<Mention> MentionFinder::paths(std::span<const Value> values,
   for (const Word& word : parsed_->folders) {
     std::string folder;
     if (!expander.expand(word, folder)) continue;
-    // It may start from the last one, or, after a subshell, from the top.
+    // A `cd` may start from the previous one's folder, or after a subshell, from the workflow's.
     if (!folders.empty()) folders.push_back(join_path(folders.back(), folder));
     folders.insert(folders.end() - (folders.empty() ? 0 : 1), std::move(folder));
   }

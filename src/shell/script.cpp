@@ -15,7 +15,7 @@ namespace {
 
 using expr::Value;
 
-/// Exported values reach functions that child shells run, but each program then carries them.
+/// Exported values reach functions that child shells run, but they enlarge every program's environment.
 constexpr std::size_t largest_exported = 4096;
 
 /// A script that is ready for its values.

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-// What is known about a script before its values are.
+// The structure of a script, before its values are known. A hole is a `{{ }}`.
 #include "stint/base/text.hpp"
 
 namespace stint::shell {
@@ -38,7 +38,7 @@ struct Place {
   Quoting quoting = Quoting::bare;
   Use use = Use::text;
   ListForm lists = ListForm::refused;
-  bool can_paste = false;      ///< Harmless text means the same here as a variable does.
+  bool can_paste = false;      ///< A value with no special character can be written here directly.
   bool follows_digit = false;  ///< As in `10#{{ n }}`, where leading zeros must stay.
   bool blanks_ignored = false;
   bool in_quoted_document = false;
@@ -100,10 +100,10 @@ struct Syntax {
 
 /// Follows bash's quoting and grammar. It takes broken scripts too, and leaves bash to report them.
 Syntax lex(std::string_view marked_text);
-/// Tightens each place by what its command does with it.
+/// Restricts the values of each hole, by what its command does with them.
 void apply_commands(Syntax& syntax);
 /// Marks the holes in the code that `program` is given, if it is an interpreter such as `python3` or `awk`.
-/// `is_first` tells that a program is expected there. `input` is the text on its standard input.
+/// `is_first` means that it stands where a program is expected. `input` is the text on its standard input.
 void mark_foreign_code(Syntax& syntax, std::string_view program, bool is_first,
                        std::span<const Word> arguments, std::span<const Word> input);
 

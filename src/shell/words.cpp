@@ -78,7 +78,7 @@ Word Lexer::read_word(Role role, std::string_view array) {
   return word;
 }
 
-/// Records what could be known of a word's holes only once the word had ended.
+/// Records the facts about a word's holes that depend on the whole word.
 void Lexer::settle(const Word& word, Role role, std::string_view written, bool is_simple) {
   const bool assigns = role == Role::command && assignment_sign(written);
   const bool can_paste =

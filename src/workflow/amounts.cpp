@@ -92,7 +92,7 @@ void check_amount(const Workflow& workflow, const Step& step, const AmountKey& k
   try {
     if (UnitChecker(workflow, &step, true).infer(node) != Value::Kind::number) return;
   } catch (const expr::ExprError&) {
-    return;  // It has a unit somewhere, and a result such as "4G" may yet make it right.
+    return;  // The expression has a unit, and may be right if a result is a size such as "4G".
   }
   findings.error(
       node.span, subject + " is a computed number with no unit",

@@ -62,7 +62,7 @@ void check_pools(const Workflow& workflow, const Document& document, const Setti
       if (std::find(expected.begin(), expected.end(), limit.key) != expected.end()) continue;
       const Span place = file->place(limit.key_span);
       const std::string message = fmt::format("no step uses the pool `{}`", printable(limit.key));
-      // A configuration file's pools may be for other workflows, but `job` is surely `jobs`.
+      // A configuration file's pools may be for other workflows, so there we warn only of a misspelt limit.
       if (file == &document) {
         findings.error(
             place, message,
@@ -135,7 +135,7 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
   read_steps(*workflow, *document, files, findings);
 
   bind_names(*workflow, findings);
-  refuse_foreign_habits(*workflow, findings);
+  refuse_foreign_syntax(*workflow, findings);
   check_pools(*workflow, *document, files, findings);
   const bool has_no_cycle = link_steps(*workflow, findings);
   if (has_no_cycle) check_units(*workflow, findings);

@@ -1,4 +1,4 @@
-// Names that differ from a known one by a slip of the fingers.
+// Finds names that are a typo away from a known one.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -17,22 +17,22 @@ std::string without_separators(std::string name) {
   return name;
 }
 
-/// Whether the character tells the members of a family apart, as in `read1` and `read2`, or `size_x` and
+/// Whether the character tells related names apart, as in `read1` and `read2`, or `size_x` and
 /// `size_y`.
-bool is_telling(std::string_view name, std::size_t at) {
+bool is_distinguishing(std::string_view name, std::size_t at) {
   return at < name.size() && (is_digit(name[at]) || ((at == 0 || is_separator(name[at - 1])) &&
                                                      (at + 1 == name.size() || is_separator(name[at + 1]))));
 }
 
 /// One letter is added, dropped or changed, or two are swapped.
-bool is_one_slip_apart(std::string_view longer, std::string_view shorter) {
+bool is_one_typo_apart(std::string_view longer, std::string_view shorter) {
   constexpr std::size_t shortest_judged = 4;
   if (longer.size() < shorter.size()) std::swap(longer, shorter);
   if (longer.size() < shortest_judged) return false;
   const auto at = static_cast<std::size_t>(
       std::mismatch(shorter.begin(), shorter.end(), longer.begin()).first - shorter.begin());
-  if (is_telling(longer, at) || is_telling(shorter, at)) return false;
-  // Names that start otherwise are usually other words, as with `cpus` and `gpus`, or `xmax` and `max`.
+  if (is_distinguishing(longer, at) || is_distinguishing(shorter, at)) return false;
+  // A different first letter usually means another word, as with `cpus` and `gpus`, or `xmax` and `max`.
   const bool starts_word = at == 0 || is_separator(longer[at - 1]);
   if (longer.size() > shorter.size()) return at > 0 && longer.substr(at + 1) == shorter.substr(at);
   if (longer.substr(at + 1) == shorter.substr(at + 1)) return !starts_word;
@@ -46,7 +46,7 @@ std::string misspelt_name(std::string_view word, const std::vector<std::string>&
   const std::string typed = to_lower(word);
   const auto found = std::find_if(names.begin(), names.end(), [&](const std::string& name) {
     const std::string known = to_lower(name);
-    return without_separators(typed) == without_separators(known) || is_one_slip_apart(typed, known);
+    return without_separators(typed) == without_separators(known) || is_one_typo_apart(typed, known);
   });
   return found == names.end() ? "" : *found;
 }

@@ -23,9 +23,9 @@ void bind_names(Workflow& workflow, Findings& findings);
 /// Fills Step::dependencies and Workflow::order, and finds cycles. False if there is one.
 bool link_steps(Workflow& workflow, Findings& findings);
 /// Finds `{sample}`, `#SBATCH` lines and `#!` lines, which would have no effect.
-void refuse_foreign_habits(const Workflow& workflow, Findings& findings);
+void refuse_foreign_syntax(const Workflow& workflow, Findings& findings);
 void check_units(const Workflow& workflow, Findings& findings);
-/// Finds what `--set` or `--params` gives in vain, and misspellings of what is `declared`.
+/// Finds unused `--set` keys and `--params` files, and misspellings of what is `declared`.
 void check_overrides(const Workflow& workflow, const expr::Table& declared,
                      const std::vector<Override>& overrides, Findings& findings);
 
@@ -36,7 +36,7 @@ void check_variables(Findings& findings);
 std::string_view key_of(const Override& setting);
 /// Adds the parameters that a `--params` file gives.
 void merge_file(expr::Table& params, const Override& file);
-/// The name that `word` is almost surely a slip for, or an empty string. Stricter than `nearest`, since it
+/// The name that `word` is almost surely a typo for, or an empty string. Stricter than `nearest`, since it
 /// decides whether to stop a run.
 std::string misspelt_name(std::string_view word, const std::vector<std::string>& names);
 

@@ -1,4 +1,4 @@
-// Refuses what `--set` and `--params` give in vain, since the run would go on with the defaults.
+// Refuses a `--set` or `--params` that nothing uses, since the run would silently use the defaults.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -80,7 +80,7 @@ struct Usage {
     return all;
   }
 
-  /// With those that [params] declares at this level.
+  /// The names that are read, and those that [params] declares at this level.
   std::vector<std::string> names_and(const Value& declared) const {
     std::vector<std::string> all = names();
     for (std::string& key : keys_of(declared)) all.push_back(std::move(key));
@@ -115,8 +115,8 @@ void check_setting(std::string_view key, const Usage& all, Value declared, Findi
   }
 }
 
-/// A file may serve other programs too, so a spare key counts only if it resembles one that the file leaves
-/// out.
+/// A file may serve other programs too, so an unused key is a mistake only if it resembles one that the file
+/// leaves out.
 void check_keys(const Override& file, const std::string& prefix, const Value& given, const Usage& usage,
                 const Value& declared, Findings& findings) {
   // A file replaces a declared table, whose keys may have been mere sample data.

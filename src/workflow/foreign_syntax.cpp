@@ -87,7 +87,7 @@ std::string expression_for(std::string_view braces) {
   return counterpart_of(name).empty() ? meant : meant.replace(0, name.size(), counterpart_of(name));
 }
 
-/// Whether a word after `#!/bin/bash` asks only for what every script has already.
+/// Whether a word after `#!/bin/bash` is an option that stint sets anyway.
 bool is_usual_option(std::string_view word) {
   return word.empty() || word == "pipefail" || word == "errexit" || word == "nounset" ||
          (word.starts_with('-') && word.find_first_not_of("-euo") == std::string_view::npos);
@@ -176,7 +176,7 @@ std::string_view counterpart_of(std::string_view name) {
   return found == names.end() ? std::string_view() : found->second;
 }
 
-void refuse_foreign_habits(const Workflow& workflow, Findings& findings) {
+void refuse_foreign_syntax(const Workflow& workflow, Findings& findings) {
   for (const Step& step : workflow.steps) {
     for_each_template(step, [&](const expr::Template& text, Role) {
       const bool is_script = step.run && &text == &*step.run;
