@@ -7,6 +7,8 @@
 #include <cctype>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
+#include <map>
 #include <utility>
 
 #include "stint/base/error.hpp"
@@ -27,6 +29,19 @@ std::string uri_of(const std::string& path) {
     uri += std::isalnum(byte) != 0 || c == '/' ? std::string(1, c) : fmt::format("%{:02X}", byte);
   }
   return uri;
+}
+
+/// SQLite's own error for this reads "No such file or directory".
+void require_short_path(const std::string& path) {
+  const auto most =
+      static_cast<std::size_t>(sqlite3_vfs_find(without_locks)->mxPathname) - std::strlen("-journal");
+  std::error_code ignored;
+  const std::size_t length =
+      std::max(path.size(), std::filesystem::weakly_canonical(path, ignored).native().size());
+  if (length <= most) return;
+  throw Error(fmt::format("the full path of `{}` is {} bytes long, and SQLite takes at most {}",
+                          display_path(path), length, most),
+              "name a folder with a shorter path with `--state-dir`");
 }
 
 }  // namespace
@@ -79,20 +94,47 @@ std::optional<std::string> Query::optional_text() {
 void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-Database::Database(std::string path, Mode mode) : path_(std::move(path)), mode_(mode) {
+/// Takes the place of an open file's methods, to note which pages SQLite writes.
+struct Database::WriteWatcher : sqlite3_io_methods {
+  explicit WriteWatcher(sqlite3_file* watched)
+      : sqlite3_io_methods(*watched->pMethods), file(watched), real(watched->pMethods) {
+    xWrite = [](sqlite3_file* target, const void* bytes, int length, sqlite3_int64 offset) noexcept {
+      const auto& self = static_cast<const WriteWatcher&>(*target->pMethods);
+      self.written[static_cast<std::size_t>(offset)] = static_cast<std::size_t>(length);
+      return self.real->xWrite(target, bytes, length, offset);
+    };
+    file->pMethods = this;
+  }
+
+  sqlite3_file* file;
+  const sqlite3_io_methods* real;
+  mutable std::map<std::size_t, std::size_t> written;  ///< Lengths by offset.
+};
+
+Database::Database(std::string path, Mode mode, std::string image)
+    : path_(std::move(path)), mode_(mode), image_(std::move(image)) {
   // Counting its memory would take a lock for each allocation.
   [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-  const std::string uri =
-      mode == Mode::memory ? ":memory:" : uri_of(path_) + (mode == Mode::snapshot ? "?immutable=1" : "");
-  const int access =
-      mode == Mode::snapshot ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  const auto check = [&](int code) {
+    if (code != SQLITE_OK) fail(code);
+  };
+  if (mode == Mode::own) require_short_path(path_);
   // SQLite would create it as 0644, which keeps out a group that shares the project.
   if (mode == Mode::own && !stamp_of(path_)) open_file(path_, O_WRONLY | O_CREAT);
   sqlite3* connection = nullptr;
-  const int code = sqlite3_open_v2(uri.c_str(), &connection, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
-                                   without_locks);
+  const int code = sqlite3_open_v2(
+      mode == Mode::own ? uri_of(path_).c_str() : ":memory:", &connection,
+      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, without_locks);
   connection_.reset(connection);
-  if (code != SQLITE_OK) fail(code);
+  check(code);
+  if (mode == Mode::snapshot) {
+    check(sqlite3_deserialize(connection, "main", reinterpret_cast<unsigned char*>(image_.data()),
+                              std::ssize(image_), std::ssize(image_), SQLITE_DESERIALIZE_READONLY));
+  } else if (mode == Mode::own) {
+    sqlite3_file* file = nullptr;
+    check(sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, &file));
+    watcher_ = std::make_unique<WriteWatcher>(file);
+  }
   execute("PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY");
   // WAL needs memory shared between hosts, so it fails on network filesystems.
   if (mode == Mode::own)
@@ -156,14 +198,29 @@ void Database::begin() {
     copy_into(copy);
     statements_.clear();
     connection_ = std::move(copy.connection_);
+    std::string().swap(image_);
   }
   if (!in_transaction()) query("BEGIN").next();
 }
 
-void Database::copy_to(const std::string& path) {
-  Database copy(path, Mode::own);
-  copy.execute("PRAGMA journal_mode = OFF");
-  copy_into(copy);
+std::vector<Database::Extent> Database::take_written() {
+  std::vector<Extent> extents;
+  for (const auto& [offset, length] : std::exchange(watcher_->written, {})) {
+    if (!extents.empty() && extents.back().offset + extents.back().length == offset) {
+      extents.back().length += length;
+    } else {
+      extents.push_back({offset, length});
+    }
+  }
+  return extents;
+}
+
+std::string Database::read(Extent extent) {
+  std::string bytes(extent.length, '\0');
+  const int code = watcher_->xRead(watcher_->file, bytes.data(), static_cast<int>(extent.length),
+                                   static_cast<sqlite3_int64>(extent.offset));
+  if (code != SQLITE_OK) fail(code);
+  return bytes;
 }
 
 void Database::copy_into(Database& copy) {

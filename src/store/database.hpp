@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -72,10 +73,17 @@ class Query {
 /// A connection. `sql` must be a string literal: statements are cached by its address.
 class Database {
  public:
-  /// A `snapshot` is never written to: at the first write, it is copied into memory.
   enum class Mode { own, snapshot, memory };
 
-  Database(std::string path, Mode mode);
+  /// A part of the database's file, in bytes.
+  struct Extent {
+    std::size_t offset = 0;
+    std::size_t length = 0;
+  };
+
+  /// A `snapshot` is the database in `image`, and `path` only names it. What is written to it stays in
+  /// memory.
+  Database(std::string path, Mode mode, std::string image = {});
   ~Database();
 
   template <class... Values>
@@ -96,7 +104,9 @@ class Database {
   void execute(const std::string& statements);
   std::int64_t last_row() const;
   bool in_transaction() const;
-  void copy_to(const std::string& path);
+  /// The pages of the file that have been written since the last call. Only for `Mode::own`, as is `read`.
+  std::vector<Extent> take_written();
+  std::string read(Extent extent);
   const std::string& path() const { return path_; }
   /// Throws the Error for a result code.
   [[noreturn]] void fail(int code) const;
@@ -107,6 +117,8 @@ class Database {
     void operator()(sqlite3_stmt* statement) const;
   };
 
+  struct WriteWatcher;
+
   void copy_into(Database& copy);
   int rows_changed() const;
   sqlite3_stmt* prepared(const char* sql);
@@ -114,6 +126,9 @@ class Database {
   std::string path_;
   Mode mode_;
   bool is_writable_ = mode_ != Mode::snapshot;
+  // The connection uses these two until it is closed.
+  std::string image_;
+  std::unique_ptr<WriteWatcher> watcher_;
   std::unique_ptr<sqlite3, Close> connection_;
   std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };

@@ -4,10 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "blobs.hpp"
 #include "schema.hpp"
+#include "snapshot.hpp"
 #include "stint/base/text.hpp"
 
 namespace stint::store {
@@ -30,8 +30,10 @@ Store::Store(std::unique_ptr<Database> database, std::function<void()> before_co
 Store::~Store() = default;
 
 std::unique_ptr<Store> Store::open(const protocol::Layout& layout, std::function<void()> before_commit) {
-  // Starting afresh here would forget what is finished, and then overwrite the one copy that knows.
-  if (stamp_of(layout.database()).value_or(FileStamp()).size == 0 && stamp_of(layout.snapshot())) {
+  if (fresh_stamp_of(layout.database()).value_or(FileStamp()).size > 0) {
+    finish_restoring(layout.database());
+  } else if (fresh_stamp_of(layout.snapshot())) {
+    // Starting afresh here would forget what is finished, and then overwrite the one copy that knows.
     throw Error(fmt::format("`{}` is damaged: it is missing or empty", display_path(layout.database())),
                 hint_to_restore(layout.database()));
   }
@@ -40,9 +42,10 @@ std::unique_ptr<Store> Store::open(const protocol::Layout& layout, std::function
 }
 
 std::unique_ptr<Store> Store::open_snapshot(const protocol::Layout& layout) {
-  if (!fresh_stamp_of(layout.snapshot())) return nullptr;
-  return std::unique_ptr<Store>(
-      new Store(std::make_unique<Database>(layout.snapshot(), Database::Mode::snapshot), nullptr));
+  auto image = read_snapshot(layout.snapshot());
+  if (!image) return nullptr;
+  return std::unique_ptr<Store>(new Store(
+      std::make_unique<Database>(layout.snapshot(), Database::Mode::snapshot, std::move(*image)), nullptr));
 }
 
 std::unique_ptr<Store> Store::in_memory(std::function<void()> before_commit) {
@@ -51,16 +54,8 @@ std::unique_ptr<Store> Store::in_memory(std::function<void()> before_commit) {
 }
 
 void Store::publish(const protocol::Layout& layout) {
-  const std::string draft = layout.snapshot() + ".new";
-  remove_tree(draft);
-  try {
-    database_->copy_to(draft);
-    if (std::rename(draft.c_str(), layout.snapshot().c_str()) != 0)
-      throw_system_error("write", layout.snapshot());
-  } catch (const Error&) {
-    try_remove_tree(draft);
-    throw;
-  }
+  if (!snapshot_writer_) snapshot_writer_ = std::make_unique<SnapshotWriter>();
+  snapshot_writer_->publish(*database_, layout.snapshot());
 }
 
 bool Store::has_changes() const { return database_->in_transaction(); }

@@ -2,6 +2,7 @@
 //   locks   every file lock fails, as on Lustre mounted with `noflock`
 //   late    a file named *.late is absent to a process until that process lists a folder named `late`
 //   full    writes below .stint/ fail while $TEST_FOLDER/full exists
+//   stale   the second read of snapshot.db fails, as on NFS when another host has replaced the file
 //   cgroup  /proc/self/cgroup and /sys/fs/cgroup are read from $TEST_FOLDER, where a test can count a kill
 #define _GNU_SOURCE
 #include <dirent.h>
@@ -90,6 +91,16 @@ int lstat(const char* path, struct stat* out) {
 }
 DIR* opendir(const char* path) { return noticed(REAL(opendir)(path)); }
 DIR* fdopendir(int descriptor) { return noticed(REAL(fdopendir)(descriptor)); }
+
+ssize_t pread(int descriptor, void* data, size_t size, off_t offset) {
+  static int reads = 0;
+  char path[PATH_MAX];
+  if (!fault_is("stale") || !ends_with(path_of(descriptor, path), "/snapshot.db") || ++reads != 2)
+    return REAL(pread)(descriptor, data, size, offset);
+  fputs("made a read stale\n", stderr);
+  return fail(ESTALE);
+}
+ssize_t pread64(int descriptor, void* data, size_t size, off64_t offset) __attribute__((alias("pread")));
 
 ssize_t write(int descriptor, const void* data, size_t size) {
   return is_full(descriptor) ? fail(ENOSPC) : REAL(write)(descriptor, data, size);

@@ -117,10 +117,11 @@ def test_the_report_is_one_file_and_outlives_a_broken_workflow(failed):
 
 
 def test_a_huge_step_is_sampled_and_still_counted_in_full(failed):
-    with closing(sqlite3.connect(failed.state / "snapshot.db")) as database, database:
+    with closing(sqlite3.connect(failed.state / "state.db")) as database, database:
         database.executemany(
             "INSERT INTO tasks (id, is_listed) VALUES (?, 1)", ((f"last/{i}",) for i in range(200_000))
         )
+    shutil.copy(failed.state / "state.db", failed.state / "snapshot.db")
     steps = data_of(failed.stint("report", "-o", "-").stdout)["steps"]
     assert [step["stride"] for step in steps] == [1, 1, 2]
     assert steps[2]["counts"]["waiting"] == 200_001

@@ -1,6 +1,8 @@
 """Trouble with the disk is survived or explained, and finished work is kept."""
 
+import json
 import os
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -68,12 +70,24 @@ def test_a_damaged_snapshot_and_litter_in_the_inbox_are_survived(local):
     assert set(local.states().values()) == {"done"}
 
 
+def test_a_reader_starts_over_when_nfs_takes_the_snapshot_away(local, faulty_filesystem):
+    local.workflow(CHAIN)
+    local.run("first")
+    status = local.stint("status", "--json", "first", env=faulty_filesystem("stale")).mentions("made a read stale")
+    assert json.loads(status.stdout)["tasks"][0]["state"] == "done"
+
+
+def test_a_path_too_long_for_sqlite_is_named(local):
+    local.workflow(CHAIN)
+    local.run("--state-dir", "/".join(["d" * 200] * 3), status=2).mentions("bytes long", "at most 504", "--state-dir")
+
+
 def test_state_from_a_newer_stint_is_refused_and_left_alone(local):
     local.workflow(CHAIN)
     local.run("first")
-    for name in ("state.db", "snapshot.db"):
-        with closing(sqlite3.connect(local.state / name)) as database:
-            database.execute("PRAGMA user_version = 9999")
+    with closing(sqlite3.connect(local.state / "state.db")) as database:
+        database.execute("PRAGMA user_version = 9999")
+    shutil.copy(local.state / "state.db", local.state / "snapshot.db")
     before = (local.state / "state.db").read_bytes()
     for command in ("run", "status"):
         local.stint(command, status=2).mentions("newer", ".stint")

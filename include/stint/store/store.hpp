@@ -10,6 +10,7 @@
 namespace stint::store {
 
 class Database;
+class SnapshotWriter;
 
 /// `PRAGMA user_version`. Raise it only with a migration, and a test that opens the older form.
 inline constexpr int schema_version = 2;
@@ -41,7 +42,8 @@ class Store final : public controller::Journal {
   static std::unique_ptr<Store> in_memory(std::function<void()> before_commit);
   ~Store() override;
 
-  /// Copies what is committed to where other commands read it. There must be no changes since.
+  /// Brings the copy that other commands read up to the last commit, at the cost of what has changed.
+  /// There must be no changes since that commit.
   void publish(const protocol::Layout& layout);
   /// Forgets what is not committed, as a crash does.
   void roll_back();
@@ -138,6 +140,7 @@ class Store final : public controller::Journal {
   Store(std::unique_ptr<Database> database, std::function<void()> before_commit);
 
   std::unique_ptr<Database> database_;
+  std::unique_ptr<SnapshotWriter> snapshot_writer_;
   std::function<void()> before_commit_;
   std::uint64_t commits_ = 0;
   std::int64_t run_number_ = 0;

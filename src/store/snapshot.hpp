@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "database.hpp"
+#include "stint/base/hash.hpp"
+
+// A snapshot file is a copy of the database, followed by updates. Each update holds the blocks that changed
+// since the one before, and takes the copy to a later commit. The file is only ever appended to or replaced
+// whole, and a reader stops at the first update whose checksum is wrong. So it sees exactly one commit.
+namespace stint::store {
+
+/// The bytes of the database that was last published. Nothing if there is no such file.
+/// It is read whole, since NFS takes an open file away from a reader once another host has replaced it.
+std::optional<std::string> read_snapshot(const std::string& path);
+
+/// If this database was restored by copying a snapshot file, applies the updates, which SQLite would ignore.
+void finish_restoring(const std::string& database_path);
+
+/// Keeps a snapshot file up to date with one database.
+class SnapshotWriter {
+ public:
+  /// The database must not be in a transaction.
+  void publish(Database& database, const std::string& path);
+
+ private:
+  /// What the file holds.
+  struct Published {
+    std::vector<Digest> blocks;  ///< Of the database.
+    std::size_t length = 0;      ///< Of the file, up to the end of its last whole update.
+    Digest checksum = 0;         ///< Of that update.
+  };
+
+  static std::optional<Published> survey(const std::string& path);
+  /// False if the file should be written anew instead.
+  static bool append(Database& database, std::vector<Database::Extent> written, const std::string& path,
+                     Published& published);
+  static Published rewrite(Database& database, const std::string& path);
+
+  std::optional<Published> published_;  ///< Nothing at first, and after a failure.
+};
+
+}  // namespace stint::store
