@@ -9,8 +9,8 @@ debian_build=(g++ cmake ninja-build pkg-config python3 libboost-dev libboost-fil
   nlohmann-json3-dev rapidjson-dev)
 debian_test=(doctest-dev python3-pytest python3-pytest-xdist)
 debian_package=(dpkg-dev file scdoc)
-# What stint is tested with: a browser for the report, shells for completion, Lmod for `modules`, and strace.
-debian_companions=(chromium fish lmod ninja-build python3-jsonschema strace zsh "${debian_package[@]}")
+# What stint is tested with: a browser for the report, shells for completion, Lmod, two MPIs, and strace.
+debian_companions=(chromium fish lmod mpich ninja-build openmpi-bin python3-jsonschema strace zsh "${debian_package[@]}")
 debian_lint=(clang-format clang-tidy git mypy shellcheck)
 # Each of these brings a service of its own name, but for mariadb-server's `mariadb`.
 debian_daemons=(mariadb-server munge slurmctld slurmd slurmdbd)

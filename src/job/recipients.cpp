@@ -61,13 +61,69 @@ Processes without_container_parts(Processes processes) {
   return processes;
 }
 
-/// Whether all that srun would pass the signal to can take it, judging by the ranks on this node.
-bool ranks_handle(const Processes& steps, int signal) {
-  const Processes programs = without_container_parts(steps);
-  return !programs.empty() &&
-         std::all_of(programs.begin(), programs.end(), [&](const ProcessStatus& process) {
-           return parent_in(programs, process) != nullptr || handles(process, signal);
-         });
+/// mpirun of Open MPI, MPICH or Intel MPI, or a daemon that stands between it and its ranks.
+bool is_mpi_launcher(const ProcessStatus& process) {
+  const std::string& name = process.name;
+  return name.starts_with("mpirun") || name.starts_with("mpiexec") || name.starts_with("hydra_") ||
+         name == "orterun" || name == "orted" || name == "prterun" || name == "prte" || name == "prted";
+}
+
+bool is_launcher(const ProcessStatus& process) { return is_srun(process) || is_mpi_launcher(process); }
+
+bool has_ancestor(const Processes& processes, const ProcessStatus& process, const auto& matches) {
+  for (const auto* above = parent_in(processes, process); above; above = parent_in(processes, *above)) {
+    if (matches(*above)) return true;
+  }
+  return false;
+}
+
+/// How mpirun starts its daemons on other nodes.
+bool leads_to_other_nodes(const Processes& tree, const ProcessStatus& process) {
+  const ProcessStatus* parent = parent_in(tree, process);
+  return (is_srun(process) || process.name == "ssh") && parent != nullptr && is_mpi_launcher(*parent);
+}
+
+/// A task's processes on this node, by the part that they play.
+struct Roles {
+  Roles(const Processes& tree, const Processes& steps) {
+    for (const ProcessStatus& process : without_container_parts(tree)) {
+      const bool is_bridge = leads_to_other_nodes(tree, process);
+      spans_nodes |= is_bridge;
+      if (is_launcher(process)) {
+        launchers.push_back(process);
+      } else if (!is_bridge) {
+        (has_ancestor(tree, process, is_mpi_launcher) ? ranks : others).push_back(process);
+      }
+    }
+    for (const ProcessStatus& process : without_container_parts(steps)) {
+      spans_nodes |= !has_variable(process.pid, "SLURM_STEP_NUM_NODES=1");
+      if (!is_launcher(process)) ranks.push_back(process);
+    }
+  }
+
+  Processes launchers;
+  Processes ranks;  ///< With their children.
+  Processes others;
+  bool spans_nodes = false;
+};
+
+/// Whether every rank would survive the signal, judging by those on this node.
+bool ranks_handle(const Processes& ranks, int signal) {
+  return !ranks.empty() && std::all_of(ranks.begin(), ranks.end(), [&](const ProcessStatus& process) {
+    return parent_in(ranks, process) != nullptr || handles(process, signal);
+  });
+}
+
+/// The launchers to signal, so that each rank hears once. Intel's mpirun is a script around the real one.
+std::vector<int> outermost_launchers(const Processes& tree, const Processes& launchers, int signal) {
+  const auto passes_on = [&](const ProcessStatus& process) {
+    return is_launcher(process) && handles(process, signal);
+  };
+  std::vector<int> outermost;
+  for (const ProcessStatus& launcher : launchers) {
+    if (passes_on(launcher) && !has_ancestor(tree, launcher, passes_on)) outermost.push_back(launcher.pid);
+  }
+  return outermost;
 }
 
 }  // namespace
@@ -89,32 +145,32 @@ Processes step_processes(const Processes& tree) {
 }
 
 std::vector<int> recipients_of_warning(const Processes& tree, const Processes& steps, int signal) {
-  const bool steps_are_here = std::all_of(steps.begin(), steps.end(), [](const ProcessStatus& process) {
-    return has_variable(process.pid, "SLURM_STEP_NUM_NODES=1");
-  });
-  // Only srun reaches the other nodes. If it cannot be used, no rank hears, since a checkpoint needs them
-  // all.
-  const bool through_srun = !steps_are_here && ranks_handle(steps, signal);
-  Processes candidates = tree;
-  if (steps_are_here) candidates.insert(candidates.end(), steps.begin(), steps.end());
-
+  Roles roles(tree, steps);
   std::vector<int> recipients;
-  for (const ProcessStatus& process : without_container_parts(candidates)) {
-    if (!is_srun(process)) {
-      if (handles(process, signal)) recipients.push_back(process.pid);
-    } else if (const ProcessStatus* parent = parent_in(tree, process);
-               through_srun && !(parent && is_srun(*parent))) {
-      recipients.push_back(process.pid);  // Its child of the same name is only a helper.
-    }
+  // Only a launcher reaches other nodes. If it cannot be used, no rank hears, since a checkpoint needs all.
+  if (!roles.spans_nodes) {
+    roles.others.insert(roles.others.end(), roles.ranks.begin(), roles.ranks.end());
+  } else if (ranks_handle(roles.ranks, signal)) {
+    recipients = outermost_launchers(tree, roles.launchers, signal);
+  }
+  for (const ProcessStatus& process : roles.others) {
+    if (handles(process, signal)) recipients.push_back(process.pid);
   }
   return recipients;
 }
 
 std::vector<int> recipients_of_term(const Processes& tree, bool slurm_ends_steps) {
+  const Roles roles(tree, {});
+  // Unless Slurm ends the ranks on other nodes, only mpirun can, and it then signals those here too.
+  const bool through_mpirun = roles.spans_nodes && !slurm_ends_steps;
   std::vector<int> recipients;
-  for (const ProcessStatus& process : without_container_parts(tree)) {
-    if (!slurm_ends_steps || !is_srun(process)) recipients.push_back(process.pid);
+  for (const ProcessStatus& launcher : roles.launchers) {
+    if (is_srun(launcher) ? !slurm_ends_steps : through_mpirun || roles.ranks.empty())
+      recipients.push_back(launcher.pid);
   }
+  for (const ProcessStatus& process : through_mpirun ? Processes() : roles.ranks)
+    recipients.push_back(process.pid);
+  for (const ProcessStatus& process : roles.others) recipients.push_back(process.pid);
   return recipients;
 }
 

@@ -4,8 +4,8 @@
 
 #include "stint/job/process.hpp"
 
-// Which of a task's processes to signal, so that each program hears once. srun and Apptainer pass signals on,
-// or act on them, without regard to what their programs can take.
+// Which of a task's processes to signal, so that each program hears once. srun, mpirun and Apptainer pass
+// signals on, even to programs that would die of them.
 namespace stint::job {
 
 using Processes = std::vector<ProcessStatus>;
@@ -15,7 +15,8 @@ Processes step_processes(const Processes& tree);
 
 /// For SIGUSR1 or SIGUSR2, of which a process with no handler would die.
 std::vector<int> recipients_of_warning(const Processes& tree, const Processes& steps, int signal);
-/// For SIGTERM. srun answers it by killing its ranks outright, so it is spared if Slurm is ending those.
+/// For SIGTERM. srun and mpirun answer it by killing their ranks, so they get it only if nothing else would
+/// end those.
 std::vector<int> recipients_of_term(const Processes& tree, bool slurm_ends_steps);
 
 }  // namespace stint::job

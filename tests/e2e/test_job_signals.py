@@ -1,7 +1,9 @@
 """What a task hears of Slurm's signals, and what is made of Slurm's kills."""
 
 import pytest
+from needs import need
 
+OPEN_MPI = "mpirun.openmpi --allow-run-as-root --oversubscribe"
 # Its argument is the signal that it handles. It lives on for a while in which a second could come.
 LISTENER = """#!/bin/bash
 left=-1
@@ -55,6 +57,28 @@ def test_the_notice_kills_no_rank_that_has_no_handler(slurm, nodes):
     slurm.wait_for_polls(1)
     slurm.release()
     run.wait(1)
+    assert slurm.attempt("a")["exit_status"] == 3
+
+
+@pytest.mark.parametrize(
+    "mpirun",
+    [
+        f"{OPEN_MPI} --mca ras ^slurm -n 1 ./listen HUP :",
+        "mpirun.mpich -launcher fork -n 1 ./listen HUP :",
+        # The node's name is not the host's, so this one takes it for another, and starts its ranks through srun.
+        OPEN_MPI,
+    ],
+)
+def test_under_mpirun_the_notice_reaches_once_each_rank_with_a_handler(slurm, mpirun):
+    need(mpirun.split()[0])
+    keys = f"resume = 1\nntasks = 3\nrun = '{mpirun} -n 2 ./listen USR1; exit 3'"
+    run, job = start_listeners(slurm, keys, 2 + mpirun.count("HUP"))
+    slurm.cluster.command("scancel", "--batch", "--signal=USR1", job)
+    slurm.wait_for_note("USR1", 2)
+    slurm.wait_for_polls(1)
+    slurm.release()
+    run.wait(1)
+    assert slurm.notes().count("USR1") == 2
     assert slurm.attempt("a")["exit_status"] == 3
 
 
