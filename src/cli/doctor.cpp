@@ -120,7 +120,7 @@ int doctor(const Invocation& invocation) {
             "a step's tasks share one call if they ask for the same; `reuse` saves the calls of a chain"}});
     }
     checkup.add(slurm::check_site({.command_timeout = settings.command_timeout, .calls_per_minute = calls},
-                                  *slurm::make_commands(), *slurm::make_board()));
+                                  *slurm::make_commands(), *slurm::users_poll_folder()));
   } else {
     checkup.add({{settings.executor == "local" ? Level::ok : Level::warning, "executor",
                   fmt::format("tasks run on this machine ({})", uses_slurm(settings).second),

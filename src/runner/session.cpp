@@ -22,7 +22,7 @@ std::string runnable(const std::string& copy) {
 SlurmClient::SlurmClient(const workflow::Settings& settings, const protocol::Layout& layout,
                          std::string folder, std::string binary, std::string batch_script)
     : commands_(slurm::make_commands()),
-      board_(slurm::make_board()),
+      poll_folder_(slurm::users_poll_folder()),
       executor_(slurm::make_executor({.queue_check_interval = settings.queue_check_interval,
                                       .submit_rate = settings.submit_rate,
                                       .command_timeout = settings.command_timeout,
@@ -34,7 +34,7 @@ SlurmClient::SlurmClient(const workflow::Settings& settings, const protocol::Lay
                                       .seed = random_bits(),
                                       .calls_per_minute = settings.site.calls_per_minute.value_or(0),
                                       .clusters = environment_variable("SLURM_CLUSTERS").value_or("")},
-                                     *commands_, *board_)) {}
+                                     *commands_, *poll_folder_)) {}
 
 const Cluster& read_cluster(protocol::Executor& executor) {
   std::string trouble;

@@ -11,9 +11,9 @@ namespace stint::slurm {
 namespace {
 
 /// How long a view of the queue is held back for sacct.
-constexpr Duration patience{10};
+constexpr Duration longest_wait{10};
 /// Where the site has a budget, the call may have to wait for its turn first.
-constexpr Duration patience_under_budget{180};
+constexpr Duration longest_wait_under_budget{180};
 constexpr Duration look_pause{0.25};
 /// Keeps `--jobs` well within the 128 KiB that Linux allows for one argument.
 constexpr std::size_t most_job_ids = 5000;
@@ -33,14 +33,14 @@ std::string day_before(double time) {
                      static_cast<unsigned>(date.day()));
 }
 
-std::vector<std::string> sacct_command(const Question& question, const std::string& cluster) {
+std::vector<std::string> sacct_command(const AccountingQuery& query, const std::string& cluster) {
   std::vector<std::string> argv = {"sacct",
                                    "--noheader",
                                    "--parsable2",
                                    "--allocations",
                                    fmt::format("--user={}", ::getuid()),
-                                   "--starttime=" + day_before(question.since),
-                                   "--jobs=" + list_of(question.job_ids),
+                                   "--starttime=" + day_before(query.since),
+                                   "--jobs=" + list_of(query.job_ids),
                                    fmt::format("--format={}", sacct_columns)};
   if (!cluster.empty()) argv.push_back("--clusters=" + cluster);
   return argv;
@@ -51,35 +51,35 @@ std::vector<std::string> sacct_command(const Question& question, const std::stri
 Accounting::Accounting(Context& context, std::string cluster)
     : context_(context), cluster_(std::move(cluster)), names_(cluster_) {}
 
-void Accounting::ask(std::uint64_t turn, Question question) {
-  passed_over_ = false;
+void Accounting::ask(std::uint64_t turn, AccountingQuery query) {
+  was_left_out_ = false;
   if (is_off_ || call_) return;
   turn_ = turn;
-  question_ = std::move(question);
-  while (question_.job_ids.size() > most_job_ids) question_.job_ids.erase(std::prev(question_.job_ids.end()));
+  query_ = std::move(query);
+  while (query_.job_ids.size() > most_job_ids) query_.job_ids.erase(std::prev(query_.job_ids.end()));
   awaited_until_ =
-      context_.now() + (context_.options().calls_per_minute > 0 ? patience_under_budget : patience);
+      context_.now() + (context_.options().calls_per_minute > 0 ? longest_wait_under_budget : longest_wait);
   next_look_at_ = context_.now();
-  if (context_.board().create(names_.file("sacct", turn))) {
-    add_others_questions(question_);
-    call_ = context_.start(sacct_command(question_, cluster_));
+  if (context_.poll_folder().create(names_.file("sacct", turn))) {
+    add_waiting_queries(query_);
+    call_ = context_.start(sacct_command(query_, cluster_));
   } else {
     const Options& options = context_.options();
     const Digest asker = Hasher().add(options.layout.root()).add(options.seed).digest();
-    context_.board().publish(names_.file("question", asker),
-                             fmt::format("{:.0f} {}", question_.since, list_of(question_.job_ids)));
+    context_.poll_folder().publish(names_.file("query", asker),
+                                   fmt::format("{:.0f} {}", query_.since, list_of(query_.job_ids)));
   }
 }
 
-void Accounting::add_others_questions(Question& question) {
-  Board& board = context_.board();
-  for (const std::string& file : board.list()) {
-    if (!names_.number("question", file)) continue;
-    const std::string text = board.read(file).value_or("");
-    board.remove(file);
-    question.since = std::min(question.since, parse_number(before(text, ' ')).value_or(question.since));
+void Accounting::add_waiting_queries(AccountingQuery& query) {
+  SharedPollFolder& poll_folder = context_.poll_folder();
+  for (const std::string& file : poll_folder.list()) {
+    if (!names_.number("query", file)) continue;
+    const std::string text = poll_folder.read(file).value_or("");
+    poll_folder.remove(file);
+    query.since = std::min(query.since, parse_number(before(text, ' ')).value_or(query.since));
     for (const std::string_view id : split(after(text, ' '), ',')) {
-      if (is_digits(id) && question.job_ids.size() < most_job_ids) question.job_ids.emplace(id);
+      if (is_digits(id) && query.job_ids.size() < most_job_ids) query.job_ids.emplace(id);
     }
   }
 }
@@ -88,10 +88,10 @@ std::vector<JobRow> Accounting::advance() {
   if (const auto result = context_.finish(call_)) return finish_own_call(*result);
   if (call_ || !awaited() || context_.now() < next_look_at_) return {};
   next_look_at_ = context_.now() + look_pause;
-  const auto files = context_.board().list();
+  const auto files = context_.poll_folder().list();
   const std::string file = names_.file("records", turn_);
   if (std::find(files.begin(), files.end(), file) == files.end()) return {};
-  return receive(context_.board().read(file).value_or(std::string(failed)));
+  return receive(context_.poll_folder().read(file).value_or(std::string(failed)));
 }
 
 std::vector<JobRow> Accounting::finish_own_call(const CommandResult& result) {
@@ -104,10 +104,10 @@ std::vector<JobRow> Accounting::finish_own_call(const CommandResult& result) {
       context_.notice(fmt::format("sacct failed, so why some jobs ended may stay unknown: {}", *failure));
     }
   } else {
-    answer = fmt::format("{}\n{}", list_of(question_.job_ids), own_lines(result.out));
+    answer = fmt::format("{}\n{}", list_of(query_.job_ids), own_lines(result.out));
   }
   failure_reported_ = answer == failed;
-  context_.board().publish(names_.file("records", turn_), answer);
+  context_.poll_folder().publish(names_.file("records", turn_), answer);
   return receive(answer);
 }
 
@@ -118,8 +118,8 @@ std::vector<JobRow> Accounting::receive(std::string_view answer) {
   if (is_off_ || header == failed) return {};
   const auto pieces = split(header, ',');
   const std::set<std::string_view> asked(pieces.begin(), pieces.end());
-  passed_over_ = std::any_of(question_.job_ids.begin(), question_.job_ids.end(),
-                             [&](const std::string& id) { return !asked.contains(id); });
+  was_left_out_ = std::any_of(query_.job_ids.begin(), query_.job_ids.end(),
+                              [&](const std::string& id) { return !asked.contains(id); });
   return parse_job_rows(after(answer, '\n'));
 }
 

@@ -8,7 +8,7 @@
 namespace stint::slurm {
 namespace {
 
-constexpr Duration peek_pause{0.5};
+constexpr Duration check_interval{0.5};
 /// Touched by a controller whose work waits for a ticket.
 constexpr const char* waiting_file = "work-waits";
 constexpr Duration waiting_lasts{3};
@@ -19,13 +19,13 @@ std::string ticket_file(std::uint64_t number) { return "call." + std::to_string(
 
 }  // namespace
 
-CallBudget::CallBudget(Board& board, int calls_per_minute) : board_(board) {
-  if (calls_per_minute > 0) sites_ = Allowance{calls_per_minute};
+CallBudget::CallBudget(SharedPollFolder& poll_folder, int calls_per_minute) : poll_folder_(poll_folder) {
+  if (calls_per_minute > 0) site_allowance_ = Allowance{calls_per_minute};
 }
 
 std::vector<std::uint64_t> CallBudget::list_tickets() {
   std::vector<std::uint64_t> tickets;
-  for (const std::string& file : board_.list()) {
+  for (const std::string& file : poll_folder_.list()) {
     const auto number = parse_digits<std::uint64_t>(after(file, '.'));
     if (number && file == ticket_file(*number)) tickets.push_back(*number);
   }
@@ -37,9 +37,9 @@ bool CallBudget::allows(std::uint64_t ticket, Instant now) {
   if (std::exchange(awaited_ticket_, ticket) != ticket) awaited_since_ = now;
   // A file dated in the future never ages, so our own clock sets a bound too.
   if (now - awaited_since_ > ticket_lifetime) return true;
-  for (const std::optional<Allowance>& allowance : {sites_, schedulers_}) {
+  for (const std::optional<Allowance>& allowance : {site_allowance_, scheduler_allowance_}) {
     if (!allowance || ticket <= static_cast<std::uint64_t>(allowance->calls)) continue;
-    const auto age = board_.age(ticket_file(ticket - static_cast<std::uint64_t>(allowance->calls)));
+    const auto age = poll_folder_.age(ticket_file(ticket - static_cast<std::uint64_t>(allowance->calls)));
     if (age && *age <= allowance->window) return false;
   }
   return true;
@@ -47,23 +47,23 @@ bool CallBudget::allows(std::uint64_t ticket, Instant now) {
 
 bool CallBudget::has_room(Instant now) {
   if (is_unlimited()) return true;
-  if (now < next_peek_at_) return had_room_;
-  next_peek_at_ = now + peek_pause;
+  if (now < next_check_at_) return had_room_;
+  next_check_at_ = now + check_interval;
   const auto tickets = list_tickets();
   had_room_ = allows(tickets.empty() ? 1 : tickets.back() + 1, now);
-  if (!had_room_ && !board_.create(waiting_file)) board_.touch(waiting_file);
+  if (!had_room_ && !poll_folder_.create(waiting_file)) poll_folder_.touch(waiting_file);
   return had_room_;
 }
 
 std::optional<std::string> CallBudget::take(Priority priority, Instant now) {
   if (is_unlimited() || priority == Priority::exempt) return "";
-  if (priority == Priority::poll ? board_.age(waiting_file).value_or(waiting_lasts) < waiting_lasts
+  if (priority == Priority::poll ? poll_folder_.age(waiting_file).value_or(waiting_lasts) < waiting_lasts
                                  : !has_room(now))
     return std::nullopt;
-  next_peek_at_ = now;
+  next_check_at_ = now;
   const auto tickets = list_tickets();
   const std::uint64_t next = tickets.empty() ? 1 : tickets.back() + 1;
-  if (!allows(next, now) || !board_.create(ticket_file(next))) return std::nullopt;
+  if (!allows(next, now) || !poll_folder_.create(ticket_file(next))) return std::nullopt;
   remove_old(tickets);
   return ticket_file(next);
 }
@@ -71,13 +71,13 @@ std::optional<std::string> CallBudget::take(Priority priority, Instant now) {
 void CallBudget::remove_old(const std::vector<std::uint64_t>& tickets) {
   // By age and not by number, since another controller may have a larger allowance.
   for (const std::uint64_t ticket : tickets) {
-    if (board_.age(ticket_file(ticket)).value_or(ticket_lifetime) < ticket_lifetime) return;
-    board_.remove(ticket_file(ticket));
+    if (poll_folder_.age(ticket_file(ticket)).value_or(ticket_lifetime) < ticket_lifetime) return;
+    poll_folder_.remove(ticket_file(ticket));
   }
 }
 
 void CallBudget::note_end(const std::string& ticket) {
-  if (!ticket.empty()) board_.touch(ticket);
+  if (!ticket.empty()) poll_folder_.touch(ticket);
 }
 
 }  // namespace stint::slurm

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "stint/slurm/board.hpp"
+#include "stint/slurm/shared_poll_folder.hpp"
 
 namespace stint::slurm {
 
@@ -15,7 +15,7 @@ struct Allowance {
   Duration window{60};
 };
 
-/// Rations the Slurm commands of all controllers on a board.
+/// Rations the Slurm commands of all controllers that share a poll folder.
 ///
 /// A call needs a ticket, which is a file `call.N`. With an allowance of K calls, ticket N may be made once
 /// ticket N-K is a window old. A ticket's age counts from the end of its call.
@@ -27,10 +27,10 @@ class CallBudget {
     poll,  ///< It gives way to any controller's work.
   };
 
-  CallBudget(Board& board, int calls_per_minute);
+  CallBudget(SharedPollFolder& poll_folder, int calls_per_minute);
 
   /// The scheduler's own limit, which holds beside the site's.
-  void set_scheduler_allowance(std::optional<Allowance> allowance) { schedulers_ = allowance; }
+  void set_scheduler_allowance(std::optional<Allowance> allowance) { scheduler_allowance_ = allowance; }
   /// Whether work could have a ticket now. If not, polls give way for the next few seconds.
   bool has_room(Instant now);
   /// Nothing if the call must wait. The ticket is empty if none is needed.
@@ -38,17 +38,17 @@ class CallBudget {
   void note_end(const std::string& ticket);
 
  private:
-  bool is_unlimited() const { return !sites_ && !schedulers_; }
-  /// The tickets on the board, in order.
+  bool is_unlimited() const { return !site_allowance_ && !scheduler_allowance_; }
+  /// The tickets in the poll folder, in order.
   std::vector<std::uint64_t> list_tickets();
   bool allows(std::uint64_t ticket, Instant now);
   void remove_old(const std::vector<std::uint64_t>& tickets);
 
-  Board& board_;
-  std::optional<Allowance> sites_;
-  std::optional<Allowance> schedulers_;
+  SharedPollFolder& poll_folder_;
+  std::optional<Allowance> site_allowance_;
+  std::optional<Allowance> scheduler_allowance_;
   bool had_room_ = false;
-  Instant next_peek_at_ = Instant::min();
+  Instant next_check_at_ = Instant::min();
   std::uint64_t awaited_ticket_ = 0;
   Instant awaited_since_;
 };

@@ -19,7 +19,7 @@ constexpr std::size_t ranges_per_target = 50;
 /// After this many failed calls in a row, what is left of an order is given up.
 constexpr int most_failures = 5;
 /// How long to wait for a poll that would show the ids of jobs known only by their token.
-constexpr Duration search_patience{60};
+constexpr Duration search_timeout{60};
 
 std::vector<std::string> targets_of(const protocol::Cancellation& job) {
   if (job.elements.empty()) return {job.job_id};
@@ -95,7 +95,7 @@ void Canceller::advance() {
   const auto is_urgent = [](const Order& order) { return order.is_users_wish && !order.batches.empty(); };
   if (call_ && std::any_of(orders_.begin(), orders_.end(), is_urgent)) context_.exempt(*call_);
   for (auto order = orders_.begin(); order != orders_.end();) {
-    if (context_.now() >= order->placed_at + search_patience) give_up_search(*order);
+    if (context_.now() >= order->placed_at + search_timeout) give_up_search(*order);
     if (!call_ && !order->batches.empty() && context_.now() >= order->paused_until) start_call(*order);
     if (order->batches.empty() && order->unidentified.empty() && order_ != &*order) {
       context_.emit(std::move(order->answer));
@@ -146,7 +146,7 @@ void Canceller::finish_call(const CommandResult& result) {
 void Canceller::give_up_search(Order& order) {
   for (const protocol::Cancellation& job : std::exchange(order.unidentified, {})) {
     order.answer.left.push_back("stint:*:" + job.token.text());
-    order.answer.words = fmt::format("no poll showed their ids within {}", format_duration(search_patience));
+    order.answer.words = fmt::format("no poll showed their ids within {}", format_duration(search_timeout));
   }
 }
 

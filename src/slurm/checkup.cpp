@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "replies.hpp"
-#include "site.hpp"
+#include "site_reader.hpp"
 #include "stint/base/host.hpp"
 #include "words.hpp"
 
@@ -67,9 +67,10 @@ Finding check_memory(const Config& config) {
 }
 
 /// Makes calls one by one, within the site's budget.
-class Asker {
+class BlockingCaller {
  public:
-  Asker(const Options& options, Commands& commands, Board& board) : context_(options, commands, board) {}
+  BlockingCaller(const Options& options, Commands& commands, SharedPollFolder& poll_folder)
+      : context_(options, commands, poll_folder) {}
 
   CommandResult operator()(const std::vector<std::string>& argv) {
     context_.set_time(steady_now());
@@ -80,7 +81,7 @@ class Asker {
 
   /// Nothing if it cannot be read.
   std::optional<Cluster> read_cluster() {
-    Site site(context_, "");
+    SiteReader site(context_, "");
     for (context_.take_events(); context_.take_events().empty(); site.advance()) {
       if (const Cluster* cluster = site.want_cluster()) return *cluster;
       pause();
@@ -98,7 +99,7 @@ class Asker {
   Context context_;
 };
 
-Finding check_accounting(Asker& ask) {
+Finding check_accounting(BlockingCaller& ask) {
   const auto failure =
       listing_failure(ask({"sacct", "--noheader", "--allocations", "--starttime=now", "--format=JobID"}));
   if (!failure) return {Level::ok, "accounting", "sacct answers"};
@@ -166,13 +167,13 @@ std::vector<Finding> check_config(std::string_view output) {
 
 }  // namespace
 
-std::vector<Finding> check_site(const Options& options, Commands& commands, Board& board) {
+std::vector<Finding> check_site(const Options& options, Commands& commands, SharedPollFolder& poll_folder) {
   for (const char* program : {"sbatch", "squeue", "scancel"}) {
     if (find_program(program)) continue;
     return {{Level::problem, "slurm", fmt::format("there is no {} on PATH", program),
              "run stint on a login node, or load the site's Slurm module"}};
   }
-  Asker ask(options, commands, board);
+  BlockingCaller ask(options, commands, poll_folder);
   const std::string user = std::to_string(::getuid());
   if (const auto failure = squeue_failure(ask({"squeue", "--noheader", "--user=" + user, "--format=%i"}))) {
     return {{Level::problem, "slurm", "squeue fails: " + *failure,

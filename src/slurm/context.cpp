@@ -16,48 +16,52 @@ constexpr Duration first_backoff{2};
 constexpr Duration longest_backoff{60};
 constexpr Duration ticket_pause{0.5};
 /// A poll that has given way for this long counts as work, or dead jobs might never be found.
-constexpr Duration longest_giving_way{120};
+constexpr Duration longest_poll_delay{120};
 
-class FallbackBoard final : public Board {
+class PollFolderWithFallback final : public SharedPollFolder {
  public:
-  FallbackBoard(Board& shared, Context& context) : current_(&shared), context_(context) {}
+  PollFolderWithFallback(SharedPollFolder& shared, Context& context) : current_(&shared), context_(context) {}
 
-  bool create(const std::string& name) override { return attempt(&Board::create, name); }
+  bool create(const std::string& name) override { return attempt(&SharedPollFolder::create, name); }
   void publish(const std::string& name, std::string_view bytes) override {
-    attempt(&Board::publish, name, bytes);
+    attempt(&SharedPollFolder::publish, name, bytes);
   }
-  std::optional<std::string> read(const std::string& name) override { return attempt(&Board::read, name); }
-  std::vector<std::string> list() override { return attempt(&Board::list); }
-  void touch(const std::string& name) override { attempt(&Board::touch, name); }
-  void remove(const std::string& name) override { attempt(&Board::remove, name); }
-  std::optional<Duration> age(const std::string& name) override { return attempt(&Board::age, name); }
+  std::optional<std::string> read(const std::string& name) override {
+    return attempt(&SharedPollFolder::read, name);
+  }
+  std::vector<std::string> list() override { return attempt(&SharedPollFolder::list); }
+  void touch(const std::string& name) override { attempt(&SharedPollFolder::touch, name); }
+  void remove(const std::string& name) override { attempt(&SharedPollFolder::remove, name); }
+  std::optional<Duration> age(const std::string& name) override {
+    return attempt(&SharedPollFolder::age, name);
+  }
 
  private:
   template <class Result, class... Parameters, class... Arguments>
-  Result attempt(Result (Board::*method)(Parameters...), const Arguments&... arguments) {
+  Result attempt(Result (SharedPollFolder::*method)(Parameters...), const Arguments&... arguments) {
     try {
       return (current_->*method)(arguments...);
     } catch (const Error& error) {
       context_.notice(fmt::format(
           "{}; this run no longer shares its polls and its budget with your other runs", error.what()));
-      private_ = make_memory_board([this] { return context_.now(); });
+      private_ = poll_folder_in_memory([this] { return context_.now(); });
       current_ = private_.get();
       return (current_->*method)(arguments...);
     }
   }
 
-  Board* current_;
-  std::unique_ptr<Board> private_;
+  SharedPollFolder* current_;
+  std::unique_ptr<SharedPollFolder> private_;
   Context& context_;
 };
 
 }  // namespace
 
-Context::Context(Options options, Commands& commands, Board& board)
+Context::Context(Options options, Commands& commands, SharedPollFolder& poll_folder)
     : options_(std::move(options)),
       commands_(commands),
-      board_(std::make_unique<FallbackBoard>(board, *this)),
-      budget_(*board_, options_.calls_per_minute) {}
+      poll_folder_(std::make_unique<PollFolderWithFallback>(poll_folder, *this)),
+      budget_(*poll_folder_, options_.calls_per_minute) {}
 
 bool Context::has_room() {
   const auto is_waiting_work = [](const auto& entry) {
@@ -74,7 +78,7 @@ CommandId Context::start(const std::vector<std::string>& argv, Priority priority
 
 void Context::try_to_start(Call& call) {
   if (call.child || now_ < call.next_try_at) return;
-  if (call.priority == Priority::poll && now_ - call.since > longest_giving_way)
+  if (call.priority == Priority::poll && now_ - call.since > longest_poll_delay)
     call.priority = Priority::work;
   const bool is_slurms = call.argv.front() != "id";
   const auto ticket = budget_.take(is_slurms ? call.priority : Priority::exempt, now_);

@@ -12,10 +12,10 @@
 
 namespace stint::slurm {
 
-/// What the pieces of one executor share: the time, the commands under way, the board and the events.
+/// What the pieces of one executor share: the time, the commands under way, the poll folder and the events.
 class Context {
  public:
-  Context(Options options, Commands& commands, Board& board);
+  Context(Options options, Commands& commands, SharedPollFolder& poll_folder);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
@@ -23,8 +23,8 @@ class Context {
   Instant now() const { return now_; }
   void set_time(Instant now) { now_ = now; }
 
-  /// It never throws: when the shared board fails, a private one takes its place.
-  Board& board() { return *board_; }
+  /// It never throws: when the shared poll folder fails, a private one takes its place.
+  SharedPollFolder& poll_folder() { return *poll_folder_; }
 
   using Priority = CallBudget::Priority;
   CallBudget& budget() { return budget_; }
@@ -68,7 +68,7 @@ class Context {
   Options options_;
   Commands& commands_;
   Instant now_;
-  std::unique_ptr<Board> board_;
+  std::unique_ptr<SharedPollFolder> poll_folder_;
   CallBudget budget_;
   std::uint64_t calls_made_ = 0;
   std::map<CommandId, Call> calls_;

@@ -9,7 +9,7 @@
 #include "job_rows.hpp"
 #include "poller.hpp"
 #include "replies.hpp"
-#include "site.hpp"
+#include "site_reader.hpp"
 #include "submitter.hpp"
 
 namespace stint::slurm {
@@ -17,8 +17,8 @@ namespace {
 
 class SlurmExecutor final : public protocol::Executor {
  public:
-  SlurmExecutor(Options options, Commands& commands, Board& board)
-      : context_(std::move(options), commands, board) {}
+  SlurmExecutor(Options options, Commands& commands, SharedPollFolder& poll_folder)
+      : context_(std::move(options), commands, poll_folder) {}
 
   bool ready(Instant now) override {
     context_.set_time(now);
@@ -97,10 +97,12 @@ class SlurmExecutor final : public protocol::Executor {
     return request;
   }
 
-  Site& site_of(const std::string& name) { return sites_.try_emplace(name, context_, name).first->second; }
+  SiteReader& site_of(const std::string& name) {
+    return sites_.try_emplace(name, context_, name).first->second;
+  }
 
   Poller& poller_of(const std::string& name) {
-    return pollers_.try_emplace(name, context_, site_of(name).facts(), name).first->second;
+    return pollers_.try_emplace(name, context_, site_of(name), name).first->second;
   }
 
   void pass_on(protocol::Reply reply) {
@@ -112,8 +114,8 @@ class SlurmExecutor final : public protocol::Executor {
   }
 
   Context context_;
-  std::map<std::string, Site> sites_;      ///< By cluster.
-  Site& site_ = site_of(cluster_for({}));  ///< Where most jobs go.
+  std::map<std::string, SiteReader> sites_;      ///< By cluster.
+  SiteReader& site_ = site_of(cluster_for({}));  ///< Where most jobs go.
   Submitter submitter_{context_};
   Canceller canceller_{context_};
   std::map<std::string, Poller> pollers_;  ///< By cluster.
@@ -121,8 +123,9 @@ class SlurmExecutor final : public protocol::Executor {
 
 }  // namespace
 
-std::unique_ptr<protocol::Executor> make_executor(Options options, Commands& commands, Board& board) {
-  return std::make_unique<SlurmExecutor>(std::move(options), commands, board);
+std::unique_ptr<protocol::Executor> make_executor(Options options, Commands& commands,
+                                                  SharedPollFolder& poll_folder) {
+  return std::make_unique<SlurmExecutor>(std::move(options), commands, poll_folder);
 }
 
 }  // namespace stint::slurm

@@ -17,13 +17,13 @@ using Phase = Sighting::Phase;
 /// Far more than Slurm holds for one user. It bounds what a damaged range can expand to.
 constexpr std::size_t most_rows = 1'000'000;
 constexpr std::size_t longest_word = 200;
-constexpr std::size_t squeue_count = 10;
+constexpr std::size_t squeue_count = 13;
 
 struct Columns {
   std::string_view id, state, exit_code, nodes, reason, end_time;
   protocol::Token token;
   // Only squeue tells these.
-  bool has_several_partitions = false;
+  std::string_view partition, account, qos, resources;
   bool was_preempted = false;
   bool is_held = false;  ///< Its priority is zero.
 };
@@ -38,17 +38,17 @@ std::optional<Columns> own_columns(std::string_view line) {
   const std::string_view from_token = after(after(fields.back().substr(mark), ':'), ':');
   const auto token = protocol::Token::parse(from_token.substr(0, protocol::Token().text().size()));
   if (!token) return std::nullopt;
-  const bool is_squeue = fields.size() == squeue_count;
-  return Columns{trim(fields[0]),
-                 trim(fields[1]),
-                 trim(fields[2]),
-                 trim(fields[3]),
-                 trim(fields[4]),
-                 trim(fields[5]),
-                 *token,
-                 is_squeue && contains(fields[6], ","),
-                 is_squeue && is_digits(trim(fields[7]).substr(0, 1)),
-                 is_squeue && trim(fields[8]) == "0"};
+  const auto field = [&](std::size_t index) { return trim(fields[index]); };
+  Columns columns{field(0), field(1), field(2), field(3), field(4), field(5), *token};
+  if (fields.size() == squeue_count) {
+    columns.partition = field(6);
+    columns.was_preempted = is_digits(field(7).substr(0, 1));
+    columns.is_held = field(8) == "0";
+    columns.account = field(9);
+    columns.qos = field(10);
+    columns.resources = field(11);
+  }
+  return columns;
 }
 
 std::optional<Outcome> outcome_of(std::string_view state) {
@@ -69,15 +69,43 @@ std::optional<Outcome> outcome_of(std::string_view state) {
   return std::nullopt;
 }
 
-Phase phase_of_pending(std::string_view reason) {
+Phase phase_of_pending(const Columns& columns) {
+  const std::string_view reason = columns.reason;
   // Limits on one job stay however long it waits, unlike limits on a user's total.
-  if (is_one_of(reason, {"PartitionTimeLimit", "PartitionNodeLimit", "MaxMemPerLimit"}) ||
-      (contains_any(reason, {"QOS", "Assoc"}) && contains_any(reason, {"PerJob", "PerNode", "QOSMin"})))
-    return Phase::hopeless;
-  const bool needs_someone = contains_any(
-      reason, {"Held", "held", "Hold", "Invalid", "NotAllowed", "not permitted", "NeverSatisfied",
-               "PartitionConfig", "PartitionDown", "PartitionInactive", "ReservationDeleted"});
+  const bool passes_limit =
+      is_one_of(reason, {"PartitionTimeLimit", "PartitionNodeLimit", "MaxMemPerLimit"}) ||
+      (contains_any(reason, {"QOS", "Assoc"}) && contains_any(reason, {"PerJob", "PerNode", "QOSMin"}));
+  // Slurm itself holds a job that no node can satisfy any more. Without the hold, that reason can clear.
+  const bool fits_no_node = reason == "BadConstraints" && columns.is_held;
+  if (fits_no_node || reason == "DependencyNeverSatisfied") return Phase::hopeless;
+  if (passes_limit || contains_any(reason, {"NotAllowed", "not permitted"})) {
+    // The reason is one partition's, and another may start the job.
+    return contains(columns.partition, ",") ? Phase::held : Phase::hopeless;
+  }
+  // Someone chose these, and may undo them.
+  const bool needs_someone =
+      columns.is_held || contains_any(reason, {"Held", "held", "Hold", "Invalid", "PartitionConfig",
+                                               "PartitionDown", "PartitionInactive", "ReservationDeleted"});
   return needs_someone ? Phase::held : Phase::pending;
+}
+
+/// Its resources read `cpu=8,mem=4G,node=2,gres/gpu=2`, for the whole job.
+Request request_in(const Columns& columns) {
+  const auto amount = [&](std::string_view name) {
+    for (const std::string_view item : split(columns.resources, ',')) {
+      if (before(item, '=') == name) return after(item, '=');
+    }
+    return std::string_view();
+  };
+  const int nodes = std::max(1, parse_digits(amount("node")).value_or(1));
+  const double mib = std::min(parse_size(amount("mem")).value_or(0) / bytes_per_mib, 1e12);
+  return {.mem = Mebibytes(static_cast<std::int64_t>(mib) / nodes),
+          .cpus = std::max(1, parse_digits(amount("cpu")).value_or(1) / nodes),
+          .nodes = nodes,
+          .gpus = parse_digits(amount("gres/gpu")).value_or(0) / nodes,
+          .partition = std::string(columns.partition),
+          .account = std::string(columns.account),
+          .qos = std::string(columns.qos)};
 }
 
 /// squeue gives a wait status or one of Slurm's error numbers, and sacct gives `STATUS:SIGNAL`.
@@ -114,12 +142,11 @@ JobRow interpret(const Columns& columns) {
     if (state == "FAILED" && !row.looks_refused) job.words = describe_failure(columns.exit_code);
     if (row.looks_refused && !reason.empty()) job.words += fmt::format(" ({})", reason);
   } else if (state == "PENDING") {
-    job.phase = phase_of_pending(columns.reason);
-    // The reason is one partition's, and another may start the job.
-    if (job.phase == Phase::hopeless && columns.has_several_partitions) job.phase = Phase::held;
-    // Slurm itself holds a job that no node can satisfy any more, and keeps the reason that it had.
-    if (job.phase == Phase::pending && columns.is_held) job.phase = Phase::held;
+    job.phase = phase_of_pending(columns);
     job.words = reason;
+    if (job.phase == Phase::pending && !columns.resources.empty() &&
+        contains_any(reason, {"QOS", "Assoc", "PerAccount"}))
+      row.limited_request = std::make_shared<Request>(request_in(columns));
   } else if (is_one_of(state, {"REQUEUED", "REQUEUE_FED", "EXPEDITING"})) {
     job.phase = Phase::pending;
   } else if (is_one_of(state, {"RUNNING", "COMPLETING", "CONFIGURING", "SUSPENDED", "STAGE_OUT", "RESIZING",

@@ -1,5 +1,9 @@
 #include "poller.hpp"
 
+#include <algorithm>
+
+#include "stint/sizing/offers.hpp"
+
 namespace stint::slurm {
 namespace {
 
@@ -8,6 +12,8 @@ using Phase = Sighting::Phase;
 
 /// A submission that is not watched within this time never will be.
 constexpr Duration watch_delay{600};
+/// How long a listing is held back while the site's limits are read.
+constexpr Duration limits_timeout{10};
 
 Sighting as_element(Sighting sighting, int element) {
   sighting.job.element = element;
@@ -15,25 +21,48 @@ Sighting as_element(Sighting sighting, int element) {
 }
 
 /// Once all of an array's pending elements are cancelled one by one, Slurm lists it with no index.
-bool stands_for_rest(const JobRow& row, const protocol::Watch& watch) {
+bool is_rest_of_array(const JobRow& row, const protocol::Watch& watch) {
   return !row.is_element && watch.jobs > 1 && row.sighting.phase == Phase::ended;
+}
+
+/// While any of the user's jobs runs, a wait for a limit is the ordinary kind, and not worth more calls.
+bool may_be_barred(const std::vector<JobRow>& rows) {
+  const auto runs = [](const JobRow& row) { return row.sighting.phase == Phase::running; };
+  const auto waits = [](const JobRow& row) {
+    return row.limited_request && row.sighting.job.token != no_token;
+  };
+  return std::ranges::any_of(rows, waits) && std::ranges::none_of(rows, runs);
+}
+
+/// Slurm gives the same reason whether a limit on many jobs is used up for now, or too low for even one.
+void mark_barred(std::vector<JobRow>& rows, const Cluster& cluster) {
+  const sizing::Market market(cluster, {}, {});
+  std::map<Request, const JobLimit*> limits;
+  for (JobRow& row : rows) {
+    if (!row.limited_request) continue;
+    const auto [found, is_new] = limits.try_emplace(*row.limited_request);
+    if (is_new) found->second = market.limit_in_the_way({*row.limited_request});
+    if (found->second == nullptr) continue;
+    row.sighting.phase = Phase::hopeless;
+    row.sighting.words += ": " + found->second->words;
+  }
 }
 
 }  // namespace
 
-Poller::Poller(Context& context, const SiteFacts& facts, std::string cluster)
+Poller::Poller(Context& context, SiteReader& site, std::string cluster)
     : context_(context),
-      facts_(facts),
+      site_(site),
       cluster_(std::move(cluster)),
-      turns_(context, cluster_),
+      squeue_(context, cluster_),
       accounting_(context, cluster_) {}
 
 void Poller::watch(std::vector<protocol::Watch> submissions, bool urgent) {
   const Instant now = context_.now();
   if (urgent) {
-    turns_.abstain_until(now);
+    squeue_.postpone_until(now);
   } else if (watched_.empty() && !submissions.empty() && !searching_) {
-    turns_.abstain_until(now + context_.options().queue_check_interval);
+    squeue_.postpone_until(now + context_.options().queue_check_interval);
   }
   std::map<protocol::Token, Watched> kept;
   for (protocol::Watch& watch : submissions) {
@@ -45,7 +74,7 @@ void Poller::watch(std::vector<protocol::Watch> submissions, bool urgent) {
       watched.id_known_at = now;
     }
     if (const auto submission = submitted_at_.extract(watch.token)) {
-      watched.unpurged_until = submission.mapped() + facts_.ended_jobs_stay;
+      watched.unpurged_until = submission.mapped() + site_.facts().ended_jobs_stay;
     }
     watched.watch = std::move(watch);
   }
@@ -58,13 +87,25 @@ void Poller::submitted(protocol::Token token, Instant time) {
 }
 
 void Poller::set_searching(bool searching) {
-  if (searching && !searching_) turns_.abstain_until(context_.now());
+  if (searching && !searching_) squeue_.postpone_until(context_.now());
   searching_ = searching;
 }
 
 std::optional<protocol::QueueView> Poller::advance() {
-  const bool wanted = (!watched_.empty() || searching_) && !view_;
-  if (const auto snapshot = turns_.advance(wanted)) begin_view(*snapshot);
+  const bool wanted = (!watched_.empty() || searching_) && !listed_ && !view_;
+  if (auto listing = squeue_.advance(wanted)) {
+    std::vector<JobRow> rows = parse_job_rows(listing->lines);
+    const bool needs_limits = may_be_barred(rows);
+    listed_ = {std::move(*listing), std::move(rows), needs_limits, context_.now() + limits_timeout};
+  }
+  if (listed_) {
+    const Cluster* cluster = listed_->needs_limits ? site_.want_cluster() : nullptr;
+    if (cluster != nullptr) mark_barred(listed_->rows, *cluster);
+    if (cluster != nullptr || !listed_->needs_limits || context_.now() >= listed_->awaits_limits_until) {
+      begin_view(listed_->listing, listed_->rows);
+      listed_.reset();
+    }
+  }
   for (const JobRow& row : accounting_.advance()) add_record(row);
   return view_ && !accounting_.awaited() ? finish_view() : std::nullopt;
 }
@@ -76,14 +117,14 @@ Poller::Watched* Poller::owner_of(const JobRow& row) {
                                                                                       : nullptr;
 }
 
-void Poller::begin_view(const Snapshot& snapshot) {
-  view_ = protocol::QueueView{cluster_, snapshot.not_before, {}};
+void Poller::begin_view(const QueueListing& listing, std::vector<JobRow>& rows) {
+  view_ = protocol::QueueView{cluster_, listing.not_before, {}};
   std::map<std::string_view, protocol::Token> tokens;  // By job id.
   for (auto& [token, watched] : watched_) {
     watched.listed.clear();
     tokens[watched.watch.job_id] = token;
   }
-  for (JobRow& row : parse_job_rows(snapshot.lines)) {
+  for (JobRow& row : rows) {
     if (row.sighting.job.token == no_token) {
       const auto renamed = tokens.find(row.sighting.job_id);
       if (renamed == tokens.end()) continue;
@@ -92,7 +133,7 @@ void Poller::begin_view(const Snapshot& snapshot) {
     Watched* owner = owner_of(row);
     if (owner == nullptr) {
       if (row.looks_refused) continue;
-    } else if (stands_for_rest(row, owner->watch)) {
+    } else if (is_rest_of_array(row, owner->watch)) {
       owner->end_of_rest = row.sighting;
       continue;
     } else {
@@ -105,16 +146,16 @@ void Poller::begin_view(const Snapshot& snapshot) {
     }
     view_->jobs.push_back(std::move(row.sighting));
   }
-  Question question;
-  for (auto& entry : watched_) explain_absences(entry.second, snapshot, question);
-  asked_ = !question.job_ids.empty() && facts_.has_accounting;
-  if (asked_) accounting_.ask(snapshot.turn, std::move(question));
+  AccountingQuery query;
+  for (auto& entry : watched_) account_for_unlisted(entry.second, listing, query);
+  asked_ = !query.job_ids.empty() && site_.facts().has_accounting;
+  if (asked_) accounting_.ask(listing.turn, std::move(query));
 }
 
-void Poller::explain_absences(Watched& watched, const Snapshot& snapshot, Question& question) {
+void Poller::account_for_unlisted(Watched& watched, const QueueListing& listing, AccountingQuery& query) {
   const protocol::Watch& watch = watched.watch;
   const bool is_listed = !watched.listed.empty() || watched.end_of_rest;
-  if (watch.job_id.empty() || (!is_listed && snapshot.not_before < watched.id_known_at)) return;
+  if (watch.job_id.empty() || (!is_listed && listing.not_before < watched.id_known_at)) return;
   for (const int element : watch.unfinished) {
     if (watched.listed.contains(element) || watched.ends.contains(element)) continue;
     // A pending element that is cancelled by itself leaves no trace in squeue or in sacct.
@@ -124,18 +165,18 @@ void Poller::explain_absences(Watched& watched, const Snapshot& snapshot, Questi
       continue;
     }
     watched.started.insert(element);
-    question.since =
-        question.job_ids.empty() ? watch.submitted_at : std::min(question.since, watch.submitted_at);
-    question.job_ids.insert(watch.job_id);
+    query.since = query.job_ids.empty() ? watch.submitted_at : std::min(query.since, watch.submitted_at);
+    query.job_ids.insert(watch.job_id);
   }
-  watched.unpurged_until = std::max(watched.unpurged_until, snapshot.not_before + facts_.ended_jobs_stay);
+  watched.unpurged_until =
+      std::max(watched.unpurged_until, listing.not_before + site_.facts().ended_jobs_stay);
 }
 
 void Poller::add_record(const JobRow& row) {
   Watched* owner = owner_of(row);
-  // Accounting lags, so its word that a job is live counts for nothing against squeue's.
+  // Accounting lags, so a job that it shows as live may well have ended.
   if (owner == nullptr || row.sighting.phase != Phase::ended) return;
-  if (stands_for_rest(row, owner->watch)) {
+  if (is_rest_of_array(row, owner->watch)) {
     owner->end_of_rest = row.sighting;
   } else {
     owner->ends.try_emplace(row.sighting.job.element, row.sighting);
@@ -144,8 +185,8 @@ void Poller::add_record(const JobRow& row) {
 
 std::optional<protocol::QueueView> Poller::finish_view() {
   auto view = std::exchange(view_, std::nullopt);
-  // Without its cause, a cancelled job would pass for a lost one and run again. The next turn brings it.
-  withheld_last_ = asked_ && accounting_.passed_over() && !withheld_last_;
+  // Without sacct's answer, a cancelled job would look lost and run again. The next call includes our jobs.
+  withheld_last_ = asked_ && accounting_.was_left_out() && !withheld_last_;
   if (withheld_last_) return std::nullopt;
   for (const auto& entry : watched_) {
     const Watched& watched = entry.second;

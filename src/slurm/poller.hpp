@@ -8,15 +8,16 @@
 
 #include "accounting.hpp"
 #include "context.hpp"
-#include "site_text.hpp"
-#include "turns.hpp"
+#include "shared_squeue.hpp"
+#include "site_reader.hpp"
 
 namespace stint::slurm {
 
-/// Makes views of one cluster's queue from squeue's snapshots, and from accounting where they have gaps.
+/// Reports the state of the watched jobs on one cluster, from squeue, and from sacct for those it has
+/// forgotten.
 class Poller {
  public:
-  Poller(Context& context, const SiteFacts& facts, std::string cluster);
+  Poller(Context& context, SiteReader& site, std::string cluster);
 
   void watch(std::vector<protocol::Watch> submissions, bool urgent);
   /// Notes that none of this submission's jobs had ended at `time`.
@@ -32,26 +33,35 @@ class Poller {
     /// Until then, an element that is not in `started` cannot have run and been purged.
     Instant unpurged_until = Instant::min();
     std::set<int> started;
-    std::set<int> listed;  ///< In the latest snapshot.
+    std::set<int> listed;  ///< In the latest listing.
     /// The ends of elements that squeue does not list.
     std::map<int, protocol::Sighting> ends;
-    /// The end of an array's own record, which stands for elements that never got one.
+    /// How the array itself ended. That holds for elements that never got a record of their own.
     std::optional<protocol::Sighting> end_of_rest;
   };
 
+  /// An answer of squeue that has not become a view yet.
+  struct Listed {
+    QueueListing listing;
+    std::vector<JobRow> rows;
+    bool needs_limits = false;
+    Instant awaits_limits_until;
+  };
+
   Watched* owner_of(const JobRow& row);
-  void begin_view(const Snapshot& snapshot);
-  void explain_absences(Watched& watched, const Snapshot& snapshot, Question& question);
+  void begin_view(const QueueListing& listing, std::vector<JobRow>& rows);
+  void account_for_unlisted(Watched& watched, const QueueListing& listing, AccountingQuery& query);
   void add_record(const JobRow& row);
   std::optional<protocol::QueueView> finish_view();
 
   Context& context_;
-  const SiteFacts& facts_;
+  SiteReader& site_;
   std::string cluster_;
-  Turns turns_;
+  SharedSqueue squeue_;
   Accounting accounting_;
   std::map<protocol::Token, Watched> watched_;
   std::map<protocol::Token, Instant> submitted_at_;  ///< Of those not watched yet.
+  std::optional<Listed> listed_;
   bool searching_ = false;
   std::optional<protocol::QueueView> view_;  ///< While it waits for accounting.
   bool asked_ = false;

@@ -52,17 +52,25 @@ def test_requests_keep_to_a_qos_or_fail_with_its_limit(limited):
     assert all("--time=60" in line for line in limited.submissions("packed"))
 
 
-def test_a_submit_limit_of_zero_ends_the_run(limited):
+def test_a_limit_that_not_even_one_job_fits_ends_the_run(limited):
+    # scontrol does not show the first of these until a job has run.
+    set_limit(limited, "qos normal", "MaxTRESPerUser=cpu=2", "MaxWall=10:00")
+    limited.workflow("[steps.a]\ncpus = 3\nrun = 'true'")
+    limited.run(status=1).mentions("QOSMaxCpuPerUserLimit", "MaxTRESPerUser cpu=2 of QOS `normal`")
+
     set_limit(limited, "account physics", "MaxSubmitJobs=0")
+    shutil.rmtree(limited.root / "home/.cache")
     limited.workflow("[steps.a]\naccount = 'physics'\nrun = 'true'")
     limited.run(status=1).mentions("MaxSubmitJobs=0 of account `physics`")
 
     set_limit(limited, "qos normal", "GrpJobs=0")
     shutil.rmtree(limited.root / "home/.cache")
+    limited.workflow("[steps.a]\nforeach = 'i in range(3)'\nrun = 'true'")
+    limited.run(status=1).mentions("QOSGrpJobsLimit", "GrpJobs=0 of QOS `normal`")
     limited.stint("doctor", "--wait", "1s", status=75).mentions("may run no jobs", "GrpJobs=0 of QOS `normal`")
 
 
-def test_a_task_waits_for_the_only_node_that_fits(private_slurm):
+def test_a_task_waits_for_a_drained_node_and_not_for_a_lost_feature(private_slurm):
     slurm = private_slurm()
     slurm.cluster.command("scontrol", "update", "nodename=big1", "state=drain", "reason=repair")
     slurm.workflow("[steps.a]\nmem = '100G'\npartition = 'auto'\nrun = 'true'")
@@ -70,6 +78,14 @@ def test_a_task_waits_for_the_only_node_that_fits(private_slurm):
     slurm.wait_for_job("a")
     slurm.cluster.command("scontrol", "update", "nodename=big1", "state=resume")
     run.wait()
+
+    slurm.cluster.command("scontrol", "update", "nodename=n1", "AvailableFeatures=fast", "ActiveFeatures=fast")
+    slurm.workflow("[steps.b]\nconstraint = 'fast'\nsbatch_args = ['--hold']\nrun = 'true'")
+    run = slurm.start()
+    job = slurm.wait_for_job("b")
+    slurm.cluster.command("scontrol", "update", "nodename=n1", "AvailableFeatures=slow", "ActiveFeatures=slow")
+    slurm.cluster.command("scontrol", "release", job)
+    run.wait(1).mentions("never start", "BadConstraints")
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="Slurm hides nothing from the user who runs it")

@@ -88,7 +88,7 @@ class Simulation final : controller::Observer {
                                  .submit_rate = scenario_.submit_rate,
                                  .layout = protocol::Layout(folder + "/.stint"),
                                  .seed = world_.dice.bits()},
-                                cluster_, *board_);
+                                cluster_, *poll_folder_);
   }
 
   /// One controller's life, as in src/runner/run.cpp.
@@ -148,7 +148,8 @@ class Simulation final : controller::Observer {
   Stage stage_;
   ModelCluster cluster_{stage_};
   std::unique_ptr<const workflow::Workflow> workflow_;
-  std::unique_ptr<slurm::Board> board_ = slurm::make_memory_board([this] { return world_.now(); });
+  std::unique_ptr<slurm::SharedPollFolder> poll_folder_ =
+      slurm::poll_folder_in_memory([this] { return world_.now(); });
   std::unique_ptr<store::Store> store_ = store::Store::in_memory([this] {
     world_.controller_step("a commit");
     if (on_commit_) std::exchange(on_commit_, nullptr)();

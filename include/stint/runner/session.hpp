@@ -7,13 +7,13 @@
 #include "stint/job/install.hpp"
 #include "stint/protocol/file_spool.hpp"
 #include "stint/protocol/lock.hpp"
-#include "stint/slurm/board.hpp"
 #include "stint/slurm/commands.hpp"
+#include "stint/slurm/shared_poll_folder.hpp"
 #include "stint/store/store.hpp"
 
 namespace stint::runner {
 
-/// The Slurm executor, with the real commands and the user's shared board behind it.
+/// The Slurm executor, with the real commands and the user's shared poll folder behind it.
 class SlurmClient {
  public:
   /// The last three are needed only to submit.
@@ -23,7 +23,7 @@ class SlurmClient {
 
  private:
   std::unique_ptr<slurm::Commands> commands_;
-  std::unique_ptr<slurm::Board> board_;
+  std::unique_ptr<slurm::SharedPollFolder> poll_folder_;
   std::unique_ptr<protocol::Executor> executor_;
 };
 

@@ -19,6 +19,6 @@ struct Finding {
 };
 
 /// Slurm's programs, version, limits, accounting and hold on memory. It waits for each answer.
-std::vector<Finding> check_site(const Options& options, Commands& commands, Board& board);
+std::vector<Finding> check_site(const Options& options, Commands& commands, SharedPollFolder& poll_folder);
 
 }  // namespace stint::slurm

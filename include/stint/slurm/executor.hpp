@@ -9,8 +9,8 @@
 
 #include "stint/protocol/executor.hpp"
 #include "stint/protocol/layout.hpp"
-#include "stint/slurm/board.hpp"
 #include "stint/slurm/commands.hpp"
+#include "stint/slurm/shared_poll_folder.hpp"
 
 namespace stint::slurm {
 
@@ -24,12 +24,14 @@ struct Options {
   std::string binary;
   std::string folder;  ///< The workflow's folder, where jobs start. Absolute.
   std::uint64_t seed = 0;
-  int calls_per_minute = 0;  ///< For all commands of all executors on the board. Zero for no limit.
-  std::string clusters;      ///< As in `SLURM_CLUSTERS`: where jobs go whose request does not say.
+  int calls_per_minute =
+      0;                 ///< For all commands of all executors that share the poll folder. Zero for no limit.
+  std::string clusters;  ///< As in `SLURM_CLUSTERS`: where jobs go whose request does not say.
 };
 
-/// It touches no clock, process or file except through `commands` and `board`, which must outlive it.
-std::unique_ptr<protocol::Executor> make_executor(Options options, Commands& commands, Board& board);
+/// It touches no clock, process or file except through `commands` and `poll_folder`, which must outlive it.
+std::unique_ptr<protocol::Executor> make_executor(Options options, Commands& commands,
+                                                  SharedPollFolder& poll_folder);
 
 /// What sbatch is given for a request, such as `--mem=801M`, with the request's `sbatch_args` last.
 /// If those ask for memory, `mem` is given in their form and in their place.

@@ -22,13 +22,13 @@ struct Call {
   std::string line;
 };
 
-/// Executors on one board, with scripted commands and a virtual clock.
+/// Executors that share a poll folder, with scripted commands and a virtual clock.
 class Bench {
  public:
   /// One controller: its executor, and all that this has said.
-  class Seat final : public slurm::Commands {
+  class Client final : public slurm::Commands {
    public:
-    explicit Seat(Bench& bench) : bench_(bench) {}
+    explicit Client(Bench& bench) : bench_(bench) {}
 
     slurm::CommandId start(const std::vector<std::string>& argv) override {
       std::deque<Answer>& script = bench_.scripts[argv[0]];
@@ -70,18 +70,18 @@ class Bench {
     std::map<slurm::CommandId, std::pair<Instant, slurm::CommandResult>> running_;
   };
 
-  Seat& add(slurm::Options options = {}) {
-    Seat& seat = seats_.emplace_back(*this);
-    options.seed = seats_.size();
-    seat.executor = slurm::make_executor(std::move(options), seat, *board);
-    return seat;
+  Client& add(slurm::Options options = {}) {
+    Client& client = clients_.emplace_back(*this);
+    options.seed = clients_.size();
+    client.executor = slurm::make_executor(std::move(options), client, *poll_folder);
+    return client;
   }
 
   void run(double duration) {
     for (const Instant end = now + Duration(duration); now < end; now += tick) {
-      for (Seat& seat : seats_) {
-        if (seat.stopped) continue;
-        for (auto& event : seat.executor->advance(now)) seat.events.push_back(std::move(event));
+      for (Client& client : clients_) {
+        if (client.stopped) continue;
+        for (auto& event : client.executor->advance(now)) client.events.push_back(std::move(event));
       }
     }
   }
@@ -97,13 +97,13 @@ class Bench {
 
   static constexpr Duration tick{0.0625};
   Instant now;
-  std::unique_ptr<slurm::Board> board = slurm::make_memory_board([this] { return now; });
+  std::unique_ptr<slurm::SharedPollFolder> poll_folder = slurm::poll_folder_in_memory([this] { return now; });
   /// Each program's answers, in order. The last one repeats.
   std::map<std::string, std::deque<Answer>> scripts;
   std::map<std::string, std::vector<Call>> calls;
 
  private:
-  std::deque<Seat> seats_;
+  std::deque<Client> clients_;
 };
 
 }  // namespace stint::testing

@@ -23,10 +23,10 @@ std::size_t most_calls_in(Bench& bench, double window) {
   return static_cast<std::size_t>(most);
 }
 
-void submit_for(Bench& bench, const std::vector<Bench::Seat*>& seats, double seconds) {
+void submit_for(Bench& bench, const std::vector<Bench::Client*>& seats, double seconds) {
   for (const double end = bench.seconds() + seconds; bench.seconds() < end; bench.run(0.25)) {
-    for (Bench::Seat* seat : seats) {
-      if (!seat->stopped && seat->executor->ready(bench.now)) seat->executor->submit({}, bench.now);
+    for (Bench::Client* client : seats) {
+      if (!client->stopped && client->executor->ready(bench.now)) client->executor->submit({}, bench.now);
     }
   }
 }
@@ -36,10 +36,10 @@ struct Budgeted : Bench {
     scripts["sbatch"] = {{"1\n"}};
     scripts["scontrol"] = {{"MaxArraySize = 9\n"}};
   }
-  Seat& watcher(int calls_per_minute) {
-    Seat& seat = add({.queue_check_interval = Duration(5), .calls_per_minute = calls_per_minute});
-    seat.executor->watch({{{1}, "1", "", 1, {0}}}, false, now);
-    return seat;
+  Client& watcher(int calls_per_minute) {
+    Client& client = add({.queue_check_interval = Duration(5), .calls_per_minute = calls_per_minute});
+    client.executor->watch({{{1}, "1", "", 1, {0}}}, false, now);
+    return client;
   }
 };
 
@@ -56,25 +56,25 @@ TEST_CASE("controllers that stop and go keep to the budget together, and use it"
     CHECK(most_calls_in(bench, 60) == budget);
     CHECK(bench.calls["sbatch"].size() >= 5 * budget);
     CHECK(bench.calls["squeue"].size() >= 2);
-    CHECK(bench.board->list().size() < 10 + 6 * budget);
+    CHECK(bench.poll_folder->list().size() < 10 + 6 * budget);
   }
 }
 
 TEST_CASE_FIXTURE(Budgeted, "a submission comes before another controller's poll") {
   watcher(1);
-  Seat& submitter = add({.calls_per_minute = 1});
+  Client& submitter = add({.calls_per_minute = 1});
   submit_for(*this, {&submitter}, 100);
   CHECK(calls["sbatch"].size() == 1);
   CHECK(calls["squeue"].empty());
 }
 
 TEST_CASE_FIXTURE(Budgeted, "only the user's cancel passes the budget") {
-  Seat& seat = add({.calls_per_minute = 1});
-  seat.executor->ready(now);
-  seat.executor->cancel({{{1}, "7"}}, now);
+  Client& client = add({.calls_per_minute = 1});
+  client.executor->ready(now);
+  client.executor->cancel({{{1}, "7"}}, now);
   run(5);
   CHECK(calls["scancel"].empty());
-  seat.executor->cancel({{.token = {2}, .job_id = "8", .is_users_wish = true}}, now);
+  client.executor->cancel({{.token = {2}, .job_id = "8", .is_users_wish = true}}, now);
   run(2);
   CHECK(calls["scancel"].at(1).line == "scancel 8");
 }
@@ -89,8 +89,8 @@ TEST_CASE_FIXTURE(Budgeted, "with no budget, controllers keep under Slurm's rate
 
 TEST_CASE_FIXTURE(Budgeted, "a scancel that is too slow is halved") {
   scripts["scancel"] = {{"", 0, "", 1e6}, {}};
-  Seat& seat = add({.command_timeout = Duration(5)});
-  seat.executor->cancel({{{1}, "1"}, {{2}, "2"}, {{3}, "3"}, {{4}, "4"}}, now);
+  Client& client = add({.command_timeout = Duration(5)});
+  client.executor->cancel({{{1}, "1"}, {{2}, "2"}, {{3}, "3"}, {{4}, "4"}}, now);
   run(10);
   CHECK(calls["scancel"].at(1).line == "scancel 3 4");
   CHECK(calls["scancel"].at(2).line == "scancel 1 2");

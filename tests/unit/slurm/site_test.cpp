@@ -79,13 +79,17 @@ TEST_CASE("memory from sbatch_args grows in the form in which it was given") {
   CHECK_FALSE(as_understood({.sbatch_args = {"--mem=0"}}).mem);
 }
 
-TEST_CASE("a pending job with no priority is held, whatever its reason") {
-  const auto phase = [](const std::string& priority) {
-    return parse_job_rows("5|PENDING|0||BadConstraints|N/A|p|N/A|" + priority + "|stint:a:0000000000000001\n")
+TEST_CASE("a job that Slurm itself holds can never start, and one that a person holds may") {
+  const auto phase = [](const std::string& priority, const std::string& reason = "BadConstraints") {
+    return parse_job_rows("5|PENDING|0||" + reason + "|N/A|p|N/A|" + priority +
+                          "|lab|normal|cpu=1|stint:a:0000000000000001\n")
         .at(0)
         .sighting.phase;
   };
-  CHECK(phase("0") == protocol::Sighting::Phase::held);
+  CHECK(phase("0") == protocol::Sighting::Phase::hopeless);
+  CHECK(phase("0", "JobHeldAdmin") == protocol::Sighting::Phase::held);
+  CHECK(phase("0", "None") == protocol::Sighting::Phase::held);
+  CHECK(phase("70", "QOSNotAllowed") == protocol::Sighting::Phase::hopeless);
   CHECK(phase("70") == protocol::Sighting::Phase::pending);
 }
 
@@ -93,13 +97,13 @@ TEST_CASE("readings of the cluster") {
   Bench bench;
   bench.scripts["scontrol"] = {{fixture("config")}, {fixture("partitions")}};
   bench.scripts["sinfo"] = {{fixture("sinfo"), 0, "", 8}};
-  std::vector<Bench::Seat*> seats;
+  std::vector<Bench::Client*> seats;
   for (int i = 0; i < 30; ++i) seats.emplace_back(&bench.add())->executor->cluster(bench.now);
   const auto cluster = [&] { return seats.back()->executor->cluster(bench.now); };
 
   SUBCASE("are shared by controllers that start together, and renewed") {
     bench.run(10);
-    for (const auto* seat : seats) CHECK(seat->executor->cluster(bench.now) != nullptr);
+    for (const auto* client : seats) CHECK(client->executor->cluster(bench.now) != nullptr);
     CHECK(bench.calls["scontrol"].size() == 3);
     CHECK(bench.calls["sinfo"].size() == 1);
     bench.run(600);
@@ -133,10 +137,10 @@ TEST_CASE("readings of the cluster") {
 
 TEST_CASE("SLURM_CLUSTERS says where jobs go, and which machines are read") {
   Bench bench;
-  auto& seat = bench.add({.clusters = "annex"});
-  CHECK(seat.executor->cluster_for({.sbatch_args = {"-Mfar"}}) == "far");
-  seat.executor->cluster(bench.now);
-  seat.executor->submit({}, bench.now);
+  auto& client = bench.add({.clusters = "annex"});
+  CHECK(client.executor->cluster_for({.sbatch_args = {"-Mfar"}}) == "far");
+  client.executor->cluster(bench.now);
+  client.executor->submit({}, bench.now);
   bench.run(2);
   for (const char* program : {"sbatch", "scontrol", "sinfo"})
     CHECK(contains(bench.calls[program].at(0).line, "--clusters=annex"));
@@ -144,12 +148,12 @@ TEST_CASE("SLURM_CLUSTERS says where jobs go, and which machines are read") {
 
 TEST_CASE("a controller that stalls during a poll does not take Slurm for slow") {
   Bench bench;
-  auto& seat = bench.add({.queue_check_interval = Duration(5)});
-  seat.executor->watch({{{1}, "", "", 1, {0}}}, true, bench.now);
+  auto& client = bench.add({.queue_check_interval = Duration(5)});
+  client.executor->watch({{{1}, "", "", 1, {0}}}, true, bench.now);
   bench.run(0.05);
-  seat.stopped = true;
+  client.stopped = true;
   bench.run(30);
-  seat.stopped = false;
+  client.stopped = false;
   bench.run(6);
   CHECK(bench.calls["squeue"].size() == 2);
 }

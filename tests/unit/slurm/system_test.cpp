@@ -7,8 +7,8 @@
 #include "slurm/environment.hpp"
 #include "stint/base/host.hpp"
 #include "stint/base/text.hpp"
-#include "stint/slurm/board.hpp"
 #include "stint/slurm/commands.hpp"
+#include "stint/slurm/shared_poll_folder.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace stint::slurm {
@@ -75,29 +75,29 @@ TEST_CASE("a cluster is known by its settings, wherever their file is") {
   CHECK(identity("a", "") != identity("b", ""));
 }
 
-TEST_CASE("a folder serves as a board, also after it was deleted") {
+TEST_CASE("a folder serves as a poll folder, also after it was deleted") {
   const testing::ScratchFolder folder;
-  const auto board = make_folder_board(folder / "cache/board");
-  CHECK(board->list().empty());
-  CHECK(board->create("a"));
-  CHECK(!make_folder_board(folder / "cache/board")->create("a"));
-  CHECK(!board->age("b"));
-  CHECK(!board->read("b"));
+  const auto poll_folder = poll_folder_at(folder / "cache/poll_folder");
+  CHECK(poll_folder->list().empty());
+  CHECK(poll_folder->create("a"));
+  CHECK(!poll_folder_at(folder / "cache/poll_folder")->create("a"));
+  CHECK(!poll_folder->age("b"));
+  CHECK(!poll_folder->read("b"));
 
-  REQUIRE(
-      run({"touch", "-d", "2 hours ago", folder / "cache/board/a", folder / "cache/board/.litter"}).status ==
-      0);
-  CHECK(board->age("a")->count() > 7000);
-  board->touch("a");
-  CHECK(board->age("a")->count() < 3600);
-  CHECK(board->list() == std::vector<std::string>{"a"});
-  board->remove("a");
-  CHECK(list_folder(folder / "cache/board").empty());
+  REQUIRE(run({"touch", "-d", "2 hours ago", folder / "cache/poll_folder/a",
+               folder / "cache/poll_folder/.litter"})
+              .status == 0);
+  CHECK(poll_folder->age("a")->count() > 7000);
+  poll_folder->touch("a");
+  CHECK(poll_folder->age("a")->count() < 3600);
+  CHECK(poll_folder->list() == std::vector<std::string>{"a"});
+  poll_folder->remove("a");
+  CHECK(list_folder(folder / "cache/poll_folder").empty());
 
   remove_tree(folder / "cache");
-  board->touch("a");
-  board->publish("b", "text");
-  CHECK(board->read("b") == "text");
+  poll_folder->touch("a");
+  poll_folder->publish("b", "text");
+  CHECK(poll_folder->read("b") == "text");
 }
 
 }  // namespace

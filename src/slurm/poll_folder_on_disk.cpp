@@ -11,14 +11,14 @@
 #include "stint/base/files.hpp"
 #include "stint/base/hash.hpp"
 #include "stint/base/host.hpp"
-#include "stint/slurm/board.hpp"
+#include "stint/slurm/shared_poll_folder.hpp"
 
 namespace stint::slurm {
 namespace {
 
 constexpr std::size_t largest_file = std::size_t{256} << 20U;
 /// Hidden files last for moments, so one this old was left by a killed process.
-constexpr Duration litter_age{3600};
+constexpr Duration abandoned_age{3600};
 
 /// Opens the file, since NFS answers a plain stat from its cache.
 std::optional<Duration> modified_at(const std::string& path) {
@@ -32,9 +32,9 @@ std::optional<Duration> modified_at(const std::string& path) {
   return std::nullopt;
 }
 
-class FolderBoard final : public Board {
+class PollFolderOnDisk final : public SharedPollFolder {
  public:
-  explicit FolderBoard(std::string folder) : folder_(std::move(folder)) {}
+  explicit PollFolderOnDisk(std::string folder) : folder_(std::move(folder)) {}
 
   bool create(const std::string& name) override {
     if (create_file(path_of(name))) return true;
@@ -62,7 +62,7 @@ class FolderBoard final : public Board {
     for (std::string& name : list_folder(folder_)) {
       if (!name.starts_with('.')) {
         names.push_back(std::move(name));
-      } else if (now - modified_at(path_of(name)).value_or(now) > litter_age) {
+      } else if (now - modified_at(path_of(name)).value_or(now) > abandoned_age) {
         ::unlink(path_of(name).c_str());
       }
     }
@@ -125,14 +125,14 @@ std::string cache_folder() {
 
 }  // namespace
 
-std::unique_ptr<Board> make_folder_board(std::string folder) {
-  return std::make_unique<FolderBoard>(std::move(folder));
+std::unique_ptr<SharedPollFolder> poll_folder_at(std::string folder) {
+  return std::make_unique<PollFolderOnDisk>(std::move(folder));
 }
 
-std::unique_ptr<Board> make_board() {
-  // The number changes with the form of the board's files, so that releases which differ do not mix.
-  return make_folder_board(
-      fmt::format("{}/stint/board2-{}-{}", cache_folder(), ::getuid(), to_hex(cluster_identity())));
+std::unique_ptr<SharedPollFolder> users_poll_folder() {
+  // The number changes with the form of the poll folder's files, so that releases which differ do not mix.
+  return poll_folder_at(
+      fmt::format("{}/stint/polls3-{}-{}", cache_folder(), ::getuid(), to_hex(cluster_identity())));
 }
 
 }  // namespace stint::slurm

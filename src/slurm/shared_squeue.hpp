@@ -9,10 +9,10 @@
 
 namespace stint::slurm {
 
-/// The names of one cluster's files on the board.
-class BoardNames {
+/// The names of one cluster's files in the poll folder.
+class PollFileNames {
  public:
-  explicit BoardNames(const std::string& cluster);
+  explicit PollFileNames(const std::string& cluster);
 
   /// What the names of all files of one kind start with.
   std::string prefix(std::string_view kind) const;
@@ -25,36 +25,36 @@ class BoardNames {
 };
 
 /// The lines of one successful squeue call, in which only stint's jobs have their names.
-struct Snapshot {
+struct QueueListing {
   std::uint64_t turn = 0;
   Instant not_before;  ///< The call began after this.
   std::string lines;
 };
 
-/// One cluster's squeue calls, which all controllers on a board make by turns.
+/// One cluster's squeue calls, which all controllers that share a poll folder make by turns.
 ///
 /// Whoever creates `turn.N` makes call N, touches that file while the call lasts, and publishes the answer
 /// as `queue.N`. Turn N+1 may be taken an interval after that, or after the touching stopped.
-class Turns {
+class SharedSqueue {
  public:
-  Turns(Context& context, std::string cluster);
+  SharedSqueue(Context& context, std::string cluster);
 
   /// This controller takes no turn before `time`, though it uses those of others.
-  void abstain_until(Instant time);
+  void postpone_until(Instant time);
   /// Without `wanted`, it only sees a call of its own to the end.
-  std::optional<Snapshot> advance(bool wanted);
+  std::optional<QueueListing> advance(bool wanted);
 
  private:
-  std::optional<Snapshot> look();
+  std::optional<QueueListing> look();
   std::uint64_t latest_turn(const std::vector<std::string>& files) const;
   Duration time_to_next_turn();
   void take_next_turn();
-  std::optional<Snapshot> finish_own_call(const CommandResult& result);
-  std::optional<Snapshot> receive(std::string_view answer);
+  std::optional<QueueListing> finish_own_call(const CommandResult& result);
+  std::optional<QueueListing> receive(std::string_view answer);
 
   Context& context_;
   std::string cluster_;
-  BoardNames names_;
+  PollFileNames names_;
 
   std::uint64_t turn_ = 0;             ///< The latest that we know of.
   std::optional<Instant> not_before_;  ///< When we last saw that it had not begun.
@@ -66,8 +66,9 @@ class Turns {
 
   std::optional<Instant> looked_at_;
   Instant next_look_at_ = Instant::min();
-  Instant abstain_until_ = Instant::min();
-  Instant rested_at_ = Instant::min();  ///< An interval after our own last call, in case the board is lost.
+  Instant postponed_until_ = Instant::min();
+  Instant own_next_poll_at_ =
+      Instant::min();  ///< An interval after our own last call, in case the poll folder is lost.
 
   std::optional<CommandId> call_;
   Instant touched_at_;

@@ -1,4 +1,4 @@
-#include "site.hpp"
+#include "site_reader.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 
 #include "limits_text.hpp"
 #include "replies.hpp"
+#include "shared_squeue.hpp"
 #include "stint/base/text.hpp"
-#include "turns.hpp"
 
 namespace stint::slurm {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 constexpr Duration config_lifetime = std::chrono::hours(24);
 constexpr Duration config_retry = std::chrono::minutes(10);
 /// How long the first submission waits for the configuration.
-constexpr Duration config_patience{3};
+constexpr Duration config_timeout{3};
 
 /// A reading takes up to six calls, which must stay a small part of the site's budget.
 Duration cluster_lifetime(const Options& options) {
@@ -37,38 +37,38 @@ std::vector<std::string> sacctmgr_show(std::vector<std::string> words, std::stri
 
 }  // namespace
 
-Site::Site(Context& context, std::string name)
+SiteReader::SiteReader(Context& context, std::string name)
     : context_(context),
       name_(std::move(name)),
-      shared_config_(context, BoardNames(name_).prefix("site") + "config", config_lifetime),
-      shared_cluster_(context, BoardNames(name_).prefix("site") + "cluster",
+      shared_config_(context, PollFileNames(name_).prefix("site") + "config", config_lifetime),
+      shared_cluster_(context, PollFileNames(name_).prefix("site") + "cluster",
                       cluster_lifetime(context.options())) {}
 
-std::vector<std::string> Site::addressed(std::vector<std::string> argv) const {
+std::vector<std::string> SiteReader::addressed(std::vector<std::string> argv) const {
   if (!name_.empty()) argv.insert(argv.begin() + 1, "--clusters=" + name_);
   return argv;
 }
 
-bool Site::want_facts() {
+bool SiteReader::want_facts() {
   const Instant now = context_.now();
-  if (!facts_awaited_until_) facts_awaited_until_ = now + config_patience;
+  if (!facts_awaited_until_) facts_awaited_until_ = now + config_timeout;
   wants_config_ |= now >= next_config_at_;
   look_for_config();
   return !wants_config_ || now >= *facts_awaited_until_;
 }
 
-void Site::look_for_config() {
+void SiteReader::look_for_config() {
   if (!wants_config_ || config_call_) return;
   if (const auto text = shared_config_.look()) {
     facts_ = parse_config(*text).value_or(facts_);
     wants_config_ = false;
     next_config_at_ = context_.now() + config_lifetime;
-  } else if (shared_config_.is_ours_to_fetch()) {
+  } else if (shared_config_.must_fetch()) {
     config_call_ = context_.start(addressed({"scontrol", "show", "config"}));
   }
 }
 
-void Site::finish_config(const CommandResult& result) {
+void SiteReader::finish_config(const CommandResult& result) {
   const auto facts = listing_failure(result) ? std::nullopt : parse_config(result.out);
   facts_ = facts.value_or(facts_);
   shared_config_.finish(facts ? std::optional<std::string_view>(result.out) : std::nullopt);
@@ -76,7 +76,7 @@ void Site::finish_config(const CommandResult& result) {
   next_config_at_ = context_.now() + (facts ? config_lifetime : config_retry);
 }
 
-const Cluster* Site::want_cluster() {
+const Cluster* SiteReader::want_cluster() {
   if (!wants_cluster_ && context_.now() >= next_cluster_at_) {
     wants_cluster_ = true;
     want_facts();
@@ -84,7 +84,7 @@ const Cluster* Site::want_cluster() {
   return cluster_ && (!wants_cluster_ || cluster_failures_ > 0) ? &*cluster_ : nullptr;
 }
 
-void Site::advance() {
+void SiteReader::advance() {
   if (const auto result = context_.finish(config_call_)) finish_config(*result);
   look_for_config();
   if (const auto result = context_.finish(cluster_call_)) continue_cluster(*result);
@@ -95,19 +95,19 @@ void Site::advance() {
   shared_cluster_.keep_alive();
 }
 
-void Site::look_for_cluster() {
+void SiteReader::look_for_cluster() {
   texts_ = {};
   if (const auto text = shared_cluster_.look()) {
     const auto pieces = split(*text, part_end);
     for (std::size_t i = 0; i < std::min(parts.size(), pieces.size()); ++i) texts_.*parts.at(i) = pieces[i];
     adopt_cluster();
-  } else if (shared_cluster_.is_ours_to_fetch()) {
+  } else if (shared_cluster_.must_fetch()) {
     parts_read_ = 0;
     ask_next();
   }
 }
 
-std::vector<std::string> Site::command_for(Part part) const {
+std::vector<std::string> SiteReader::command_for(Part part) const {
   if (part == &ClusterTexts::partitions)
     return addressed({"scontrol", "--all", "--oneliner", "show", "partition"});
   if (part == &ClusterTexts::nodes)
@@ -128,7 +128,7 @@ std::vector<std::string> Site::command_for(Part part) const {
   return {};
 }
 
-void Site::ask_next() {
+void SiteReader::ask_next() {
   for (; parts_read_ < parts.size(); ++parts_read_) {
     const auto argv = command_for(parts.at(parts_read_));
     if (argv.empty()) continue;
@@ -141,7 +141,7 @@ void Site::ask_next() {
   adopt_cluster();
 }
 
-void Site::continue_cluster(const CommandResult& result) {
+void SiteReader::continue_cluster(const CommandResult& result) {
   const Part part = parts.at(parts_read_++);
   const auto failure = listing_failure(result);
   // The other parts only narrow the choice, so they are no reason to wait.
@@ -158,7 +158,7 @@ void Site::continue_cluster(const CommandResult& result) {
   shared_cluster_.finish(std::nullopt);
 }
 
-void Site::adopt_cluster() {
+void SiteReader::adopt_cluster() {
   const std::uint64_t reading = cluster_ ? cluster_->reading + 1 : 0;
   cluster_ = parse_cluster(std::exchange(texts_, {}), facts_);
   cluster_->reading = reading;

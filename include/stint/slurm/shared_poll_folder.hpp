@@ -12,10 +12,10 @@
 namespace stint::slurm {
 
 /// A flat folder that all of one user's controllers share, on whatever host they run.
-/// Any method may throw Error, upon which an executor goes on with a private board.
-class Board {
+/// Any method may throw Error, upon which an executor goes on with a private poll folder.
+class SharedPollFolder {
  public:
-  virtual ~Board() = default;
+  virtual ~SharedPollFolder() = default;
 
   /// Makes an empty file. False if it exists: of several callers, at most one succeeds.
   virtual bool create(const std::string& name) = 0;
@@ -32,12 +32,12 @@ class Board {
   virtual std::optional<Duration> age(const std::string& name) = 0;
 };
 
-/// The board of this user and cluster, under `$XDG_CACHE_HOME/stint`. Making it touches no Slurm daemon,
-/// creates nothing and never throws.
-std::unique_ptr<Board> make_board();
-/// The board in `folder`, which is created on first use.
-std::unique_ptr<Board> make_folder_board(std::string folder);
-/// A board in this process's memory, whose files age by `clock`.
-std::unique_ptr<Board> make_memory_board(std::function<Instant()> clock);
+/// The poll folder of this user and cluster, under `$XDG_CACHE_HOME/stint`. Making it touches no Slurm
+/// daemon, creates nothing and never throws.
+std::unique_ptr<SharedPollFolder> users_poll_folder();
+/// The poll folder in `folder`, which is created on first use.
+std::unique_ptr<SharedPollFolder> poll_folder_at(std::string folder);
+/// A poll folder in this process's memory, whose files age by `clock`.
+std::unique_ptr<SharedPollFolder> poll_folder_in_memory(std::function<Instant()> clock);
 
 }  // namespace stint::slurm

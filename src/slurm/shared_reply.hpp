@@ -7,27 +7,27 @@
 
 namespace stint::slurm {
 
-/// A text on the board that one controller fetches from Slurm, while the others wait for it.
-class SharedText {
+/// A text in the poll folder that one controller fetches from Slurm, while the others wait for it.
+class SharedReply {
  public:
-  SharedText(Context& context, std::string name, Duration lifetime);
+  SharedReply(Context& context, std::string name, Duration lifetime);
 
   /// The text, if it is young enough. Otherwise this controller may have become the one to fetch it.
   std::optional<std::string> look();
-  bool is_ours_to_fetch() const { return is_ours_; }
+  bool must_fetch() const { return must_fetch_; }
   /// Shows the others that the fetching goes on.
   void keep_alive();
   /// Ends the fetching. With nothing, it has failed, and another controller may try.
   void finish(std::optional<std::string_view> text);
 
  private:
-  std::optional<std::string> read_if_young();
+  std::optional<std::string> read_if_fresh();
 
   Context& context_;
   std::string name_;
   std::string claim_;
   Duration lifetime_;
-  bool is_ours_ = false;
+  bool must_fetch_ = false;
   Instant next_visit_at_ = Instant::min();
   std::optional<Instant> waiting_since_;
 };

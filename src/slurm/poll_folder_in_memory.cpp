@@ -1,13 +1,13 @@
 #include <map>
 
-#include "stint/slurm/board.hpp"
+#include "stint/slurm/shared_poll_folder.hpp"
 
 namespace stint::slurm {
 namespace {
 
-class MemoryBoard final : public Board {
+class PollFolderInMemory final : public SharedPollFolder {
  public:
-  explicit MemoryBoard(std::function<Instant()> clock) : clock_(std::move(clock)) {}
+  explicit PollFolderInMemory(std::function<Instant()> clock) : clock_(std::move(clock)) {}
 
   bool create(const std::string& name) override {
     return files_.try_emplace(name, File{{}, clock_()}).second;
@@ -51,8 +51,8 @@ class MemoryBoard final : public Board {
 
 }  // namespace
 
-std::unique_ptr<Board> make_memory_board(std::function<Instant()> clock) {
-  return std::make_unique<MemoryBoard>(std::move(clock));
+std::unique_ptr<SharedPollFolder> poll_folder_in_memory(std::function<Instant()> clock) {
+  return std::make_unique<PollFolderInMemory>(std::move(clock));
 }
 
 }  // namespace stint::slurm

@@ -1,4 +1,4 @@
-#include "turns.hpp"
+#include "shared_squeue.hpp"
 
 #include <fmt/core.h>
 
@@ -14,7 +14,7 @@ namespace {
 
 constexpr Duration heartbeat{1};
 /// A holder that has not touched its turn for this long is dead or stopped.
-constexpr Duration holder_patience{5};
+constexpr Duration heartbeat_timeout{5};
 /// The gap grows to this, or to twice the interval if that is more.
 constexpr Duration longest_gap{300};
 /// After a slow call, Slurm is left alone for this many times as long.
@@ -36,52 +36,54 @@ std::vector<std::string> squeue_command(const std::string& cluster) {
 
 }  // namespace
 
-BoardNames::BoardNames(const std::string& cluster)
+PollFileNames::PollFileNames(const std::string& cluster)
     : cluster_(cluster.empty() ? "default" : to_hex(digest_of(cluster))) {}
 
-std::string BoardNames::prefix(std::string_view kind) const { return fmt::format("{}.{}.", cluster_, kind); }
+std::string PollFileNames::prefix(std::string_view kind) const {
+  return fmt::format("{}.{}.", cluster_, kind);
+}
 
-std::string BoardNames::file(std::string_view kind, std::uint64_t number) const {
+std::string PollFileNames::file(std::string_view kind, std::uint64_t number) const {
   return prefix(kind) + std::to_string(number);
 }
 
-std::optional<std::uint64_t> BoardNames::number(std::string_view kind, std::string_view name) const {
+std::optional<std::uint64_t> PollFileNames::number(std::string_view kind, std::string_view name) const {
   const std::string start = prefix(kind);
   return name.starts_with(start) ? parse_digits<std::uint64_t>(name.substr(start.size())) : std::nullopt;
 }
 
-Turns::Turns(Context& context, std::string cluster)
+SharedSqueue::SharedSqueue(Context& context, std::string cluster)
     : context_(context),
       cluster_(std::move(cluster)),
       names_(cluster_),
       gap_(context.options().queue_check_interval) {}
 
-void Turns::abstain_until(Instant time) {
-  abstain_until_ = time;
+void SharedSqueue::postpone_until(Instant time) {
+  postponed_until_ = time;
   next_look_at_ = std::min(next_look_at_, time);
 }
 
-std::optional<Snapshot> Turns::advance(bool wanted) {
+std::optional<QueueListing> SharedSqueue::advance(bool wanted) {
   if (const auto result = context_.finish(call_)) return finish_own_call(*result);
   const Instant now = context_.now();
   if (call_) seen_running_at_ = now;
   if (call_ && context_.is_waiting(*call_)) changed_at_ = now;
   if (call_ && now >= touched_at_ + heartbeat) {
-    context_.board().touch(names_.file("turn", turn_));
+    context_.poll_folder().touch(names_.file("turn", turn_));
     touched_at_ = now;
   }
   return wanted && !call_ && now >= next_look_at_ ? look() : std::nullopt;
 }
 
-std::uint64_t Turns::latest_turn(const std::vector<std::string>& files) const {
+std::uint64_t SharedSqueue::latest_turn(const std::vector<std::string>& files) const {
   std::uint64_t latest = 0;
   for (const std::string& file : files) latest = std::max(latest, names_.number("turn", file).value_or(0));
   return latest;
 }
 
-std::optional<Snapshot> Turns::look() {
+std::optional<QueueListing> SharedSqueue::look() {
   const Instant now = context_.now();
-  const auto files = context_.board().list();
+  const auto files = context_.poll_folder().list();
   if (const std::uint64_t latest = latest_turn(files); latest != turn_) {
     turn_ = latest;
     not_before_ = looked_at_;
@@ -90,14 +92,14 @@ std::optional<Snapshot> Turns::look() {
   }
   looked_at_ = now;
 
-  std::optional<Snapshot> snapshot;
+  std::optional<QueueListing> listing;
   const std::string answer_file = names_.file("queue", turn_);
   if (!answered_ && std::find(files.begin(), files.end(), answer_file) != files.end()) {
-    if (const auto answer = context_.board().read(answer_file)) snapshot = receive(*answer);
+    if (const auto answer = context_.poll_folder().read(answer_file)) listing = receive(*answer);
   }
 
-  const Duration wait = std::max({time_to_next_turn(), abstain_until_ - now, rested_at_ - now});
-  if (wait <= Duration(0) && !snapshot) {
+  const Duration wait = std::max({time_to_next_turn(), postponed_until_ - now, own_next_poll_at_ - now});
+  if (wait <= Duration(0) && !listing) {
     take_next_turn();
     return std::nullopt;
   }
@@ -106,27 +108,27 @@ std::optional<Snapshot> Turns::look() {
   Duration pause = std::min(context_.options().queue_check_interval / 4, longest_look);
   if (turn_ > 0 && !answered_) pause = std::min(pause, (now - changed_at_) / 2);
   next_look_at_ = now + std::min(wait, std::max(pause, shortest_look));
-  return snapshot;
+  return listing;
 }
 
-Duration Turns::time_to_next_turn() {
+Duration SharedSqueue::time_to_next_turn() {
   if (turn_ == 0) return Duration(0);
-  const Duration needed = answered_ ? gap_ : std::max(gap_, holder_patience);
+  const Duration needed = answered_ ? gap_ : std::max(gap_, heartbeat_timeout);
   const Duration age =
-      context_.board().age(names_.file(answered_ ? "queue" : "turn", turn_)).value_or(Duration(0));
+      context_.poll_folder().age(names_.file(answered_ ? "queue" : "turn", turn_)).value_or(Duration(0));
   // A file dated in the future never ages, so our own clock sets a bound too.
   const Duration bound = 2 * (answered_ ? needed : needed + context_.options().command_timeout);
   return std::min(needed - age, changed_at_ + bound - context_.now());
 }
 
-void Turns::take_next_turn() {
-  Board& board = context_.board();
+void SharedSqueue::take_next_turn() {
+  SharedPollFolder& poll_folder = context_.poll_folder();
   const Instant now = context_.now();
   const std::uint64_t next = turn_ + 1;
   next_look_at_ = now + shortest_look;
-  if (!board.create(names_.file("turn", next))) return;
+  if (!poll_folder.create(names_.file("turn", next))) return;
   // If this process was stopped since it looked, that turn may be long past and its file cleared away.
-  const auto files = board.list();
+  const auto files = poll_folder.list();
   if (latest_turn(files) > next) return;
 
   call_ = context_.start(squeue_command(cluster_), Context::Priority::poll);
@@ -136,25 +138,25 @@ void Turns::take_next_turn() {
   changed_at_ = touched_at_ = seen_running_at_ = now;
   for (const std::string& file : files) {
     for (const std::string_view kind : {"turn", "queue", "sacct", "records"}) {
-      if (names_.number(kind, file).value_or(next) + 1 < next) board.remove(file);
+      if (names_.number(kind, file).value_or(next) + 1 < next) poll_folder.remove(file);
     }
   }
 }
 
 // An answer's first line is `FAILURES MILLISECONDS`. Then come the jobs, or the reason for the failure.
-std::optional<Snapshot> Turns::finish_own_call(const CommandResult& result) {
+std::optional<QueueListing> SharedSqueue::finish_own_call(const CommandResult& result) {
   const Instant now = context_.now();
   const auto failure = squeue_failure(result);
   const std::string answer = fmt::format(
       "{} {}\n{}", failure ? failures_ + 1 : 0, std::llround((seen_running_at_ - changed_at_).count() * 1000),
       failure ? *failure : own_lines(result.out) + nameless_lines(result.out));
-  context_.board().publish(names_.file("queue", turn_), answer);
-  auto snapshot = receive(answer);
-  rested_at_ = now + context_.options().queue_check_interval;
-  return snapshot;
+  context_.poll_folder().publish(names_.file("queue", turn_), answer);
+  auto listing = receive(answer);
+  own_next_poll_at_ = now + context_.options().queue_check_interval;
+  return listing;
 }
 
-std::optional<Snapshot> Turns::receive(std::string_view answer) {
+std::optional<QueueListing> SharedSqueue::receive(std::string_view answer) {
   answered_ = true;
   changed_at_ = context_.now();
   const std::string_view header = before(answer, '\n');
@@ -166,8 +168,8 @@ std::optional<Snapshot> Turns::receive(std::string_view answer) {
   const Duration interval = context_.options().queue_check_interval;
   const Duration cost(*milliseconds / 1000.0);
   // The first failure in a row is taken for a mishap.
-  const Duration strained = std::max(interval * std::exp2(std::max(0, failures_ - 1)), cost * rest_factor);
-  gap_ = std::min(strained, std::max(longest_gap, 2 * interval));
+  const Duration backed_off = std::max(interval * std::exp2(std::max(0, failures_ - 1)), cost * rest_factor);
+  gap_ = std::min(backed_off, std::max(longest_gap, 2 * interval));
 
   if (!not_before_) return std::nullopt;  // It is from before our first look, and of any age.
   if (failures_ > 0 && !failure_reported_) {
@@ -176,7 +178,7 @@ std::optional<Snapshot> Turns::receive(std::string_view answer) {
   }
   failure_reported_ = failures_ > 0;
   if (failures_ > 0) return std::nullopt;
-  return Snapshot{turn_, *not_before_, std::string(after(answer, '\n'))};
+  return QueueListing{turn_, *not_before_, std::string(after(answer, '\n'))};
 }
 
 }  // namespace stint::slurm

@@ -3,16 +3,17 @@
 #include <optional>
 
 #include "context.hpp"
-#include "shared_text.hpp"
+#include "shared_reply.hpp"
 #include "site_text.hpp"
 
 namespace stint::slurm {
 
-/// Reads one cluster's configuration and its machines, each only on demand, and shares both on the board.
-class Site {
+/// Reads one cluster's configuration and its machines, each only on demand, and shares both in the poll
+/// folder.
+class SiteReader {
  public:
   /// `name` is empty for the default cluster.
-  Site(Context& context, std::string name);
+  SiteReader(Context& context, std::string name);
 
   /// Whether `facts` are worth using: they are read, or have been waited for long enough.
   /// The first call starts to read them.
@@ -40,14 +41,14 @@ class Site {
   std::string name_;
 
   SiteFacts facts_;
-  SharedText shared_config_;
+  SharedReply shared_config_;
   bool wants_config_ = false;
   std::optional<CommandId> config_call_;
   std::optional<Instant> facts_awaited_until_;
   Instant next_config_at_ = Instant::min();
 
   std::optional<Cluster> cluster_;
-  SharedText shared_cluster_;
+  SharedReply shared_cluster_;
   bool wants_cluster_ = false;
   ClusterTexts texts_;
   std::size_t parts_read_ = 0;
