@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(stint VERSION 0.1.0 DESCRIPTION "A workflow runner for Slurm" LANGUAGES C CXX)
 
 option(STINT_TESTS "Build the unit tests and the simulation" OFF)
-option(STINT_FUZZ "Build the libFuzzer targets; the `fuzz` preset sets the flags that they need" OFF)
+option(STINT_FUZZ "Build the libFuzzer targets; the `sanitize` preset sets the flags that they need" OFF)
 option(STINT_WERROR "Treat warnings as errors" OFF)
 option(STINT_BUNDLE "Link libraries into the program, so that compute nodes need only the C library" ON)
 

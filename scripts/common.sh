@@ -12,6 +12,8 @@ debian_package=(dpkg-dev file scdoc)
 # What stint is tested with: a browser for the report, shells for completion, Lmod, two MPIs, and strace.
 debian_companions=(chromium fish lmod mpich ninja-build openmpi-bin python3-jsonschema strace zsh "${debian_package[@]}")
 debian_lint=(clang-format clang-tidy git mypy shellcheck)
+# llvm has the program that turns the addresses in a report into names.
+debian_sanitize=(clang libclang-rt-dev llvm)
 # Each of these brings a service of its own name, but for mariadb-server's `mariadb`.
 debian_daemons=(mariadb-server munge slurmctld slurmd slurmdbd)
 
@@ -170,6 +172,11 @@ provide_slurm() {
 # These are optional too. They come before `prepare`, so that CMake finds scdoc.
 provide_companions() {
   if can_use_apt; then apt_install "${debian_companions[@]}" || say "Tests that need those will be skipped"; fi
+}
+
+provide_sanitizers() {
+  if can_use_apt; then apt_install "${debian_sanitize[@]}"; fi
+  has clang++ || die "the sanitizers need clang and its runtime" "On Debian: apt-get install ${debian_sanitize[*]}"
 }
 
 provide_linters() {

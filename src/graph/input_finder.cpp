@@ -44,8 +44,7 @@ InputFinder::InputFinder(const workflow::Workflow& workflow, const Options& opti
                          History& history, const ProjectPaths& project, Tasks& tasks,
                          OutputIndex& output_index, OutputChecker& output_checker, Makers& makers,
                          SourceStamps& sources, Surroundings& surroundings)
-    : workflow_(workflow),
-      options_(options),
+    : options_(options),
       files_(files),
       history_(history),
       project_(project),

@@ -34,7 +34,6 @@ class InputFinder {
   const shell::MentionFinder& finder_of(TaskIndex task);
   std::vector<UsedPath> paths_of(TaskIndex task, const Outline& outline);
 
-  const workflow::Workflow& workflow_;
   const Options& options_;
   Files& files_;
   History& history_;

@@ -1,4 +1,7 @@
 # PART_fuzz.cpp, or PART_TOPIC_fuzz.cpp, is a libFuzzer target for that part.
+# Under ctest, each runs briefly from a fixed seed, and starts from the examples and Slurm's real output.
+file(GLOB inputs ${PROJECT_SOURCE_DIR}/examples/*/stint.toml ${PROJECT_SOURCE_DIR}/tests/unit/slurm/fixtures/*)
+list(JOIN inputs , inputs)
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
@@ -7,15 +10,11 @@ foreach(source ${sources})
     add_executable(${name} ${source})
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    add_test(NAME ${name} COMMAND ${name} -seed=1 -runs=1000 -max_len=2048 -seed_inputs=${inputs})
   else()
     # Never built, but listed in compile_commands.json for clang-tidy.
     add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
   endif()
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE stint_${part})
-  list(APPEND fuzzers ${name})
 endforeach()
-
-if(STINT_FUZZ)
-  add_custom_target(fuzzers DEPENDS ${fuzzers})
-endif()

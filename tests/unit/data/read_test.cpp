@@ -106,7 +106,7 @@ TEST_CASE("errors name the place and the cause") {
   });
 }
 
-TEST_CASE("every format has the same limits") {
+TEST_CASE("every format has the same limits" * doctest::test_suite("unsanitized")) {
   const std::string deep = repeated("[", 101) + repeated("]", 101);
   for (const Case& file : std::vector<Case>{{"r.json", deep},
                                             {"r.yaml", deep},
@@ -127,7 +127,8 @@ TEST_CASE("every format has the same limits") {
   CHECK(read({"s.csv", wide + repeated("x\n", 2500)}).as_list().size() == 2500);
 }
 
-TEST_CASE("a file that is far larger in memory than on disk is refused") {
+TEST_CASE("a file that is far larger in memory than on disk is refused" *
+          doctest::test_suite("unsanitized")) {
   const std::string nests = "[" + repeated(repeated("[", 20) + repeated("]", 20) + ",", 40'000) + "0]";
   for (const Case& file : std::vector<Case>{{"r.json", nests},
                                             {"r.yaml", nests},

@@ -170,7 +170,8 @@ TEST_CASE_FIXTURE(JobSite, "a monitor that is fed by a here-document is only a s
   CHECK(run(spec).kind == Kind::ok);
 }
 
-TEST_CASE_FIXTURE(JobSite, "peak memory is the task's own, summed over its processes") {
+TEST_CASE_FIXTURE(JobSite, "peak memory is the task's own, summed over its processes" *
+                               doctest::test_suite("unsanitized")) {
   constexpr std::int64_t mib = 1 << 20;
   // Each dd holds its buffer for as long as nobody reads the pipe.
   finish(start(
