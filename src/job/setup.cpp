@@ -80,8 +80,9 @@ stint_activate() {
 // Arguments: the image, the job's own PATH, then those of `apptainer exec`.
 constexpr std::string_view enter_container = R"sh(
 stint_enter() {
-  # The PATH in a step's `env` may be meant for the image alone.
-  stint_tool=$(PATH=$PATH${2:+:$2}; type -P apptainer || type -P singularity) ||
+  # The PATH in a step's `env` may be meant for the image alone, and apptainer finds its helpers on PATH too.
+  PATH=$PATH${2:+:$2}
+  stint_tool=$(type -P apptainer || type -P singularity) ||
     stint_fail "cannot run the container \`$1\`: neither apptainer nor singularity is on PATH"
   [[ $1 == *:* || -e $1 ]] || stint_fail "cannot find the container image \`$1\`"
   exec "$stint_tool" exec "${@:3}"

@@ -145,9 +145,10 @@ TEST_CASE_FIXTURE(Site, "the container's option follows the make of the GPUs") {
 
 TEST_CASE_FIXTURE(Site, "a container gets the task's variables, and its own conda") {
   limit_path_to({"bash"});
-  // Like Apptainer, it replaces two variables and passes the rest on.
+  // Like Apptainer, it needs a helper on PATH, replaces two variables and passes the rest on.
+  write("bin/squashfuse", "#!/bin/sh\n", 0777);
   write("bin/apptainer",
-        "#!/bin/sh\nwhile [ \"$1\" != a.sif ]; do shift; done; shift\n"
+        "#!/bin/sh\nsquashfuse || exit\nwhile [ \"$1\" != a.sif ]; do shift; done; shift\n"
         "PATH=$IMAGE/bin:/usr/bin:/bin LD_LIBRARY_PATH=/image exec \"$@\"",
         0777);
   write("a.sif", "");
