@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "detach.hpp"
+#include "inherited_tools.hpp"
 #include "report.hpp"
 #include "reporter.hpp"
 #include "stint/base/text.hpp"
@@ -128,6 +129,8 @@ class RunCommand {
     const bool is_slurm = uses_slurm(workflow_->settings).first;
     const bool once = invocation_.has("--once");
     if (!is_slurm) refuse_to_leave_slurm(last);
+    const bool goes_on = (once && !last.has_ended) || invocation_.has("--continue");
+    if (goes_on && !last.has_succeeded) require_tools(last.tools);
     const bool is_partial = !invocation_.arguments.empty();
     const auto unfinished_steps =
         is_partial && !last.has_succeeded ? store::Archive(store).steps() : std::vector<store::StepRecord>();
@@ -135,8 +138,9 @@ class RunCommand {
                                             .executor = is_slurm ? "slurm" : "local",
                                             .workflow = project_.workflow_path(),
                                             .overrides = parameters_.overrides(),
-                                            .left_out = parameters_.left_out()},
-                                           (once && !last.has_ended) || invocation_.has("--continue"));
+                                            .left_out = parameters_.left_out(),
+                                            .tools = inherited_tools()},
+                                           goes_on);
 
     graph_ =
         std::make_unique<graph::Graph>(*workflow_, session.files(), store, project_.graph_options(&store));

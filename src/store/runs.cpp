@@ -9,11 +9,12 @@ namespace stint::store {
 Run Store::run() {
   Query row = database_->query(
       "SELECT number, has_ended, has_succeeded, started_at, executor, workflow, cancels_answered, "
-      "cancel_trouble, first_workflow FROM run");
+      "cancel_trouble, first_workflow, tools FROM run");
   if (!row.next()) database_->fail(SQLITE_CORRUPT);
   Run found{row.integer(), row.flag(), row.flag(),    row.real(),
             row.text(),    row.text(), row.integer(), row.text()};
   found.first_workflow = row.text();
+  found.tools = row.text();
   for (Query setting = database_->query("SELECT is_left_out, file, text, path FROM overrides ORDER BY rowid");
        setting.next();) {
     std::vector<workflow::Override>& list = setting.flag() ? found.left_out : found.overrides;
@@ -41,6 +42,7 @@ bool Store::begin_run(const Run& given, bool continues) {
     }
   }
   if (!continues_run_) {
+    database_->write("UPDATE run SET tools = ?", given.tools);
     database_->write("DELETE FROM cancellations");
     database_->write("DELETE FROM findings");
     database_->write(

@@ -75,6 +75,7 @@ CREATE TABLE observations (     -- What `learn` learns from: the latest of each 
 constexpr const char* schema_2 = R"sql(
 ALTER TABLE run ADD first_workflow TEXT NOT NULL DEFAULT '';   -- Its path when it first ran.
 UPDATE run SET first_workflow = workflow;
+ALTER TABLE run ADD tools TEXT NOT NULL DEFAULT '';
 ALTER TABLE overrides ADD path TEXT NOT NULL DEFAULT '';       -- Where its file can be read again.
 ALTER TABLE overrides ADD is_left_out INTEGER NOT NULL DEFAULT 0;   -- Only an earlier run had it.
 
@@ -134,7 +135,7 @@ void prepare_schema(Database& database, bool may_write) {
   if (version < 0 ||
       (version == 0 && (!may_write || integer_from(database, "SELECT count(*) FROM sqlite_master") > 0)))
     database.fail(SQLITE_NOTADB);
-  // Damage that is met halfway through a run would strand what is in flight.
+  // Check now, since damage found halfway through a run would leave its jobs untracked.
   if (may_write) {
     Query check = database.query("PRAGMA quick_check(1)");
     if (!check.next() || check.text() != "ok") database.fail(SQLITE_CORRUPT);

@@ -33,7 +33,7 @@ std::unique_ptr<Store> Store::open(const protocol::Layout& layout, std::function
   if (fresh_stamp_of(layout.database()).value_or(FileStamp()).size > 0) {
     finish_restoring(layout.database());
   } else if (fresh_stamp_of(layout.snapshot())) {
-    // Starting afresh here would forget what is finished, and then overwrite the one copy that knows.
+    // Starting afresh here would forget what is finished, and then overwrite the only record of it.
     throw Error(fmt::format("`{}` is damaged: it is missing or empty", display_path(layout.database())),
                 hint_to_restore(layout.database()));
   }
@@ -86,9 +86,9 @@ void Store::put_task(const controller::TaskRow& row) {
   if (const auto known = std::ranges::lower_bound(listed_, id, {}, &Listed::id);
       known != listed_.end() && known->id == id) {
     known->is_put = true;
-    if (known->standing == Hasher().add(stint::name_of(row.state)).add(row.reason).add(row.detail).digest())
+    if (known->row_digest == Hasher().add(stint::name_of(row.state)).add(row.reason).add(row.detail).digest())
       return;
-    known->standing = 0;
+    known->row_digest = 0;
   }
   database_->write(
       "INSERT INTO tasks (id, is_listed, state, reason, detail) VALUES (?1, 1, ?2, ?3, ?4) ON CONFLICT (id) "

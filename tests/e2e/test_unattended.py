@@ -45,6 +45,19 @@ def test_the_manuals_cron_line_finishes_a_run_with_one_mail(slurm):
     assert slurm.notes() == ["job", "mail"]
 
 
+def test_a_continued_run_keeps_its_tools_or_stops(local):
+    local.workflow("steps.a.run = 'hold'\nsteps.b = { after = 'a', run = 'note ${VIRTUAL_ENV:-none}' }")
+    shell = {"LOADEDMODULES": "gcc/12:py/1", "VIRTUAL_ENV": "/venv"}
+    local.run("--once", env=shell, status=75)
+    cron = local.run("--once", "--continue", env={"LOADEDMODULES": "gcc/12"}, status=2)
+    assert "gcc" not in cron.mentions("module `py/1`", "virtual environment `/venv`").output
+    local.run("--once", "--continue", env={**shell, "CONDA_PREFIX": "/more"}, status=75)
+    local.release()
+    local.run()
+    assert local.notes() == ["none"]
+    local.run("--once", "--continue")
+
+
 def test_a_failed_run_is_told_of_once(local):
     local.workflow("[run]\non_exit = 'note mail'\n[steps.a]\nrun = 'false'")
     local.run(status=1)

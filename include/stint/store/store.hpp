@@ -25,11 +25,12 @@ struct Run {
   std::string executor;
   std::string workflow;  ///< Its path.
   std::int64_t cancels_answered = 0;
-  std::string cancel_trouble;  ///< Of the last one. Empty if all went well.
+  std::string cancel_trouble;  ///< What went wrong in the last `stint cancel`, if anything.
   std::vector<workflow::Override> overrides;
-  /// Those of earlier runs that later ones went without, though finished tasks may rest on them.
+  /// Parameters of earlier runs that later runs left out. Finished tasks may depend on them.
   std::vector<workflow::Override> left_out;
   std::string first_workflow;  ///< Its path before the project was first moved or copied.
+  std::string tools;           ///< A line for each module or environment that its tasks inherit.
 };
 
 /// A workflow's state, in SQLite.
@@ -54,9 +55,9 @@ class Store final : public controller::Journal {
   /// `continues` a run that has not succeeded. Returns whether it does.
   bool begin_run(const Run& given, bool continues);
   void end_run(bool has_succeeded);
-  /// For when every task is done without them.
+  /// Call it once every task is done without those parameters.
   void forget_left_out_parameters();
-  /// Takes the tasks that this controller has not put off the list that `status` shows.
+  /// Hides from `status` the tasks for which this controller has not called `put_task`.
   void unlist_other_tasks();
   void put_step(std::size_t position, std::string_view name, const graph::StepCounts& counts);
   void keep_steps(std::size_t count);
@@ -146,10 +147,10 @@ class Store final : public controller::Journal {
   std::int64_t run_number_ = 0;
   bool continues_run_ = false;
   bool is_snapshot_ = false;
-  /// A task of the last run. Most are put again as they were, and those need no query.
+  /// A task of the last run. Most have not changed, and `put_task` skips the query for those.
   struct Listed {
     Digest id;
-    Digest standing;  ///< Of its state, reason and detail. Zero once they have been written over.
+    Digest row_digest;  ///< Of its state, reason and detail. Zero once they have changed.
     std::int64_t rowid;
     bool is_put = false;
   };
