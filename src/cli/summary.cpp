@@ -43,8 +43,9 @@ std::string describe_memory(store::Archive& archive, const workflow::Workflow& w
                                  format_size(static_cast<double>(step.largest_peak))));
   }
   if (requested == 0) return {};
-  return fmt::format("Memory: {} requested, {} used ({:.0f}%).\n", memory_hours(requested, requested),
-                     memory_hours(used, requested), 100 * used / requested) +
+  return fmt::format("Memory: {} requested, {} used ({:.0f}%), while tasks ran.\n",
+                     memory_hours(requested, requested), memory_hours(used, requested),
+                     100 * used / requested) +
          (advice.empty()
               ? ""
               : fmt::format("  `mem = \"learn(...)\"` would save most in {}.\n", join(advice, ", ")));
