@@ -9,7 +9,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int most_hops = 40;
-/// Linking is cheap, and must stay so. A larger target is judged by its marks, unless a task reads it anyway.
+/// The largest target that is read. A larger one is judged by its marks, unless a task reads it anyway.
 constexpr std::int64_t most_bytes_read = std::int64_t{64} << 20U;
 
 /// The ways to spell a path: as a link gives it, and with the links among its folders resolved.

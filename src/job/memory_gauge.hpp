@@ -18,7 +18,7 @@ class MemoryGauge {
 
   /// `processes` are the script's, and the job's own.
   void sample(const std::vector<ProcessStatus>& processes);
-  /// Takes in an amount that is known to have been held.
+  /// Raises the peak to an amount that was measured elsewhere.
   void note(std::int64_t bytes);
 
   std::int64_t peak_bytes() const { return peak_bytes_; }

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 constexpr int most_links = 40;
 /// Bounds the search of one folder for links.
 constexpr int most_entries = 10'000;
-/// This many folders are bound by their parent, since each mount slows the container's start.
+/// From this many sibling folders on, their parent is bound, since each mount slows the start.
 constexpr std::size_t many_siblings = 20;
 
 bool is_within_any(std::string_view path, std::initializer_list<std::string_view> folders) {

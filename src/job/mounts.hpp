@@ -14,7 +14,7 @@ class Mounts {
   /// Makes an absolute path usable, through any links on the way. A file comes with its folder, where its
   /// index may be, and where it can be replaced.
   void reach(const std::string& path);
-  /// As `reach`, for the links in a folder and below it. Anything but a folder is passed over.
+  /// As `reach`, for the links in a folder and below it. Does nothing for a file.
   void reach_links_in(const std::string& folder);
 
   /// The options for `apptainer exec`.

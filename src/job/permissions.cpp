@@ -22,7 +22,7 @@ unsigned withheld_by(unsigned mode) {
 void keep_as_private(const std::string& path, const std::string& earlier, unsigned earlier_mode) {
   struct stat now {};
   struct stat before {};
-  // What a link leads to is not the task's, and nor is the other name of a hard link.
+  // Skip symbolic and hard links, since the file behind them may not be the task's.
   if (::lstat(path.c_str(), &now) != 0 || S_ISLNK(now.st_mode) || (!S_ISDIR(now.st_mode) && now.st_nlink > 1))
     return;
   const bool has_earlier = !earlier.empty() && ::stat(earlier.c_str(), &before) == 0;

@@ -61,7 +61,7 @@ void remove_abandoned(const std::string& place, ProcessIdentity maker) {
       discard(path);
     }
   } catch (const Error&) {
-    // Another job may be at the same work.
+    // Another job may be removing it too.
   }
 }
 

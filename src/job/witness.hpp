@@ -3,7 +3,7 @@
 namespace stint::job {
 
 /// An idle child that shows whether a signal went to all of a job's processes, or to the job alone. Slurm
-/// does either, depending on its proctrack plugin and on cgroup.conf, and tells a job neither.
+/// does either, depending on its proctrack plugin and on cgroup.conf, and does not tell the job which.
 class Witness {
  public:
   /// It inherits the caller's blocked signals, so those that it is sent stay pending.

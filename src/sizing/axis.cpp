@@ -17,7 +17,7 @@ double squared_error(const Trend& trend, const std::vector<Point>& points) {
   return sum;
 }
 
-/// Scales the slopes to add up to 1 in size. Every feature keeps a small say.
+/// Scales the slopes so that their absolute values add up to 1. Every feature keeps a small weight.
 Trend as_mean(Trend trend) {
   double sum = 0;
   double size = 0;

@@ -7,7 +7,7 @@
 
 namespace stint::sizing {
 
-/// Puts tasks in a row by their features, so that tasks close together have similar needs.
+/// Maps a task's features to one number, such that tasks with close numbers have similar needs.
 /// A position is a logarithm: of a linear trend where one fits closely, or much the best, and otherwise of a
 /// weighted geometric mean of the features.
 class Axis {
@@ -16,7 +16,7 @@ class Axis {
   explicit Axis(std::vector<Point> points);
 
   double position(std::span<const double> features) const;
-  /// How far, as a logarithm, the features lie outside those seen in a way that a position may hide.
+  /// How far, as a logarithm, the features lie outside the range seen. The position may not show it.
   double novelty(std::span<const double> features) const;
   bool is_linear() const { return is_linear_; }
 

@@ -13,7 +13,7 @@ constexpr double neighbours_per_root = 1.5;  // Times the square root of the num
 constexpr double least_reach = 0.16;
 constexpr double recency_boost = 3;
 constexpr double recency_span = 12;  // In samples.
-constexpr double even_share = 0.2;   // Of the risk of a kill, which distant samples also tell of.
+constexpr double even_share = 0.2;   // The part of a kill's risk that comes from all samples alike.
 constexpr double prior_slope_error = 0.2;
 constexpr double prior_noise = 0.03;
 constexpr double prior_samples = 0.25;
@@ -121,7 +121,7 @@ Line fit_upper_line(const std::vector<Sample>& samples, std::vector<double> weig
     above += weights[i] * square(std::max(line.error_of(samples[i]), 0.0));
   }
   line.noise_variance = (line.noise_variance + noise_variance(2 * above, count)) / 2;
-  line.slope_variance /= scale;  // Yet a distant trend is less sure to hold.
+  line.slope_variance /= scale;  // A trend from distant samples is less certain.
   return line;
 }
 
@@ -142,7 +142,7 @@ Forecast::Forecast(const std::vector<Sample>& samples, double position, double u
     if (!samples[i].is_guessed) farthest = std::max(farthest, samples[i].position);
     seconds_ += weights[i] / count * (samples[i].seconds + 1);
   }
-  // Needs often level off, so only a task beyond all that were seen is expected to set a record.
+  // Needs often level off, so we expect a new maximum only of a task larger than any seen.
   const double ceiling = highest + std::max(line.slope, 0.0) * std::max(position - farthest, 0.0);
   typical_ = std::min(line.at(position), ceiling);
   slope_ = line.slope;

@@ -25,9 +25,9 @@ class Forecast {
   double typical() const { return typical_; }
   double slope() const { return slope_; }
   double seconds() const { return seconds_; }
-  /// More than this is a surprise.
+  /// A need above this is unlikely.
   double plausible() const { return typical_ + votes_.back().excess + 2 * spread_; }
-  /// The request that holds the least over the task's life, on average, if a kill doubles it and
+  /// The request that reserves the least over the task's life, on average, if a kill doubles it and
   /// also costs `kill_price` times what a typical task uses.
   double cheapest_request(double kill_price) const;
 

@@ -77,12 +77,12 @@ bool lists(const std::vector<std::string>& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
-/// An unknown name is let through: Slurm has the last word. It ignores the case of these names.
+/// An unknown name is allowed here, and Slurm decides. Slurm ignores the case of these names.
 bool lets_in(const std::vector<std::string>& allowed, const std::vector<std::string>& denied,
              const std::string& name) {
   if (name.empty()) return true;
   const auto matches = [&](const std::string& other) { return to_lower(other) == to_lower(name); };
-  // Slurm also ignores the denied where there is a list of the allowed.
+  // Like Slurm, ignore the deny list if there is an allow list.
   return allowed.empty() ? std::none_of(denied.begin(), denied.end(), matches)
                          : std::any_of(allowed.begin(), allowed.end(), matches);
 }

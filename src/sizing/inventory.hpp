@@ -30,7 +30,7 @@ struct Shape {
   std::vector<Batch> batches;
 };
 
-/// A cluster with alike nodes counted together. Nothing in it grows with nodes times partitions.
+/// A cluster with identical nodes counted together. Nothing in it grows with nodes times partitions.
 struct Inventory {
   Inventory(const Cluster& cluster, const std::vector<std::string>& candidates,
             const std::map<std::string, Mebibytes>& gpu_memory);
@@ -42,14 +42,14 @@ struct Inventory {
   JobLimits limits;
   std::vector<std::vector<std::string>> feature_lists;
   std::vector<std::vector<std::uint32_t>> memberships;  ///< Lists of partitions.
-  // Both are in order of tightness.
+  // Both are sorted from the smallest node.
   std::vector<Shape> whole_nodes;  ///< Each node once, with all of its GPUs.
   std::vector<Shape> by_gpu_type;  ///< Each node once for each type of GPU in it.
 };
 
 /// The need with the GPUs of its `gres` moved to `gpus`, and a GPU if it names a kind but no count.
 Need with_gpus_counted(Need need);
-/// `all` takes in the nodes that are down, and the partitions of last resort.
+/// `all` includes the nodes that are down, and the partitions of last resort.
 enum class Nodes { up, all };
 /// Positions of the partitions that the request may use, the preferred first.
 std::vector<std::uint32_t> open_partitions(const Inventory& inventory, const Request& request, Nodes nodes);

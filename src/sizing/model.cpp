@@ -32,7 +32,7 @@ double memory_kill_price(double byte_seconds) {
 }
 constexpr double time_kill_price = 10;
 
-/// A killed attempt says nothing more once the same task has finished.
+/// A killed attempt adds no information once the same task has finished.
 bool is_settled(const Observation& kill, const std::vector<const Observation*>& later) {
   return std::any_of(later.begin(), later.end(), [&](const Observation* other) {
     return other->amount >= kill.amount && other->features == kill.features;
@@ -52,7 +52,7 @@ Digest best_known_script(const std::deque<Observation>& history, std::size_t fea
 
 }  // namespace
 
-/// The history at one moment, ready for questions.
+/// A model fitted to the observations so far.
 class Model::Fit {
  public:
   struct Answer {
@@ -138,7 +138,7 @@ void Model::observe(const Observation& observation) {
   if (kept.script == script_ && !kept.lower_bound) ++completed_;
   if (history_.size() > remembered) history_.pop_front();
 
-  // The more is known, the less one more task changes. A kill is news, so it counts for many.
+  // Refit less often as observations grow. A kill changes more, so it counts as many.
   const std::size_t patience = std::min<std::size_t>(completed_ / 256, 96);
   unfitted_ += observation.lower_bound ? 64 : 1;
   if (unfitted_ < patience * patience) return;
@@ -157,7 +157,7 @@ Estimate Model::estimate(double guess, std::span<const double> features) const {
   double amount = guess;
   if (fit.finished > 0) {
     const Fit::Answer answer = fit.answer(features);
-    // Evidence may take a request past the user's guess, but caution alone may not.
+    // Measurements may raise a request above the user's guess, but a safety margin alone may not.
     const double need = std::min(answer.request, std::max(answer.plausible, guess));
     // Unused time is not charged, and a busy node or filesystem slows any task.
     amount = resource_ == Resource::time ? need * 1.5 + 300 : std::max(need + kernel_memory, least_memory);

@@ -13,7 +13,7 @@ namespace {
 std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 std::int64_t positive(std::optional<int> count) { return std::max(count.value_or(1), 1); }
 
-/// How a job lies over the nodes of one partition.
+/// How a job is spread over the nodes of one partition.
 struct Spread {
   std::int64_t nodes = 1;  ///< At least.
   std::int64_t tasks = 1;
@@ -42,7 +42,7 @@ struct Tally {
   std::vector<std::size_t> for_quota;
 };
 
-/// Walks the shapes from the tightest. A job of several nodes is offered the shape at which enough
+/// Goes through node sizes from the smallest. A job of several nodes is offered the shape at which enough
 /// nodes have been found, since that is the largest that it must take.
 class Search {
  public:

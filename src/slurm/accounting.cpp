@@ -14,7 +14,7 @@ namespace {
 constexpr Duration longest_wait{10};
 /// Where the site has a budget, the call may have to wait for its turn first.
 constexpr Duration longest_wait_under_budget{180};
-constexpr Duration look_pause{0.25};
+constexpr Duration check_interval{0.25};
 /// Keeps `--jobs` well within the 128 KiB that Linux allows for one argument.
 constexpr std::size_t most_job_ids = 5000;
 
@@ -59,7 +59,7 @@ void Accounting::ask(std::uint64_t turn, AccountingQuery query) {
   while (query_.job_ids.size() > most_job_ids) query_.job_ids.erase(std::prev(query_.job_ids.end()));
   awaited_until_ =
       context_.now() + (context_.options().calls_per_minute > 0 ? longest_wait_under_budget : longest_wait);
-  next_look_at_ = context_.now();
+  next_check_at_ = context_.now();
   if (context_.poll_folder().create(names_.file("sacct", turn))) {
     add_waiting_queries(query_);
     call_ = context_.start(sacct_command(query_, cluster_));
@@ -86,8 +86,8 @@ void Accounting::add_waiting_queries(AccountingQuery& query) {
 
 std::vector<JobRow> Accounting::advance() {
   if (const auto result = context_.finish(call_)) return finish_own_call(*result);
-  if (call_ || !awaited() || context_.now() < next_look_at_) return {};
-  next_look_at_ = context_.now() + look_pause;
+  if (call_ || !awaited() || context_.now() < next_check_at_) return {};
+  next_check_at_ = context_.now() + check_interval;
   const auto files = context_.poll_folder().list();
   const std::string file = names_.file("records", turn_);
   if (std::find(files.begin(), files.end(), file) == files.end()) return {};

@@ -48,7 +48,7 @@ class Accounting {
   AccountingQuery query_;
   std::optional<CommandId> call_;
   Instant awaited_until_ = Instant::min();
-  Instant next_look_at_;
+  Instant next_check_at_;
   bool was_left_out_ = false;
 };
 

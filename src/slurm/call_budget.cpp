@@ -9,10 +9,10 @@ namespace stint::slurm {
 namespace {
 
 constexpr Duration check_interval{0.5};
-/// Touched by a controller whose work waits for a ticket.
+/// A controller touches this while a submission waits for a ticket, so that all hold back their polls.
 constexpr const char* waiting_file = "work-waits";
-constexpr Duration waiting_lasts{3};
-/// More than any window.
+constexpr Duration waiting_file_lifetime{3};
+/// Ticket files are kept this long, which is longer than any allowance's window.
 constexpr Duration ticket_lifetime{300};
 
 std::string ticket_file(std::uint64_t number) { return "call." + std::to_string(number); }
@@ -57,8 +57,9 @@ bool CallBudget::has_room(Instant now) {
 
 std::optional<std::string> CallBudget::take(Priority priority, Instant now) {
   if (is_unlimited() || priority == Priority::exempt) return "";
-  if (priority == Priority::poll ? poll_folder_.age(waiting_file).value_or(waiting_lasts) < waiting_lasts
-                                 : !has_room(now))
+  if (priority == Priority::poll
+          ? poll_folder_.age(waiting_file).value_or(waiting_file_lifetime) < waiting_file_lifetime
+          : !has_room(now))
     return std::nullopt;
   next_check_at_ = now;
   const auto tickets = list_tickets();

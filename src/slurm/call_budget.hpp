@@ -24,14 +24,14 @@ class CallBudget {
   enum class Priority {
     exempt,
     work,
-    poll,  ///< It gives way to any controller's work.
+    poll,  ///< It waits while any controller has other calls to make.
   };
 
   CallBudget(SharedPollFolder& poll_folder, int calls_per_minute);
 
   /// The scheduler's own limit, which holds beside the site's.
   void set_scheduler_allowance(std::optional<Allowance> allowance) { scheduler_allowance_ = allowance; }
-  /// Whether work could have a ticket now. If not, polls give way for the next few seconds.
+  /// Whether a submission could get a ticket now. If not, polls are held back for a few seconds.
   bool has_room(Instant now);
   /// Nothing if the call must wait. The ticket is empty if none is needed.
   std::optional<std::string> take(Priority priority, Instant now);

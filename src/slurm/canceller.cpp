@@ -131,7 +131,7 @@ void Canceller::finish_call(const CommandResult& result) {
     order.batches.push_back({batch_.cluster, {middle, batch_.targets.end()}});
     batch_.targets.erase(middle, batch_.targets.end());
   }
-  // To the back, so that one job that cannot be cancelled does not shield the other batches.
+  // To the back, so that one job that cannot be cancelled does not hold up the other batches.
   order.batches.push_back(std::move(batch_));
   if (order.failures < most_failures) {
     order.paused_until = context_.now() + context_.backoff(order.failures) / 2;

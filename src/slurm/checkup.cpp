@@ -107,7 +107,7 @@ Finding check_accounting(BlockingCaller& ask) {
           "tell the admins; until it works, stint may not learn why a job was killed"};
 }
 
-/// Those of the user's default account, and of its default QOS.
+/// The limits of the user's default account, and of its default QOS.
 std::optional<Finding> check_own_limits(const Cluster& cluster) {
   std::vector<JobLimit> limits;
   for (const Association& association : cluster.associations) {

@@ -33,7 +33,7 @@ namespace {
 
 namespace process = boost::process;
 
-/// Of each stream. squeue prints about 100 bytes for a job.
+/// The most that is kept of each stream. squeue prints about 150 bytes for a job.
 constexpr std::size_t largest_output = std::size_t{128} << 20U;
 
 /// Gathers what a child writes to one stream.
@@ -47,7 +47,7 @@ class Capture {
     writer_ = Descriptor(::fcntl(Descriptor(ends[1]).get(), F_DUPFD_CLOEXEC, 3));
     if (!writer_) throw_system_error("open", "a pipe");
     ::fcntl(reader_.get(), F_SETFL, O_NONBLOCK);
-    ::fcntl(reader_.get(), F_SETPIPE_SZ, 1 << 20);  // The child stalls less between our visits.
+    ::fcntl(reader_.get(), F_SETPIPE_SZ, 1 << 20);  // So that the child seldom waits for us to read.
   }
 
   int writer() const { return writer_.get(); }
@@ -69,7 +69,7 @@ class Capture {
   std::string text_;
 };
 
-/// Cuts a child loose from this process's terminal signals, signal settings and descriptors.
+/// Detaches a child from this process's terminal signals, signal settings and descriptors.
 struct Isolation : process::extend::handler {
   std::array<int, 3> streams;
   char** arguments;  ///< Boost's own list cannot hold an empty one.

@@ -15,7 +15,7 @@ namespace {
 constexpr Duration first_backoff{2};
 constexpr Duration longest_backoff{60};
 constexpr Duration ticket_pause{0.5};
-/// A poll that has given way for this long counts as work, or dead jobs might never be found.
+/// After this long, a poll ranks with submissions. Otherwise dead jobs might never be found.
 constexpr Duration longest_poll_delay{120};
 
 class PollFolderWithFallback final : public SharedPollFolder {

@@ -28,13 +28,13 @@ class Context {
 
   using Priority = CallBudget::Priority;
   CallBudget& budget() { return budget_; }
-  /// Whether a command that is no poll would start at once.
+  /// Whether a command other than a poll would start at once.
   bool has_room();
 
   /// The command waits until the budget allows it, and its time-out runs from then.
   CommandId start(const std::vector<std::string>& argv, Priority priority = Priority::work);
   bool is_waiting(CommandId call) const { return calls_.contains(call) && !calls_.at(call).child; }
-  /// Lets a call that is waiting start, since an exempt one stands in line behind it.
+  /// Frees a waiting call from the budget. For one that holds up an exempt call.
   void exempt(CommandId call) {
     if (is_waiting(call)) calls_.at(call).priority = Priority::exempt;
   }
@@ -57,7 +57,7 @@ class Context {
   struct Call {
     std::vector<std::string> argv;
     Priority priority = Priority::work;
-    Instant since;  ///< It has waited, or else run.
+    Instant since;  ///< When it began to wait for a ticket, or to run once it has one.
     Instant next_try_at;
     std::optional<CommandId> child;
     std::string ticket;

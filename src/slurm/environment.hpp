@@ -5,13 +5,13 @@
 
 #include "stint/base/hash.hpp"
 
-// What the surroundings of this process mean to Slurm's programs.
+// The environment variables and the slurm.conf that Slurm's programs read.
 namespace stint::slurm {
 
 /// NAME=VALUE entries for `program`, less those that would change what it does or prints.
 std::vector<std::string> command_environment(const std::string& program);
-/// Stands for the default cluster, and is the same on all its hosts. It comes from slurm.conf.
-/// Where that cannot be read, it stands for this host alone.
+/// Identifies the default cluster by its slurm.conf, so it is the same on all its hosts.
+/// Where that cannot be read, it identifies this host alone.
 Digest cluster_identity();
 
 }  // namespace stint::slurm

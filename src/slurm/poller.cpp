@@ -110,7 +110,8 @@ std::optional<protocol::QueueView> Poller::advance() {
   return view_ && !accounting_.awaited() ? finish_view() : std::nullopt;
 }
 
-/// Both must match: ids are reused, and a token may have a second job after an sbatch that timed out.
+/// Both the token and the id must match: ids are reused, and a token may have a second job after an sbatch
+/// that timed out.
 Poller::Watched* Poller::owner_of(const JobRow& row) {
   const auto found = watched_.find(row.sighting.job.token);
   return found != watched_.end() && found->second.watch.job_id == row.sighting.job_id ? &found->second

@@ -14,7 +14,7 @@ using Kind = protocol::Reply::Kind;
 
 constexpr std::string_view submission_failed = "Batch job submission failed: ";
 
-/// The last few distinct lines of a command's complaint, on one line.
+/// The last few distinct lines of a command's error output, on one line.
 std::string words_of(const CommandResult& result) {
   constexpr std::size_t most_lines = 6;
   constexpr std::size_t longest_line = 300;

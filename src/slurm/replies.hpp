@@ -25,7 +25,7 @@ std::optional<std::string> listing_failure(const CommandResult& result);
 std::optional<std::string> squeue_failure(CommandResult result);
 /// Whether a listing failed because the site keeps it private, or has no such command or cluster.
 bool is_refused_for_good(const CommandResult& result);
-/// Why jobs may be left. Nothing if all are cancelled or had ended already.
+/// Why scancel may have missed some jobs. Nothing if all are cancelled or had ended already.
 std::optional<std::string> scancel_failure(const CommandResult& result);
 bool says_accounting_is_off(const CommandResult& result);
 bool log_blames_memory(std::string_view log_tail);

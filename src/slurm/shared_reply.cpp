@@ -3,7 +3,7 @@
 namespace stint::slurm {
 namespace {
 
-constexpr Duration look_pause{0.25};
+constexpr Duration check_interval{0.25};
 constexpr Duration heartbeat{1};
 /// A controller that has not touched its claim for this long is dead or stopped.
 constexpr Duration heartbeat_timeout{5};
@@ -19,9 +19,9 @@ std::optional<std::string> SharedReply::read_if_fresh() {
   return context_.poll_folder().read(name_);
 }
 
-std::optional<std::string> SharedReply::look() {
+std::optional<std::string> SharedReply::check() {
   const Instant now = context_.now();
-  if (must_fetch_ || now < next_visit_at_) return std::nullopt;
+  if (must_fetch_ || now < next_check_at_) return std::nullopt;
   SharedPollFolder& poll_folder = context_.poll_folder();
   auto text = read_if_fresh();
   if (!text && poll_folder.create(claim_)) {
@@ -39,14 +39,14 @@ std::optional<std::string> SharedReply::look() {
     poll_folder.remove(claim_);
     waiting_since_.reset();
   }
-  next_visit_at_ = now + look_pause;
+  next_check_at_ = now + check_interval;
   return std::nullopt;
 }
 
 void SharedReply::keep_alive() {
-  if (!must_fetch_ || context_.now() < next_visit_at_) return;
+  if (!must_fetch_ || context_.now() < next_check_at_) return;
   context_.poll_folder().touch(claim_);
-  next_visit_at_ = context_.now() + heartbeat;
+  next_check_at_ = context_.now() + heartbeat;
 }
 
 void SharedReply::finish(std::optional<std::string_view> text) {

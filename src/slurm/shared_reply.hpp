@@ -7,13 +7,13 @@
 
 namespace stint::slurm {
 
-/// A text in the poll folder that one controller fetches from Slurm, while the others wait for it.
+/// An answer of Slurm, cached in the poll folder. One controller fetches it, and the others wait.
 class SharedReply {
  public:
   SharedReply(Context& context, std::string name, Duration lifetime);
 
-  /// The text, if it is young enough. Otherwise this controller may have become the one to fetch it.
-  std::optional<std::string> look();
+  /// The cached text, unless it has expired. Then `must_fetch` tells whether this controller renews it.
+  std::optional<std::string> check();
   bool must_fetch() const { return must_fetch_; }
   /// Shows the others that the fetching goes on.
   void keep_alive();
@@ -28,7 +28,7 @@ class SharedReply {
   std::string claim_;
   Duration lifetime_;
   bool must_fetch_ = false;
-  Instant next_visit_at_ = Instant::min();
+  Instant next_check_at_ = Instant::min();
   std::optional<Instant> waiting_since_;
 };
 

@@ -13,15 +13,15 @@ namespace stint::slurm {
 namespace {
 
 constexpr Duration heartbeat{1};
-/// A holder that has not touched its turn for this long is dead or stopped.
+/// A controller that has not touched its turn's file for this long is dead or stopped.
 constexpr Duration heartbeat_timeout{5};
-/// The gap grows to this, or to twice the interval if that is more.
-constexpr Duration longest_gap{300};
+/// The wait between polls grows to this, or to twice the interval if that is more.
+constexpr Duration longest_interval{300};
 /// After a slow call, Slurm is left alone for this many times as long.
 constexpr double rest_factor = 4;
 constexpr int most_failures = 20;
-constexpr Duration shortest_look{0.1};
-constexpr Duration longest_look{15};
+constexpr Duration shortest_check_interval{0.1};
+constexpr Duration longest_check_interval{15};
 
 std::vector<std::string> squeue_command(const std::string& cluster) {
   return {"squeue",
@@ -56,11 +56,11 @@ SharedSqueue::SharedSqueue(Context& context, std::string cluster)
     : context_(context),
       cluster_(std::move(cluster)),
       names_(cluster_),
-      gap_(context.options().queue_check_interval) {}
+      interval_(context.options().queue_check_interval) {}
 
 void SharedSqueue::postpone_until(Instant time) {
   postponed_until_ = time;
-  next_look_at_ = std::min(next_look_at_, time);
+  next_check_at_ = std::min(next_check_at_, time);
 }
 
 std::optional<QueueListing> SharedSqueue::advance(bool wanted) {
@@ -72,7 +72,7 @@ std::optional<QueueListing> SharedSqueue::advance(bool wanted) {
     context_.poll_folder().touch(names_.file("turn", turn_));
     touched_at_ = now;
   }
-  return wanted && !call_ && now >= next_look_at_ ? look() : std::nullopt;
+  return wanted && !call_ && now >= next_check_at_ ? check() : std::nullopt;
 }
 
 std::uint64_t SharedSqueue::latest_turn(const std::vector<std::string>& files) const {
@@ -81,16 +81,16 @@ std::uint64_t SharedSqueue::latest_turn(const std::vector<std::string>& files) c
   return latest;
 }
 
-std::optional<QueueListing> SharedSqueue::look() {
+std::optional<QueueListing> SharedSqueue::check() {
   const Instant now = context_.now();
   const auto files = context_.poll_folder().list();
   if (const std::uint64_t latest = latest_turn(files); latest != turn_) {
     turn_ = latest;
-    not_before_ = looked_at_;
+    not_before_ = checked_at_;
     answered_ = false;
     changed_at_ = now;
   }
-  looked_at_ = now;
+  checked_at_ = now;
 
   std::optional<QueueListing> listing;
   const std::string answer_file = names_.file("queue", turn_);
@@ -105,15 +105,15 @@ std::optional<QueueListing> SharedSqueue::look() {
   }
   // Looking between turns keeps `not_before` recent, and catches the turns of controllers with shorter
   // intervals.
-  Duration pause = std::min(context_.options().queue_check_interval / 4, longest_look);
+  Duration pause = std::min(context_.options().queue_check_interval / 4, longest_check_interval);
   if (turn_ > 0 && !answered_) pause = std::min(pause, (now - changed_at_) / 2);
-  next_look_at_ = now + std::min(wait, std::max(pause, shortest_look));
+  next_check_at_ = now + std::min(wait, std::max(pause, shortest_check_interval));
   return listing;
 }
 
 Duration SharedSqueue::time_to_next_turn() {
   if (turn_ == 0) return Duration(0);
-  const Duration needed = answered_ ? gap_ : std::max(gap_, heartbeat_timeout);
+  const Duration needed = answered_ ? interval_ : std::max(interval_, heartbeat_timeout);
   const Duration age =
       context_.poll_folder().age(names_.file(answered_ ? "queue" : "turn", turn_)).value_or(Duration(0));
   // A file dated in the future never ages, so our own clock sets a bound too.
@@ -125,7 +125,7 @@ void SharedSqueue::take_next_turn() {
   SharedPollFolder& poll_folder = context_.poll_folder();
   const Instant now = context_.now();
   const std::uint64_t next = turn_ + 1;
-  next_look_at_ = now + shortest_look;
+  next_check_at_ = now + shortest_check_interval;
   if (!poll_folder.create(names_.file("turn", next))) return;
   // If this process was stopped since it looked, that turn may be long past and its file cleared away.
   const auto files = poll_folder.list();
@@ -167,11 +167,11 @@ std::optional<QueueListing> SharedSqueue::receive(std::string_view answer) {
   failures_ = std::min(*failures, most_failures);
   const Duration interval = context_.options().queue_check_interval;
   const Duration cost(*milliseconds / 1000.0);
-  // The first failure in a row is taken for a mishap.
+  // One failure may be chance, so the interval grows only from the second.
   const Duration backed_off = std::max(interval * std::exp2(std::max(0, failures_ - 1)), cost * rest_factor);
-  gap_ = std::min(backed_off, std::max(longest_gap, 2 * interval));
+  interval_ = std::min(backed_off, std::max(longest_interval, 2 * interval));
 
-  if (!not_before_) return std::nullopt;  // It is from before our first look, and of any age.
+  if (!not_before_) return std::nullopt;  // It was there when we first looked, so it may be old.
   if (failures_ > 0 && !failure_reported_) {
     context_.notice(
         fmt::format("squeue failed, and will be tried again: {}", printable(after(answer, '\n'), 2000)));

@@ -41,11 +41,11 @@ class SharedSqueue {
 
   /// This controller takes no turn before `time`, though it uses those of others.
   void postpone_until(Instant time);
-  /// Without `wanted`, it only sees a call of its own to the end.
+  /// Gives a new listing if there is one. Without `wanted`, it only finishes a call that it has begun.
   std::optional<QueueListing> advance(bool wanted);
 
  private:
-  std::optional<QueueListing> look();
+  std::optional<QueueListing> check();
   std::uint64_t latest_turn(const std::vector<std::string>& files) const;
   Duration time_to_next_turn();
   void take_next_turn();
@@ -56,16 +56,16 @@ class SharedSqueue {
   std::string cluster_;
   PollFileNames names_;
 
-  std::uint64_t turn_ = 0;             ///< The latest that we know of.
-  std::optional<Instant> not_before_;  ///< When we last saw that it had not begun.
+  std::uint64_t turn_ = 0;             ///< The latest turn that we know of.
+  std::optional<Instant> not_before_;  ///< That turn began after this.
   bool answered_ = false;              ///< We have read its answer.
-  Instant changed_at_;                 ///< When we learnt of it, or of its answer.
-  Duration gap_;                       ///< The interval, or more while Slurm struggles.
+  Instant changed_at_;                 ///< When we first saw that turn, or its answer.
+  Duration interval_;                  ///< The interval, or more while Slurm struggles.
   int failures_ = 0;                   ///< Failed polls in a row, whoever made them.
   bool failure_reported_ = false;
 
-  std::optional<Instant> looked_at_;
-  Instant next_look_at_ = Instant::min();
+  std::optional<Instant> checked_at_;
+  Instant next_check_at_ = Instant::min();
   Instant postponed_until_ = Instant::min();
   Instant own_next_poll_at_ =
       Instant::min();  ///< An interval after our own last call, in case the poll folder is lost.

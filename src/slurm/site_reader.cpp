@@ -23,7 +23,7 @@ Duration cluster_lifetime(const Options& options) {
       std::max(10, options.calls_per_minute > 0 ? 120 / options.calls_per_minute : 0));
 }
 
-/// In the order of their calls.
+/// The texts that describe a cluster, in the order in which they are read.
 constexpr std::array parts = {&ClusterTexts::partitions, &ClusterTexts::nodes,        &ClusterTexts::samples,
                               &ClusterTexts::identity,   &ClusterTexts::associations, &ClusterTexts::qos,
                               &ClusterTexts::accounts};
@@ -53,13 +53,13 @@ bool SiteReader::want_facts() {
   const Instant now = context_.now();
   if (!facts_awaited_until_) facts_awaited_until_ = now + config_timeout;
   wants_config_ |= now >= next_config_at_;
-  look_for_config();
+  load_config();
   return !wants_config_ || now >= *facts_awaited_until_;
 }
 
-void SiteReader::look_for_config() {
+void SiteReader::load_config() {
   if (!wants_config_ || config_call_) return;
-  if (const auto text = shared_config_.look()) {
+  if (const auto text = shared_config_.check()) {
     facts_ = parse_config(*text).value_or(facts_);
     wants_config_ = false;
     next_config_at_ = context_.now() + config_lifetime;
@@ -86,18 +86,18 @@ const Cluster* SiteReader::want_cluster() {
 
 void SiteReader::advance() {
   if (const auto result = context_.finish(config_call_)) finish_config(*result);
-  look_for_config();
+  load_config();
   if (const auto result = context_.finish(cluster_call_)) continue_cluster(*result);
   // The configuration says which parts to read, and how to take them.
   if (wants_cluster_ && !wants_config_ && !cluster_call_ && context_.now() >= next_cluster_at_)
-    look_for_cluster();
+    load_cluster();
   shared_config_.keep_alive();
   shared_cluster_.keep_alive();
 }
 
-void SiteReader::look_for_cluster() {
+void SiteReader::load_cluster() {
   texts_ = {};
-  if (const auto text = shared_cluster_.look()) {
+  if (const auto text = shared_cluster_.check()) {
     const auto pieces = split(*text, part_end);
     for (std::size_t i = 0; i < std::min(parts.size(), pieces.size()); ++i) texts_.*parts.at(i) = pieces[i];
     adopt_cluster();
@@ -144,7 +144,7 @@ void SiteReader::ask_next() {
 void SiteReader::continue_cluster(const CommandResult& result) {
   const Part part = parts.at(parts_read_++);
   const auto failure = listing_failure(result);
-  // The other parts only narrow the choice, so they are no reason to wait.
+  // The other parts only rule out some partitions, so we go on without them.
   const bool is_needed = part == &ClusterTexts::partitions || part == &ClusterTexts::nodes;
   if (!failure || !is_needed || is_refused_for_good(result)) {
     if (!failure) texts_.*part = result.out;

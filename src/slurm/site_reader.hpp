@@ -15,11 +15,11 @@ class SiteReader {
   /// `name` is empty for the default cluster.
   SiteReader(Context& context, std::string name);
 
-  /// Whether `facts` are worth using: they are read, or have been waited for long enough.
+  /// True once `facts` have been read, or the wait for them has timed out.
   /// The first call starts to read them.
   bool want_facts();
   const SiteFacts& facts() const { return facts_; }
-  /// Null while it is being read. If a later reading fails, the earlier one serves on.
+  /// Null while it is being read. If a later reading fails, the earlier one is used.
   const Cluster* want_cluster();
   void advance();
 
@@ -27,9 +27,9 @@ class SiteReader {
   /// The text that a call fills in.
   using Part = std::string ClusterTexts::*;
 
-  void look_for_config();
+  void load_config();
   void finish_config(const CommandResult& result);
-  void look_for_cluster();
+  void load_cluster();
   /// Empty if this part is of no use here.
   std::vector<std::string> command_for(Part part) const;
   std::vector<std::string> addressed(std::vector<std::string> argv) const;

@@ -12,7 +12,7 @@
 namespace stint::slurm {
 namespace {
 
-/// Nodes, counted once for each of their partitions. It bounds what a damaged list can expand to.
+/// Bounds what a damaged list can expand to. A node counts once for each of its partitions.
 constexpr std::size_t most_node_entries = 1'000'000;
 /// GPU types or features kept for one node.
 constexpr std::size_t most_traits = 64;
@@ -199,7 +199,7 @@ Samples parse_samples(std::string_view output) {
   return samples;
 }
 
-void take_reserve_off(Node& node, const std::vector<std::string_view>& sample) {
+void subtract_reserved(Node& node, const std::vector<std::string_view>& sample) {
   const auto reserved = parse_digits(value_of(sample, "MemSpecLimit")).value_or(0);
   node.mem = Mebibytes(std::max<std::int64_t>(0, node.mem.count() - reserved));
   node.cpus = std::min(node.cpus, parse_digits(value_of(sample, "CPUEfctv")).value_or(node.cpus));
@@ -216,7 +216,7 @@ void add_nodes(std::string_view output, const Samples& samples, Cluster& cluster
     if (fields.size() != 7 || partition == partitions.end()) continue;
     Node kind = parse_node_kind(fields);
     const Names names = parse_hostlist(fields[5], room).value_or(Names());
-    if (!names.empty() && samples.contains(names.front())) take_reserve_off(kind, samples.at(names.front()));
+    if (!names.empty() && samples.contains(names.front())) subtract_reserved(kind, samples.at(names.front()));
     for (const std::string& name : names) {
       --room;
       const auto [position, is_new] = positions.try_emplace(name, cluster.nodes.size());

@@ -23,7 +23,7 @@ struct SiteFacts {
   /// A partition's lists of accounts cover their subaccounts, as they do since 23.02.
   bool lists_cover_subaccounts = false;
   DefaultMemory default_mem;
-  /// It kills by the sum of resident sets, in which a shared page counts once for each process.
+  /// Slurm kills by the sum of resident sets, in which a shared page counts once for each process.
   bool sums_resident = false;
   std::optional<Allowance> allowance;  ///< What keeps well under the limit of `rl_enable`.
   /// How long an ended job is sure to stay in squeue.
@@ -47,7 +47,7 @@ struct ClusterTexts {
 /// One node from each line of sinfo's output. sinfo does not tell what they reserve for the system.
 std::vector<std::string> sample_nodes(std::string_view nodes);
 bool names_accounts(std::string_view partitions);
-/// What is unknown about the user closes no partition.
+/// If the user's groups or accounts are unknown, each partition counts as open.
 Cluster parse_cluster(const ClusterTexts& texts, const SiteFacts& facts);
 /// From the output of `id`. Empty if it has none.
 std::string parse_user_name(std::string_view identity);
