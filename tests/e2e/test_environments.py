@@ -54,7 +54,7 @@ def test_a_module_replaces_the_version_that_the_shell_has(modules):
     for version in ("1", "2"):
         modules.edit("prepend-path", "conflict aligner\nprepend-path", f"modules/aligner/{version}")
     modules.workflow("[steps.a]\nmodules = 'aligner/2'\nrun = 'note $(aligner) $LOADEDMODULES'")
-    shell = f'. {module_tool()}; module load aligner/1 && exec "$0" run'
+    shell = f'. {module_tool()}; module load aligner/1 && exec "$0" run --executor local'
     modules.spawn(["bash", "-c", shell, modules.binary]).wait()
     assert modules.notes() == ["aligner 2 aligner/2"]
 

@@ -1,0 +1,87 @@
+"""Decisions rest on what the file server has, and not on a host's cache."""
+
+import pytest
+
+COUNT = """
+    [steps.count]
+    local = true
+    inputs = "data/source"
+    outputs = "size"
+    run = "wc -c <{{ inputs }} >{{ outputs }}"
+"""
+
+
+@pytest.fixture
+def cached(work):
+    work.cache_for_an_hour()
+    return work
+
+
+@pytest.mark.parametrize(
+    "edit",
+    ["echo more >>data/source", "mv data old && mkdir data && printf 'text\\nmore\\n' >data/source"],
+    ids=["file", "folder"],
+)
+def test_an_edit_on_another_host_is_seen_at_once(cached, edit):
+    cached.workflow(COUNT)
+    cached.on("head", "mkdir data && echo text >data/source")
+    cached.stint("run")
+    # A host that has opened a file may be told of changes to it. One that has only looked is not.
+    cached.site.run("root@login", "echo 2 >/proc/sys/vm/drop_caches")
+    assert "Nothing to do" in cached.stint("run")
+    cached.on("head", edit)
+    assert cached.on("login", "stat -c %s data/source") == "5\n", "the cache is not stale, so this tests nothing"
+    cached.stint("run")
+    assert cached.read("size") == "10\n"
+
+
+def test_a_chain_across_nodes_reads_new_files_also_in_a_rerun(cached):
+    cached.workflow("""
+        params.word = "first"
+
+        [steps.start]
+        outputs = { text = "chain/start" }
+        run = "echo {{ params.word }} >{{ outputs.text }}"
+
+        [steps.link]
+        foreach = "i in range(3)"
+        sbatch_args = ["--nodelist=n{{ 1 + i % 2 }}"]
+        outputs = { text = "chain/{{ i }}" }
+        run = "{ cat {{ link[i = i - 1].text ?? start.text }}; echo $HOSTNAME; } >{{ outputs.text }}"
+    """)
+    for word in ("first", "second"):
+        cached.stint("run", "--set", f"word={word}")
+        assert cached.read("chain/2").split() == [word, "n1", "n2", "n1"]
+    assert {len(attempts) for attempts in cached.attempts("n2").values()} == {2}
+
+
+def test_a_result_from_the_second_node_is_read(cached):
+    cached.workflow("""
+        [steps.ranks]
+        nodes = 2
+        ntasks_per_node = 1
+        run = '''srun bash -c 'if ((SLURM_NODEID == 1)); then echo answer=42 >"$STINT_RESULT"; fi' '''
+
+        [steps.use]
+        local = true
+        run = "note {{ ranks.answer }}"
+    """)
+    cached.stint("run")
+    assert cached.notes() == ["42"]
+
+
+def test_another_host_follows_a_run_and_never_sees_it_go_back(cached):
+    cached.workflow("[steps.a]\nforeach = 'i in range(60)'\nlocal = true\nmax_parallel = 1\nrun = 'hold'")
+    cached.stint("run", "--detach")
+    follow = """
+        set -eo pipefail
+        until [[ ${count:-} == 60 ]]; do
+          count=$(stint status --json | python3 -Sc "$0")
+          echo $count
+          touch ../gate/open
+        done
+    """
+    count_done = "import json, sys; print(sum(task['state'] == 'done' for task in json.load(sys.stdin)['tasks']))"
+    counts = list(map(int, cached.on("n2", f"bash -c '{follow}' \"{count_done}\"").split()))
+    assert counts == sorted(counts)
+    assert len(set(counts)) > 2
