@@ -17,22 +17,25 @@ def cached(work):
     return work
 
 
-@pytest.mark.parametrize(
-    "edit",
-    ["echo more >>data/source", "mv data old && mkdir data && printf 'text\\nmore\\n' >data/source"],
-    ids=["file", "folder"],
-)
-def test_an_edit_on_another_host_is_seen_at_once(cached, edit):
+def test_an_edit_on_another_host_is_seen_at_once(cached):
     cached.workflow(COUNT)
     cached.on("head", "mkdir data && echo text >data/source")
     cached.stint("run")
-    # A host that has opened a file may be told of changes to it. One that has only looked is not.
-    cached.site.run("root@login", "echo 2 >/proc/sys/vm/drop_caches")
-    assert "Nothing to do" in cached.stint("run")
-    cached.on("head", edit)
-    assert cached.on("login", "stat -c %s data/source") == "5\n", "the cache is not stale, so this tests nothing"
-    cached.stint("run")
-    assert cached.read("size") == "10\n"
+    edits = {"echo more >>data/source": "10\n", "mv data old && mkdir data && echo new >data/source": "4\n"}
+    for edit, size in edits.items():
+        # A host that has opened a file may be told of changes to it. One that has only looked is not.
+        cached.site.run("root@login", "echo 2 >/proc/sys/vm/drop_caches")
+        # All in one login, since a new one makes the kernel check its folders again.
+        script = f"""
+            set -ex
+            stint run | grep 'Nothing to do'
+            cached_size=$(stat -c %s data/source)
+            ssh head "cd $PWD && {edit}"
+            test $(stat -c %s data/source) = $cached_size
+            stint run
+        """
+        cached.on("login", script)
+        assert cached.read("size") == size
 
 
 def test_a_chain_across_nodes_reads_new_files_also_in_a_rerun(cached):
