@@ -3,9 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
+#include "filters.hpp"
+#include "list_index.hpp"
 #include "operators.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/memo.hpp"
 #include "stint/expr/readings.hpp"
 #include "stint/expr/unordered.hpp"
 #include "subscripts.hpp"
@@ -26,6 +31,12 @@ constexpr std::size_t comparisons_per_step = 10;
 std::size_t weight_of(const Value& value) {
   if (value.is(Value::Kind::text)) return value.as_text().size() / bytes_per_step;
   return value.is(Value::Kind::list) ? value.as_list().size() : 0;
+}
+
+/// Whether going through a value costs more than looking it up in a memo.
+bool is_long(const Value& value) {
+  constexpr std::size_t fewest_items = 32;
+  return (value.is(Value::Kind::table) ? value.as_table().size() : weight_of(value)) >= fewest_items;
 }
 
 bool is_path(const Node& node) {
@@ -50,6 +61,33 @@ std::optional<Value> unreadable_namesake(const Table& table, std::string_view na
   if (std::all_of(name.begin(), name.end(), [](unsigned char c) { return c < 0x80; })) return std::nullopt;
   const auto found = std::find_if(table.begin(), table.end(), has_unreadable_name);
   return found == table.end() ? std::nullopt : std::optional((*found).second);
+}
+
+/// Adds one to a count while it exists.
+class Counted {
+ public:
+  explicit Counted(std::size_t& count) : count_(++count) {}
+  Counted(const Counted&) = delete;
+  ~Counted() { --count_; }
+
+ private:
+  std::size_t& count_;
+};
+
+/// The names among which a misspelling is looked for. Each costs a comparison for each task that fails.
+std::vector<std::string> first_names(const Table& table) {
+  constexpr std::size_t most_names = 1000;
+  std::vector<std::string> names;
+  for (auto field = table.begin(); field != table.end() && names.size() < most_names; ++field)
+    names.push_back((*field).first);
+  return names;
+}
+
+/// Whether it is a table without this field. Unlike `field_of`, it spends nothing on a message.
+bool lacks_field(const Value& target, const Value& name) {
+  const auto text = target.is(Value::Kind::table) ? scalar_text(name) : std::nullopt;
+  return text && target.as_table().find_in_any_case(*text) == nullptr &&
+         !unreadable_namesake(target.as_table(), *text);
 }
 
 class Evaluator {
@@ -93,17 +131,15 @@ class Evaluator {
       case Kind::table: return table(node);
       case Kind::field: return field(node);
       case Kind::index: return index(node);
-      case Kind::slice: return counted(slice_of(present_all(parts), node), node);
+      case Kind::slice: {
+        const List operands = present_all(parts);
+        return remembered(node, operands, [&] { return counted(slice_of(operands, node), node); });
+      }
       case Kind::select: return scope_.select(node, present_all(parts));
-      case Kind::call: return counted(call(node), node);
+      case Kind::call: return call(node);
       case Kind::negate: return negated(present(parts[0]), node.span);
       case Kind::logical_not: return Value::boolean(!truth(parts[0]));
-      case Kind::binary: {
-        const Value left = present(parts[0]);
-        const Value right = present(parts[1]);
-        if (node.op >= Operator::in) spend(weight_of(right) / comparisons_per_step, node);
-        return counted(apply(node.op, left, right, node.span), node);
-      }
+      case Kind::binary: return binary(node);
       case Kind::logical_and:
       case Kind::logical_or: {
         Value left = value(parts[0]);
@@ -140,30 +176,103 @@ class Evaluator {
     return Value::table(std::move(fields));
   }
 
+  /// What `work_out` gives, which must depend on nothing but the operands.
+  template <class WorkOut>
+  Value remembered(const Node& node, std::span<const Value> operands, WorkOut work_out) {
+    Memo* memo = std::any_of(operands.begin(), operands.end(), is_long) ? scope_.memo() : nullptr;
+    if (memo == nullptr) return work_out();
+    if (const Memo::Entry& last = memo->of(node); last.has(operands)) return last.result;
+    const std::size_t effects = scope_.effects();
+    Value result = work_out();
+    if (scope_.effects() == effects) memo->of(node) = {{operands.begin(), operands.end()}, result};
+    return result;
+  }
+
+  /// The index of a list that this node has gone through before. Null if there is none.
+  /// `add` enters the item at a position, and returns false if it cannot.
+  template <class Add>
+  std::shared_ptr<const ListIndex> index_of(const Node& node, const Value& list, Add add) {
+    Memo::Entry& last = scope_.memo()->of(node);
+    if (!last.has({&list, 1})) return nullptr;
+    if (std::exchange(last.has_tried_index, true)) return last.index;
+    auto index = std::make_shared<ListIndex>();
+    for (std::uint32_t position = 0; position < list.as_list().size(); ++position) {
+      if (!add(*index, position)) return nullptr;
+    }
+    index->finish();
+    if (last.has({&list, 1})) last.index = index;  // Adding may have evaluated this node on another list.
+    return index;
+  }
+
+  /// Has `index_of` index this list at its next use.
+  void note_use(const Node& node, const Value& list) {
+    if (Memo::Entry& last = scope_.memo()->of(node); !last.has({&list, 1})) last = {{list}};
+  }
+
+  bool can_index(const Value& list) {
+    return list.is(Value::Kind::list) && is_long(list) && scope_.memo() != nullptr;
+  }
+
+  Value binary(const Node& node) {
+    const std::array operands{present(node.children[0]), present(node.children[1])};
+    const auto work_out = [&] { return counted(apply(node.op, operands[0], operands[1], node.span), node); };
+    if (node.op < Operator::in) return remembered(node, operands, work_out);
+    if (lacks_field(operands[1], operands[0])) return Value::boolean(node.op == Operator::not_in);
+    if (const auto is_in = look_up(node, operands[0], operands[1]))
+      return Value::boolean(*is_in == (node.op == Operator::in));
+    spend(weight_of(operands[1]) / comparisons_per_step, node);
+    return work_out();
+  }
+
+  /// Whether the item is in the list. Nothing if no index can tell.
+  std::optional<bool> look_up(const Node& node, const Value& item, const Value& list) {
+    if (!can_index(list)) return std::nullopt;
+    const List& items = list.as_list();
+    const auto index =
+        index_of(node, list, [&](ListIndex& into, std::uint32_t at) { return into.add(items[at], at); });
+    note_use(node, list);
+    const auto found = index ? index->candidates(item) : std::nullopt;
+    if (!found) return std::nullopt;
+    spend(found->size() / comparisons_per_step, node);
+    return std::any_of(found->begin(), found->end(),
+                       [&](std::uint32_t at) { return equal(item, items[at]); });
+  }
+
   Value field(const Node& node) {
     const Value target = compute(node.children[0]);
-    spend(weight_of(target), node);
-    return field_of(target, node.name, node.span);
+    return remembered(node, {&target, 1}, [&] {
+      spend(weight_of(target), node);
+      return field_of(target, node.name, node.span);
+    });
   }
 
   Value index(const Node& node) {
     Value target = compute(node.children[0]);
     if (target.is(Value::Kind::missing)) return target;
-    return item_of(target, present(node.children[1]), node);
+    const std::array operands{std::move(target), present(node.children[1])};
+    if (fallbacks_ > 0 && lacks_field(operands[0], operands[1])) return {};
+    return remembered(node, operands, [&] { return item_of(operands[0], operands[1], node); });
   }
 
   Value call(const Node& node) {
     const List values = present_all(node.children);
-    if (node.function->name != "len") {
-      for (const Value& argument : values) spend(weight_of(argument), node);
-    }
     const Arguments arguments(node, values);
-    if (node.function->apply == nullptr) return scope_.call(node.function->host, arguments);
-    try {
-      return node.function->apply(arguments);
-    } catch (const Unordered& error) {
-      throw Unordered(error.span, error.value, place_of_unordered(arguments));
+    const auto spend_on_arguments = [&] {
+      if (node.function->name == "len") return;
+      for (const Value& argument : values) spend(weight_of(argument), node);
+    };
+    if (node.function->apply == nullptr) {
+      spend_on_arguments();
+      return counted(scope_.call(node.function->host, arguments), node);
     }
+    return remembered(node, values, [&] {
+      spend_on_arguments();
+      try {
+        return counted(node.function->apply(arguments), node);
+      } catch (const Unordered& error) {
+        throw Unordered(error.span, error.value, place_of_unordered(arguments));
+      }
+    });
   }
 
   /// As in "the `loss` of `train/3`". Empty if it is in no list.
@@ -194,6 +303,7 @@ class Evaluator {
   Value coalesce(const Node& node) {
     const std::size_t depth = locals_.size();
     try {
+      const Counted inside(fallbacks_);
       Value left = value(node.children[0]);
       if (!left.is(Value::Kind::missing)) return left;
     } catch (const ExprError& error) {
@@ -210,21 +320,71 @@ class Evaluator {
       throw ExprError(node.children[0].span,
                       fmt::format("`for` needs a list, but this is {}", describe(source)));
     }
-    const std::size_t depth = locals_.size();
+    if (!can_index(source)) return collect(node, source, std::nullopt);
+    const std::size_t variable = locals_.size();
+    if (needs_only_item(node.children[1], variable, scope_) &&
+        needs_only_item(node.children[2], variable, scope_))
+      return remembered(node, {&source, 1}, [&] { return collect(node, source, std::nullopt); });
+    return collect(node, source, as_equality_filter(node.children[1], variable, scope_));
+  }
+
+  /// What a comprehension has found so far.
+  struct Collection {
     List items;
-    bool pending = false;
-    for (const Value& element : source.as_list()) {
-      locals_.push_back(element);
-      try {
-        if (truth(node.children[1])) append(items, present(node.children[2]), node);
-      } catch (const Pending&) {
-        if (++effort_.waits > most_waits) throw;
-        pending = true;  // Go on, so that the scope learns all that it must wait for in one pass.
+    bool is_pending = false;
+    bool condition_has_effects = false;
+
+    bool can_skip_items() const { return !is_pending && !condition_has_effects; }
+  };
+
+  Value collect(const Node& node, const Value& source, const std::optional<EqualityFilter>& filter) {
+    const List& all = source.as_list();
+    Collection found;
+    std::size_t next = 0;
+    if (const auto index = filter ? index_by_key(node, source, *filter) : nullptr; index && index->first()) {
+      // One item is tried in full, which shows whether evaluating `wanted` fails or has effects.
+      try_item(node, all[*index->first()], found);
+      next = *index->first() + 1;
+      if (const auto positions =
+              found.can_skip_items() ? index->candidates(present(*filter->wanted)) : std::nullopt) {
+        for (const std::uint32_t position : *positions) {
+          if (position >= next) try_item(node, all[position], found);
+        }
+        next = all.size();
       }
-      locals_.resize(depth);
     }
-    if (pending) throw Pending{};
-    return Value::list(std::move(items));
+    for (; next < all.size(); ++next) try_item(node, all[next], found);
+    if (found.is_pending) throw Pending{};
+    if (filter && found.can_skip_items()) note_use(node, source);
+    return Value::list(std::move(found.items));
+  }
+
+  void try_item(const Node& node, const Value& item, Collection& found) {
+    const std::size_t depth = locals_.size();
+    locals_.push_back(item);
+    try {
+      const std::size_t effects = scope_.effects();
+      const bool is_taken = truth(node.children[1]);
+      found.condition_has_effects |= scope_.effects() != effects;
+      if (is_taken) append(found.items, present(node.children[2]), node);
+    } catch (const Pending&) {
+      if (++effort_.waits > most_waits) throw;
+      found.is_pending = true;  // Go on, so that the scope learns all that it must wait for in one pass.
+    }
+    locals_.resize(depth);
+  }
+
+  /// An earlier pass over this list has shown that the guards and the key neither fail nor have effects.
+  std::shared_ptr<const ListIndex> index_by_key(const Node& node, const Value& source,
+                                                const EqualityFilter& filter) {
+    return index_of(node, source, [&](ListIndex& into, std::uint32_t position) {
+      locals_.push_back(source.as_list()[position]);
+      const bool passes = std::all_of(filter.guards.begin(), filter.guards.end(),
+                                      [&](const Node* guard) { return truth(*guard); });
+      const bool is_indexed = !passes || into.add(present(*filter.key), position);
+      locals_.pop_back();
+      return is_indexed;
+    });
   }
 
   static void append(List& items, Value item, const Node& loop) {
@@ -238,6 +398,8 @@ class Evaluator {
 
   Scope& scope_;
   List locals_;
+  std::size_t fallbacks_ =
+      0;  ///< The `??` around the node. Under one, no one is told why a value is missing.
   Effort own_effort_;
   Effort& effort_;
 };
@@ -268,7 +430,7 @@ Value field_of(const Value& target, std::string_view name, Span span) {
                                                                              : *found;
     if (auto namesake = unreadable_namesake(table, name)) return std::move(*namesake);
     return Value::missing(fmt::format("there is no field `{}` in {}", printable(name), describe(target)),
-                          suggest(name, table.names(), "its fields are"));
+                          suggest(name, first_names(table), "its fields are"));
   }
   if (!target.is(Value::Kind::list)) {
     throw ExprError(span,

@@ -1,13 +1,27 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "stint/base/text.hpp"
 #include "value_contents.hpp"
 
 namespace stint::expr {
 
+namespace {
+
+/// Names that differ only in case have the same first slot, so one probe finds them all.
+std::size_t first_slot(std::string_view name, std::size_t slots) {
+  const bool is_lower =
+      std::none_of(name.begin(), name.end(), [](unsigned char c) { return std::isupper(c) != 0; });
+  return (is_lower ? stint::digest_of(name) : stint::digest_of(to_lower(name))) % slots;
+}
+
+}  // namespace
+
 std::size_t Table::Fields::slot_of(std::string_view name) const {
   const std::vector<std::uint32_t>& slots = extra->slots;
-  std::size_t slot = std::hash<std::string_view>()(name) % slots.size();
+  std::size_t slot = first_slot(name, slots.size());
   while (slots[slot] != 0 && fields[slots[slot] - 1].first != name) slot = (slot + 1) % slots.size();
   return slot;
 }
@@ -56,13 +70,24 @@ const Value* Table::find(std::string_view name) const {
 
 const Value* Table::find_in_any_case(std::string_view name) const {
   const Value* found = find(name);
-  if (found != nullptr) return found;
-  for (const auto& [other, value] : *this) {
-    if (other.size() != name.size() || to_lower(other) != to_lower(name)) continue;
-    if (found != nullptr) return nullptr;
-    found = &value;
+  if (found != nullptr || size() == 0) return found;
+  const auto& own = self_.content<Fields>();
+  std::size_t matches = 0;
+  const auto compare = [&](std::size_t position) {
+    const std::string& other = own.fields[position].first;
+    if (other.size() != name.size() || to_lower(other) != to_lower(name)) return;
+    ++matches;
+    found = &(*at(position)).second;
+  };
+  if (own.extra && !own.extra->slots.empty()) {
+    const std::vector<std::uint32_t>& slots = own.extra->slots;
+    for (std::size_t slot = first_slot(name, slots.size()); slots[slot] != 0;
+         slot = (slot + 1) % slots.size())
+      compare(slots[slot] - 1);
+  } else {
+    for (std::size_t position = 0; position < size(); ++position) compare(position);
   }
-  return found;
+  return matches == 1 ? found : nullptr;
 }
 
 Value Table::empty_cell(std::string_view name) const {

@@ -19,6 +19,7 @@ struct Skipped {
 enum class HostFunction : std::uint8_t { none, glob, size, exists, read, json_file, list_file, learn };
 
 class Arguments;
+class Memo;
 
 struct Function {
   std::string_view name;
@@ -75,6 +76,13 @@ class Scope {
                                       Effort& /*effort*/) {
     return std::nullopt;
   }
+  /// Where results on long lists are kept from one evaluation to the next. Null if they are not kept.
+  virtual Memo* memo() { return nullptr; }
+  /// A count that rises whenever evaluating does something that a kept result would leave out, such as noting
+  /// that a file was used. A result is kept only if working it out left the count alone.
+  virtual std::size_t effects() const { return 0; }
+  /// Whether a name has the same value in every scope that has this memo.
+  virtual bool is_constant(const Node& /*name*/) const { return false; }
 };
 
 inline constexpr std::size_t longest_list = 5'000'000;
