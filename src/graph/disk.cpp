@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "folder_listings.hpp"
+#include "overlap.hpp"
 #include "stint/graph/ports.hpp"
 
 namespace stint::graph {
@@ -44,6 +46,12 @@ std::optional<std::int64_t> Files::total_size(const std::string& path) {
   return total;
 }
 
+Disk::Disk(Access access) : access_(access), listings_(std::make_unique<FolderListings>()) {}
+Disk::~Disk() = default;
+
+void Disk::refresh() { listings_->refresh(); }
+bool Disk::is_slow() const { return seconds_per_look_.load(std::memory_order_relaxed) > slow_call.count(); }
+
 std::optional<FileStamp> Disk::stamp(const std::string& path) { return fresh_stamp_of(path); }
 
 std::optional<std::string> Disk::read(const std::string& path, std::size_t limit) {
@@ -59,7 +67,13 @@ std::vector<std::pair<std::string, FileStamp>> Disk::walk(const std::string& fol
 }
 
 std::optional<Stamp> Disk::take_marks(const std::string& path, StampAs role) {
-  return for_task([&] { return stint::take_marks(path, role); });
+  constexpr double weight = 1.0 / 32;
+  const Instant began = steady_now();
+  auto marks = for_task([&] { return stint::take_marks(path, role); });
+  const double average = seconds_per_look_.load(std::memory_order_relaxed);
+  seconds_per_look_.store(average + weight * (Duration(steady_now() - began).count() - average),
+                          std::memory_order_relaxed);
+  return marks;
 }
 
 Digest Disk::read_content(const std::string& path, const Stamp::Entry& entry) {
@@ -67,7 +81,7 @@ Digest Disk::read_content(const std::string& path, const Stamp::Entry& entry) {
 }
 
 std::vector<std::string> Disk::list(const std::string& folder) {
-  return for_task([&] { return list_folder(folder); });
+  return for_task([&] { return listings_->of(folder, steady_now())->names(); });
 }
 
 void Disk::write(const std::string& path, std::string_view bytes) {
@@ -77,10 +91,12 @@ void Disk::write(const std::string& path, std::string_view bytes) {
 }
 
 std::string Disk::set_aside(const std::string& path, Aside why) {
+  refresh();
   return access_ == Access::writable ? stint::set_aside(path, why) : path;
 }
 
 void Disk::remove(const std::string& path) {
+  refresh();
   if (access_ == Access::writable) remove_tree(path);
 }
 

@@ -72,7 +72,7 @@ Digest Evaluator::await_upstream(TaskIndex task) {
     if (match.tasks->last_run != nobody) trace_.rerun_upstream = match.tasks->last_run;
     // With `after`, the script may use any of those outputs.
     if (dependency.in_after && temps_.can_remake(reference.target)) {
-      trace_.uses.add({.temp_makers = match.tasks->members});
+      trace_.uses.temp_groups.push_back(match.tasks);
     }
   }
   return versions;

@@ -4,6 +4,7 @@
 #include "expander.hpp"
 #include "outcomes.hpp"
 #include "output_claims.hpp"
+#include "prefetcher.hpp"
 #include "run_decider.hpp"
 #include "scope.hpp"
 #include "temp_files.hpp"
@@ -18,19 +19,21 @@ bool can_move_on(const Task& task) {
 }  // namespace
 
 Examiner::Examiner(Tasks& tasks, TempFiles& temps, Evaluator& evaluator, Expander& expander,
-                   OutputClaims& claims, Outcomes& outcomes, RunDecider& decider)
+                   OutputClaims& claims, Outcomes& outcomes, RunDecider& decider, Prefetcher& prefetcher)
     : tasks_(tasks),
       temps_(temps),
       evaluator_(evaluator),
       expander_(expander),
       claims_(claims),
       outcomes_(outcomes),
-      decider_(decider) {}
+      decider_(decider),
+      prefetcher_(prefetcher) {}
 
 void Examiner::advance() {
   while (true) {
     while (const auto task = tasks_.next()) examine(*task);
     if (to_decide_.empty()) return;
+    prefetcher_.look_ahead(to_decide_);
     const TaskIndex task = to_decide_.front();
     to_decide_.pop_front();
     if (can_move_on(tasks_[task])) outcomes_.guarded(task, [&] { decide_to_run(task); });

@@ -12,6 +12,7 @@ class Evaluator;
 class Expander;
 class Outcomes;
 class OutputClaims;
+class Prefetcher;
 class RunDecider;
 class TempFiles;
 
@@ -19,7 +20,7 @@ class TempFiles;
 class Examiner {
  public:
   Examiner(Tasks& tasks, TempFiles& temps, Evaluator& evaluator, Expander& expander, OutputClaims& claims,
-           Outcomes& outcomes, RunDecider& decider);
+           Outcomes& outcomes, RunDecider& decider, Prefetcher& prefetcher);
 
   /// Examines every task that can move on.
   void advance();
@@ -51,6 +52,7 @@ class Examiner {
   OutputClaims& claims_;
   Outcomes& outcomes_;
   RunDecider& decider_;
+  Prefetcher& prefetcher_;
   /// Their files are looked at only once all other tasks have moved on, and so have claimed their outputs.
   std::deque<TaskIndex> to_decide_;
   std::vector<TaskIndex> ready_;

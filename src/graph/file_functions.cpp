@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "errors.hpp"
+#include "file_sizes.hpp"
 #include "glob.hpp"
 #include "glob_function.hpp"
 #include "makers.hpp"
@@ -12,8 +13,10 @@
 #include "read_function.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
+#include "stint/expr/memo.hpp"
 #include "stint/expr/readings.hpp"
 #include "temp_view.hpp"
+#include "trace.hpp"
 
 namespace stint::graph {
 namespace {
@@ -39,11 +42,20 @@ std::string lines_of(const Arguments& arguments) {
 }  // namespace
 
 FileFunctions::FileFunctions(Files& files, const ProjectPaths& project, Makers& makers, TempView& temp_view,
-                             GlobFunction& glob, ReadFunction& read)
-    : files_(files), project_(project), makers_(makers), temp_view_(temp_view), glob_(glob), read_(read) {}
+                             GlobFunction& glob, ReadFunction& read, FileSizes& sizes, const Trace& trace,
+                             expr::Memo& memo)
+    : files_(files),
+      project_(project),
+      makers_(makers),
+      temp_view_(temp_view),
+      glob_(glob),
+      read_(read),
+      sizes_(sizes),
+      trace_(trace),
+      memo_(memo) {}
 
 std::int64_t FileFunctions::size_of(const std::string& path, Span span) {
-  if (const auto size = files_.total_size(project_.absolute(path))) return *size;
+  if (const auto size = sizes_.of(path)) return *size;
   if (const auto made = temp_view_.deleted(path)) return made->brief.size;
   refuse_broken_link(project_.absolute(path));
   expr::require_present(no_such_file(path), span);
@@ -57,10 +69,21 @@ bool FileFunctions::is_there(const std::string& path) {
   return false;
 }
 
-expr::Value FileFunctions::value_file(const std::string& bytes, std::string_view extension) {
-  std::string path = project_.value_file(digest_of(bytes), extension);
-  if (!files_.stamp(path)) files_.write(path, bytes);
-  return Value::text(std::move(path));
+Value FileFunctions::value_file(const Arguments& arguments, bool is_json) {
+  // Many tasks may be handed the same large value, so its path and its bytes are kept.
+  const expr::Memo::Entry& last = memo_.of(arguments.call());
+  Value file = last.result;
+  if (!last.has({&arguments[0], 1})) {
+    const std::size_t effects = trace_.effects;
+    if (is_json) expr::require_readable(arguments[0], arguments.node(0).span);
+    const Value bytes = Value::text(is_json ? data::to_json(arguments[0], true) : lines_of(arguments));
+    file = Value::list(
+        {Value::text(project_.value_file(digest_of(bytes.as_text()), is_json ? ".json" : ".txt")), bytes});
+    if (trace_.effects == effects) memo_.of(arguments.call()) = {{arguments[0]}, file};
+  }
+  const Value& path = file.as_list()[0];
+  if (!files_.stamp(path.as_text())) files_.write(path.as_text(), file.as_list()[1].as_text());
+  return path;
 }
 
 void FileFunctions::await_makers(TaskIndex user, const std::vector<std::string>& paths, Span span) {
@@ -74,16 +97,13 @@ void FileFunctions::await_makers(TaskIndex user, const std::vector<std::string>&
 
 Value FileFunctions::call(TaskIndex user, expr::HostFunction function, const Arguments& arguments) {
   const Span span = arguments.node(0).span;
-  if (function == expr::HostFunction::json_file) {
-    expr::require_readable(arguments[0], span);
-    return value_file(data::to_json(arguments[0], true), ".json");
-  }
-  if (function == expr::HostFunction::list_file) return value_file(lines_of(arguments), ".txt");
+  if (function >= expr::HostFunction::json_file)
+    return value_file(arguments, function == expr::HostFunction::json_file);
   if (function == expr::HostFunction::glob) return glob_.call(user, arguments);
   if (function == expr::HostFunction::read) {
     await_makers(user, arguments.texts(0), span);
     for (const std::string& path : arguments.texts(0)) {
-      if (!files_.exists(project_.absolute(path))) refuse_broken_link(project_.absolute(path));
+      if (!files_.stamp(project_.absolute(path))) refuse_broken_link(project_.absolute(path));
     }
     return read_.call(arguments);
   }

@@ -79,6 +79,7 @@ class FinishedTask final : public expr::Object {
       if (name != (output.name.empty() ? std::string_view("outputs") : output.name)) continue;
       // However its path is reached, a file is new once its maker has run again.
       FileUses& uses = trace_.uses;
+      ++trace_.effects;
       uses.versions += tasks_[task_].version;
       if (temps_.can_remake(tasks_[task_].step))
         (output.is_temp ? uses.temp_makers : uses.other_makers).push_back(task_);
@@ -140,6 +141,7 @@ class FinishedTask final : public expr::Object {
                             suggest(name, known, "its fields are"));
     }
     if (result.is(Value::Kind::missing)) {
+      ++trace_.effects;
       trace_.results_absent.push_back(task_);
       const bool is_empty = results_.has_file(task_);
       return Value::missing(

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <set>
 
+#include "folder_listings.hpp"
+#include "overlap.hpp"
 #include "stint/base/error.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ports.hpp"
@@ -30,18 +32,11 @@ std::string with_plain_brackets(std::string_view pattern) {
   return plain;
 }
 
-bool is_real_folder(const std::string& path) {
-  struct stat status {};
-  if (::lstat(path.c_str(), &status) == 0) return S_ISDIR(status.st_mode);
-  if (errno != ENOENT && errno != ENOTDIR) throw StampError(path, errno);
-  return false;
-}
-
 /// glob(3) has no `**`, and would take the brackets in the workflow's own path for a pattern.
 /// Each part of the pattern is applied to a set of paths, so that many `**` cost no more than a walk each.
 class Globber {
  public:
-  explicit Globber(const std::string& folder) : folder_(folder) {}
+  Globber(const std::string& folder, FolderListings& listings) : folder_(folder), listings_(listings) {}
 
   std::vector<std::string> matches(std::string_view pattern) const {
     const std::vector<std::string_view> parts = split(pattern, '/');
@@ -59,15 +54,14 @@ class Globber {
       }
       paths = std::move(next);
     }
-    std::vector<std::string> found;
-    for (const std::string& path : paths) {
-      if (path.empty() || is_closed_by_design(path)) continue;
-      if (stamp_of(full(path))) {
-        found.push_back(path);
-      } else {
-        refuse_broken_link(full(path));
-      }
-    }
+    std::vector<std::string> found(paths.begin(), paths.end());
+    overlap(found.size(), [&](std::size_t i) {
+      const bool is_hidden = found[i].empty() || is_closed_by_design(found[i]);
+      if (!is_hidden && stamp_of(full(found[i]))) return;
+      if (!is_hidden) refuse_broken_link(full(found[i]));
+      found[i].clear();
+    });
+    std::erase(found, "");
     return found;
   }
 
@@ -79,24 +73,21 @@ class Globber {
   /// The top of many a disk has this folder, which only root may enter.
   static bool is_closed_by_design(const std::string& path) { return contains("/" + path, "/lost+found/"); }
 
-  std::vector<std::string> names_in(const std::string& path) const {
-    if (is_closed_by_design(path + "/")) return {};
-    std::vector<std::string> names = list_folder(full(path));
-    if (names.empty() && !stamp_of(full(path))) refuse_broken_link(full(path));
-    return names;
+  std::shared_ptr<Listing> listing_of(const std::string& path) const {
+    if (is_closed_by_design(path + "/")) return std::make_shared<Listing>(path, std::vector<std::string>());
+    auto listing = listings_.of(full(path), steady_now());
+    if (listing->names().empty() && !stamp_of(full(path))) refuse_broken_link(full(path));
+    return listing;
   }
 
   /// Links to folders are not entered, since they can form circles.
   void add_tree(const std::string& top, bool with_files, Paths& paths) const {
     if (!paths.insert(top).second) return;
-    for (const std::string& name : names_in(top)) {
-      if (name.starts_with('.')) continue;
-      const std::string path = join_path(top, name);
-      if (is_real_folder(full(path))) {
-        add_tree(path, with_files, paths);
-      } else if (with_files) {
-        paths.insert(path);
-      }
+    const std::shared_ptr<Listing> listing = listing_of(top);
+    for (const std::string& name : listing->subfolders()) add_tree(join_path(top, name), with_files, paths);
+    if (!with_files) return;
+    for (const std::string& name : listing->names()) {
+      if (!name.starts_with('.')) paths.insert(join_path(top, name));
     }
   }
 
@@ -106,11 +97,15 @@ class Globber {
     const std::string plain = with_plain_brackets(part);
     std::vector<std::string> as_pattern;
     std::vector<std::string> as_spelt;
-    for (std::string& name : names_in(path)) {
-      if (fits(part, name)) {
-        as_pattern.push_back(std::move(name));
-      } else if (plain != part && fits(plain, name)) {
-        as_spelt.push_back(std::move(name));
+    const std::shared_ptr<Listing> listing = listing_of(path);
+    // A match starts and ends with the plain text around the wildcards.
+    const std::string_view start = std::string_view(part).substr(0, part.find_first_of(special_characters));
+    const std::string_view end = std::string_view(part).substr(part.find_last_of("*?[]\\") + 1);
+    for (const std::string* name : listing->candidates(start, end)) {
+      if (fits(part, *name)) {
+        as_pattern.push_back(*name);
+      } else if (plain != part && fits(plain, *name)) {
+        as_spelt.push_back(*name);
       }
     }
     if (as_pattern.empty() || as_spelt.empty()) return as_pattern.empty() ? as_spelt : as_pattern;
@@ -121,6 +116,7 @@ class Globber {
   }
 
   const std::string& folder_;
+  FolderListings& listings_;
 };
 
 }  // namespace
@@ -175,7 +171,7 @@ void refuse_broken_link(const std::string& path) {
 }
 
 std::vector<std::string> Disk::glob(const std::string& folder, const std::string& pattern) {
-  return Globber(folder).matches(pattern);
+  return Globber(folder, *listings_).matches(pattern);
 }
 
 }  // namespace stint::graph

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "glob.hpp"
 #include "glob_filter.hpp"
@@ -21,19 +20,6 @@ namespace {
 
 using expr::ExprError;
 using expr::Value;
-
-/// Whether some of a step's tasks were skipped, or some loop of it may have been empty.
-bool has_gaps(Tasks& tasks, StepIndex step) {
-  const Match all = tasks.match(step, {}, {});
-  if (all.tasks == nullptr || all.tasks->skipped > 0 || all.has_skipped_branch) return true;
-  std::unordered_set<TaskIndex> parents;
-  std::size_t branches = 0;
-  for (const TaskIndex member : tasks.of_step(step)) {
-    branches += tasks[member].kind == Task::Kind::branch ? 1 : 0;
-    if (tasks[member].parent != nobody) parents.insert(tasks[member].parent);
-  }
-  return parents.size() < branches;
-}
 
 }  // namespace
 
@@ -106,11 +92,23 @@ bool GlobFunction::lacks_folder(TaskIndex user, const std::string& pattern) {
          temp_view_.makers_under(user, pattern).empty() && !is_left_unmade(user, folder);
 }
 
+bool GlobFunction::has_gaps(StepIndex step) {
+  const Match all = tasks_.match(step, {}, {});
+  if (all.tasks == nullptr || all.tasks->skipped > 0 || all.has_skipped_branch) return true;
+  const std::vector<TaskIndex>& members = tasks_.of_step(step);
+  Loops& loops = loops_[step];
+  for (; loops.members_seen < members.size(); ++loops.members_seen) {
+    const Task& member = tasks_[members[loops.members_seen]];
+    if (member.kind == Task::Kind::branch) ++loops.without_items;
+    if (member.parent != nobody && member.position == 0) --loops.without_items;
+  }
+  return loops.without_items > 0;
+}
+
 bool GlobFunction::is_left_unmade(TaskIndex user, const std::string& folder) {
   if (user == nobody) return false;
   for (StepIndex step = 0; step < workflow_.steps.size(); ++step) {
-    if (order_.is_before(step, tasks_[user].step) && may_make(step, folder) && has_gaps(tasks_, step))
-      return true;
+    if (order_.is_before(step, tasks_[user].step) && has_gaps(step) && may_make(step, folder)) return true;
   }
   return false;
 }

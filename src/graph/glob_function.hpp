@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_map>
 
 #include "stint/expr/evaluate.hpp"
 #include "tasks.hpp"
@@ -28,6 +29,13 @@ class GlobFunction {
   expr::Value call(TaskIndex user, const expr::Arguments& arguments);
 
  private:
+  struct Loops {
+    std::size_t members_seen = 0;
+    std::size_t without_items = 0;
+  };
+
+  /// Whether some of a step's tasks were skipped, or some loop of it may have been empty.
+  bool has_gaps(StepIndex step);
   /// The matches of a pattern, with the `temp` outputs that would match had they not been deleted.
   std::vector<std::string> matches_of(TaskIndex user, const std::string& pattern, Span span);
   /// Whether a pattern's folder should be there and is not, as when its storage is not mounted.
@@ -47,6 +55,7 @@ class GlobFunction {
   TempView& temp_view_;
   GlobFilter& glob_filter_;
   PatternOf pattern_of_;
+  std::unordered_map<StepIndex, Loops> loops_;
 };
 
 }  // namespace stint::graph

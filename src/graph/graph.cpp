@@ -44,7 +44,7 @@ Graph::Graph(const workflow::Workflow& workflow, Files& files, History& history,
 Graph::~Graph() = default;
 
 void Graph::advance() {
-  parts_->sources.forget_files();
+  parts_->refresh();
   parts_->examiner.advance();
 }
 
@@ -92,7 +92,11 @@ void Graph::fail_deadlocked() {
 std::vector<TaskIndex> Graph::take_ready() { return parts_->examiner.take_ready(); }
 
 std::optional<Ask> Graph::size(TaskIndex task, int attempt, Learner& learner) {
-  return on_behalf_of(parts_->outcomes, task, [&] { return parts_->resources.size(task, attempt, learner); });
+  return on_behalf_of(parts_->outcomes, task, [&] {
+    Ask ask;
+    parts_->sizes.for_request(task, [&] { ask = parts_->resources.size(task, attempt, learner); });
+    return ask;
+  });
 }
 
 std::optional<Ask> Graph::peek(TaskIndex task, Learner& learner) {
@@ -114,6 +118,11 @@ std::optional<bool> Graph::can_resume(TaskIndex task, const Fingerprint& attempt
 }
 
 std::optional<Work> Graph::prepare(TaskIndex task, const Request& granted, int attempt) {
+  if (attempt > 1) parts_->refresh();  // The last attempt may have changed files.
+  if (!parts_->sizes.confirm_request(task)) {
+    reexamine(task);
+    return std::nullopt;
+  }
   return on_behalf_of(parts_->outcomes, task, [&] { return parts_->work.prepare(task, granted, attempt); });
 }
 
@@ -137,12 +146,17 @@ std::optional<Acceptance> Graph::accept(TaskIndex task) {
 void Graph::set_state(TaskIndex task, TaskState state) { parts_->tasks.set_state(task, state); }
 
 void Graph::finish(TaskIndex task, Digest version) {
+  parts_->refresh();
   parts_->tasks[task].has_run = true;
   parts_->work.note_success(task);
   parts_->outcomes.finish(task, version);
 }
 
-void Graph::fail(TaskIndex task, Failure failure) { parts_->outcomes.fail(task, std::move(failure)); }
+void Graph::fail(TaskIndex task, Failure failure) {
+  parts_->refresh();
+  parts_->outcomes.fail(task, std::move(failure));
+}
+
 void Graph::reexamine(TaskIndex task) { parts_->examiner.reexamine(task); }
 void Graph::cancel(TaskIndex task) { parts_->outcomes.cancel(task); }
 
@@ -161,10 +175,16 @@ bool Graph::needs_cluster() const { return parts_->evaluator.needs_cluster(); }
 void Graph::set_cluster(expr::Value cluster) { parts_->evaluator.set_cluster(std::move(cluster)); }
 
 std::vector<TaskIndex> Graph::take_changed() { return parts_->tasks.take_changed(); }
-void Graph::delete_spent_files() { parts_->temps.delete_spent(); }
+
+void Graph::delete_spent_files() {
+  parts_->refresh();
+  parts_->temps.delete_spent();
+}
+
 void Graph::set_unfinished_aside(TaskIndex task) { parts_->replacer.set_unfinished_aside(task); }
 
 void Graph::review_folders() {
+  parts_->refresh();
   try {
     parts_->output_checker.review_folders();
     parts_->sources.review_folders();

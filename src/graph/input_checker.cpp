@@ -5,6 +5,7 @@
 #include "output_checker.hpp"
 #include "project_paths.hpp"
 #include "selection.hpp"
+#include "source_stamps.hpp"
 #include "stint/base/text.hpp"
 #include "trace.hpp"
 
@@ -16,14 +17,16 @@ using expr::ExprError;
 }  // namespace
 
 InputChecker::InputChecker(Files& files, History& history, const ProjectPaths& project, Tasks& tasks,
-                           Trace& trace, Selection& selection, OutputChecker& output_checker)
+                           Trace& trace, Selection& selection, OutputChecker& output_checker,
+                           SourceStamps& sources)
     : files_(files),
       history_(history),
       project_(project),
       tasks_(tasks),
       trace_(trace),
       selection_(selection),
-      output_checker_(output_checker) {}
+      output_checker_(output_checker),
+      sources_(sources) {}
 
 void InputChecker::check_made_input(TaskIndex task, const UsedPath& path) {
   const std::string output = path.key.substr(0, path.maker.key_length);
@@ -53,11 +56,20 @@ void InputChecker::check_made_input(TaskIndex task, const UsedPath& path) {
                               selection_.command_for("--force", path.maker.task)));
 }
 
+bool InputChecker::exists(const UsedPath& path) {
+  if (!path.maker) {
+    // A file has just been looked at. What is known of a folder may be as old as the run.
+    const SourceStamps::Source source = sources_.look(path.key, StampAs::input);
+    if (source.marks != 0 && !source.is_folder) return true;
+  }
+  return files_.stamp(project_.absolute(path.key)).has_value();
+}
+
 void InputChecker::check(TaskIndex task, const std::vector<UsedPath>& paths) {
   trace_.begin_expression();
   for (const UsedPath& path : paths) {
     if (path.maker) check_made_input(task, path);
-    if (path.role != UsedPath::Role::declared || files_.stamp(project_.absolute(path.key))) continue;
+    if (path.role != UsedPath::Role::declared || exists(path)) continue;
     throw ExprError(path.span, fmt::format("the input `{}` does not exist", printable(path.key)),
                     contains(path.key, "*") ? "for a pattern, write `{{ glob('...') }}`"
                                             : "paths start from the workflow's folder; if a step makes it, "

@@ -7,13 +7,14 @@ namespace stint::graph {
 class OutputChecker;
 class ProjectPaths;
 class Selection;
+class SourceStamps;
 struct Trace;
 
 /// Checks that a task that is about to run can use its inputs.
 class InputChecker {
  public:
   InputChecker(Files& files, History& history, const ProjectPaths& project, Tasks& tasks, Trace& trace,
-               Selection& selection, OutputChecker& output_checker);
+               Selection& selection, OutputChecker& output_checker, SourceStamps& sources);
 
   /// Throws ExprError for an input that does not exist, or that the task must not use as it is.
   void check(TaskIndex task, const std::vector<UsedPath>& paths);
@@ -21,6 +22,7 @@ class InputChecker {
  private:
   /// Throws unless the output that a path is, or lies in, is fit for this task.
   void check_made_input(TaskIndex task, const UsedPath& path);
+  bool exists(const UsedPath& path);
 
   Files& files_;
   History& history_;
@@ -29,6 +31,7 @@ class InputChecker {
   Trace& trace_;
   Selection& selection_;
   OutputChecker& output_checker_;
+  SourceStamps& sources_;
 };
 
 }  // namespace stint::graph

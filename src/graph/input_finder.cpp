@@ -1,7 +1,6 @@
 #include "input_finder.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "output_checker.hpp"
@@ -10,6 +9,7 @@
 #include "source_stamps.hpp"
 #include "stint/base/text.hpp"
 #include "surroundings.hpp"
+#include "value_texts.hpp"
 
 namespace stint::graph {
 namespace {
@@ -29,21 +29,12 @@ Role role_of(shell::Mention::Role role) {
   return Role::argument;
 }
 
-void for_each_text(const Value& value, const std::function<void(std::string_view)>& visit) {
-  if (value.is(Value::Kind::text)) return visit(value.as_text());
-  if (value.is(Value::Kind::list)) {
-    for (const Value& item : value.as_list()) for_each_text(item, visit);
-  } else if (value.is(Value::Kind::table)) {
-    for (const auto& field : value.as_table()) for_each_text(field.second, visit);
-  }
-}
-
 }  // namespace
 
 InputFinder::InputFinder(const workflow::Workflow& workflow, const Options& options, Files& files,
                          History& history, const ProjectPaths& project, Tasks& tasks,
                          OutputIndex& output_index, OutputChecker& output_checker, Makers& makers,
-                         SourceStamps& sources, Surroundings& surroundings)
+                         SourceStamps& sources, Surroundings& surroundings, ValueTexts& texts)
     : options_(options),
       files_(files),
       history_(history),
@@ -54,6 +45,7 @@ InputFinder::InputFinder(const workflow::Workflow& workflow, const Options& opti
       makers_(makers),
       sources_(sources),
       surroundings_(surroundings),
+      texts_(texts),
       finders_(workflow.steps.size()) {}
 
 const shell::MentionFinder& InputFinder::finder_of(TaskIndex task) {
@@ -84,7 +76,7 @@ std::vector<UsedPath> InputFinder::paths_of(TaskIndex task, const Outline& outli
       above = parent_of(above);
   }
   for (const Value& value : outline.values) {
-    for_each_text(value, [&](std::string_view text) {
+    texts_.for_each(value, [&](std::string_view text) {
       if (!folders.contains(text))
         add(text, shell::is_source_code(text) ? Role::program : Role::argument, step.run->span);
     });
@@ -106,6 +98,7 @@ std::vector<UsedPath> InputFinder::paths_of(TaskIndex task, const Outline& outli
 
 std::vector<UsedPath> InputFinder::await_paths(TaskIndex task, const Outline& outline) {
   std::vector<UsedPath> paths = paths_of(task, outline);
+  sources_.make_room(paths.size());
   std::erase_if(paths, [&](UsedPath& path) { return !makers_.find(task, path, true); });
   for (const UsedPath& path : paths) {
     if (path.role == Role::declared && !path.maker && sources_.look(path.key, StampAs::input).is_folder)
@@ -158,13 +151,11 @@ std::vector<Input> InputFinder::inputs_now(TaskIndex task, const Outline& outlin
 
   const workflow::Step& step = tasks_.step_of(task);
   for (shell::InheritedVariable& variable : finder_of(task).variables(outline.holes)) {
-    const auto is_it = [&](const auto& own) { return own.first == variable.name; };
-    if (Surroundings::describes_session(variable.name) ||
-        std::any_of(step.env.begin(), step.env.end(), is_it))
-      continue;
+    if (Surroundings::describes_session(variable.name)) continue;
     const Digest value = surroundings_.digest_of_variable(variable.name);
     // If the script needs it and it is not set here, a module or the job sets it.
-    if (value != 0 || variable.is_optional) {
+    const auto is_it = [&](const auto& own) { return own.first == variable.name; };
+    if ((value != 0 || variable.is_optional) && std::none_of(step.env.begin(), step.env.end(), is_it)) {
       inputs.push_back({variable.is_optional ? Input::Kind::optional_variable : Input::Kind::variable,
                         std::move(variable.name), value});
     }

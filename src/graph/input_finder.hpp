@@ -11,6 +11,7 @@ class OutputIndex;
 class ProjectPaths;
 class SourceStamps;
 class Surroundings;
+class ValueTexts;
 
 /// Finds what a task uses: the paths that it declares or names, variables, and its environment.
 class InputFinder {
@@ -18,7 +19,7 @@ class InputFinder {
   InputFinder(const workflow::Workflow& workflow, const Options& options, Files& files, History& history,
               const ProjectPaths& project, Tasks& tasks, OutputIndex& output_index,
               OutputChecker& output_checker, Makers& makers, SourceStamps& sources,
-              Surroundings& surroundings);
+              Surroundings& surroundings, ValueTexts& texts);
 
   /// Throws Pending until their makers are done. Leaves out the outputs of this task and of later ones.
   std::vector<UsedPath> await_paths(TaskIndex task, const Outline& outline);
@@ -44,6 +45,7 @@ class InputFinder {
   Makers& makers_;
   SourceStamps& sources_;
   Surroundings& surroundings_;
+  ValueTexts& texts_;
   std::vector<std::optional<shell::MentionFinder>> finders_;  ///< By step.
 };
 

@@ -14,6 +14,7 @@
 #include "stint/expr/unordered.hpp"
 #include "temp_files.hpp"
 #include "trace.hpp"
+#include "value_cache.hpp"
 
 namespace stint::graph {
 namespace {
@@ -32,14 +33,15 @@ std::string describe_skip(std::string_view needed) {
 }  // namespace
 
 Outcomes::Outcomes(const workflow::Workflow& workflow, Tasks& tasks, Trace& trace, Problems& problems,
-                   RunReasons& reasons, TempFiles& temps, Results& results)
+                   RunReasons& reasons, TempFiles& temps, Results& results, ValueCache& cache)
     : workflow_(workflow),
       tasks_(tasks),
       trace_(trace),
       problems_(problems),
       reasons_(reasons),
       temps_(temps),
-      results_(results) {}
+      results_(results),
+      cache_(cache) {}
 
 std::vector<std::string> Outcomes::notes_from(const expr::ExprError& error) {
   constexpr std::size_t most_values = 6;
@@ -127,7 +129,7 @@ void Outcomes::finish(TaskIndex task, Digest version) {
   Task& self = tasks_[task];
   self.version = version;
   reasons_.erase(task);
-  results_.forget(task);
+  if (results_.forget(task)) cache_.clear();
   tasks_.set_state(task, TaskState::done);
   tasks_.settle(task);
   temps_.release(task);
@@ -165,8 +167,9 @@ void Outcomes::cancel(TaskIndex task) {
 
 void Outcomes::fail_deadlocked() {
   Tasks& tasks = tasks_;
-  std::vector<bool> visited(tasks.size());
-  for (TaskIndex first = 0; first < tasks.size(); ++first) {
+  const std::vector<TaskIndex> blockers = tasks.unsettled_blockers();
+  std::vector<bool> visited(blockers.size());
+  for (TaskIndex first = 0; first < blockers.size(); ++first) {
     // Follow what each waits for. Coming back to a task of this walk closes a circle.
     std::vector<TaskIndex> walk;
     TaskIndex task = first;
@@ -174,7 +177,7 @@ void Outcomes::fail_deadlocked() {
            tasks[task].failed_dependency == nobody) {
       visited[task] = true;
       walk.push_back(task);
-      task = tasks.unsettled_blocker(task);
+      task = blockers[task];
     }
     const auto start = std::find(walk.begin(), walk.end(), task);
     if (start == walk.end()) continue;

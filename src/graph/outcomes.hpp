@@ -11,6 +11,7 @@ class Problems;
 class Results;
 class RunReasons;
 class TempFiles;
+class ValueCache;
 struct Trace;
 
 inline constexpr std::string_view condition_is_false = "`when` is false";
@@ -19,7 +20,7 @@ inline constexpr std::string_view condition_is_false = "`when` is false";
 class Outcomes {
  public:
   Outcomes(const workflow::Workflow& workflow, Tasks& tasks, Trace& trace, Problems& problems,
-           RunReasons& reasons, TempFiles& temps, Results& results);
+           RunReasons& reasons, TempFiles& temps, Results& results, ValueCache& cache);
 
   /// Runs `evaluate` on a task's behalf. False if that leaves the task failed, skipped or waiting.
   bool guarded(TaskIndex task, const std::function<void()>& evaluate);
@@ -49,6 +50,7 @@ class Outcomes {
   RunReasons& reasons_;
   TempFiles& temps_;
   Results& results_;
+  ValueCache& cache_;
   /// For a task that was skipped because another was, the id of that other.
   std::unordered_map<TaskIndex, std::string> skipped_with_;
 };

@@ -8,6 +8,7 @@
 #include "paths.hpp"
 #include "scope.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/memo.hpp"
 #include "surroundings.hpp"
 #include "trace.hpp"
 
@@ -17,12 +18,18 @@ namespace {
 using expr::Node;
 using workflow::Meaning;
 
+/// Whether digesting it leaves nothing in the trace or in the syntax.
+bool is_plain(const expr::Value& value) {
+  if (!value.is(expr::Value::Kind::list)) return !value.is_raw() && !value.is(expr::Value::Kind::object);
+  return std::all_of(value.as_list().begin(), value.as_list().end(), is_plain);
+}
+
 /// Digests templates with their values, except for what changes from one attempt to the next.
 class ScriptHasher {
  public:
   /// `found` gets the values that it comes across, and the syntax.
   ScriptHasher(const workflow::Workflow& workflow, const Options& options, Tasks& tasks, Trace& trace,
-               NeedsTable& needs, Surroundings& surroundings, Evaluator& evaluator, ItemLists& item_lists,
+               NeedsTable& needs, Surroundings& surroundings, Evaluator& evaluator, OutlineCache& cache,
                TaskIndex task, Outline& found)
       : workflow_(workflow),
         options_(options),
@@ -31,7 +38,7 @@ class ScriptHasher {
         needs_(needs),
         surroundings_(surroundings),
         evaluator_(evaluator),
-        item_lists_(item_lists),
+        cache_(cache),
         found_(found),
         step_(tasks_.step_of(task)),
         scope_(evaluator_, task) {}
@@ -44,7 +51,7 @@ class ScriptHasher {
       trace_.begin_expression();
       const bool is_steady = !varies(hole);
       values.push_back(is_steady ? expr::evaluate_present(hole, scope_) : expr::Value());
-      hasher.add(is_steady ? deep_digest(values.back()) : shape_of(hole, {}));
+      hasher.add(is_steady ? digest_of_part(hole, values.back()) : shape_of(hole, {}));
     }
     return values;
   }
@@ -101,7 +108,7 @@ class ScriptHasher {
 
   /// `[part ?? 0 for ...]`, over the same items as `loops`.
   const Node& for_every_item(const Node& part, const std::vector<const Node*>& loops) {
-    const auto [found, is_new] = item_lists_.try_emplace(&part);
+    const auto [found, is_new] = cache_.item_lists.try_emplace(&part);
     Node& whole = found->second;
     if (!is_new) return whole;
     whole = {.kind = Node::Kind::coalesce,
@@ -129,12 +136,27 @@ class ScriptHasher {
       // Arithmetic gives the same result for `2.0` as for `2`.
       const bool is_number =
           value.is(expr::Value::Kind::number) || value.form() == expr::Value::Form::local_number;
-      return is_operand && is_number ? expr::digest_by_amount(value) : deep_digest(value);
+      return is_operand && is_number ? expr::digest_by_amount(value) : digest_of_part(node, value);
     } catch (const expr::ExprError&) {
       return 0;  // It may stand in a branch that is not taken. If not, rendering reports it.
     } catch (const expr::Skipped&) {
       return 0;
     }
+  }
+
+  /// As `deep_digest`, but a list or table that many tasks share is gone through once.
+  Digest digest_of_part(const Node& part, const expr::Value& value) {
+    if (!value.is(expr::Value::Kind::list) && !value.is(expr::Value::Kind::table)) return deep_digest(value);
+    auto& [last, digest] = cache_.digests[&part];
+    if (!expr::is_copy_of(last, value)) {
+      if (!is_plain(value)) return deep_digest(value);
+      const std::size_t values_before = found_.values.size();
+      digest = deep_digest(value);
+      last = value;
+      found_.values.resize(values_before);
+    }
+    found_.values.push_back(value);
+    return digest;
   }
 
   /// json_file() writes an object's contents, so those count and not just its name.
@@ -159,7 +181,7 @@ class ScriptHasher {
   NeedsTable& needs_;
   Surroundings& surroundings_;
   Evaluator& evaluator_;
-  ItemLists& item_lists_;
+  OutlineCache& cache_;
   Outline& found_;
   std::uint64_t details_ = 0;
   const workflow::Step& step_;
@@ -205,13 +227,13 @@ Outline Outliner::of(TaskIndex task) {
   Outline outline{{.upstream = evaluator_.await_upstream(task)}};
   trace_.uses.versions = 0;
 
-  ScriptHasher script(workflow_, options_, tasks_, trace_, needs_, surroundings_, evaluator_, item_lists_,
-                      task, outline);
+  ScriptHasher script(workflow_, options_, tasks_, trace_, needs_, surroundings_, evaluator_, cache_, task,
+                      outline);
   outline.holes = script.add(*step.run);
   Digest environment = 0;  // A sum, since the order of `env` does not count.
   for (const auto& variable : step.env) {
-    ScriptHasher one(workflow_, options_, tasks_, trace_, needs_, surroundings_, evaluator_, item_lists_,
-                     task, outline);
+    ScriptHasher one(workflow_, options_, tasks_, trace_, needs_, surroundings_, evaluator_, cache_, task,
+                     outline);
     outline.values.push_back(expr::Value::text(text_of(variable.second, one.add(variable.second))));
     environment += one.hasher.add(variable.first).digest();
   }

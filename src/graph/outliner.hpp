@@ -18,13 +18,18 @@ struct Outline {
   std::vector<DeclaredPath> inputs;
   std::vector<DeclaredPath> outputs;
   expr::List holes;   ///< The values in `run`. One that changes with the attempt is missing.
-  expr::List values;  ///< The texts and tables that go into `run` or `env` in any way.
+  expr::List values;  ///< The texts, lists and tables that go into `run` or `env` in any way.
   std::string conda;
   std::string container;
 };
 
-/// For a part of a comprehension, an expression that gives its value for every item.
-using ItemLists = std::unordered_map<const expr::Node*, expr::Node>;
+/// What is kept from one task's outline to the next.
+struct OutlineCache {
+  /// For a part of a comprehension, an expression that gives its value for every item.
+  std::unordered_map<const expr::Node*, expr::Node> item_lists;
+  /// The last list or table that a part of an expression gave, and its digest.
+  std::unordered_map<const expr::Node*, std::pair<expr::Value, Digest>> digests;
+};
 
 /// Works out the outline of a task. A change to its digests reruns the finished work of every user.
 class Outliner {
@@ -45,7 +50,7 @@ class Outliner {
   NeedsTable& needs_;
   Surroundings& surroundings_;
   Evaluator& evaluator_;
-  ItemLists item_lists_;
+  OutlineCache cache_;
 };
 
 }  // namespace stint::graph

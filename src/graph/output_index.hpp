@@ -35,6 +35,9 @@ class OutputIndex {
   /// The steps that have outputs below a folder.
   std::span<const StepBelow> steps_below(std::string_view key) const;
 
+  /// The digests of the keys of the outputs that lie in the workflow's folder itself, in the order claimed.
+  const std::vector<Digest>& top_level_outputs() const { return top_level_; }
+
   /// Notes a reader of a path that no task makes so far, so that a later claim on the path can be refused.
   void note_reader(std::string_view key, Reader reader);
   /// A task that reads this path, or something below it.
@@ -60,6 +63,7 @@ class OutputIndex {
   std::unordered_map<Digest, OutputOwner> owners_;
   std::unordered_map<Digest, std::vector<StepBelow>> steps_below_;
   std::unordered_map<Digest, Reader> readers_;
+  std::vector<Digest> top_level_;
 
   std::map<std::string, std::string, std::less<>> lockers_;  ///< By key.
   std::unordered_map<std::string, Lock> locks_;              ///< By the task's id.

@@ -6,6 +6,7 @@
 #include "examiner.hpp"
 #include "expander.hpp"
 #include "file_functions.hpp"
+#include "file_sizes.hpp"
 #include "glob_filter.hpp"
 #include "glob_function.hpp"
 #include "input_checker.hpp"
@@ -19,9 +20,11 @@
 #include "output_checker.hpp"
 #include "output_claims.hpp"
 #include "output_index.hpp"
+#include "prefetcher.hpp"
 #include "problems.hpp"
 #include "project_paths.hpp"
 #include "read_function.hpp"
+#include "recent_files.hpp"
 #include "replacer.hpp"
 #include "resources.hpp"
 #include "results.hpp"
@@ -38,6 +41,7 @@
 #include "trace.hpp"
 #include "users.hpp"
 #include "value_cache.hpp"
+#include "value_texts.hpp"
 #include "work_builder.hpp"
 
 namespace stint::graph {
@@ -48,9 +52,15 @@ struct Parts {
   Parts(const workflow::Workflow& model, Files& disk, History& past, Options given);
   Parts(const Parts&) = delete;
 
+  /// Forgets what has been seen of files, since they may have changed.
+  void refresh() {
+    files.refresh();
+    sources.forget_files();
+  }
+
   const workflow::Workflow& workflow;
   const Options options;
-  Files& files;
+  RecentFiles files;
   History& history;
 
   // The tasks, and what is known of them.
@@ -69,6 +79,8 @@ struct Parts {
   OutputChecker output_checker;
   Makers makers;
   SourceStamps sources;
+  FileSizes sizes;
+  ValueTexts texts;
   Surroundings surroundings;
   Users users;
   TempFiles temps;
@@ -98,6 +110,7 @@ struct Parts {
   WorkBuilder work;
   Outcomes outcomes;
   RunDecider decider;
+  Prefetcher prefetcher;
   Examiner examiner;
   Checker checker;
 };

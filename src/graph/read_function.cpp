@@ -15,6 +15,8 @@ using expr::ExprError;
 using expr::Value;
 
 constexpr std::size_t most_files_cached = 64;
+/// A task reads its own file several times, so being reused does not show that a small file is shared.
+constexpr std::int64_t smallest_kept = 4096;
 
 data::Options options_of(const expr::Arguments& arguments, std::string_view path) {
   if (arguments.size() == 1) return {};
@@ -38,8 +40,9 @@ expr::Value ReadFunction::read_data(const std::string& path, const expr::Argumen
   // No path holds a NUL byte.
   const std::string key = arguments.size() > 1 ? path + '\0' + data::to_json(arguments[1]) : path;
   const auto stamp = files_.stamp(project_.absolute(path));
-  if (const auto seen = parsed_.find(key); seen != parsed_.end() && seen->second.first == stamp) {
-    return seen->second.second;
+  if (const auto seen = parsed_.find(key); seen != parsed_.end() && seen->second.stamp == stamp) {
+    seen->second.was_reused = true;
+    return seen->second.value;
   }
   if (stamp && static_cast<std::size_t>(stamp->size) > data::largest_file) {
     throw ExprError(span, fmt::format("`{}` is larger than the limit of {}", printable(path),
@@ -52,9 +55,17 @@ expr::Value ReadFunction::read_data(const std::string& path, const expr::Argumen
   Value value = data::parse(*bytes, path, options);
   if (value.is(Value::Kind::missing) && !value.is_unreadable())
     return Value::missing(fmt::format("`{}` is empty", printable(path)));
-  if (parsed_.size() >= most_files_cached) parsed_.clear();
+  if (parsed_.size() >= most_files_cached) make_room();
   if (stamp) parsed_[key] = {*stamp, value};
   return value;
+}
+
+void ReadFunction::make_room() {
+  std::erase_if(parsed_, [](const auto& file) {
+    return !file.second.was_reused || file.second.stamp.size < smallest_kept;
+  });
+  if (parsed_.size() >= most_files_cached) parsed_.clear();
+  for (auto& file : parsed_) file.second.was_reused = false;
 }
 
 Value ReadFunction::call(const expr::Arguments& arguments) {

@@ -18,13 +18,20 @@ class ReadFunction {
   expr::Value call(const expr::Arguments& arguments);
 
  private:
+  struct Parsed {
+    FileStamp stamp;
+    expr::Value value;
+    bool was_reused = false;
+  };
+
+  /// Drops the files that have not been read again since the last time.
+  void make_room();
   expr::Value read_data(const std::string& path, const expr::Arguments& arguments);
 
   Files& files_;
   const ProjectPaths& project_;
   TempView& temp_view_;
-  /// By the path and the options.
-  std::unordered_map<std::string, std::pair<FileStamp, expr::Value>> parsed_;
+  std::unordered_map<std::string, Parsed> parsed_;  ///< By the path and the options.
 };
 
 }  // namespace stint::graph

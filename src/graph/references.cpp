@@ -45,7 +45,10 @@ Value TaskScope::value_of(const workflow::Reference& reference, std::span<const 
   if (count > 0 && found.tasks->skipped == count) {
     throw expr::Skipped{count == 1 ? tasks_[found.tasks->members.front()].id : target.name};
   }
-  if (count > 0 && reference.is_dynamic) trace_.uses.versions += found.tasks->versions;
+  if (count > 0 && reference.is_dynamic) {
+    ++trace_.effects;
+    trace_.uses.versions += found.tasks->versions;
+  }
 
   if (count == 0) return evaluator_.matcher_.value_of_no_match(task_, reference, values);
   if (!evaluator_.matcher_.means_one_task(task_, reference)) return list_of(*found.tasks);

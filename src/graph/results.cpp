@@ -56,6 +56,16 @@ void Results::blame_malformed(TaskIndex writer) {
   }
 }
 
+bool Results::forget(TaskIndex task) {
+  const auto before = parsed_.extract(task);
+  if (!before) return false;
+  try {
+    return expr::digest_of(of(task)) != expr::digest_of(before.mapped());
+  } catch (const BadResult&) {
+    return true;
+  }
+}
+
 const Value* Results::namesake(TaskIndex task, std::string_view name) {
   Task& writer = tasks_[task];
   const workflow::Step& step = tasks_.step_of(task);

@@ -24,8 +24,9 @@ class Results {
   bool has_file(TaskIndex task) { return history_.result(tasks_[task].id).has_value(); }
   /// The result's field that has the name of one of the task's loop variables, `let`s or outputs, or null.
   const expr::Value* namesake(TaskIndex task, std::string_view name);
-  /// Call it when the task has run again.
-  void forget(TaskIndex task) { parsed_.erase(task); }
+  /// Call it when the task has finished. Returns whether a result that was read earlier has been replaced by
+  /// a different one, which only a remake can do.
+  bool forget(TaskIndex task);
 
   /// The path of the result, for a message.
   std::string shown_path(TaskIndex task);

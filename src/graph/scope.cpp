@@ -151,10 +151,9 @@ Value TaskScope::global_let(std::uint32_t index, Span use) {
 
 Value TaskScope::let(std::uint32_t index, Span use) {
   const workflow::Step& step = tasks_.step_of(task_);
-  lets_.resize(step.lets.size());
-  if (lets_[index]) return *lets_[index];
+  if (const auto known = lets_.find(index); known != lets_.end()) return known->second;
   const Descent descent(trace_, use);
-  return *(lets_[index] = expr::evaluate(step.lets[index].expression, *this));
+  return lets_[index] = expr::evaluate(step.lets[index].expression, *this);
 }
 
 Value TaskScope::paths(const workflow::Paths& key, const workflow::Paths::Entry& entry, Span use) {
@@ -210,7 +209,10 @@ Value TaskScope::this_task(Span use) {
   return Value::object(std::make_shared<OwnTask>(tasks_, trace_, evaluator_, task_, grant_, use));
 }
 
+expr::Memo* TaskScope::memo() { return &evaluator_.cache_.memo(); }
+
 Value TaskScope::call(expr::HostFunction function, const expr::Arguments& arguments) {
+  ++trace_.effects;
   if (function == expr::HostFunction::learn) return learn(arguments, grant_.learner);
   if (trace_.looks_ahead && !can_read_ahead(function, arguments)) throw expr::Pending{};
   if (!trace_.looks_ahead) await_after();

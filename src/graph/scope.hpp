@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "evaluator.hpp"
 #include "trace.hpp"
 
@@ -27,6 +29,11 @@ class TaskScope final : public expr::Scope {
   void note(const expr::Node& path, const expr::Value& value) override;
   std::optional<expr::Value> shared(const expr::Node& part, bool is_in_comprehension,
                                     expr::Effort& effort) override;
+  expr::Memo* memo() override;
+  std::size_t effects() const override { return trace_.effects; }
+  bool is_constant(const expr::Node& name) const override {
+    return workflow::meaning_of(name) == workflow::Meaning::params;
+  }
 
   /// The tasks that a reference stands for here, settled or not. Evaluates a selector's values.
   Match resolve(const workflow::Reference& reference);
@@ -56,7 +63,7 @@ class TaskScope final : public expr::Scope {
   TaskIndex task_;
   TaskIndex on_behalf_of_ = nobody;  ///< The task that is using [let].
   Grant grant_;
-  std::vector<std::optional<expr::Value>> lets_;
+  std::map<std::uint32_t, expr::Value> lets_;
   const expr::Node* being_shared_ = nullptr;
 };
 

@@ -5,7 +5,6 @@
 namespace stint::graph {
 namespace {
 
-constexpr std::size_t most_recent_files = 4096;
 /// A smaller file is read by each job that starts before its content is known, in case the first one is lost.
 constexpr std::int64_t smallest_read_once = std::int64_t{1} << 20U;
 
@@ -38,7 +37,7 @@ SourceStamps::Known& SourceStamps::known(const std::string& key, StampAs role) {
     return file->second;
   Known found = take_marks(key, role);
   if (found.stamp && found.stamp->kind == Stamp::Kind::folder) return folders_[key] = std::move(found);
-  if (recent_files_.size() >= most_recent_files) recent_files_.clear();
+  if (recent_files_.size() >= most_recent_files_) recent_files_.clear();
   return recent_files_[key] = std::move(found);
 }
 
@@ -92,7 +91,7 @@ bool SourceStamps::note_use(const std::string& key, StampAs role, TaskIndex task
 }
 
 void SourceStamps::forget_files() {
-  if (!recent_files_.empty()) recent_files_.clear();
+  if (!recent_files_.empty()) recent_files_ = decltype(recent_files_)();
 }
 
 void SourceStamps::note_write(std::string_view key) {

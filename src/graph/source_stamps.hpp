@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <unordered_map>
 
@@ -25,6 +26,15 @@ class SourceStamps {
         drop_outputs_(std::move(drop_outputs)) {}
 
   Source look(const std::string& key, StampAs role);
+  /// Whether `look` would answer from memory.
+  bool knows(const std::string& key) const { return folders_.contains(key) || recent_files_.contains(key); }
+  /// 0 unless it is a folder that has been looked at as an input.
+  Digest marks_of_known_folder(const std::string& key) {
+    return folders_.contains(key) ? look(key, StampAs::input).marks : 0;
+  }
+  /// Call it with the number of paths that a task uses, so that those that it shares with the next stay in
+  /// memory.
+  void make_room(std::size_t paths) { most_recent_files_ = std::max(most_recent_files_, 4 * paths); }
   /// Whether it has the content that it had under these marks.
   bool is_unchanged(const std::string& key, StampAs role, Digest marks);
   /// Reads it in this process if need be. Use it only where no job will read it. 0 if it is absent.
@@ -60,6 +70,7 @@ class SourceStamps {
   DropOutputs drop_outputs_;
   std::unordered_map<std::string, Known> folders_;
   std::unordered_map<std::string, Known> recent_files_;
+  std::size_t most_recent_files_ = 4096;
   std::unordered_map<Digest, TaskIndex>
       readers_;  ///< By marks, the task whose job was asked to read that version.
   Known absent_;

@@ -149,6 +149,7 @@ void Staleness::compare_work(TaskIndex task, const Outline& now, const Fingerpri
   } else if (before.declared != after.declared) {
     verdict.reason = {Why::input_list_changed};
   } else {
+    sources_.make_room(before.used->size());
     for (const Input& input : *before.used) {
       const bool is_certain =
           input.kind == Kind::declared || input.kind == Kind::made || input.kind == Kind::made_within;

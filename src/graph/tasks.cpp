@@ -184,17 +184,24 @@ void Tasks::await(TaskIndex waiter, const Match& match) {
   throw expr::Pending{};
 }
 
-TaskIndex Tasks::unsettled_blocker(TaskIndex index) {
-  const Task& task = all_[index];
-  if (task.pending == 0 || task.blocker == nobody) return nobody;
-  if (!all_[task.blocker].settled) return task.blocker;
-  for (const auto& by : steps_[all_[task.blocker].step].indexes) {
-    const Group& group = group_of(*by, task.blocker);
-    if (std::find(group.waiters.begin(), group.waiters.end(), index) == group.waiters.end()) continue;
-    return *std::find_if(group.members.begin(), group.members.end(),
-                         [&](TaskIndex member) { return !all_[member].settled; });
+std::vector<TaskIndex> Tasks::unsettled_blockers() const {
+  const auto is_unsettled = [&](TaskIndex index) { return index != nobody && !all_[index].settled; };
+  std::vector<TaskIndex> blockers;
+  blockers.reserve(all_.size());
+  for (const Task& task : all_)
+    blockers.push_back(task.pending > 0 && is_unsettled(task.blocker) ? task.blocker : nobody);
+  for (const StepTasks& step : steps_) {
+    for (const auto& by : step.indexes) {
+      for (const auto& [key, group] : by->groups) {
+        if (group.unsettled == 0 || group.waiters.empty()) continue;
+        const TaskIndex first = *std::find_if(group.members.begin(), group.members.end(), is_unsettled);
+        for (const TaskIndex waiter : group.waiters) {
+          if (blockers[waiter] == nobody) blockers[waiter] = first;
+        }
+      }
+    }
   }
-  return nobody;
+  return blockers;
 }
 
 void Tasks::wait_for_task(TaskIndex waiter, TaskIndex awaited) {

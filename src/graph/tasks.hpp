@@ -143,8 +143,8 @@ class Tasks {
   void wait_for_task(TaskIndex waiter, TaskIndex awaited);
   /// Gives each one thing less to wait for, and queues those that have nothing left.
   void wake(std::vector<TaskIndex> waiters);
-  /// A task that this one is waiting for now, or `nobody`.
-  TaskIndex unsettled_blocker(TaskIndex index);
+  /// For each task, one task that it is waiting for now, or `nobody`.
+  std::vector<TaskIndex> unsettled_blockers() const;
 
   StepCounts& counts(StepIndex step) { return steps_[step].counts; }
   const std::vector<TaskIndex>& of_step(StepIndex step) const { return steps_[step].members; }

@@ -8,6 +8,7 @@
 #include "output_index.hpp"
 #include "problems.hpp"
 #include "project_paths.hpp"
+#include "recent_files.hpp"
 #include "run_reasons.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
@@ -18,14 +19,15 @@ namespace {
 
 bool is_being_remade(const Task& maker) { return maker.is_remake && maker.state != TaskState::done; }
 
-void drop_repeats(std::vector<TaskIndex>& tasks) {
-  std::sort(tasks.begin(), tasks.end());
-  tasks.erase(std::unique(tasks.begin(), tasks.end()), tasks.end());
+template <class Item>
+void drop_repeats(std::vector<Item>& items) {
+  std::sort(items.begin(), items.end());
+  items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
 }  // namespace
 
-TempFiles::TempFiles(const workflow::Workflow& workflow, Files& files, History& history,
+TempFiles::TempFiles(const workflow::Workflow& workflow, RecentFiles& files, History& history,
                      const ProjectPaths& project, Tasks& tasks, Trace& trace, Problems& problems,
                      RunReasons& reasons, OutputIndex& output_index, OutputChecker& output_checker,
                      Users& users, OutputsOf outputs_of)
@@ -68,21 +70,74 @@ bool TempFiles::has_deleted(TaskIndex maker) {
   });
 }
 
-bool TempFiles::await_remake(TaskIndex maker, bool needs_temp) {
-  Task& task = tasks_[maker];
-  const TaskIndex user = trace_.waiter;
-  if (needs_temp && task.state == TaskState::done && !task.is_remake && has_deleted(maker)) {
-    if (user == nobody) return true;
-    task.is_remake = true;
-    task.handed_out = false;
-    reasons_.set(maker, {tasks_.step_of(maker).has_temp ? RunReason::Kind::temp_output_needed
-                                                        : RunReason::Kind::removed_output_needed,
-                         {tasks_[user].id}});
-    tasks_.set_state(maker, TaskState::waiting);
-    tasks_.enqueue(maker);
+void TempFiles::Counts::add(TaskIndex task, Reading reading) {
+  if ((reading.tasks.empty() && reading.groups.empty()) || reading_of_.contains(task)) return;
+  for (const TaskIndex maker : reading.tasks) ++of_task_[maker];
+  for (const Group* group : reading.groups) {
+    if (of_group_[group]++ > 0) continue;
+    for (const TaskIndex maker : group->members) ++of_task_[maker];
   }
-  if (is_being_remade(task)) tasks_.wait_for_task(user, maker);
-  return is_being_remade(task);
+  reading_of_[task] = std::move(reading);
+}
+
+std::vector<TaskIndex> TempFiles::Counts::remove(TaskIndex task) {
+  auto reading = reading_of_.extract(task);
+  if (!reading) return {};
+  std::vector<TaskIndex>& makers = reading.mapped().tasks;
+  for (const Group* group : reading.mapped().groups) {
+    if (--of_group_[group] > 0) continue;
+    of_group_.erase(group);
+    makers.insert(makers.end(), group->members.begin(), group->members.end());
+  }
+  std::vector<TaskIndex> unused;
+  for (const TaskIndex maker : makers) {
+    if (--of_task_[maker] > 0) continue;
+    of_task_.erase(maker);
+    unused.push_back(maker);
+  }
+  return unused;
+}
+
+void TempFiles::request_remake(TaskIndex maker, TaskIndex user) {
+  Task& task = tasks_[maker];
+  task.is_remake = true;
+  task.handed_out = false;
+  reasons_.set(maker, {tasks_.step_of(maker).has_temp ? RunReason::Kind::temp_output_needed
+                                                      : RunReason::Kind::removed_output_needed,
+                       {tasks_[user].id}});
+  tasks_.set_state(maker, TaskState::waiting);
+  tasks_.enqueue(maker);
+}
+
+bool TempFiles::needs_remake(TaskIndex maker) {
+  return tasks_[maker].state == TaskState::done && !tasks_[maker].is_remake && has_deleted(maker);
+}
+
+bool TempFiles::await_remake(TaskIndex maker, bool needs_temp) {
+  const TaskIndex user = trace_.waiter;
+  if (needs_temp && needs_remake(maker)) {
+    if (user == nobody) return true;
+    request_remake(maker, user);
+  }
+  if (is_being_remade(tasks_[maker])) tasks_.wait_for_task(user, maker);
+  return is_being_remade(tasks_[maker]);
+}
+
+bool TempFiles::await_remakes(const Group& makers) {
+  if (makers.members.size() == 1) return await_remake(makers.members.front(), true);
+  GroupRemakes& remakes = remakes_[&makers];
+  if (remakes.generation != files_.generation()) {
+    remakes.unfinished.clear();
+    for (const TaskIndex maker : makers.members) {
+      if (needs_remake(maker)) request_remake(maker, trace_.waiter);
+      if (is_being_remade(tasks_[maker])) remakes.unfinished.push_back(maker);
+    }
+    remakes.generation = files_.generation();
+  }
+  // The user waits for the one that is likely to end last, and is then examined again.
+  while (!remakes.unfinished.empty() && !await_remake(remakes.unfinished.back(), false))
+    remakes.unfinished.pop_back();
+  return !remakes.unfinished.empty();
 }
 
 void TempFiles::remake(const std::vector<TaskIndex>& makers) {
@@ -98,52 +153,44 @@ void TempFiles::hold(TaskIndex task, FileUses uses) {
   all.insert(all.end(), temps.begin(), temps.end());
   drop_repeats(temps);
   drop_repeats(all);
-  if (!temps.empty() && held_by_.try_emplace(task, temps).second) {
-    for (const TaskIndex maker : temps) ++holds_on_[maker];
-  }
+  drop_repeats(uses.temp_groups);
+  holders_.add(task, {temps, uses.temp_groups});
   bool must_wait = false;
+  for (const Group* makers : uses.temp_groups) must_wait |= await_remakes(*makers);
   for (const TaskIndex maker : all)
     must_wait |= await_remake(maker, std::binary_search(temps.begin(), temps.end(), maker));
-  if (!must_wait && tasks_[task].is_remake && readers_of_.contains(task)) {
+  if (!must_wait && tasks_[task].is_remake && readers_.has(task)) {
     held_up_by_readers_.insert(task);
     ++tasks_[task].pending;
     must_wait = true;
   }
   if (must_wait) throw expr::Pending{};
-  for (const TaskIndex maker : all) ++readers_of_[maker];
-  if (!all.empty()) makers_read_by_[task] = std::move(all);
+  readers_.add(task, {std::move(all), std::move(uses.temp_groups)});
 }
 
 void TempFiles::stop_reading(TaskIndex task) {
-  const auto read = makers_read_by_.extract(task);
-  if (!read) return;
-  for (const TaskIndex maker : read.mapped()) {
-    if (--readers_of_[maker] > 0) continue;
-    readers_of_.erase(maker);
+  for (const TaskIndex maker : readers_.remove(task)) {
     if (held_up_by_readers_.erase(maker) > 0) tasks_.wake({maker});
   }
 }
 
 void TempFiles::start_sweep(TaskIndex maker) {
+  if (!being_swept_.insert(maker).second) return;
   tasks_.enqueue(tasks_.add({.parent = maker, .kind = Task::Kind::helper}));
 }
 
 void TempFiles::release(TaskIndex task) {
   stop_reading(task);
   if (tasks_[task].state == TaskState::done && can_remake(tasks_[task].step)) start_sweep(task);
-  const auto held = held_by_.extract(task);
-  if (!held) return;
-  for (const TaskIndex maker : held.mapped()) {
-    if (--holds_on_[maker] > 0) continue;
-    holds_on_.erase(maker);
-    start_sweep(maker);
-  }
+  for (const TaskIndex maker : holders_.remove(task)) start_sweep(maker);
 }
 
 void TempFiles::sweep(TaskIndex sweeper) {
   const TaskIndex maker = tasks_[sweeper].parent;
   for (const Match& users : users_.of(maker)) tasks_.wait_for(sweeper, users);
-  if (tasks_[sweeper].pending == 0) spent_.push_back(maker);
+  if (tasks_[sweeper].pending > 0) return;
+  being_swept_.erase(maker);
+  spent_.push_back(maker);
 }
 
 bool TempFiles::try_delete(const std::string& key) {
@@ -167,7 +214,7 @@ bool TempFiles::try_delete(const std::string& key) {
 void TempFiles::delete_spent() {
   std::map<std::string, TaskIndex> keys;
   for (const TaskIndex maker : std::exchange(spent_, {})) {
-    if (holds_on_.contains(maker) || tasks_[maker].state != TaskState::done) continue;
+    if (holders_.has(maker) || tasks_[maker].state != TaskState::done) continue;
     const auto outputs = if_known(trace_, [&] { return outputs_of_(maker); });
     for (const DeclaredPath& output : outputs.value_or(std::vector<DeclaredPath>())) {
       if (output.is_temp) keys.emplace(project_.key_of(output.path), maker);
@@ -177,7 +224,7 @@ void TempFiles::delete_spent() {
   while (!keys.empty()) {
     const auto [key, maker] = *keys.begin();
     keys.erase(keys.begin());
-    if (holds_on_.contains(maker)) continue;
+    if (holders_.has(maker)) continue;
     if (history_.is_linked_to(key)) {
       linked_.emplace(key, maker);
       continue;

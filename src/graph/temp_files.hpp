@@ -14,6 +14,7 @@ class OutputChecker;
 class OutputIndex;
 class Problems;
 class ProjectPaths;
+class RecentFiles;
 class RunReasons;
 class Users;
 
@@ -23,9 +24,9 @@ class TempFiles {
  public:
   using OutputsOf = std::function<std::vector<DeclaredPath>(TaskIndex)>;
 
-  TempFiles(const workflow::Workflow& workflow, Files& files, History& history, const ProjectPaths& project,
-            Tasks& tasks, Trace& trace, Problems& problems, RunReasons& reasons, OutputIndex& output_index,
-            OutputChecker& output_checker, Users& users, OutputsOf outputs_of);
+  TempFiles(const workflow::Workflow& workflow, RecentFiles& files, History& history,
+            const ProjectPaths& project, Tasks& tasks, Trace& trace, Problems& problems, RunReasons& reasons,
+            OutputIndex& output_index, OutputChecker& output_checker, Users& users, OutputsOf outputs_of);
 
   /// Whether tasks of this step may run again only to bring back a file.
   bool can_remake(StepIndex step) const { return can_remake_[step]; }
@@ -52,14 +53,41 @@ class TempFiles {
   void delete_spent();
 
  private:
-  /// False if there is nothing to wait for.
+  /// What a task reads. It holds a group as one thing, so that N tasks after N others cost N, and not N * N.
+  struct Reading {
+    std::vector<TaskIndex> tasks;
+    std::vector<const Group*> groups;
+  };
+  /// Counts the tasks that have each maker in their Reading.
+  class Counts {
+   public:
+    /// Does nothing if the task has been added already.
+    void add(TaskIndex task, Reading reading);
+    /// Returns the makers that no task has any more.
+    std::vector<TaskIndex> remove(TaskIndex task);
+    bool has(TaskIndex maker) const { return of_task_.contains(maker); }
+
+   private:
+    std::unordered_map<TaskIndex, Reading> reading_of_;
+    std::unordered_map<TaskIndex, std::uint32_t> of_task_;
+    std::unordered_map<const Group*, std::uint32_t> of_group_;
+  };
+  struct GroupRemakes {
+    std::size_t generation = 0;  ///< Of the files, when the group's outputs were last looked for.
+    std::vector<TaskIndex> unfinished;
+  };
+
+  bool needs_remake(TaskIndex maker);
+  void request_remake(TaskIndex maker, TaskIndex user);
+  /// Each is false if there is nothing to wait for.
   bool await_remake(TaskIndex maker, bool needs_temp);
+  bool await_remakes(const Group& makers);
   void start_sweep(TaskIndex maker);
   /// Returns whether it was deleted or set aside.
   bool try_delete(const std::string& key);
 
   const workflow::Workflow& workflow_;
-  Files& files_;
+  RecentFiles& files_;
   History& history_;
   const ProjectPaths& project_;
   Tasks& tasks_;
@@ -74,11 +102,11 @@ class TempFiles {
   std::vector<bool> has_consumed_;
   bool exist_ = false;
   std::map<std::string, TaskIndex> by_key_;
-  std::unordered_map<TaskIndex, std::vector<TaskIndex>> held_by_;
-  std::unordered_map<TaskIndex, std::uint32_t> holds_on_;
+  Counts holders_;  ///< Their makers' `temp` outputs must not be deleted.
   /// A remake rewrites all of a task's outputs, so it waits for the tasks that are reading them.
-  std::unordered_map<TaskIndex, std::vector<TaskIndex>> makers_read_by_;
-  std::unordered_map<TaskIndex, std::uint32_t> readers_of_;
+  Counts readers_;
+  std::unordered_map<const Group*, GroupRemakes> remakes_;
+  std::unordered_set<TaskIndex> being_swept_;
   std::unordered_set<TaskIndex> held_up_by_readers_;
   std::vector<TaskIndex> spent_;
   std::map<std::string, TaskIndex> linked_;  ///< No longer needed, but a link still leads there.

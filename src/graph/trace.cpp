@@ -17,6 +17,7 @@ void FileUses::add(const FileUses& more) {
   versions += more.versions;
   temp_makers.insert(temp_makers.end(), more.temp_makers.begin(), more.temp_makers.end());
   other_makers.insert(other_makers.end(), more.other_makers.begin(), more.other_makers.end());
+  temp_groups.insert(temp_groups.end(), more.temp_groups.begin(), more.temp_groups.end());
   looked_at_disk |= more.looked_at_disk;
 }
 
@@ -40,6 +41,8 @@ KnownValue Trace::record(const std::function<expr::Value()>& evaluate) {
 
 const expr::Value& Trace::recall(const KnownValue& known) {
   uses.add(known.uses);
+  if (known.uses.versions != 0 || !known.uses.temp_makers.empty() || !known.uses.other_makers.empty())
+    ++effects;
   used_upstream |= known.used_upstream;
   return known.value;
 }

@@ -13,6 +13,8 @@ struct FileUses {
   // read.
   std::vector<TaskIndex> temp_makers;
   std::vector<TaskIndex> other_makers;  ///< One of their kept outputs was named.
+  /// The same as `temp_makers`, for the tasks in `after`. Many tasks can share such a group.
+  std::vector<const Group*> temp_groups;
   bool looked_at_disk = false;
 
   void add(const FileUses& more);
@@ -41,6 +43,7 @@ struct Trace {
   std::size_t depth = 0;       ///< Of `let`s within `let`s.
   std::size_t items_seen = 0;  ///< In the lists that were named: a measure of the work done.
   FileUses uses;
+  std::size_t effects = 0;  ///< See expr::Scope::effects.
   /// If set, it collects the named outputs of tasks that have just run.
   std::optional<std::vector<std::string>> new_files;
   TaskIndex rerun_upstream = nobody;  ///< A task that it names, and that has just run.

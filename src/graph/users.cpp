@@ -62,7 +62,12 @@ class PlainScope final : public expr::Scope {
 }  // namespace
 
 Users::Users(const workflow::Workflow& workflow, Tasks& tasks, NeedsTable& needs, ValueCache& cache)
-    : workflow_(workflow), tasks_(tasks), needs_(needs), cache_(cache) {}
+    : workflow_(workflow), tasks_(tasks), needs_(needs), cache_(cache), named_by_(workflow.steps.size()) {
+  for (StepIndex step = 0; step < workflow.steps.size(); ++step) {
+    for (const workflow::Dependency& dependency : workflow.steps[step].dependencies)
+      named_by_[workflow.references[dependency.reference].target].push_back({step, &dependency});
+  }
+}
 
 std::optional<KeyPart> Users::own_side(const workflow::Step& user, const workflow::Reference& reference,
                                        std::size_t key) {
@@ -112,12 +117,9 @@ void Users::add_matches(TaskIndex maker, StepIndex user, const workflow::Referen
 void Users::add_later_steps(StepIndex source, std::vector<bool>& seen, std::vector<Match>& matches) {
   if (seen[source]) return;
   seen[source] = true;
-  for (StepIndex user = 0; user < workflow_.steps.size(); ++user) {
-    for (const workflow::Dependency& dependency : workflow_.steps[user].dependencies) {
-      if (workflow_.references[dependency.reference].target != source) continue;
-      matches.push_back(tasks_.match(user, {}, {}));
-      if (dependency.is_passed_on) add_later_steps(user, seen, matches);
-    }
+  for (const Naming& naming : named_by_[source]) {
+    matches.push_back(tasks_.match(naming.step, {}, {}));
+    if (naming.dependency->is_passed_on) add_later_steps(naming.step, seen, matches);
   }
 }
 
@@ -137,18 +139,15 @@ Digest Users::computed_key(TaskIndex task, const Node& value) {
 std::vector<Match> Users::of(TaskIndex maker) {
   std::vector<Match> matches;
   std::vector<bool> seen(workflow_.steps.size());
-  for (StepIndex user = 0; user < workflow_.steps.size(); ++user) {
-    for (const workflow::Dependency& dependency : workflow_.steps[user].dependencies) {
-      const workflow::Reference& reference = workflow_.references[dependency.reference];
-      if (reference.target != tasks_[maker].step) continue;
-      // A `let` that `foreach` uses is matched on fewer variables there.
-      if (dependency.is_global || (dependency.in_loop && dependency.in_let)) {
-        matches.push_back(tasks_.match(user, {}, {}));
-      } else {
-        add_matches(maker, user, reference, matches);
-      }
-      if (dependency.is_passed_on) add_later_steps(user, seen, matches);
+  for (const Naming& naming : named_by_[tasks_[maker].step]) {
+    const workflow::Dependency& dependency = *naming.dependency;
+    // A `let` that `foreach` uses is matched on fewer variables there.
+    if (dependency.is_global || (dependency.in_loop && dependency.in_let)) {
+      matches.push_back(tasks_.match(naming.step, {}, {}));
+    } else {
+      add_matches(maker, naming.step, workflow_.references[dependency.reference], matches);
     }
+    if (dependency.is_passed_on) add_later_steps(naming.step, seen, matches);
   }
   return matches;
 }

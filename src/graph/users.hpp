@@ -21,6 +21,11 @@ class Users {
   Digest computed_key(TaskIndex task, const expr::Node& value);
 
  private:
+  struct Naming {
+    StepIndex step;
+    const workflow::Dependency* dependency;
+  };
+
   /// How to look the naming step's tasks up by one key of a reference, if that can be done.
   std::optional<KeyPart> own_side(const workflow::Step& user, const workflow::Reference& reference,
                                   std::size_t key);
@@ -35,6 +40,7 @@ class Users {
   Tasks& tasks_;
   NeedsTable& needs_;
   ValueCache& cache_;
+  std::vector<std::vector<Naming>> named_by_;  ///< For each step, the places that name it.
   std::map<std::pair<TaskIndex, const expr::Node*>, Digest> computed_keys_;
 };
 

@@ -16,6 +16,8 @@ const KnownValue* ValueCache::part(Digest key) const {
   return found == parts_.end() ? nullptr : &found->second;
 }
 
+void ValueCache::clear() { *this = ValueCache(global_lets_.size()); }
+
 void ValueCache::keep_part(Digest key, const KnownValue& known) {
   if (items_ > most_items) {
     parts_.clear();

@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "stint/expr/memo.hpp"
 #include "trace.hpp"
 
 namespace stint::graph {
@@ -27,11 +28,16 @@ class ValueCache {
   const KnownValue* part(Digest key) const;
   void keep_part(Digest key, const KnownValue& known);
 
+  expr::Memo& memo() { return memo_; }
+  /// Forgets every value. Call it if a result that they may rest on has changed.
+  void clear();
+
  private:
   std::vector<std::optional<KnownValue>> global_lets_;
   std::map<std::pair<TaskIndex, std::uint32_t>, KnownValue> step_lets_;
   std::unordered_map<Digest, KnownValue> parts_;
   std::size_t items_ = 0;
+  expr::Memo memo_;
 };
 
 }  // namespace stint::graph

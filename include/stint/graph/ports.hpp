@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,15 +42,22 @@ class Files {
   virtual void remove(const std::string& path) = 0;
 
   /// Of a file, or of all the files below a folder. Nothing if there is no such path.
-  std::optional<std::int64_t> total_size(const std::string& path);
+  virtual std::optional<std::int64_t> total_size(const std::string& path);
+  /// Files may have changed. Until this is called, `glob` and `list` may answer from an earlier listing.
+  virtual void refresh() {}
+  /// Whether calls wait for a server. If so, threads may call `stamp` and `take_marks` at the same time.
+  virtual bool is_slow() const { return false; }
 };
+
+class FolderListings;
 
 /// The real filesystem.
 class Disk final : public Files {
  public:
   enum class Access { read_only, writable };
   /// With `read_only`, nothing is written, moved or removed.
-  explicit Disk(Access access) : access_(access) {}
+  explicit Disk(Access access);
+  ~Disk() override;
 
   std::optional<FileStamp> stamp(const std::string& path) override;
   bool exists(const std::string& path) override { return stamp_of(path).has_value(); }
@@ -62,8 +71,13 @@ class Disk final : public Files {
   std::string set_aside(const std::string& path, Aside why) override;
   void remove(const std::string& path) override;
 
+  void refresh() override;
+  bool is_slow() const override;
+
  private:
   Access access_;
+  std::unique_ptr<FolderListings> listings_;
+  std::atomic<double> seconds_per_look_ = 0;  ///< A moving average.
 };
 
 }  // namespace stint::graph

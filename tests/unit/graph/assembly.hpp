@@ -10,6 +10,7 @@ struct Assembly : Project {
   /// Starts a new run of this workflow, and advances it as far as it goes.
   Parts& load(const std::string& text, Options options = {}) {
     parts.reset();
+    disk.refresh();
     workflow = workflow::load({.path = at("stint.toml"), .text = text});
     options.layout = protocol::Layout(at(".stint"));
     parts = std::make_unique<Parts>(*workflow, disk, *history, std::move(options));
@@ -43,6 +44,7 @@ struct Assembly : Project {
     }
     const Digest version = work.is_remake ? parts->tasks[index].version : ++versions;
     history->complete(id, {work.fingerprint, version}, result);
+    parts->refresh();
     parts->tasks[index].has_run = true;
     parts->outcomes.finish(index, version);
     parts->examiner.advance();

@@ -10,7 +10,10 @@ namespace stint::graph {
 /// The real disk, which counts what is asked of it.
 class CountingDisk final : public Files {
  public:
-  std::optional<FileStamp> stamp(const std::string& path) override { return disk_.stamp(path); }
+  std::optional<FileStamp> stamp(const std::string& path) override {
+    ++stamps;
+    return disk_.stamp(path);
+  }
   bool exists(const std::string& path) override { return disk_.exists(path); }
   std::optional<std::string> read(const std::string& path, std::size_t limit) override {
     return disk_.read(path, limit);
@@ -34,7 +37,10 @@ class CountingDisk final : public Files {
   std::string set_aside(const std::string& path, Aside why) override { return disk_.set_aside(path, why); }
   void remove(const std::string& path) override { disk_.remove(path); }
 
-  int looks = 0;
+  void refresh() override { disk_.refresh(); }
+
+  std::atomic<int> stamps = 0;
+  std::atomic<int> looks = 0;
   int reads = 0;
 
  private:
