@@ -13,9 +13,14 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
+import growth
 from measure import Cost, cpu_seconds, forget_cached, measure, medians, output_of, outputs_opened, peak_mib
+from shapes import SHAPES
 
 RIVALS = Path(__file__).resolve().parent / "rivals"
+
+# strace holds back each thread by itself, as a busy file server does.
+SLOW_STAT = ["strace", "-f", "--seccomp-bpf", "-o/dev/null", "-etrace=%%stat", "-einject=%%stat:delay_enter=1ms"]
 
 FAN = """
 [steps.one]
@@ -125,17 +130,20 @@ class Bench:
 
     def plan(self) -> None:
         ours, theirs = self.large_folders(100_000)
-        million = self.fresh({"stint.toml": FAN.format(count=1_000_000, more="")})
+        our_million, their_million = self.large_folders(1_000_000)
         contenders = {
             "ninja -n": lambda: measure(["ninja", "-n", "--quiet"], theirs),
             "stint plan": lambda: measure([self.stint, "plan"], ours),
-            "stint plan, a million": lambda: measure([self.stint, "plan"], million),
+            "ninja -n, a million": lambda: measure(["ninja", "-n", "--quiet"], their_million),
+            "stint plan, a million": lambda: measure([self.stint, "plan"], our_million),
         }
         costs = show("A dry run of 100,000 tasks", medians(contenders, self.repeats), memory=True)
         judge("time, stint / ninja", costs["stint plan"].seconds / costs["ninja -n"].seconds, 1.5)
         judge("memory, stint / ninja", costs["stint plan"].peak_mib / costs["ninja -n"].peak_mib, 1.5)
         judge("time, a million / 100,000", costs["stint plan, a million"].seconds / costs["stint plan"].seconds, 12)
-        judge("MiB for a million", costs["stint plan, a million"].peak_mib, 600)
+        million = costs["stint plan, a million"]
+        judge("time for a million, stint / ninja", million.seconds / costs["ninja -n, a million"].seconds, 1)
+        judge("MiB for a million", million.peak_mib, 300)
 
     def rerun(self) -> None:
         ours, theirs = self.large_folders(100_000)
@@ -147,9 +155,19 @@ class Bench:
             "stint status": lambda: measure([self.stint, "status"], ours),
         }
         costs = show("100,000 finished tasks, and nothing to do", medians(contenders, self.repeats))
-        judge("stint run / ninja", costs["stint run"].seconds / costs["ninja"].seconds, 3)
+        judge("stint run / ninja", costs["stint run"].seconds / costs["ninja"].seconds, 1.5)
         judge("stint run: RPCs", costs["stint run"].rpcs, 0)
         judge("stint status / stint run", costs["stint status"].seconds / costs["stint run"].seconds, 1 / 5)
+
+        contenders = {
+            "ninja": lambda: measure([*SLOW_STAT, "ninja"], theirs),
+            "stint run": lambda: measure([*SLOW_STAT, self.stint, "run"], ours),
+        }
+        costs = show("The same, where each stat takes 1 ms", medians(contenders, 1))
+        judge("stint run / ninja", costs["stint run"].seconds / costs["ninja"].seconds, 1 / 5)
+
+    def shapes(self) -> None:
+        growth.report(self.stint, list(SHAPES))
 
     def files(self) -> None:
         """What it costs to judge files by their content, beside a release that did not."""
@@ -221,7 +239,7 @@ def judge(what: str, value: float, most: float) -> None:
 
 
 def main() -> None:
-    parts = ["fan", "chain", "many", "plan", "rerun", "files", "idle"]
+    parts = ["fan", "chain", "many", "plan", "rerun", "shapes", "files", "idle"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(parts)} (default: all)")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each contender, whose median counts")
