@@ -21,8 +21,8 @@ foreach(part ${folders})
     add_executable(${part}_test ${sources})
     target_include_directories(${part}_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
     target_link_libraries(${part}_test PRIVATE stint_${part} doctest_main)
-    if(part STREQUAL "graph")
-      target_link_libraries(graph_test PRIVATE stint_store)  # The real history, in memory.
+    if(part MATCHES "^(graph|controller)$")
+      target_link_libraries(${part}_test PRIVATE stint_store)  # The real history, in memory.
     endif()
     add_test(NAME ${part} COMMAND ${part}_test ${filter} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   endif()

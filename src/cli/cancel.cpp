@@ -8,7 +8,7 @@
 #include "request.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
-#include "stint/runner/run.hpp"
+#include "stint/runner/session.hpp"
 
 namespace stint::cli {
 namespace {
@@ -85,8 +85,10 @@ std::string await_answer(const Project& project, std::int64_t answered_before,
 /// Jobs may be filling the very disk that keeps us from recording their end.
 std::string hint_to_scancel(store::Store& snapshot) {
   std::set<std::string> jobs;
-  for (const auto& open : snapshot.open_batches()) {
-    if (!open.first.is_local && !open.first.job_id.empty()) jobs.insert(open.first.job_id);
+  for (const auto& open : snapshot.open_submissions()) {
+    const controller::Submission& submission = open.submission;
+    if (submission.venue == controller::Venue::scheduler && !submission.job_id.empty())
+      jobs.insert(submission.job_id);
   }
   return jobs.empty() ? ""
                       : fmt::format("to stop all of the workflow's jobs without that, run `scancel {}`",
@@ -97,7 +99,7 @@ std::string hint_to_scancel(store::Store& snapshot) {
 std::unique_ptr<store::Store> sound_snapshot(const Project& project) {
   try {
     auto snapshot = project.snapshot();
-    if (snapshot) snapshot->open_batches();
+    if (snapshot) snapshot->open_submissions();
     return snapshot;
   } catch (const Error&) {
     return nullptr;
@@ -123,8 +125,9 @@ int cancel(const Invocation& invocation) {
   std::string trouble;
   try {
     if (const auto session = deliver_or_take_over(project, settings, protocol::CancelRequest{selectors})) {
-      runner::Sleeper sleeper;
-      trouble = runner::cancel(*session, {project.folder(), settings.file_wait, false}, selectors, sleeper);
+      runner::RealEnvironment environment(*session);
+      trouble =
+          runner::cancel(session->store(), environment, project.folder(), settings.file_wait, selectors);
     } else {
       trouble = await_answer(project, before ? before->run().cancels_answered : 0, selectors);
     }

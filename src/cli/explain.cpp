@@ -46,7 +46,7 @@ std::string describe(const store::TaskRecord& task, std::size_t position) {
         "  used {}{} of CPU in {}, after waiting {}\n",
         measured.peak_bytes ? format_size(static_cast<double>(*measured.peak_bytes)) + " and " : "",
         format_duration(measured.cpu), format_duration(measured.wall),
-        format_duration(Duration(std::max(0.0, measured.started_at - task.submitted_at[position]))));
+        format_duration(Duration(std::max(0.0, measured.started_at - attempt.sent_at))));
   }
   return text;
 }
@@ -118,22 +118,21 @@ class Outlook {
       return {};
     const graph::StepIndex index = graph_->step(found->second.index);
     const workflow::Step& step = workflow_->steps[index];
-    const std::string own_limit = controller::limit_of_step(step.name);
-    workflow::Limits limits = snapshot.changed_limits();
-    limits.insert(workflow_->settings.limits.begin(), workflow_->settings.limits.end());
+    const LimitId own_limit{LimitId::Kind::step, step.name};
+    LimitAmounts limits = snapshot.changed_limits();
+    for (const auto& [name, amount] : workflow_->settings.limits)
+      limits.emplace(LimitId::named(name), amount);
     if (const auto most = graph_->peek_max_parallel(index)) limits.emplace(own_limit, *most);
     std::vector<std::string> named;
-    for (const auto& limit : limits) {
-      const auto is_it = [&](const workflow::Let& pool) { return pool.name == limit.first; };
-      if (limit.first == own_limit || workflow::is_built_in_limit(limit.first) ||
-          std::any_of(step.uses.begin(), step.uses.end(), is_it))
-        named.push_back(describe_limit(limit.first, limit.second));
+    for (const auto& [limit, amount] : limits) {
+      const bool is_used = limit.kind == LimitId::Kind::pool &&
+                           std::ranges::find(step.uses, limit.name, &workflow::Let::name) != step.uses.end();
+      if (limit == own_limit || limit.name.empty() || is_used) named.push_back(describe_limit(limit, amount));
     }
     std::string text = fmt::format("it needs room under each limit: {}\n", join(named, ", "));
     if (step.local || snapshot.run().executor == "local")
       text += "it needs free cores and memory on this machine\n";
-    if (step.pack == workflow::Step::automatic_pack || learns(*workflow_, step, "mem") ||
-        learns(*workflow_, step, "time"))
+    if (learns(*workflow_, step, "mem") || learns(*workflow_, step, "time"))
       text += "a step that has not been measured yet sends a few probes first\n";
     return text;
   }

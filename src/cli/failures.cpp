@@ -27,7 +27,7 @@ std::string hint_for(const controller::Attempt& attempt) {
     return fmt::format("it asked for {}; `stint offers` shows what there is", describe(attempt.request));
   }
   if (attempt.outcome != Outcome::error) return {};
-  if (attempt.cause == protocol::cause_of_stop_on_notice)
+  if (attempt.cause_kind == controller::FailureCause::Kind::stopped_on_notice)
     return "a program that stops on SIGUSR1 should exit with 75; raise `resume` for more attempts";
   if (attempt.exit_status == 126)
     return "a program could not be started: `chmod +x` it, or if its arguments are too long, pass them with "
@@ -71,7 +71,7 @@ std::pair<std::int64_t, std::int64_t> log_range(const protocol::Layout& layout,
                                                 const controller::Attempt& attempt) {
   // Until a task in a pack starts, the log holds only the other tasks' output.
   if (attempt.member > 0 && attempt.measurement.started_at == 0 && attempt.log_end < 0) return {0, 0};
-  const std::int64_t size = fresh_stamp_of(layout.log(attempt.job)).value_or(FileStamp()).size;
+  const std::int64_t size = fresh_stamp_of(attempt.log_path(layout)).value_or(FileStamp()).size;
   // If the task had the job to itself, show the log to its end, where the scheduler explains a kill.
   const std::int64_t end =
       attempt.log_end < 0 || !attempt.shares_job ? size : std::min(size, attempt.log_end);
@@ -81,7 +81,7 @@ std::pair<std::int64_t, std::int64_t> log_range(const protocol::Layout& layout,
 std::string read_log(const protocol::Layout& layout, const controller::Attempt& attempt, std::size_t limit) {
   const auto [begin, end] = log_range(layout, attempt);
   const std::size_t length = std::min(limit, static_cast<std::size_t>(end - begin));
-  return read_range(layout.log(attempt.job), end - static_cast<std::int64_t>(length), length);
+  return read_range(attempt.log_path(layout), end - static_cast<std::int64_t>(length), length);
 }
 
 std::string end_of_log(const protocol::Layout& layout, const controller::Attempt& attempt,
@@ -167,8 +167,8 @@ std::string describe(const std::vector<FailureGroup>& groups, const protocol::La
       text +=
           fmt::format("  job: {}{}{}\n", attempt->job_id, attempt->host.empty() ? "" : " on ", attempt->host);
     }
-    if (attempt != nullptr && try_stamp_of(layout.log(attempt->job)))
-      text += fmt::format("  log: {}\n", display_path(layout.log(attempt->job)));
+    if (attempt != nullptr && try_stamp_of(attempt->log_path(layout)))
+      text += fmt::format("  log: {}\n", display_path(attempt->log_path(layout)));
     if (attempt != nullptr) text += indent(join(attempt->moved, "\n"), "  ");
     if (attempt != nullptr && !hint_for(*attempt).empty())
       text += fmt::format("  hint: {}\n", hint_for(*attempt));

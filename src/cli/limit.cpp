@@ -11,7 +11,7 @@ namespace {
 protocol::LimitRequest request_of(const std::string& name, const std::string& amount,
                                   const workflow::Settings& settings, store::Store& snapshot) {
   if (workflow::is_built_in_limit(name) || settings.limits.contains(name))
-    return {name, workflow::parse_limit(name, amount)};
+    return {LimitId::named(name), workflow::parse_limit(name, amount)};
   std::vector<std::string> known = workflow::table_named("limits").key_names();
   for (const auto& limit : settings.limits) {
     if (!workflow::is_built_in_limit(limit.first)) known.push_back(limit.first);
@@ -23,7 +23,7 @@ protocol::LimitRequest request_of(const std::string& name, const std::string& am
     if (most == 0)
       throw Error(fmt::format("`max_parallel` of `{}` must be at least 1", name),
                   "to stop the step, cancel it");
-    return {controller::limit_of_step(name), most};
+    return {{LimitId::Kind::step, name}, most};
   }
   throw Error(fmt::format("there is no limit, pool or step `{}`", printable(name)),
               suggest(name, known, "there are"));
@@ -39,13 +39,13 @@ int limit(const Invocation& invocation) {
       throw Error("there is no run in progress",
                   "for the next run, set it in [limits], or as the step's `max_parallel`");
     }
-    session->store().put_limit(request.name, request.amount);
+    session->store().put_limit(request.limit, request.amount);
     session->store().commit();
     session->publish();
   }
   if (!invocation.has("--quiet")) {
-    print(
-        fmt::format("The limit {} until this run finishes.\n", describe_limit(request.name, request.amount)));
+    print(fmt::format("The limit {} until this run finishes.\n",
+                      describe_limit(request.limit, request.amount)));
   }
   return exit_done;
 }

@@ -24,7 +24,7 @@ std::int64_t print_log(const protocol::Layout& layout, const Attempt& attempt, s
   const auto [begin, end] = log_range(layout, attempt);
   for (offset = std::max(offset, begin); offset < end;) {
     const std::string bytes =
-        read_range(layout.log(attempt.job), offset, std::min(chunk, static_cast<std::size_t>(end - offset)));
+        read_range(attempt.log_path(layout), offset, std::min(chunk, static_cast<std::size_t>(end - offset)));
     if (bytes.empty()) break;
     print_verbatim(bytes);
     offset += static_cast<std::int64_t>(bytes.size());
@@ -36,7 +36,8 @@ std::int64_t print_log(const protocol::Layout& layout, const Attempt& attempt, s
 const Attempt* chosen_attempt(const store::TaskRecord& task, const std::string& typed, std::size_t wanted) {
   if (wanted > 0) return wanted <= task.attempts.size() ? &task.attempts[wanted - 1] : nullptr;
   for (auto attempt = task.attempts.rbegin(); attempt != task.attempts.rend(); ++attempt) {
-    if (attempt->job_id == typed || attempt->job_id.starts_with(typed + "_")) return &*attempt;
+    if (attempt->job_id == typed || protocol::JobId::parse(attempt->job_id).submission == typed)
+      return &*attempt;
   }
   return task.attempts.empty() ? nullptr : &task.attempts.back();
 }
@@ -82,7 +83,7 @@ void follow(const Project& project, store::TaskRecord task) {
   }
   if (is_in_flight() && !task.attempts.empty()) {
     print_error(fmt::format("stint: no controller is left to tell when `{}` ends; its job writes to {}\n",
-                            task.id, display_path(project.layout().log(task.attempts.back().job))));
+                            task.id, display_path(task.attempts.back().log_path(project.layout()))));
   } else if (task.state != TaskState::done) {
     print_error(fmt::format("stint: `{}` did not finish; {}\n", task.id, describe_state(task)));
   }
@@ -101,7 +102,7 @@ Value as_json(const protocol::Layout& layout, const store::TaskRecord& task, con
   const bool has_run = attempt != nullptr;
   return object({{"id", Value::text(task.id)},
                  {"attempt", has_run ? number(attempt - task.attempts.data() + 1) : Value()},
-                 {"log", has_run ? Value::text(layout.log(attempt->job)) : Value()},
+                 {"log", has_run ? Value::text(attempt->log_path(layout)) : Value()},
                  {"text", has_run ? Value::text(read_log(layout, *attempt, longest_in_json)) : Value()}});
 }
 

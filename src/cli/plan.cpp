@@ -259,12 +259,13 @@ int plan(const Invocation& invocation) {
   graph::Disk disk(graph::Disk::Access::read_only);
   graph::History no_history;
   graph::Options options = project.graph_options(snapshot.get());
-  if (snapshot) options.changed_limits = snapshot->changed_limits();
+  for (const auto& [limit, amount] : snapshot ? snapshot->changed_limits() : LimitAmounts())
+    options.changed_limits[limit.words()] = amount;
   graph::Graph graph(*workflow, disk, snapshot ? static_cast<graph::History&>(*snapshot) : no_history,
                      std::move(options));
   if (snapshot) {
-    for (const auto& batch : snapshot->open_batches()) {
-      for (const controller::Attempt& attempt : batch.second) {
+    for (const auto& open : snapshot->open_submissions()) {
+      for (const controller::Attempt& attempt : open.attempts) {
         graph.lock_outputs(attempt.task, attempt.outputs);
         graph.adopt(attempt.task, TaskState::queued);
       }

@@ -9,8 +9,7 @@
 #include "failures.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
-#include "stint/local/executor.hpp"
-#include "stint/runner/run.hpp"
+#include "stint/runner/session.hpp"
 
 namespace stint::cli {
 namespace {
@@ -73,7 +72,7 @@ std::string home_of_state(const Project& project) {
   return folder;
 }
 
-class Probe final : controller::Observer {
+class Probe final : runner::Display {
  public:
   Probe(const Project& project, const workflow::Settings& settings)
       : settings_(settings),
@@ -102,56 +101,41 @@ class Probe final : controller::Observer {
       return {{describe_success(*ended_), check_delay()}, false, stop_signal_};
 
     std::vector<Finding> findings{has_ended ? describe_failure(task) : describe_wait(task)};
-    runner::Sleeper sleeper;
+    runner::RealEnvironment environment(*session_);
     const std::string trouble =
-        runner::cancel(*session_, {.folder = folder_.path(), .file_wait = Duration(0)}, {}, sleeper);
+        runner::cancel(session_->store(), environment, folder_.path(), Duration(0), {});
     if (!trouble.empty()) findings.push_back({Level::warning, "job", trouble, "cancel the job by hand"});
     return {findings, !has_ended, stop_signal_};
   }
 
  private:
-  void submitted(const controller::Batch&, const protocol::Submission&) override {}
+  void started() override {}
+  void submitted(const controller::Submission&) override {}
   void attempt_ended(const controller::Attempt& attempt) override { ended_ = attempt; }
   void task_failed(graph::TaskIndex, const controller::Attempt*) override {}
   void notice(const std::string& text) override { last_notice_ = text; }
 
+  std::optional<Duration> refresh(const controller::Controller& /*controller*/, Instant now) override {
+    if (!has_answered_ && fresh_stamp_of(folder_.path() + "/ping")) {
+      publish_file(folder_.path() + "/pong", "", Durability::cached);
+      has_answered_ = true;
+    }
+    waited_ = now - began_;
+    has_failed_ = ended_ && ended_->outcome != Outcome::ok;
+    return has_failed_ || waited_ >= patience_ ? std::nullopt : std::optional(Duration(0.1));
+  }
+
   /// Returns whether the task, or its first attempt, has come to an end.
   bool control(bool is_slurm, Duration patience) {
-    runner::Sleeper sleeper;
+    patience_ = patience;
+    runner::RealEnvironment environment(*session_);
     session_->store().begin_run({.started_at = wall_now(), .executor = is_slurm ? "slurm" : "local"}, false);
     graph::Graph graph(*workflow_, session_->files(), session_->store(), {.layout = layout_});
-    const local::Machine machine = local::this_machine();
-    const Instant began = steady_now();
-    controller::Controller controller(graph, session_->ports(), *this,
-                                      {.all_local = !is_slurm,
-                                       .machine_cpus = machine.cpus,
-                                       .machine_mem = machine.mem,
-                                       .cluster_file = layout_.root() + "/cluster.json"},
-                                      began);
-    const auto has_ended = [&] {
-      return controller.is_finished() || (ended_ && ended_->outcome != Outcome::ok);
-    };
-    bool has_answered = false;
-    do {
-      controller.turn(steady_now());
-      if (!has_answered && stamp_of(folder_.path() + "/ping")) {
-        publish_file(folder_.path() + "/pong", "", Durability::cached);
-        has_answered = true;
-      }
-      sleeper.sleep(Duration(0.1));
-      waited_ = steady_now() - began;
-    } while (!has_ended() && waited_ < patience && sleeper.stop_signal() == 0);
-    const bool is_over = has_ended();
-    // A submission that is under way must be known by its id before it can be cancelled.
-    controller.wind_down(steady_now());
-    for (const Instant deadline = steady_now() + Duration(8);
-         controller.tracker().awaits_answer() && steady_now() < deadline;) {
-      sleeper.sleep(Duration(0.02));
-      controller.turn(steady_now());
-    }
-    controller.commit(steady_now());
-    stop_signal_ = sleeper.stop_signal();
-    return is_over;
+    const auto venue = is_slurm ? controller::Venue::scheduler : controller::Venue::machine;
+    const runner::Ending ending =
+        runner::run(session_->store(), graph, environment, *this, session_->run_options(*workflow_, venue));
+    stop_signal_ = environment.stop_signal();
+    return ending != runner::Ending::stopped_by_signal || has_failed_;
   }
 
   Finding describe_success(const controller::Attempt& attempt) const {
@@ -201,7 +185,11 @@ class Probe final : controller::Observer {
   std::unique_ptr<runner::Session> session_;
   std::optional<controller::Attempt> ended_;
   std::string last_notice_;
+  Instant began_ = steady_now();
+  Duration patience_{0};
   Duration waited_{0};
+  bool has_answered_ = false;
+  bool has_failed_ = false;
   int stop_signal_ = 0;
 };
 

@@ -159,8 +159,9 @@ std::optional<Duration> time_left(const std::vector<StepRecord>& steps) {
   return std::chrono::ceil<std::chrono::seconds>(under_way + to_come);
 }
 
-std::string describe_limit(std::string_view name, std::int64_t amount) {
-  return fmt::format("`{}` is {}{}", name, amount, name == "mem" ? "M" : "");
+std::string describe_limit(const LimitId& limit, std::int64_t amount) {
+  return fmt::format("`{}` is {}{}", printable(limit.words()), amount,
+                     limit.kind == LimitId::Kind::mem ? "M" : "");
 }
 
 std::string describe(const protocol::CallCounts& calls) {

@@ -17,7 +17,7 @@ std::string draw_steps(const std::vector<store::StepRecord>& steps, std::size_t 
 /// By the run times so far, and as many tasks at once as now. Nothing while some step has no run time.
 std::optional<Duration> time_left(const std::vector<store::StepRecord>& steps);
 /// "`mem` is 1024M".
-std::string describe_limit(std::string_view name, std::int64_t amount);
+std::string describe_limit(const LimitId& limit, std::int64_t amount);
 /// `3 sbatch, 1 squeue, 0 sacct`.
 std::string describe(const protocol::CallCounts& calls);
 

@@ -141,7 +141,7 @@ workflow::Settings Project::settings_despite_mistakes() const {
 
 graph::Options Project::graph_options(store::Store* store) const {
   const std::string first = store == nullptr ? "" : store->run().first_workflow;
-  const local::Machine machine = local::this_machine();
+  const protocol::Resources machine = local::this_machine();
   return {.layout = layout_,
           .targets = invocation_.arguments,
           .force = invocation_.values("--force"),

@@ -31,9 +31,9 @@ std::vector<report::Failure> failures_of(store::Archive& archive, const protocol
   std::vector<report::Failure> failures;
   for (const FailureGroup& group : group_failures(archive, layout)) {
     const controller::Attempt* attempt = fatal_attempt(group.first);
-    const bool has_log = attempt != nullptr && stamp_of(layout.log(attempt->job));
+    const bool has_log = attempt != nullptr && stamp_of(attempt->log_path(layout));
     failures.push_back({group.first, group.others, group.count, group.log,
-                        has_log ? display_path(layout.log(attempt->job)) : ""});
+                        has_log ? display_path(attempt->log_path(layout)) : ""});
   }
   return failures;
 }

@@ -53,8 +53,8 @@ Level Reporter::rationed(Level level, const std::string& kind, int allowed) {
 
 std::vector<store::StepRecord> Reporter::steps(const controller::Controller& controller) const {
   std::map<std::string_view, std::string_view> reasons;
-  for (const controller::Batch* batch : controller.tracker().batches()) {
-    if (!batch->pending_reason.empty()) reasons[batch->step] = batch->pending_reason;
+  for (const controller::Submission* submission : controller.submissions()) {
+    if (!submission->pending_reason.empty()) reasons[submission->step] = submission->pending_reason;
   }
   std::vector<store::StepRecord> records;
   for (graph::StepIndex step = 0; step < graph_.workflow().steps.size(); ++step) {
@@ -68,7 +68,7 @@ std::vector<store::StepRecord> Reporter::steps(const controller::Controller& con
   return records;
 }
 
-Duration Reporter::refresh(const controller::Controller& controller, Instant now) {
+std::optional<Duration> Reporter::refresh(const controller::Controller& controller, Instant now) {
   if (now < next_refresh_) return next_refresh_ - now;
   const std::vector<store::StepRecord> records = steps(controller);
   const std::string counts = describe(total_of(records));
@@ -95,15 +95,14 @@ Duration Reporter::refresh(const controller::Controller& controller, Instant now
   return next_refresh_ - now;
 }
 
-void Reporter::submitted(const controller::Batch& batch, const protocol::Submission& submission) {
+void Reporter::submitted(const controller::Submission& submission) {
   const std::string request = describe(submission.request);
-  std::string what =
-      batch.is_local ? fmt::format("started {}", count_of(static_cast<std::size_t>(batch.jobs), "local job"))
-      : batch.jobs == 1 ? fmt::format("submitted job {}", batch.job_id)
-                        : fmt::format("submitted array {} of {} jobs", batch.job_id, batch.jobs);
-  if (batch.throttle > 0) what += fmt::format(", {} at a time", batch.throttle);
-  say(rationed(Level::news, "submitted " + batch.step, batch.is_local ? 1 : 5),
-      fmt::format("{}: {}{}", batch.step, what, request.empty() ? "" : fmt::format(" ({})", request)));
+  std::string what = submission.jobs == 1
+                         ? fmt::format("submitted job {}", submission.job_id)
+                         : fmt::format("submitted array {} of {} jobs", submission.job_id, submission.jobs);
+  if (submission.throttle > 0) what += fmt::format(", {} at a time", submission.throttle);
+  say(rationed(Level::news, "submitted " + submission.step, 5),
+      fmt::format("{}: {}{}", submission.step, what, request.empty() ? "" : fmt::format(" ({})", request)));
 }
 
 void Reporter::attempt_ended(const controller::Attempt& attempt) {
@@ -132,8 +131,8 @@ void Reporter::task_failed(graph::TaskIndex task, const controller::Attempt* las
       failure == nullptr ? id + " was cancelled" : fmt::format("{} failed: {}", id, failure->cause);
   const Level level = rationed(Level::failure, "failed " + std::string(graph::step_of(id)), 3);
   if (level == Level::failure && failure != nullptr && last != nullptr &&
-      try_stamp_of(session_.layout().log(last->job))) {
-    line += fmt::format(" (log: {})", display_path(session_.layout().log(last->job)));
+      try_stamp_of(last->log_path(session_.layout()))) {
+    line += fmt::format(" (log: {})", display_path(last->log_path(session_.layout())));
   }
   say(level, line);
 }

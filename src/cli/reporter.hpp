@@ -5,7 +5,7 @@
 
 #include "console.hpp"
 #include "progress.hpp"
-#include "stint/runner/run.hpp"
+#include "stint/runner/session.hpp"
 
 namespace stint::cli {
 
@@ -22,8 +22,8 @@ class Reporter final : public runner::Display {
   std::size_t tasks_run() const { return tasks_run_; }
 
   void started() override;
-  Duration refresh(const controller::Controller& controller, Instant now) override;
-  void submitted(const controller::Batch& batch, const protocol::Submission& submission) override;
+  std::optional<Duration> refresh(const controller::Controller& controller, Instant now) override;
+  void submitted(const controller::Submission& submission) override;
   void attempt_ended(const controller::Attempt& attempt) override;
   void task_failed(graph::TaskIndex task, const controller::Attempt* last) override;
   void notice(const std::string& text) override;

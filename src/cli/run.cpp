@@ -38,7 +38,7 @@ std::string first_line(const Project& project, const workflow::Settings& setting
   if (is_slurm)
     return fmt::format("running {} on Slurm, polling every {}", file,
                        format_duration(settings.queue_check_interval));
-  const local::Machine machine = local::this_machine(settings.site.local_cpus);
+  const protocol::Resources machine = local::this_machine(settings.site.local_cpus);
   return fmt::format("running {} on the local executor, with {} ({})", file,
                      describe(Request{.mem = machine.mem, .cpus = machine.cpus}), why);
 }
@@ -97,9 +97,9 @@ class RunCommand {
     record_results(*store::Store::in_memory([] {}));
     console_.keep_in(project_.layout().controller_log());
 
-    runner::Sleeper sleeper;
+    runner::RealEnvironment environment(*session);
     try {
-      return conclude(session, control(*session, sleeper));
+      return conclude(session, control(*session, environment));
     } catch (const Error& error) {
       greeting_.clear();
       greet();  // The parameters may be why a task is unknown.
@@ -111,7 +111,7 @@ class RunCommand {
   }
 
  private:
-  RunReport control(runner::Session& session, runner::Sleeper& sleeper) {
+  RunReport control(runner::Session& session, runner::Environment& environment) {
     const Instant began = steady_now();
     store::Store& store = session.store();
     // The published copy can lag behind a controller that was killed.
@@ -146,9 +146,16 @@ class RunCommand {
         std::make_unique<graph::Graph>(*workflow_, session.files(), store, project_.graph_options(&store));
     Reporter reporter(
         console_, *graph_, session, [this] { greet(); }, [this] { start(); });
-    RunReport report{runner::run(
-        session, *graph_, reporter, sleeper,
-        {.all_local = !is_slurm, .continues_run = continues, .once = once, .is_partial = is_partial})};
+    runner::RunOptions options =
+        session.run_options(*workflow_, is_slurm ? controller::Venue::scheduler : controller::Venue::machine);
+    options.continues_run = continues;
+    options.run_once = once;
+    options.is_partial = is_partial;
+    session.outlast_full_disk([this](const std::string& text) { console_.say(Level::warning, text); });
+    runner::outwait_forgotten_jobs(session, reporter, environment);
+    RunReport report{environment.stop_signal() != 0
+                         ? Ending::stopped_by_signal
+                         : runner::run(store, *graph_, environment, reporter, options)};
     if (report.ending == Ending::succeeded && !unfinished_steps.empty())
       keep_unfinished(session, *graph_, unfinished_steps);
     std::vector<store::StepRecord> steps;
@@ -157,7 +164,7 @@ class RunCommand {
       if (workflow_->steps[step].run) report.scripts_done += count_in(graph_->counts(step), TaskState::done);
     }
     report.total = total_of(steps);
-    report.signal = sleeper.stop_signal();
+    report.signal = environment.stop_signal();
     report.tasks_run = reporter.tasks_run();
     report.elapsed = steady_now() - began;
     // Cron goes on calling after the end.

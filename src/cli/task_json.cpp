@@ -12,8 +12,7 @@ using expr::Value;
 Value as_json(const store::TaskRecord& task, const protocol::Layout& layout) {
   const auto seconds = [](double amount) { return number(std::round(amount * 1000) / 1000); };
   expr::List attempts;
-  for (std::size_t i = 0; i < task.attempts.size(); ++i) {
-    const controller::Attempt& attempt = task.attempts[i];
+  for (const controller::Attempt& attempt : task.attempts) {
     const Request& request = attempt.request;
     const protocol::Measurement& measured = attempt.measurement;
     const bool is_measured = measured.wall > Duration(0);
@@ -30,14 +29,14 @@ Value as_json(const store::TaskRecord& task, const protocol::Layout& layout) {
                          : Value()},
         {"wall_s", is_measured ? seconds(measured.wall.count()) : Value()},
         {"cpu_s", is_measured ? seconds(measured.cpu.count()) : Value()},
-        {"submitted_at", seconds(task.submitted_at[i])},
+        {"submitted_at", seconds(attempt.sent_at)},
         {"started_at", measured.started_at > 0 ? seconds(measured.started_at) : Value()},
         {"host", text_or_null(attempt.host)},
         {"exit_status", attempt.exit_status ? number(*attempt.exit_status) : Value()},
         {"cause", text_or_null(attempt.cause)},
         {"why", text_or_null(attempt.why)},
         {"sizing", text_or_null(attempt.sizing)},
-        {"log", Value::text(layout.log(attempt.job))},
+        {"log", Value::text(attempt.log_path(layout))},
     }));
   }
   return object({{"id", Value::text(task.id)},

@@ -1,5 +1,6 @@
 stint_part(controller
-  SOURCES arrivals.cpp backlog.cpp budget.cpp cancel.cpp cluster_readers.cpp cluster_value.cpp controller.cpp
-          dispatcher.cpp evidence.cpp file_records.cpp packing.cpp reports.cpp retry.cpp reuse.cpp
-          site_picture.cpp sizer.cpp tracker.cpp verdicts.cpp
-  USES graph sizing)
+  SOURCES active_work.cpp attempt_recorder.cpp budget.cpp cancellations.cpp canceller.cpp cluster_readers.cpp
+          cluster_value.cpp controller.cpp evidence.cpp exit.cpp feeder.cpp file_records.cpp job_arrays.cpp
+          monitor.cpp output_waiter.cpp placement.cpp provisioner.cpp ready_queue.cpp records.cpp retry.cpp route.cpp
+          site_picture.cpp sizer.cpp submissions.cpp tracker.cpp
+  USES graph sizing protocol)

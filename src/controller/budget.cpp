@@ -4,48 +4,49 @@
 
 namespace stint::controller {
 
-std::optional<std::int64_t> Budget::limit(std::string_view name) const {
-  const auto found = limits_.find(name);
-  return found == limits_.end() ? std::nullopt : std::optional(found->second);
-}
-
-std::vector<std::string> Budget::exceeded() const {
-  std::vector<std::string> names;
-  for (const auto& [name, amount] : limits_) {
-    if (tracker_.usage(name) > amount) names.push_back(name);
+Demand demand_of(const Request& request) {
+  Demand demand{{jobs_limit, 1}};
+  for (const auto& [name, amount] : graph::usage_of(request, {})) {
+    if (amount > 0) demand.emplace_back(LimitId::named(name), amount);
   }
-  return names;
+  return demand;
 }
 
-Budget::Room Budget::room_for(const Demand& demand, const Demand& released) const {
+std::int64_t Budget::limit(const LimitId& id) const {
+  const auto found = limits_.find(id);
+  const std::int64_t most = found == limits_.end() ? no_limit : found->second;
+  return id == jobs_limit ? std::min({tolerated_jobs_, job_cap_, most}) : most;
+}
+
+Budget::Room Budget::room_for(const Demand& demand) const {
   Room room;
-  for (const auto& [name, amount] : demand) {
-    const auto most = limit(name);
-    if (!most || name == "jobs") continue;
-    const std::int64_t held =
-        tracker_.usage(name) - (workflow::is_built_in_limit(name) ? amount_in(released, name) : 0);
-    room.free = std::min(room.free, std::max<std::int64_t>(0, *most - held) / amount);
-    room.full = std::min(room.full, *most / amount);
+  for (const auto& [id, amount] : demand) {
+    if (id == jobs_limit) continue;
+    if (free(id) < amount && !room.obstacle) room.obstacle = id;
+    room.free = std::min(room.free, std::max<std::int64_t>(0, free(id)) / amount);
+    room.full = std::min(room.full, limit(id) / amount);
   }
   return room;
 }
 
+std::optional<LimitId> Budget::obstacle(const Allocation& allocation, const Demand& demand) const {
+  for (const auto& [id, amount] : demand) {
+    if (work_.usage_with(allocation, id, amount) > limit(id)) return id;
+  }
+  return std::nullopt;
+}
+
 std::string Budget::why_never(const Demand& demand) const {
-  for (const auto& [name, amount] : demand) {
-    const auto most = limit(name);
-    const auto configured = configured_.find(name);
-    if (configured != configured_.end() && amount > std::max(*most, configured->second))
-      return graph::describe_excess(name, amount, *most);
+  for (const auto& [id, amount] : demand) {
+    const auto configured = configured_.find(id);
+    if (configured != configured_.end() && amount > std::max(limits_.at(id), configured->second))
+      return graph::describe_excess(id.words(), amount, limits_.at(id));
   }
   return {};
 }
 
-std::int64_t Budget::job_window() const {
-  return std::min({tolerated_jobs_, job_cap_, limit("jobs").value_or(unlimited)});
-}
-
 void Budget::note_refusal(std::int64_t jobs, Instant now) {
-  tolerated_jobs_ = std::max<std::int64_t>(1, std::min(jobs, job_window()) / 2);
+  tolerated_jobs_ = std::max<std::int64_t>(1, std::min(jobs, limit(jobs_limit)) / 2);
   refused_at_ = now;
 }
 

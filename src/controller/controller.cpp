@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
-#include "arrivals.hpp"
-#include "dispatcher.hpp"
+#include "output_waiter.hpp"
+#include "placement.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
 
@@ -14,15 +13,14 @@ namespace stint::controller {
 namespace {
 
 using graph::TaskIndex;
-using Change = Tracker::Change;
 
 constexpr Duration commit_interval{0.5};
-constexpr int launch_failures_to_stop = 3;
 
-workflow::Limits limits_of(const workflow::Workflow& workflow, const Options& options) {
-  workflow::Limits limits = workflow.settings.limits;
-  limits[Budget::machine_cpus] = options.machine_cpus;
-  limits[Budget::machine_mem] = options.machine_mem.count();
+LimitAmounts limits_of(const workflow::Workflow& workflow, const protocol::Resources& machine) {
+  LimitAmounts limits{{{LimitId::Kind::machine_cpus}, machine.cpus},
+                      {{LimitId::Kind::machine_mem}, machine.mem.count()},
+                      {{LimitId::Kind::machine_gpus}, machine.gpus}};
+  for (const auto& [name, amount] : workflow.settings.limits) limits[LimitId::named(name)] = amount;
   return limits;
 }
 
@@ -30,199 +28,215 @@ std::string describe(const protocol::CancelRequest& request) {
   return request.selectors.empty() ? "the run" : printable(join(request.selectors, ", "));
 }
 
-}  // namespace
-
-class Controller::Parts {
+/// Passes what happens in the tracker on to the graph, and what the graph has ready on to the queue.
+class GraphController final : public Controller {
  public:
-  Parts(graph::Graph& tasks, Ports given, Observer& listener, Options chosen, Instant now)
-      : graph(tasks),
-        workflow(tasks.workflow()),
-        ports(std::move(given)),
-        observer(listener),
-        options(std::move(chosen)),
-        tracker(ports, {workflow.folder, workflow.settings.file_wait, !options.continues_run}),
-        findings(ports.journal.findings()),
-        budget(tracker, limits_of(workflow, options), findings.tolerated_jobs),
-        sizer(graph, ports, budget, observer, options),
-        dispatcher(graph, ports, tracker, budget, sizer, options),
-        arrivals(workflow, ports),
-        launch_failures(workflow.steps.size()),
-        committed_at(now) {
-    if (const auto most = workflow.settings.site.max_jobs; most && !options.all_local) budget.cap_jobs(*most);
-    for (const auto& [name, amount] : ports.journal.changed_limits()) budget.set(name, amount);
-    for (UnseenOutputs& outputs : ports.journal.unseen()) {
-      graph.adopt(outputs.task, TaskState::running);
-      arrivals.adopt(std::move(outputs), now);
+  GraphController(graph::Graph& graph, Ports ports, Observer& observer, Options options, Instant now)
+      : graph_(graph),
+        ports_(std::move(ports)),
+        observer_(observer),
+        options_(std::move(options)),
+        tracker_(ports_, workflow_.folder, workflow_.settings.file_wait, !options_.continues_run, now),
+        budget_(tracker_.work(), limits_of(workflow_, options_.machine),
+                options_.venue == Venue::scheduler ? workflow_.settings.site.max_jobs : std::nullopt,
+                findings_.tolerated_jobs),
+        committed_at_(now) {
+    // A wrapper job hands the same run over to a copy of itself, whose variables differ only in passing.
+    if (findings_.environment != 0) options_.environment = findings_.environment;
+    for (const auto& [limit, amount] : ports_.journal.changed_limits()) budget_.set(limit, amount);
+    for (UnseenOutputs& outputs : ports_.journal.unseen()) {
+      graph_.adopt(outputs.task, TaskState::running);
+      outputs_.adopt(std::move(outputs), now);
     }
-    if (const auto earlier = ports.journal.cancellation()) {
-      observer.notice(
+    if (const auto earlier = ports_.journal.cancellation()) {
+      observer_.notice(
           fmt::format("{} was cancelled, and stays so until a plain `stint run`", describe(*earlier)));
       remember(*earlier);
     }
-    tracker.adopt(now);
-    if (options.is_brief) await_overdue_poll(now);
-    tracker.listen(now, true);
-    hear(now);
+    if (options_.run_once) await_overdue_poll(now);
+    tracker_.listen(now, true);
+    handle_events(now);
     look_for_outputs(now);
-    graph.advance();
-    graph.refuse_mistakes();
-    for (const std::string& selector : graph.forced()) ports.journal.force(selector);
+    graph_.advance();
+    graph_.refuse_mistakes();
+    for (const std::string& selector : graph_.forced()) ports_.journal.force(selector);
     point_out_outdated_jobs();
-    for (graph::StepIndex step = 0; step < workflow.steps.size(); ++step) {
-      const std::string name = limit_of_step(workflow.steps[step].name);
-      if (const auto most = graph.peek_max_parallel(step); most && !budget.limit(name))
-        budget.set(name, *most);
+    for (graph::StepIndex step = 0; step < workflow_.steps.size(); ++step) {
+      const LimitId limit{LimitId::Kind::step, workflow_.steps[step].name};
+      if (const auto most = graph_.peek_max_parallel(step); most && !budget_.limits().contains(limit))
+        budget_.set(limit, *most);
     }
-    for (const std::string& name : budget.exceeded()) rebalance(name);
-    for (const TaskIndex task : graph.take_ready()) admit(task, true);
+    for (const auto& [limit, amount] : budget_.limits()) {
+      if (tracker_.work().usage(limit) > amount) rebalance(limit);
+    }
+    for (const TaskIndex task : graph_.take_ready()) admit(task, true);
     note_changed_tasks();
   }
 
-  bool turn(Instant now, bool read_inbox) {
-    tracker.listen(now, read_inbox);
-    if (awaits_poll_until && now >= *awaits_poll_until) awaits_poll_until.reset();
-    bool eventful = false;
-    for (bool again = true; again; eventful |= again) {
-      again = hear(now);
+  bool turn(Instant now, bool read_inbox) override {
+    tracker_.listen(now, read_inbox);
+    if (awaits_poll_until_ && now >= *awaits_poll_until_) awaits_poll_until_.reset();
+    bool is_eventful = false;
+    for (bool again = true; again; is_eventful |= again) {
+      again = handle_events(now);
       again |= look_for_outputs(now);
-      if (graph.needs_cluster()) sizer.knows_cluster(now);
-      graph.advance();
+      if (graph_.needs_cluster()) sizer_.knows_cluster(now);
+      graph_.advance();
       pass_on_notices();
-      for (const TaskIndex task : graph.take_ready()) {
+      for (const TaskIndex task : graph_.take_ready()) {
         admit(task, true);
         again = true;
       }
       note_changed_tasks();
-      if (again) continue;
-      if (is_stopping) {
-        while (!tracker.lingerers().empty()) tracker.dismiss(tracker.lingerers().back());
-      } else {
-        again = dispatcher.reuse_jobs(now);
-        again = again || dispatcher.dispatch(now);
-      }
+      again = again || (!is_stopping_ && placement_.place(now));
     }
-    if (is_finished()) {
-      graph.fail_deadlocked();
+    if (is_stopping_ || has_no_work()) dismiss_idle_workers();
+    if (is_finished()) graph_.fail_deadlocked();
+    if (is_finished() || must_commit_ || tracker_.submissions().has_unsent() ||
+        now - committed_at_ >= commit_interval)
       commit(now);
-    } else if (must_commit || now - committed_at >= commit_interval) {
-      commit(now);
-    }
-    return eventful;
+    return is_eventful;
   }
 
-  void commit(Instant now) {
+  void commit(Instant now) override {
     note_changed_tasks();
-    for (const auto& [task, why] : graph.take_bad_results()) ports.journal.redo_next_run(task, why);
-    if (tracker.needs_commit()) {
-      tracker.commit(now);
-      committed_at = now;
+    for (const auto& [task, why] : graph_.take_bad_results()) ports_.journal.redo_next_run(task, why);
+    if (tracker_.needs_commit()) {
+      tracker_.commit(now);
+      committed_at_ = now;
     }
-    must_commit = false;
+    must_commit_ = false;
     // Temporary files are deleted only after their readers' success is committed.
-    graph.delete_spent_files();
+    graph_.delete_spent_files();
     pass_on_notices();
-    if (ports.journal.has_changes()) tracker.commit(now);
+    if (ports_.journal.has_changes()) tracker_.commit(now);
   }
 
-  bool is_finished() const {
-    return tracker.is_empty() && arrivals.is_empty() &&
-           (is_stopping || (dispatcher.is_empty() && !graph.needs_cluster() && graph.is_idle()));
+  void wind_down() override {
+    is_stopping_ = is_leaving_ = true;
+    tracker_.cancellations().stop(
+        [](const Allocation& held, const Attempt&) { return held.submission.venue == Venue::machine; }, false,
+        true);
   }
 
-  void stop_submitting() {
-    if (std::exchange(is_stopping, true)) return;
-    tracker.recall([](const Batch&, int) { return true; });
+  bool is_finished() const override { return has_no_work() && !awaits_answer(); }
+  bool awaits_answer() const override { return tracker_.awaits_answer(); }
+  bool is_deciding() const override { return tracker_.is_deciding() || awaits_poll_until_; }
+  bool has_tasks_here() const override { return tracker_.work().usage({LimitId::Kind::machine_cpus}) > 0; }
+  void check_invariants() const override { tracker_.work().check_invariants(); }
+
+  bool has_work_in_hand() const override {
+    return tracker_.is_deciding() || !outputs_.is_empty() ||
+           (!is_stopping_ && (placement_.is_delaying() || graph_.needs_cluster()));
   }
 
-  graph::Graph& graph;
-  const workflow::Workflow& workflow;
-  Ports ports;
-  Observer& observer;
-  Options options;
-  Tracker tracker;
-  Findings findings;
-  Budget budget;
-  Sizer sizer;
-  Dispatcher dispatcher;
-  Arrivals arrivals;
-  std::vector<int> launch_failures;
-  std::vector<std::string> cancelled;  ///< Selectors.
-  Instant committed_at;
-  std::optional<Instant> awaits_poll_until;
-  bool is_stopping = false;
-  bool cancels_all = false;
-  bool owes_answer = false;  ///< To `stint cancel`.
-  std::string cancel_trouble;
-  bool must_commit = false;
+  bool feeds_workers() const override {
+    return std::ranges::any_of(tracker_.work().workers(), [](const Allocation* worker) {
+      return worker->submission.venue == Venue::scheduler;
+    });
+  }
+
+  std::vector<const Submission*> submissions() const override {
+    std::vector<const Submission*> open;
+    for (const auto& entry : tracker_.work().submissions()) {
+      if (entry.second.open_count() > 0) open.push_back(&entry.second);
+    }
+    return open;
+  }
 
  private:
+  bool has_no_work() const {
+    return tracker_.work().attempt_count() == 0 && outputs_.is_empty() &&
+           (is_stopping_ || (ready_.is_empty() && !graph_.needs_cluster() && graph_.is_idle()));
+  }
+
+  /// One that is still queued keeps its place for the next controller, if there is to be one.
+  void dismiss_idle_workers() {
+    std::vector<Allocation*> idle = tracker_.work().workers();
+    std::erase_if(idle, [&](const Allocation* worker) {
+      return !worker->attempts().empty() || (is_leaving_ && worker->is<Allocation::Pending>());
+    });
+    tracker_.cancellations().dismiss(idle);
+  }
+
+  void withdraw(const std::function<bool(const LiveSubmission&)>& applies) {
+    for (auto& entry : tracker_.work().submissions()) {
+      if (applies(entry.second)) tracker_.cancellations().withdraw(entry.second.allocations());
+    }
+  }
+
   void pass_on_notices() {
-    for (const std::string& text : graph.take_notices()) observer.notice(text);
+    for (const std::string& text : graph_.take_notices()) observer_.notice(text);
   }
 
   void point_out_outdated_jobs() {
-    std::set<std::string_view> steps;
-    for (const Batch* batch : tracker.batches()) {
-      const auto step = workflow.find_step(batch->step);
-      if (!step || !workflow.steps[*step].run || sizer.evidence(*step).script() == batch->script ||
-          !steps.insert(batch->step).second)
+    for (const auto& [name, evidence] : adopted_steps_) {
+      const auto step = workflow_.find_step(name);
+      if (!step || !workflow_.steps[*step].run || sizer_.evidence(*step).script() == evidence ||
+          tracker_.work().attempt_count() == 0)
         continue;
-      observer.notice(
+      observer_.notice(
           fmt::format("step `{0}` has jobs in flight with its earlier script, and their tasks run again once "
                       "those end; to skip the wait, cancel `{0}` and run again",
-                      batch->step));
+                      name));
     }
   }
 
   /// Under cron, other workflows may take every turn to poll, and this one would never hear of a dead job.
   void await_overdue_poll(Instant now) {
-    const Duration patience = 2 * workflow.settings.queue_check_interval;
-    for (const Batch* batch : tracker.batches()) {
-      const Duration unseen_for(ports.wall_clock() - std::max(findings.polled_at, batch->submitted_at));
+    const Duration patience = 2 * workflow_.settings.queue_check_interval;
+    for (const Submission* submission : submissions()) {
+      const Duration unseen_for(ports_.wall_clock() -
+                                std::max(findings_.polled_at, submission->submitted_at));
       // It may just miss one turn, be left out of the next one's sacct call, and be answered in the third.
-      if (!batch->is_local && unseen_for > patience) awaits_poll_until = now + 2 * patience;
+      if (submission->venue == Venue::scheduler && unseen_for > patience)
+        awaits_poll_until_ = now + 2 * patience;
     }
   }
 
-  void keep_findings(const Tracker::News& news) {
-    if (news.has_polled) awaits_poll_until.reset();
-    const bool notes_poll = news.has_polled && options.is_brief;
-    if (!notes_poll && budget.tolerated_jobs() == findings.tolerated_jobs.value_or(Budget::unlimited)) return;
-    findings = {budget.tolerated_jobs(), notes_poll ? ports.wall_clock() : findings.polled_at};
-    ports.journal.put_findings(findings);
+  void keep_findings(const Events& events) {
+    if (events.has_polled) awaits_poll_until_.reset();
+    const bool notes_poll = events.has_polled && options_.run_once;
+    if (!notes_poll && events.accepted.empty() && !events.refused_at) return;
+    findings_ = {budget_.tolerated_jobs(), notes_poll ? ports_.wall_clock() : findings_.polled_at,
+                 options_.environment};
+    ports_.journal.put_findings(findings_);
   }
 
-  bool hear(Instant now) {
-    Tracker::News news = tracker.take_news();
-    for (const std::string& text : news.notices) observer.notice(text);
-    if (news.refused_at) {
-      budget.note_refusal(*news.refused_at, now);
-      sizer.note_submit_limit();
+  bool handle_events(Instant now) {
+    Events events = tracker_.take_events();
+    for (const std::string& text : events.notices) observer_.notice(text);
+    if (events.refused_at) {
+      budget_.note_refusal(*events.refused_at, now);
+      sizer_.note_submit_limit();
     }
-    for (const auto& [batch, submission] : news.accepted) {
-      if (!batch.is_local) budget.note_acceptance(now);
-      must_commit |= !batch.is_local;  // With its id saved, a job keeps its place in the queue after a crash.
-      observer.submitted(batch, submission);
+    for (const Submission& submission : events.accepted) {
+      if (submission.venue == Venue::machine) continue;
+      budget_.note_acceptance(now);
+      must_commit_ = true;  // With its id saved, a job keeps its place in the queue after a crash.
+      observer_.submitted(submission);
     }
-    keep_findings(news);
-    for (const Tracker::Observed& observed : news.observations) {
-      if (const auto step = workflow.find_step(observed.step))
-        sizer.observe(*step, observed.resource, observed.observation);
+    keep_findings(events);
+    for (const Events::Observed& observed : events.observations) {
+      if (const auto step = workflow_.find_step(observed.step))
+        sizer_.observe(*step, observed.resource, observed.observation);
     }
-    for (Change& change : news.changes) apply(change, now);
-    for (const protocol::LimitRequest& request : news.limit_requests) change_limit(request);
-    for (const protocol::CancelRequest& request : news.cancel_requests) cancel(request, now);
-    for (const protocol::Cancelled& answer : news.cancellations) {
-      if (!answer.left.empty()) observer.notice(cancel_trouble = describe_uncancelled(answer));
+    for (Change& change : events.changes) apply(change, now);
+    for (const Start& start : events.starts) {
+      if (failures_.note(start))
+        withdraw([&](const LiveSubmission& other) { return other.origin == start.origin; });
     }
-    if (owes_answer && !tracker.awaits_answer()) {
-      ports.journal.answer_cancel(cancel_trouble);
-      owes_answer = false;
-      must_commit = true;
+    for (const protocol::LimitRequest& request : events.limit_requests) change_limit(request);
+    for (const protocol::CancelRequest& request : events.cancel_requests) cancel(request);
+    if (!events.cancel_trouble.empty()) observer_.notice(events.cancel_trouble);
+    if (cancel_answer_ && !events.cancel_trouble.empty()) cancel_answer_ = events.cancel_trouble;
+    if (cancel_answer_ && !awaits_answer()) {
+      ports_.journal.answer_cancel(*std::exchange(cancel_answer_, std::nullopt));
+      must_commit_ = true;
     }
-    const bool has_requests = !news.limit_requests.empty() || !news.cancel_requests.empty();
-    must_commit |= has_requests;
-    return has_requests || !news.changes.empty() || !news.accepted.empty();
+    const bool has_requests = !events.limit_requests.empty() || !events.cancel_requests.empty();
+    must_commit_ |= has_requests;
+    return has_requests || !events.changes.empty() || !events.accepted.empty() || !events.starts.empty();
   }
 
   void apply(Change& change, Instant now) {
@@ -231,144 +245,144 @@ class Controller::Parts {
       case Change::Kind::queued:
       case Change::Kind::running: {
         const TaskState state = change.kind == Change::Kind::queued ? TaskState::queued : TaskState::running;
-        if (change.task) return graph.set_state(*change.task, state);
-        graph.lock_outputs(attempt.task, attempt.outputs);
-        return graph.adopt(attempt.task, state);
+        if (change.task) return graph_.set_state(*change.task, state);
+        adopted_steps_.emplace(graph::step_of(attempt.task), attempt.evidence);
+        graph_.lock_outputs(attempt.task, attempt.outputs);
+        return graph_.adopt(attempt.task, state);
       }
-      case Change::Kind::succeeded_late: return dispatcher.note_late_success(attempt.task);
+      case Change::Kind::succeeded_late: return ready_.note_late_success(attempt.task);
       case Change::Kind::returned: break;
       case Change::Kind::ended:
-        observer.attempt_ended(attempt);
-        count_launch_failures(change);
+        observer_.attempt_ended(attempt);
         if (attempt.outcome == Outcome::ok) {
-          Arrivals::Success success{{attempt.task, std::move(change.outputs)}, change.task, change.version};
-          if (arrivals.admit(success, now)) finish(success);
+          OutputWaiter::Success success{
+              {attempt.task, std::move(change.outputs)}, change.task, change.version};
+          if (outputs_.admit(success, now)) finish(success);
           return;
         }
     }
-    change.task ? admit(*change.task, false) : graph.release(attempt.task);
+    change.task ? admit(*change.task, false) : graph_.release(attempt.task);
   }
 
-  void count_launch_failures(const Change& change) {
-    const auto step = workflow.find_step(graph::step_of(change.attempt.task));
-    if (!step) return;
-    launch_failures[*step] = change.failed_to_launch ? launch_failures[*step] + 1 : 0;
-    if (launch_failures[*step] != launch_failures_to_stop) return;
-    dispatcher.abandon(*step, fmt::format("{} jobs of its step in a row could not start; of the last, {}",
-                                          launch_failures_to_stop, change.attempt.cause));
-    tracker.recall([&](const Batch& batch, int) { return batch.step == workflow.steps[*step].name; });
-  }
-
-  void finish(const Arrivals::Success& success) {
-    if (!success.task) return graph.release(success.outputs.task);
-    dispatcher.take_last_attempt(*success.task);
-    if (success.unseen.empty()) return graph.finish(*success.task, success.version);
-    graph.fail(*success.task,
-               {fmt::format("it made `{}`, but that does not show on this host", printable(success.unseen)),
-                "hint: write it to storage that all hosts share, or raise `file_wait`; the next run takes it "
-                "if it shows by then"});
+  void finish(const OutputWaiter::Success& success) {
+    if (!success.task) return graph_.release(success.outputs.task);
+    ready_.take_last_attempt(*success.task);
+    if (success.unseen.empty()) return graph_.finish(*success.task, success.version);
+    graph_.fail(
+        *success.task,
+        {fmt::format("it made `{}`, but that does not show on this host", printable(success.unseen)),
+         "hint: write it to storage that all hosts share, or raise `file_wait`; the next run takes it "
+         "if it shows by then"});
   }
 
   bool look_for_outputs(Instant now) {
-    const std::vector<Arrivals::Success> arrived = arrivals.take_arrived(now);
-    for (const Arrivals::Success& success : arrived) finish(success);
+    const std::vector<OutputWaiter::Success> arrived = outputs_.take_arrived(now);
+    for (const OutputWaiter::Success& success : arrived) finish(success);
     return !arrived.empty();
   }
 
   void admit(TaskIndex task, bool is_new) {
-    if (cancels_all || graph::selects_any(cancelled, graph.id(task))) return graph.cancel(task);
-    if (!graph.is_accepted(task)) return dispatcher.admit(task, is_new);
-    const auto accepted = graph.accept(task);
+    if (cancels_all_ || graph::selects_any(cancelled_, graph_.id(task))) return graph_.cancel(task);
+    if (!graph_.is_accepted(task)) return ready_.admit(task, is_new);
+    const auto accepted = graph_.accept(task);
     if (!accepted) return;
-    const Digest version = accepted->version ? *accepted->version : ports.random();
-    ports.journal.complete(graph.id(task), {accepted->fingerprint, version}, accepted->result);
-    graph.finish(task, version);
+    const Digest version = accepted->version ? *accepted->version : ports_.random();
+    ports_.journal.complete(graph_.id(task), {accepted->fingerprint, version}, accepted->result);
+    graph_.finish(task, version);
   }
 
   void remember(const protocol::CancelRequest& request) {
-    cancels_all |= request.selectors.empty();
-    is_stopping |= cancels_all;
-    cancelled.insert(cancelled.end(), request.selectors.begin(), request.selectors.end());
+    cancels_all_ |= request.selectors.empty();
+    is_stopping_ |= cancels_all_;
+    cancelled_.insert(cancelled_.end(), request.selectors.begin(), request.selectors.end());
   }
 
-  void cancel(const protocol::CancelRequest& request, Instant now) {
+  void cancel(const protocol::CancelRequest& request) {
     const std::vector<std::string>& selectors = request.selectors;
-    observer.notice("cancelling " + describe(request));
-    owes_answer = true;
-    cancel_trouble.clear();
+    observer_.notice("cancelling " + describe(request));
+    cancel_answer_.emplace();
     remember(request);
-    tracker.cancel(selectors, now);
-    graph.advance();  // A task that has not been examined yet may be done, and a loop may be ready to expand.
-    for (graph::StepIndex step = 0; step < workflow.steps.size(); ++step) {
-      for (const TaskIndex task : graph.members(step)) {
+    tracker_.cancellations().cancel(selectors);
+    graph_
+        .advance();  // A task that has not been examined yet may be done, and a loop may be ready to expand.
+    for (graph::StepIndex step = 0; step < workflow_.steps.size(); ++step) {
+      for (const TaskIndex task : graph_.members(step)) {
         const bool is_meant =
-            selectors.empty() ? graph.is_ready(task) : graph::selects_any(selectors, graph.id(task));
-        if (is_meant && graph.state(task) == TaskState::waiting) graph.cancel(task);
+            selectors.empty() ? graph_.is_ready(task) : graph::selects_any(selectors, graph_.id(task));
+        if (is_meant && graph_.state(task) == TaskState::waiting) graph_.cancel(task);
       }
     }
-    dispatcher.forget_sizes();
+    ready_.forget_sizes();
   }
 
   void change_limit(const protocol::LimitRequest& request) {
-    observer.notice(fmt::format("the limit `{}` is now {}{}", printable(request.name), request.amount,
-                                request.name == "mem" ? "M" : ""));
-    ports.journal.put_limit(request.name, request.amount);
-    budget.set(request.name, request.amount);
-    dispatcher.forget_sizes();
-    rebalance(request.name);
+    observer_.notice(fmt::format("the limit `{}` is now {}{}", printable(request.limit.words()),
+                                 request.amount, request.limit.kind == LimitId::Kind::mem ? "M" : ""));
+    ports_.journal.put_limit(request.limit, request.amount);
+    budget_.set(request.limit, request.amount);
+    ready_.forget_sizes();
+    rebalance(request.limit);
   }
 
   /// A throttle cannot be changed safely, so the jobs that have not started go out again.
-  void rebalance(const std::string& limit) {
-    const bool is_exceeded = tracker.usage(limit) > budget.limit(limit);
-    tracker.recall([&](const Batch& batch, int unfinished) {
-      const bool is_throttled = batch.throttle > 0 && unfinished > batch.throttle && limit != "jobs";
-      return amount_in(batch.demand, limit) > 0 && (is_exceeded || is_throttled);
+  void rebalance(const LimitId& limit) {
+    const bool is_exceeded = tracker_.work().usage(limit) > budget_.limits().at(limit);
+    withdraw([&](const LiveSubmission& submission) {
+      const bool is_throttled = submission.throttle > 0 && limit != jobs_limit &&
+                                submission.open_count() > static_cast<std::size_t>(submission.throttle);
+      return ActiveWork::holds(submission, limit) && (is_exceeded || is_throttled);
     });
+    // Running workers hold it, and would go on taking tasks.
+    for (Allocation* worker : is_exceeded ? tracker_.work().workers() : std::vector<Allocation*>()) {
+      const Demand& held = worker->submission.demand;
+      worker->is_closing |= std::ranges::find(held, limit, &Demand::value_type::first) != held.end();
+    }
   }
 
   void note_changed_tasks() {
-    for (const TaskIndex task : graph.take_changed()) {
-      if (!graph.is_listed(task)) continue;
-      const graph::Failure* failure = graph.failure(task);
-      ports.journal.put_task({graph.id(task), graph.state(task), graph.reason(task),
-                              failure == nullptr ? "" : std::string_view(failure->detail)});
-      if (failure == nullptr && graph.state(task) != TaskState::cancelled) continue;
-      const std::optional<Attempt> last = dispatcher.take_last_attempt(task);
-      if (last && !last->has_reported()) graph.set_unfinished_aside(task);
-      observer.task_failed(task, last ? &*last : nullptr);
-      if (workflow.settings.fail_fast && !graph.is_tolerated(task)) stop_submitting();
+    for (const TaskIndex task : graph_.take_changed()) {
+      if (!graph_.is_listed(task)) continue;
+      const graph::Failure* failure = graph_.failure(task);
+      ports_.journal.put_task({graph_.id(task), graph_.state(task), graph_.reason(task),
+                               failure == nullptr ? "" : std::string_view(failure->detail)});
+      if (failure == nullptr && graph_.state(task) != TaskState::cancelled) continue;
+      const std::optional<Attempt> last = ready_.take_last_attempt(task);
+      if (last && !last->has_reported()) graph_.set_unfinished_aside(task);
+      observer_.task_failed(task, last ? &*last : nullptr);
+      if (workflow_.settings.fail_fast && !graph_.is_tolerated(task) && !std::exchange(is_stopping_, true))
+        withdraw([](const LiveSubmission&) { return true; });
     }
   }
+
+  graph::Graph& graph_;
+  const workflow::Workflow& workflow_ = graph_.workflow();
+  Ports ports_;
+  Observer& observer_;
+  Options options_;
+  Tracker tracker_;
+  Findings findings_ = ports_.journal.findings();
+  Budget budget_;
+  Sizer sizer_{graph_, ports_, budget_, observer_, options_};
+  ReadyQueue ready_{graph_, ports_.journal, budget_, sizer_};
+  StartFailures failures_;
+  Placement placement_{{graph_, ports_, options_, tracker_, budget_, sizer_, ready_, failures_}};
+  OutputWaiter outputs_{workflow_, ports_};
+  std::set<std::pair<std::string, Digest>> adopted_steps_;  ///< With the version of each.
+  std::vector<std::string> cancelled_;                      ///< Selectors.
+  std::optional<std::string> cancel_answer_;                ///< What `stint cancel` is still to be told.
+  Instant committed_at_;
+  std::optional<Instant> awaits_poll_until_;
+  bool is_stopping_ = false;
+  bool is_leaving_ = false;
+  bool cancels_all_ = false;
+  bool must_commit_ = false;
 };
 
-Controller::Controller(graph::Graph& graph, const Ports& ports, Observer& observer, Options options,
-                       Instant now)
-    : parts_(std::make_unique<Parts>(graph, ports, observer, std::move(options), now)) {}
-Controller::~Controller() = default;
+}  // namespace
 
-bool Controller::turn(Instant now, bool read_inbox) { return parts_->turn(now, read_inbox); }
-void Controller::commit(Instant now) { parts_->commit(now); }
-bool Controller::is_finished() const { return parts_->is_finished(); }
-const Tracker& Controller::tracker() const { return parts_->tracker; }
-
-void Controller::wind_down(Instant now) {
-  parts_->is_stopping = true;
-  parts_->tracker.stop_local_jobs(now);
-}
-
-bool Controller::is_deciding() const { return parts_->tracker.is_deciding() || parts_->awaits_poll_until; }
-
-bool Controller::has_work_in_hand() const {
-  return parts_->tracker.is_deciding() || !parts_->arrivals.is_empty() ||
-         (!parts_->is_stopping && (parts_->dispatcher.is_delaying() || parts_->graph.needs_cluster()));
-}
-
-bool Controller::expects_hand_over() const {
-  const std::vector<workflow::Step>& steps = parts_->workflow.steps;
-  return std::any_of(steps.begin(), steps.end(), [&](const workflow::Step& step) {
-    return step.reuse && parts_->tracker.jobs_of(step.name) > 0;
-  });
+std::unique_ptr<Controller> Controller::start(graph::Graph& graph, const Ports& ports, Observer& observer,
+                                              Options options, Instant now) {
+  return std::make_unique<GraphController>(graph, ports, observer, std::move(options), now);
 }
 
 }  // namespace stint::controller

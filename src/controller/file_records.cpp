@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"

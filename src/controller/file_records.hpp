@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stint/controller/tracker.hpp"
+#include "stint/controller/controller.hpp"
 
 namespace stint::controller {
 

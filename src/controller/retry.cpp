@@ -19,7 +19,9 @@ int count(std::span<const Attempt> past, Outcome outcome) {
                                         [&](const Attempt& attempt) { return attempt.outcome == outcome; }));
 }
 
-bool stopped_on_notice(const Attempt& attempt) { return attempt.cause == protocol::cause_of_stop_on_notice; }
+bool stopped_on_notice(const Attempt& attempt) {
+  return attempt.cause_kind == FailureCause::Kind::stopped_on_notice;
+}
 
 bool asked_to_resume(const workflow::Step& step, const Attempt& attempt) {
   return step.resume > 0 && attempt.outcome == Outcome::error &&

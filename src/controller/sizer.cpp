@@ -52,14 +52,14 @@ void Sizer::observe(graph::StepIndex step, sizing::Resource resource,
 
 bool Sizer::knows_cluster(Instant now) {
   if (cluster_) return true;
-  const Cluster* cluster = ports_.executor(options_.all_local).cluster(now);
+  const Cluster* cluster = ports_.executor(options_.venue).cluster(now);
   if (cluster == nullptr) return false;
   graph_.set_cluster(cluster_.emplace(cluster_value(*cluster)));
   return true;
 }
 
 const SitePicture* Sizer::picture_of(const std::string& name, Instant now) {
-  const Cluster* cluster = ports_.executor(false).cluster(now, name);
+  const Cluster* cluster = ports_.scheduler.cluster(now, name);
   if (cluster == nullptr) return nullptr;
   auto known = pictures_.find(name);
   if (known == pictures_.end() || known->second.reading() != cluster->reading) {
@@ -86,49 +86,55 @@ bool Sizer::reads_cluster_file(graph::StepIndex step) {
   return known->second;
 }
 
-Demand Sizer::demand_of(const workflow::Step& step, const Request& request, const Demand& uses) const {
-  Demand demand = graph::draws_of(request, uses);
-  demand.emplace_back(limit_of_step(step.name), 1);
-  if (options_.all_local || !step.local) demand.emplace_back("jobs", 1);
-  if (is_local(step)) {
-    demand.emplace_back(Budget::machine_cpus, std::min(request.total_cpus(), options_.machine_cpus));
-    demand.emplace_back(Budget::machine_mem, request.mem.value_or(Mebibytes()).count());
+Demand Sizer::uses_of(const workflow::Step& step, const graph::ResourceNeeds& ask, Venue venue) const {
+  using Kind = LimitId::Kind;
+  // This machine is no allocation that could hold the run's limits, so its attempts do.
+  Demand uses = venue == Venue::machine ? demand_of(ask.request) : Demand();
+  if (venue == Venue::machine) {
+    if (options_.venue != venue) uses.erase(uses.begin());  // `jobs` is about the scheduler's queue.
+    uses.push_back({{Kind::machine_cpus}, std::min(ask.request.total_cpus(), options_.machine.cpus)});
+    if (ask.request.mem) uses.push_back({{Kind::machine_mem}, ask.request.mem->count()});
+    if (ask.request.gpus > 0 && options_.machine.gpus > 0)
+      uses.push_back({{Kind::machine_gpus}, ask.request.gpus});
   }
-  std::erase_if(demand, [](const auto& entry) { return entry.second <= 0; });
-  return demand;
+  for (const auto& [pool, amount] : ask.uses) uses.emplace_back(LimitId::named(pool), amount);
+  uses.push_back({{Kind::step, step.name}, 1});
+  return uses;
 }
 
-sizing::Need Sizer::need_of(const graph::Ask& ask) const {
-  sizing::Need need{ports_.executor(false).as_understood(ask.request), ask.gpu_mem};
+sizing::Need Sizer::need_of(const graph::ResourceNeeds& ask) const {
+  sizing::Need need{ports_.scheduler.as_understood(ask.request), ask.gpu_mem};
   need.request.mem = ask.request.mem;  // It may have grown since it was taken from `sbatch_args`.
   return need;
 }
 
-Ceilings Sizer::ceilings_of(const graph::Ask& ask, const SitePicture* site) const {
+Ceilings Sizer::ceilings_of(const graph::ResourceNeeds& ask, const SitePicture* site) const {
   Ceilings ceilings;
   ceilings.lower_mem(ask.max_mem, "`max_mem`");
   ceilings.lower_time(ask.max_time, "`max_time`");
-  if (const auto limit = budget_.limit("mem"))
-    ceilings.lower_mem(Mebibytes(*limit / ask.request.node_count()), "the run's `mem` limit");
+  if (const std::int64_t limit = budget_.limit({LimitId::Kind::mem}); limit != Budget::no_limit)
+    ceilings.lower_mem(Mebibytes(limit / ask.request.node_count()), "the run's `mem` limit");
   if (site != nullptr) site->lower(ceilings, need_of(ask));
   return ceilings;
 }
 
 void Sizer::fit_to_machine(const workflow::Step& step, Request& request) {
   const Request wanted = request;
-  if (request.cpus) request.cpus = std::min(*request.cpus, options_.machine_cpus);
-  if (request.mem) request.mem = std::min(*request.mem, options_.machine_mem);
+  if (request.cpus) request.cpus = std::min(*request.cpus, options_.machine.cpus);
+  if (request.mem) request.mem = std::min(*request.mem, options_.machine.mem);
+  if (options_.machine.gpus > 0) request.gpus = std::min(request.gpus, options_.machine.gpus);
   if (request != wanted && steps_cut_to_fit_.insert(step.name).second) {
-    observer_.notice(fmt::format("step `{}` asks for {}, which is more than this machine has; it gets {}",
-                                 step.name, describe({.mem = wanted.mem, .cpus = wanted.cpus}),
-                                 describe({.mem = request.mem, .cpus = request.cpus})));
+    observer_.notice(
+        fmt::format("step `{}` asks for {}, which is more than this machine has; it gets {}", step.name,
+                    describe(Request{.mem = wanted.mem, .cpus = wanted.cpus, .gpus = wanted.gpus}),
+                    describe(Request{.mem = request.mem, .cpus = request.cpus, .gpus = request.gpus})));
   }
   request.partition.clear();
 }
 
-std::string Sizer::place(graph::Ask& ask, const SitePicture& site, Sized& sized) const {
+std::string Sizer::place(graph::ResourceNeeds& ask, const SitePicture& site, Sized& sized) const {
   if (!site.knows_nodes())
-    return ask.gpu_mem ? "`gpu_mem` needs the list of nodes, which Slurm does not give here; set `gpu_type`"
+    return ask.gpu_mem ? "`gpu_mem` needs the list of nodes, which this site keeps private; set `gpu_type`"
                        : "";
   const std::optional<sizing::Offer> offer = site.place(need_of(ask));
   if (!offer) return site.why_nothing_fits(need_of(ask));
@@ -159,46 +165,44 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
   const bool must_grow = std::any_of(past.begin(), past.end(), was_killed_for_size);
   const auto keeps_outputs = has_checkpoint(task);
   if (!keeps_outputs) return Withdrawn{};
-  // The warning before a time limit goes by the job's limit, so a task that checkpoints needs a job of its
-  // own.
-  Sized sized{.task = task,
-              .number = attempt_number(past),
-              .keeps_outputs = *keeps_outputs,
-              .runs_alone = must_grow || step.resume > 0};
+  const Venue venue = step.local ? Venue::machine : options_.venue;
+  const bool is_here = venue == Venue::machine;
+  Sized sized{.task = task, .number = attempt_number(past), .keeps_outputs = *keeps_outputs};
   learner.begin_task();
-  std::optional<graph::Ask> ask = graph_.size(task, sized.number, learner);
+  std::optional<graph::ResourceNeeds> ask = graph_.size(task, sized.number, learner);
   if (!ask) return Withdrawn{};
   Request& request = ask->request;
-  const protocol::Executor& executor = ports_.executor(is_local(step));
+  const protocol::Executor& executor = ports_.executor(venue);
   request.mem = executor.as_understood(request).mem;
   const Evidence::Question& mem = learner.question(sizing::Resource::memory);
   const Evidence::Question& time = learner.question(sizing::Resource::time);
   sized.sizing = graph_.last_sizing() + learner.explain();
   sized.mem_features = mem.features;
   sized.time_features = time.features;
+  sized.has_learned_time = time.was_asked;
   sized.may_grow = mem.was_asked && !ask->max_mem && !learner.wants_probes();
 
   const bool chooses = request.partition == automatic || ask->gpu_mem;
   const bool stretches_time = request.time && (step.pack != 1 || step.reuse);
   // The step's own options may name nodes.
   const std::string suspect = request.sbatch_args.empty() ? suspect_node(past) : "";
-  const bool is_placed = !is_local(step) && (chooses || stretches_time || must_grow || mem.was_asked ||
-                                             time.was_asked || !suspect.empty());
-  const bool may_be_banned = has_met_submit_limit_ && !is_local(step);
+  const bool is_placed = !is_here && (chooses || stretches_time || must_grow || mem.was_asked ||
+                                      time.was_asked || !suspect.empty());
+  const bool may_be_banned = has_met_submit_limit_ && !is_here;
   const SitePicture* site =
       is_placed || may_be_banned ? picture_of(executor.cluster_for(request), now) : nullptr;
   if ((is_placed && site == nullptr) || (reads_cluster_file(graph_.step(task)) && !knows_cluster(now)))
     return NeedsCluster{};
   if (const std::string ban = may_be_banned && site != nullptr ? site->ban_on(need_of(*ask)) : "";
       !ban.empty())
-    return Refusal{"Slurm takes no job of yours here, by the limit " + ban};
+    return Refusal{"the site takes no job of yours, by the limit " + ban};
   // Given several partitions, Slurm takes one in which the job fits.
   if (is_placed && !site->knows_nodes() && request.partition == automatic)
     request.partition = join(graph_.workflow().settings.partitions, ",");
 
   if (must_grow || mem.was_asked || time.was_asked) {
     // Without the amounts themselves, which may be just what does not fit.
-    graph::Ask bare = *ask;
+    graph::ResourceNeeds bare = *ask;
     if (mem.was_asked) bare.request.mem.reset();
     if (time.was_asked) bare.request.time.reset();
     const Ceilings ceilings = ceilings_of(bare, site);
@@ -209,7 +213,7 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
     if (!growth.dead_end.empty()) return Refusal{std::move(growth.dead_end)};
     sized.sizing += growth.explanation;
   }
-  if (is_local(step)) {
+  if (is_here) {
     fit_to_machine(step, request);
   } else if (chooses) {
     if (std::string why = place(*ask, *site, sized); !why.empty()) return Refusal{std::move(why)};
@@ -219,14 +223,17 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
     request.sbatch_args.push_back("--exclude=" + suspect);
     sized.sizing += fmt::format("node {} is left out, since the task failed there twice\n", suspect);
   }
-  const Demand demand = demand_of(step, request, ask->uses);
+  sized.uses = uses_of(step, *ask, venue);
+  Demand demand = is_here ? Demand() : demand_of(request);
+  demand.insert(demand.end(), sized.uses.begin(), sized.uses.end());
   if (std::string why = budget_.why_never(demand); !why.empty()) return Refusal{std::move(why)};
-  for (const auto& [name, amount] : demand) {
-    if (amount > budget_.limit(name).value_or(amount) && limits_in_the_way_.insert(name).second)
-      observer_.notice(fmt::format("`{}` waits until `stint limit` raises `{}`", graph_.id(task), name));
+  for (const auto& [limit, amount] : demand) {
+    if (amount > budget_.limit(limit) && limits_in_the_way_.insert(limit).second)
+      observer_.notice(
+          fmt::format("`{}` waits until `stint limit` raises `{}`", graph_.id(task), limit.words()));
   }
+  sized.route = route_of(step, request, must_grow, sized.longest_job, options_);
   sized.request = std::move(request);
-  sized.uses = std::move(ask->uses);
   return sized;
 }
 

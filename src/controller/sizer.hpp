@@ -6,6 +6,7 @@
 #include "budget.hpp"
 #include "evidence.hpp"
 #include "retry.hpp"
+#include "route.hpp"
 #include "site_picture.hpp"
 #include "stint/controller/controller.hpp"
 
@@ -15,16 +16,21 @@ namespace stint::controller {
 struct Sized {
   graph::TaskIndex task = 0;
   Request request;
-  Demand uses;
+  Demand uses;  ///< What its attempt takes of the limits.
+  Route route;
   int number = 1;
   bool keeps_outputs = false;
-  bool runs_alone = false;  ///< A kill in a shared job is retried in a job of its own.
-  bool may_grow = false;    ///< Its `mem` was learned, so it may be rounded up to share an array.
+  bool has_learned_time = false;
+  bool may_grow = false;  ///< Its `mem` was learned, so it may be rounded up to share an array.
   /// The longest job that its partition allows, if that matters and is limited.
   std::optional<std::chrono::minutes> longest_job;
   std::string sizing;
   std::vector<double> mem_features;
   std::vector<double> time_features;
+
+  protocol::Resources share() const {
+    return {request.total_cpus(), request.mem.value_or(Mebibytes()), request.gpus};
+  }
 };
 
 /// Turns what the workflow asks for into what a job asks for: learned, grown, and placed.
@@ -46,8 +52,6 @@ class Sizer {
   /// Ignored for a step whose evidence has not been read yet, since the journal has it.
   void observe(graph::StepIndex step, sizing::Resource resource, const sizing::Observation& observation);
 
-  bool is_local(const workflow::Step& step) const { return options_.all_local || step.local; }
-  Demand demand_of(const workflow::Step& step, const Request& request, const Demand& uses) const;
   /// Starts to read the `cluster` value if need be. False until that is done. It stays the same for the run.
   bool knows_cluster(Instant now);
   /// The scheduler has turned jobs down for their number, so its limit may be zero.
@@ -63,11 +67,12 @@ class Sizer {
   std::optional<bool> has_checkpoint(graph::TaskIndex task);
   /// Null while the cluster of this name is being read.
   const SitePicture* picture_of(const std::string& cluster, Instant now);
-  sizing::Need need_of(const graph::Ask& ask) const;
-  Ceilings ceilings_of(const graph::Ask& ask, const SitePicture* site) const;
+  sizing::Need need_of(const graph::ResourceNeeds& ask) const;
+  Ceilings ceilings_of(const graph::ResourceNeeds& ask, const SitePicture* site) const;
+  Demand uses_of(const workflow::Step& step, const graph::ResourceNeeds& ask, Venue venue) const;
   void fit_to_machine(const workflow::Step& step, Request& request);
   /// Picks the partition and the GPU type. Returns why nothing fits, if so.
-  std::string place(graph::Ask& ask, const SitePicture& site, Sized& sized) const;
+  std::string place(graph::ResourceNeeds& ask, const SitePicture& site, Sized& sized) const;
 
   graph::Graph& graph_;
   const Ports& ports_;
@@ -81,7 +86,7 @@ class Sizer {
   bool has_met_submit_limit_ = false;
   bool has_written_cluster_file_ = false;
   std::set<std::string> steps_cut_to_fit_;
-  std::set<std::string> limits_in_the_way_;  ///< Those that the user has been told of.
+  std::set<LimitId> limits_in_the_way_;  ///< Those that the user has been told of.
 };
 
 }  // namespace stint::controller

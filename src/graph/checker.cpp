@@ -86,7 +86,7 @@ class Prober {
     if (is_skipped || !knows_condition) return;
 
     Guesser guesser;
-    Ask ask;
+    ResourceNeeds ask;
     bool knows_request = true;
     for (std::size_t key = 0; key < step.amounts.size() && step.run; ++key) {
       knows_request &= attempt([&] { resources_.evaluate_amount(task, key, 1, guesser, ask); });
@@ -104,9 +104,9 @@ class Prober {
 
  private:
   /// Throws if the request can never fit the limits. A learned amount is cut to fit, so it passes.
-  void require_room(const workflow::Step& step, const Ask& ask, bool is_learned) const {
+  void require_room(const workflow::Step& step, const ResourceNeeds& ask, bool is_learned) const {
     if (trace_.is_probe) return;  // An error here would stop the tasks of other steps too.
-    for (const auto& [name, amount] : draws_of(ask.request, ask.uses)) {
+    for (const auto& [name, amount] : usage_of(ask.request, ask.uses)) {
       const auto limit = limits_.find(name);
       if (limit == limits_.end() || amount <= limit->second || (is_learned && name == "mem")) continue;
       const auto here = options_.machine.find(name);

@@ -91,15 +91,15 @@ void Graph::fail_deadlocked() {
 
 std::vector<TaskIndex> Graph::take_ready() { return parts_->examiner.take_ready(); }
 
-std::optional<Ask> Graph::size(TaskIndex task, int attempt, Learner& learner) {
+std::optional<ResourceNeeds> Graph::size(TaskIndex task, int attempt, Learner& learner) {
   return on_behalf_of(parts_->outcomes, task, [&] {
-    Ask ask;
+    ResourceNeeds ask;
     parts_->sizes.for_request(task, [&] { ask = parts_->resources.size(task, attempt, learner); });
     return ask;
   });
 }
 
-std::optional<Ask> Graph::peek(TaskIndex task, Learner& learner) {
+std::optional<ResourceNeeds> Graph::peek(TaskIndex task, Learner& learner) {
   return if_known(parts_->trace, [&] { return parts_->resources.size(task, 1, learner); });
 }
 

@@ -133,7 +133,7 @@ std::string ResourceKeys::filled_in(const expr::Node& node, std::string_view key
 }
 
 std::string ResourceKeys::evaluate_amount(TaskIndex task, std::size_t position, int attempt, Learner& learner,
-                                          Ask& ask) {
+                                          ResourceNeeds& ask) {
   const auto& node = tasks_.step_of(task).amounts[position];
   if (!node) return {};
   const workflow::AmountKey& key = workflow::amount_keys()[position];
@@ -156,10 +156,10 @@ std::string ResourceKeys::sbatch_argument(const expr::Template& text, TaskScope&
   return argument;
 }
 
-Ask ResourceKeys::size(TaskIndex task, int attempt, Learner& learner) {
+ResourceNeeds ResourceKeys::size(TaskIndex task, int attempt, Learner& learner) {
   const workflow::Step& step = tasks_.step_of(task);
   last_sizing_.clear();
-  Ask ask;
+  ResourceNeeds ask;
   for (std::size_t key = 0; key < step.amounts.size(); ++key) {
     last_sizing_ += evaluate_amount(task, key, attempt, learner, ask);
   }
@@ -195,7 +195,7 @@ std::int64_t ResourceKeys::max_parallel(StepIndex step) {
                                                                        Value::Kind::number, false)));
 }
 
-Draws draws_of(const Request& request, Draws uses) {
+LimitUsage usage_of(const Request& request, LimitUsage uses) {
   uses.insert(uses.end(), {{"cpus", request.total_cpus()},
                            {"mem", request.mem.value_or(Mebibytes()).count() * request.node_count()},
                            {"gpus", std::int64_t{request.gpus} * request.node_count()}});

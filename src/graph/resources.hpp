@@ -15,11 +15,12 @@ class ResourceKeys {
   ResourceKeys(const workflow::Workflow& workflow, const Options& options, Tasks& tasks, Trace& trace,
                Evaluator& evaluator);
 
-  Ask size(TaskIndex task, int attempt, Learner& learner);
+  ResourceNeeds size(TaskIndex task, int attempt, Learner& learner);
   /// The expressions of the last `size`, with their values filled in.
   const std::string& last_sizing() const { return last_sizing_; }
   /// Evaluates one amount, checks it, and puts it in `ask`. Returns its line of `last_sizing`.
-  std::string evaluate_amount(TaskIndex task, std::size_t position, int attempt, Learner& learner, Ask& ask);
+  std::string evaluate_amount(TaskIndex task, std::size_t position, int attempt, Learner& learner,
+                              ResourceNeeds& ask);
   /// One entry of `sbatch_args`. Throws if the scheduler must not be given it.
   std::string sbatch_argument(const expr::Template& text, TaskScope& scope);
   /// The step must have a `max_parallel`.

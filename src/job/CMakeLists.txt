@@ -1,5 +1,6 @@
 stint_part(job
-  SOURCES cgroup.cpp install.cpp launcher.cpp leftovers.cpp link_targets.cpp log.cpp member.cpp memory_gauge.cpp
-          mounts.cpp output_files.cpp permissions.cpp process.cpp process_tree.cpp recipients.cpp run.cpp scratch.cpp
-          script.cpp setup.cpp shift.cpp signals.cpp task_files.cpp variables.cpp watched_files.cpp witness.cpp
+  SOURCES attempt.cpp cgroup.cpp install.cpp launcher.cpp leftovers.cpp link_targets.cpp log.cpp memory_gauge.cpp
+          mounts.cpp output_files.cpp permissions.cpp process.cpp process_tree.cpp recipients.cpp scratch.cpp
+          script.cpp setup.cpp signals.cpp slot.cpp slot_process.cpp task_files.cpp task_queue.cpp variables.cpp
+          watched_files.cpp witness.cpp worker.cpp
   USES protocol)

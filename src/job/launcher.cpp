@@ -21,8 +21,8 @@ Variables own_variables() {
 /// Under Slurm, the node's GPUs may be other jobs', and a driver may make its files at first use.
 std::string job_gpu_option() {
   std::string option = gpu_option("/dev");
-  if (!environment_variable("SLURM_JOB_ID")) return option;
-  if (!environment_variable("SLURM_JOB_GPUS") && !environment_variable("SLURM_GPUS_ON_NODE")) return {};
+  if (own_job_id().submission.empty()) return option;
+  if (!job_has_gpus()) return {};
   return option.empty() ? "--nv" : option;
 }
 
@@ -46,7 +46,7 @@ Launcher::Launcher(std::string state_root)
 Command Launcher::prepare(const protocol::TaskSpec& task, const std::string& folder,
                           const std::string& result_path) {
   if (!scratch_) scratch_.emplace(state_root_);
-  scratch_->empty_tmp();
+  if (!std::exchange(is_tmp_clear_, false)) scratch_->empty_tmp();
   if (!task.conda.empty()) renew_activation(task);
 
   // All of this shares the script's first line, so that bash's messages have the right line numbers.
@@ -61,11 +61,20 @@ Command Launcher::prepare(const protocol::TaskSpec& task, const std::string& fol
     Scratch::write(scratch_->entry(), container_entry(task, container_arguments(task, folder), *scratch_));
 
   Variables variables = variables_;
+  variables.set(slot_variable, slot_mark());
   variables.set("PWD", folder);
   variables.set("TMPDIR", scratch_->tmp());
+  if (task.ends_with_any_rank) end_steps_with_any_rank(variables);
   if (!result_path.empty()) variables.set("STINT_RESULT", result_path);
   for (const auto& [name, value] : task.env) variables.set(name, value);
   return {{bash_, task.container.empty() ? scratch_->script() : scratch_->entry()}, variables.entries()};
+}
+
+void Launcher::clear_tmp() noexcept try {
+  if (scratch_) scratch_->empty_tmp();
+  is_tmp_clear_ = true;
+} catch (const std::exception&) {
+  is_tmp_clear_ = false;
 }
 
 void Launcher::renew_activation(const protocol::TaskSpec& task) {

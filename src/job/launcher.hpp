@@ -20,7 +20,9 @@ class Launcher {
   Command prepare(const protocol::TaskSpec& task, const std::string& folder, const std::string& result_path);
   /// Why the last command failed before it reached the script, if it did.
   std::optional<std::string> take_complaint();
-  /// Removes the temporary files, until the next `prepare`.
+  /// Empties `$TMPDIR`. Never throws, since `prepare` tries again.
+  void clear_tmp() noexcept;
+  /// Removes all temporary files, until the next `prepare`.
   void tidy() { scratch_.reset(); }
 
  private:
@@ -33,6 +35,7 @@ class Launcher {
   std::string bash_;
   Variables variables_;
   std::optional<Scratch> scratch_;
+  bool is_tmp_clear_ = true;
   protocol::TaskSpec activated_;  ///< Only its surroundings are kept.
 };
 

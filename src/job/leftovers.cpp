@@ -29,10 +29,10 @@ constexpr Duration busy_reader_grace{60};
 constexpr Duration least_stall_of_writer{60};
 
 /// Whether the tree emptied in time.
-bool wait_until_empty(Shift& shift, ProcessTree& tree, Duration longest) {
+bool wait_until_empty(Slot& slot, ProcessTree& tree, Duration longest) {
   const Instant deadline = steady_now() + longest;
   for (tree.reap(); !tree.is_empty() && steady_now() < deadline; tree.reap()) {
-    shift.wait(deadline - steady_now());
+    slot.wait(deadline - steady_now());
   }
   return tree.is_empty();
 }
@@ -95,13 +95,13 @@ bool names_any(const ProcessStatus& process, const std::vector<protocol::OutputS
 
 }  // namespace
 
-std::string let_readers_finish(Shift& shift, ProcessTree& tree,
+std::string let_readers_finish(Slot& slot, ProcessTree& tree,
                                const std::vector<protocol::OutputSpec>& outputs, Instant deadline) {
   const Instant began = steady_now();
   Instant last_work = began;
   std::uint64_t ticks = 0;
   std::optional<Instant> kill_at;
-  while (!shift.must_stop() && !wait_until_empty(shift, tree, poll_interval)) {
+  while (!slot.must_stop() && !wait_until_empty(slot, tree, poll_interval)) {
     Processes others = tree.sample();
     Processes readers = take_readers(others);
     std::uint64_t total = 0;
@@ -113,7 +113,7 @@ std::string let_readers_finish(Shift& shift, ProcessTree& tree,
 
     std::erase_if(readers, [&](const ProcessStatus& reader) { return !writes_any(reader, outputs); });
     if (readers.empty() || now >= deadline ||
-        now - last_work > std::max(shift.settings().file_wait, least_stall_of_writer))
+        now - last_work > std::max(slot.settings().file_wait, least_stall_of_writer))
       return names_of(readers);
     // One of the others may be holding the pipe open.
     if (kill_at && now < *kill_at) continue;
@@ -123,10 +123,10 @@ std::string let_readers_finish(Shift& shift, ProcessTree& tree,
   return {};
 }
 
-std::string find_workers(Shift& shift, ProcessTree& tree, const protocol::TaskSpec& task) {
+std::string find_workers(Slot& slot, ProcessTree& tree, const protocol::TaskSpec& task) {
   const Instant deadline = steady_now() + idle_reader_grace;
   Processes workers;
-  while (!task.outputs.empty() && !shift.must_stop() && !wait_until_empty(shift, tree, poll_interval)) {
+  while (!task.outputs.empty() && !slot.must_stop() && !wait_until_empty(slot, tree, poll_interval)) {
     workers = tree.sample();
     Processes readers = take_readers(workers);
     // A subshell shows no command of its own, and the end of a pipeline looks like a process substitution.
@@ -144,16 +144,16 @@ std::string find_workers(Shift& shift, ProcessTree& tree, const protocol::TaskSp
   return {};
 }
 
-void end_all(Shift& shift, ProcessTree& tree) {
-  const bool slurm_is_ending_job = shift.under_slurm() && shift.signals().stop() == SIGTERM;
+void end_all(Slot& slot, ProcessTree& tree) {
+  const bool slurm_is_ending_job = slot.under_slurm() && slot.signals().stop() == SIGTERM;
   // A second SIGTERM could break a clean-up.
-  if (!slurm_is_ending_job || !shift.signals().term_reached_all())
-    tree.terminate(slurm_is_ending_job && shift.signals().continued());
-  if (wait_until_empty(shift, tree, slurm_is_ending_job ? slurm_kill_grace : kill_grace)) return;
+  if (!slurm_is_ending_job || !slot.signals().term_reached_all())
+    tree.terminate(slurm_is_ending_job && slot.signals().continued());
+  if (wait_until_empty(slot, tree, slurm_is_ending_job ? slurm_kill_grace : kill_grace)) return;
   const Instant deadline = steady_now() + longest_kill;
   do {
     tree.signal_all(SIGKILL);
-  } while (!wait_until_empty(shift, tree, poll_interval) && steady_now() < deadline);
+  } while (!wait_until_empty(slot, tree, poll_interval) && steady_now() < deadline);
 }
 
 }  // namespace stint::job

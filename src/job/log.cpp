@@ -9,19 +9,20 @@
 #include <array>
 
 #include "stint/base/error.hpp"
-#include "stint/base/modes.hpp"
 
 namespace stint::job {
 
-Log::Log(const std::string& path) : path_(path) {
-  make_folders(std::string(parent_of(path)));
-  file_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
-  limit_mode(file_.get(), path);
+Log::Log() {
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("make a pipe for", path);
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("make a pipe for", "the log");
   our_end_ = Descriptor(ends[0]);
   script_end_ = Descriptor(ends[1]);
   ::fcntl(our_end_.get(), F_SETFL, O_NONBLOCK);
+}
+
+void Log::go_to(std::string path) {
+  path_ = std::move(path);
+  file_ = Descriptor();
 }
 
 void Log::relay() {
@@ -56,6 +57,10 @@ std::string Log::tail(std::int64_t since) const {
 
 void Log::append(std::string_view bytes) {
   try {
+    if (!file_) {
+      make_folders(std::string(parent_of(path_)));
+      file_ = open_file(path_, O_WRONLY | O_CREAT | O_APPEND);
+    }
     write_all(file_, bytes, "the log");
   } catch (const SystemError&) {
     // A gap in the log is better than lost work.

@@ -8,11 +8,14 @@
 
 namespace stint::job {
 
-/// A job's log. Scripts reach it through a pipe: given the file itself, `echo >/dev/stderr` would
-/// open it afresh and erase what they and earlier members had written.
+/// Where a slot's output goes. Scripts reach it through a pipe: given the file itself, `echo >/dev/stderr`
+/// would open it afresh and erase what they and earlier tasks had written.
 class Log {
  public:
-  explicit Log(const std::string& path);
+  Log();
+
+  /// Output goes to this file from now on. It is made only if there is any.
+  void go_to(std::string path);
 
   int script_end() const { return script_end_.get(); }
   int our_end() const { return our_end_.get(); }

@@ -18,10 +18,10 @@ std::string locate(const std::string& folder, std::string_view path) {
   return join_path(folder, path);
 }
 
-OutputFiles::OutputFiles(Shift& shift, const protocol::TaskSpec& task) : shift_(shift), task_(task) {
+OutputFiles::OutputFiles(Slot& slot, const protocol::TaskSpec& task) : slot_(slot), task_(task) {
   std::set<std::string, std::less<>> paths;
   for (const protocol::OutputSpec& spec : task.outputs) {
-    outputs_.push_back({&spec, locate(shift.settings().folder, spec.path)});
+    outputs_.push_back({&spec, locate(slot.settings().folder, spec.path)});
     // The same path may be declared twice.
     outputs_.back().is_nested = !paths.insert(normal_path(outputs_.back().path)).second;
   }
@@ -35,7 +35,7 @@ OutputFiles::OutputFiles(Shift& shift, const protocol::TaskSpec& task) : shift_(
 bool OutputFiles::is_disposable(const Output& output, Stamp now) const {
   if (output.spec->marks != 0 && now.marks() == output.spec->marks) return true;
   if (output.spec->content == 0) return false;
-  read_contents(output.path, now, [&] { shift_.keep_up(); });
+  read_contents(output.path, now, [&] { slot_.keep_up(); });
   return now.content() == output.spec->content;
 }
 
@@ -72,7 +72,7 @@ void OutputFiles::move_away(Output& output, Stamp now) {
   if (!is_disposable(output, std::move(now))) {
     output.earlier = set_aside(output, Aside::kept);
     // In case the job dies before it can report.
-    shift_.log().say(describe_aside(moved_.back().path, moved_.back().new_path, Aside::kept));
+    slot_.log().say(describe_aside(moved_.back().path, moved_.back().new_path, Aside::kept));
   } else if (output.spec->is_temp) {
     remove_tree(output.path);
   } else if (output.earlier.empty()) {
@@ -88,7 +88,7 @@ void OutputFiles::clear_the_way() {
   // Everything is checked before anything is moved.
   std::vector<std::optional<Stamp>> found;
   for (const Output& output : outputs_) {
-    if (is_within(normal_path(shift_.settings().folder), normal_path(output.path)))
+    if (is_within(normal_path(slot_.settings().folder), normal_path(output.path)))
       throw Error(fmt::format("has the output `{}`, which holds the workflow's folder", output.spec->path));
     protocol::revalidate_folder(std::string(parent_of(output.path)));
     found.push_back(output.is_nested ? std::nullopt : take_marks(output.path, StampAs::output));
@@ -152,8 +152,8 @@ void OutputFiles::describe(protocol::Ended& record) {
     protocol::MadeFile file{output.spec->path, stamp_of(output.path).value_or(FileStamp()),
                             take_marks(output.path, StampAs::output)};
     if (!file.made) throw Error(fmt::format("did not make its output `{}`", output.spec->path));
-    read_contents(output.path, *file.made, [&] { shift_.keep_up(); });
-    file.link_targets = link_targets_of(output.path, *file.made, shift_.settings().folder, record.contents);
+    read_contents(output.path, *file.made, [&] { slot_.keep_up(); });
+    file.link_targets = link_targets_of(output.path, *file.made, slot_.settings().folder, record.contents);
     file.is_doubtful = output.is_doubtful;
     record.outputs.push_back(std::move(file));
   }
@@ -186,7 +186,7 @@ void OutputFiles::leave_unfinished(protocol::Ended& record) {
         set_aside(output, output.is_doubtful ? Aside::kept : Aside::failed);
       }
     } catch (const SystemError& error) {
-      shift_.log().say(error.what());
+      slot_.log().say(error.what());
     }
   }
   record.moved = moved_;

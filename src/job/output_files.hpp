@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shift.hpp"
+#include "slot.hpp"
 
 namespace stint::job {
 
@@ -8,7 +8,7 @@ namespace stint::job {
 /// Failures are thrown as Error, whose message is the task's cause.
 class OutputFiles {
  public:
-  OutputFiles(Shift& shift, const protocol::TaskSpec& task);
+  OutputFiles(Slot& slot, const protocol::TaskSpec& task);
 
   /// Moves away what is at the paths, and makes the parent folders.
   void clear_the_way();
@@ -45,7 +45,7 @@ class OutputFiles {
   std::string set_aside(const Output& output, Aside why);
   void note_move(const Output& output, const std::string& new_path, Aside why);
 
-  Shift& shift_;
+  Slot& slot_;
   const protocol::TaskSpec& task_;
   std::vector<Output> outputs_;
   std::vector<protocol::MovedFile> moved_;

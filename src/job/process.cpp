@@ -157,4 +157,13 @@ void kill_orphans(int pid, std::uint64_t started, bool just_died) {
   }
 }
 
+void kill_children_but(const std::set<int>& spared) {
+  for (bool has_killed = true; std::exchange(has_killed, false);) {
+    for (const int id : process_ids()) {
+      if (spared.contains(id) || status_of(id).value_or(ProcessStatus()).parent != ::getpid()) continue;
+      has_killed |= ::kill(id, SIGKILL) == 0 && ::waitpid(id, nullptr, __WALL) == id;
+    }
+  }
+}
+
 }  // namespace stint::job

@@ -13,6 +13,7 @@
 #include "recipients.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/host.hpp"
+#include "variables.hpp"
 
 namespace stint::job {
 namespace {
@@ -26,7 +27,7 @@ bool site_sums_resident() { return environment_variable("STINT_MEMORY_COUNT") ==
 
 const Cgroups& own_cgroups() {
   // A local job may be inside the wrapper's batch step, whose memory is not its own.
-  static const Cgroups cgroups = environment_variable("SLURM_JOB_ID") ? Cgroups::current() : Cgroups("", "");
+  static const Cgroups cgroups = own_job_id().submission.empty() ? Cgroups("", "") : Cgroups::current();
   return cgroups;
 }
 
@@ -64,6 +65,11 @@ std::vector<ProcessStatus> ProcessTree::sample() {
       elders.insert(pid);
     }
   }
+  // What descends from another slot can never become ours.
+  std::erase_if(by_parent, [&](const auto& entry) {
+    return entry.second.pid != self.pid && elders.contains(entry.first) &&
+           elders.insert(entry.second.pid).second;
+  });
   elders_ = std::move(elders);
 
   std::vector<ProcessStatus> tree{self};

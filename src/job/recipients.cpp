@@ -10,6 +10,7 @@
 #include "pseudo_file.hpp"
 #include "stint/base/text.hpp"
 #include "stint/protocol/shared_files.hpp"
+#include "variables.hpp"
 
 namespace stint::job {
 namespace {
@@ -129,9 +130,8 @@ std::vector<int> outermost_launchers(const Processes& tree, const Processes& lau
 }  // namespace
 
 Processes step_processes(const Processes& tree) {
-  const auto self = status_of(::getpid());
-  if (!self || std::none_of(tree.begin(), tree.end(), is_srun)) return {};
-  const std::string mark = mark_of_job(self->pid, self->started);
+  if (std::none_of(tree.begin(), tree.end(), is_srun)) return {};
+  const std::string mark = std::string(slot_variable) + "=" + slot_mark();
   std::set<int> inside;
   for (const ProcessStatus& process : tree) inside.insert(process.pid);
   Processes steps;

@@ -25,17 +25,16 @@ bool says_step_lacked_memory(std::string_view log) {
 }
 
 /// Whether the script ended by itself.
-bool watch(Shift& shift, ProcessTree& tree, Instant began, std::optional<Duration> time_limit,
-           ScriptEnd& end) {
+bool watch(Slot& slot, ProcessTree& tree, Instant began, std::optional<Duration> time_limit, ScriptEnd& end) {
   const Instant deadline = began + time_limit.value_or(Duration::max());
   Instant next_sample = began + first_sample;
   while (true) {
-    shift.wait(std::min(next_sample, deadline) - shift.signals().running_time());
+    slot.wait(std::min(next_sample, deadline) - slot.signals().running_time());
     tree.reap();
     if (tree.script_status()) return true;
-    const Instant now = shift.signals().running_time();
-    if (shift.must_stop() || now >= deadline) return false;
-    for (const int warning : shift.signals().take_warnings())
+    const Instant now = slot.signals().running_time();
+    if (slot.must_stop() || now >= deadline) return false;
+    for (const int warning : slot.signals().take_warnings())
       end.heard_notice |= tree.warn(warning) && warning == SIGUSR1;
     if (now >= next_sample) {
       tree.sample();
@@ -46,29 +45,29 @@ bool watch(Shift& shift, ProcessTree& tree, Instant began, std::optional<Duratio
 
 }  // namespace
 
-ScriptEnd run_script(Shift& shift, const Command& command, const protocol::TaskSpec& task) {
+ScriptEnd run_script(Slot& slot, const Command& command, const protocol::TaskSpec& task) {
   const std::optional<Duration>& time_limit = task.time_limit;
   ScriptEnd end;
   end.measurement.started_at = wall_now();
   const auto running_time = [&] {
-    shift.signals().wait(Duration(0));
-    return shift.signals().running_time();
+    slot.signals().wait(Duration(0));
+    return slot.signals().running_time();
   };
   const Instant began = running_time();
-  const std::int64_t log_begin = shift.log().size();
-  ProcessTree tree(command, shift.log().script_end(), shift.signals().witness());
+  const std::int64_t log_begin = slot.log().size();
+  ProcessTree tree(command, slot.log().script_end(), slot.signals().witness());
 
-  if (watch(shift, tree, began, time_limit, end)) {
+  if (watch(slot, tree, began, time_limit, end)) {
     const Duration used = running_time() - began;
     const Duration left = time_limit ? *time_limit - used : std::max(used, least_busy_grace);
-    end.unfinished = find_workers(shift, tree, task);
+    end.unfinished = find_workers(slot, tree, task);
     if (end.unfinished.empty())
-      end.unfinished = let_readers_finish(shift, tree, task.outputs, steady_now() + left);
+      end.unfinished = let_readers_finish(slot, tree, task.outputs, steady_now() + left);
   } else {
-    end.timed_out = !shift.must_stop();
+    end.timed_out = !slot.must_stop();
   }
-  if (!tree.is_empty()) end_all(shift, tree);
-  shift.log().relay();
+  if (!tree.is_empty()) end_all(slot, tree);
+  slot.log().relay();
 
   const int status = tree.script_status().value_or(SIGKILL);
   end.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -77,7 +76,7 @@ ScriptEnd run_script(Shift& shift, const Command& command, const protocol::TaskS
   end.used_srun = tree.saw_srun();
   // Unless it uses cgroup v2, Slurm tells of a step's memory kill in the log alone.
   end.step_lacked_memory =
-      end.used_srun && end.exit_status != 0 && says_step_lacked_memory(shift.log().tail(log_begin));
+      end.used_srun && end.exit_status != 0 && says_step_lacked_memory(slot.log().tail(log_begin));
   end.measurement.cpu = tree.cpu();
   end.measurement.peak_bytes = tree.peak_bytes();
   return end;

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "shift.hpp"
+#include "slot.hpp"
 #include "stint/job/process.hpp"
 
 namespace stint::job {
@@ -18,7 +18,7 @@ struct ScriptEnd {
   protocol::Measurement measurement;
 };
 
-/// Runs a script until it ends, passes its limit or the shift must stop. Leaves no process behind.
-ScriptEnd run_script(Shift& shift, const Command& command, const protocol::TaskSpec& task);
+/// Runs a script until it ends, passes its limit or the slot must stop. Leaves no process behind.
+ScriptEnd run_script(Slot& slot, const Command& command, const protocol::TaskSpec& task);
 
 }  // namespace stint::job

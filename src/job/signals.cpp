@@ -13,7 +13,7 @@
 
 namespace stint::job {
 
-Signals::Signals() {
+Signals::Signals(bool has_witness) {
   // SIGPIPE and SIGXFSZ are here so that a failed write is an error and not a death.
   constexpr std::array numbers = {SIGCHLD, SIGTERM, SIGINT,  SIGHUP, SIGCONT,
                                   SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ};
@@ -25,11 +25,12 @@ Signals::Signals() {
   ::signal(SIGCHLD, SIG_DFL);
   source_ = Descriptor(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!source_) throw_system_error("watch signals with", "signalfd");
-  if (environment_variable("SLURM_JOB_ID")) witness_.emplace();
+  if (has_witness) witness_.emplace();
 }
 
-void Signals::wait(Duration longest, int also) {
-  std::array<pollfd, 2> sources = {{{source_.get(), POLLIN, 0}, {also, POLLIN, 0}}};
+std::set<int> Signals::wait(Duration longest, const std::vector<int>& also) {
+  std::vector<pollfd> sources{{source_.get(), POLLIN, 0}};
+  for (const int source : also) sources.push_back({source, POLLIN, 0});
   const double milliseconds = std::ceil(std::clamp(longest.count(), 0.0, 3600.0) * 1000);
   ::poll(sources.data(), sources.size(), static_cast<int>(milliseconds));
   // Taken first, so that a suspension is never in the time before its SIGCONT has been read.
@@ -46,6 +47,11 @@ void Signals::wait(Duration longest, int also) {
     if (number == SIGUSR1 || number == SIGUSR2) warnings_.push_back(number);
   }
   woke_at_ = now;
+  std::set<int> readable;
+  for (const pollfd& source : sources) {
+    if (source.revents != 0) readable.insert(source.fd);
+  }
+  return readable;
 }
 
 bool Signals::term_reached_all() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -14,10 +15,10 @@ namespace stint::job {
 /// Blocks the signals that a job cares about, for good, and reads them in turn.
 class Signals {
  public:
-  Signals();
+  explicit Signals(bool has_witness);
 
-  /// Returns early when a signal comes, a child ends or `also` can be read.
-  void wait(Duration longest, int also = -1);
+  /// Returns early when a signal comes, a child ends or one of `also` can be read. Returns those that can.
+  std::set<int> wait(Duration longest, const std::vector<int>& also = {});
 
   /// The SIGTERM, SIGINT or SIGHUP that told the job to stop, or zero.
   int stop() const { return stop_; }

@@ -28,8 +28,8 @@ bool is_current(const FileStamp& seen, const std::optional<FileStamp>& expected)
 
 }  // namespace
 
-TaskFiles::TaskFiles(Shift& shift, const protocol::TaskSpec& task)
-    : shift_(shift), task_(task), result_path_(task.result_path.empty() ? "" : locate(task.result_path)) {
+TaskFiles::TaskFiles(Slot& slot, const protocol::TaskSpec& task)
+    : slot_(slot), task_(task), result_path_(task.result_path.empty() ? "" : locate(task.result_path)) {
   result_is_own_ = !result_path_.empty() &&
                    std::none_of(task.outputs.begin(), task.outputs.end(), [&](const OutputSpec& output) {
                      return normal_path(locate(output.path)) == normal_path(result_path_);
@@ -37,21 +37,21 @@ TaskFiles::TaskFiles(Shift& shift, const protocol::TaskSpec& task)
 }
 
 std::string TaskFiles::locate(std::string_view path) const {
-  return job::locate(shift_.settings().folder, path);
+  return job::locate(slot_.settings().folder, path);
 }
 
 template <class Condition>
 bool TaskFiles::await(Instant deadline, Condition holds) {
   while (!holds()) {
-    if (shift_.must_stop() || steady_now() >= deadline) return false;
-    shift_.wait(std::max(file_poll, (steady_now() - shift_.began()) / 10));
+    if (slot_.must_stop() || steady_now() >= deadline) return false;
+    slot_.wait(std::max(file_poll, (steady_now() - slot_.began()) / 10));
   }
   return true;
 }
 
 void TaskFiles::await_inputs() {
-  // Every input was made before the job was submitted, so all members share one wait.
-  const Instant deadline = shift_.began() + shift_.settings().file_wait;
+  // Every input was made before the task was sent, so they share one wait.
+  const Instant deadline = slot_.began() + slot_.settings().file_wait;
   for (const InputSpec& input : task_.inputs) {
     const std::string path = locate(input.path);
     std::optional<FileStamp> seen;
@@ -60,7 +60,7 @@ void TaskFiles::await_inputs() {
       if (seen && !is_current(*seen, input.stamp)) protocol::revalidate_file(path);
       return seen && is_current(*seen, input.stamp);
     });
-    if (shift_.must_stop()) return;
+    if (slot_.must_stop()) return;
     if (!seen && input.required) throw Error(fmt::format("cannot find its input `{}`", input.path));
   }
 }
@@ -72,7 +72,7 @@ void TaskFiles::prepare_result() const {
 }
 
 void TaskFiles::require_outputs(bool made_elsewhere) {
-  const Instant deadline = steady_now() + (made_elsewhere ? shift_.settings().file_wait : Duration(0));
+  const Instant deadline = steady_now() + (made_elsewhere ? slot_.settings().file_wait : Duration(0));
   for (const OutputSpec& output : task_.outputs) {
     if (!await(deadline, [&] { return fresh_stamp_of(locate(output.path)).has_value(); })) {
       const auto target =

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "shift.hpp"
+#include "slot.hpp"
 
 namespace stint::job {
 
@@ -12,12 +12,12 @@ namespace stint::job {
 /// is the task's cause.
 class TaskFiles {
  public:
-  TaskFiles(Shift& shift, const protocol::TaskSpec& task);
+  TaskFiles(Slot& slot, const protocol::TaskSpec& task);
 
   /// Absolute. Empty if the task has none.
   const std::string& result_path() const { return result_path_; }
 
-  /// Returns early if the shift must stop.
+  /// Returns early if the slot must stop.
   void await_inputs();
   /// Removes the result of an earlier attempt, unless this one resumes from it.
   void prepare_result() const;
@@ -33,7 +33,7 @@ class TaskFiles {
   template <class Condition>
   bool await(Instant deadline, Condition holds);
 
-  Shift& shift_;
+  Slot& slot_;
   const protocol::TaskSpec& task_;
   std::string result_path_;
   bool result_is_own_;

@@ -38,6 +38,28 @@ void Variables::remove(std::string_view start) {
   std::erase_if(entries_, [&](const std::string& entry) { return entry.starts_with(start); });
 }
 
+protocol::JobId own_job_id() {
+  const auto array = environment_variable("SLURM_ARRAY_JOB_ID");
+  const auto element = environment_variable("SLURM_ARRAY_TASK_ID");
+  if (array && element) return {*array, std::atoi(element->c_str())};
+  return {environment_variable("SLURM_JOB_ID").value_or("")};
+}
+
+const std::string& own_host() {
+  static const std::string name = environment_variable("SLURMD_NODENAME").value_or(host_name());
+  return name;
+}
+
+const std::string& slot_mark() {
+  static const std::string mark = std::to_string(random_bits());
+  return mark;
+}
+
+bool spans_nodes() { return environment_variable("SLURM_JOB_NUM_NODES").value_or("1") != "1"; }
+bool job_has_gpus() {
+  return environment_variable("SLURM_JOB_GPUS") || environment_variable("SLURM_GPUS_ON_NODE");
+}
+
 Variables variables_for_tasks(Variables job) {
   const bool under_slurm = job.get("SLURM_JOB_ID").has_value();
   job.set("OMP_NUM_THREADS", std::to_string(under_slurm ? granted_cpus(job) : 1));

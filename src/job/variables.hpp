@@ -5,6 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "stint/protocol/job.hpp"
+
+// The environment of a worker and of its tasks. Slurm's variables are read here alone.
 namespace stint::job {
 
 /// The NAME=VALUE entries of an environment.
@@ -21,6 +24,16 @@ class Variables {
  private:
   std::vector<std::string> entries_;
 };
+
+protocol::JobId own_job_id();
+/// The node's name, as the scheduler knows it.
+const std::string& own_host();
+/// Tells the processes of this slot's tasks from their neighbours', also where srun has started them.
+inline constexpr std::string_view slot_variable = "STINT_JOB_SLOT";
+const std::string& slot_mark();
+bool spans_nodes();
+bool job_has_gpus();
+inline void end_steps_with_any_rank(Variables& task) { task.set("SLURM_KILL_BAD_EXIT", "1"); }
 
 /// What a job's tasks inherit of the job's own variables.
 Variables variables_for_tasks(Variables job);

@@ -9,7 +9,7 @@ namespace stint::job {
 using protocol::WatchSpec;
 
 std::optional<Stamp> WatchedFiles::take_marks(const WatchSpec& watch) const {
-  const std::string path = join_path(shift_.settings().folder, watch.path);
+  const std::string path = join_path(slot_.settings().folder, watch.path);
   auto stamp = stint::take_marks(path, StampAs::named_file);
   if ((stamp ? stamp->marks() : 0) == watch.marks) return stamp;
   // This node may have cached an older file.
@@ -18,7 +18,7 @@ std::optional<Stamp> WatchedFiles::take_marks(const WatchSpec& watch) const {
 }
 
 void WatchedFiles::report_contents(const WatchSpec& watch, Stamp& stamp, protocol::Ended& record) const {
-  read_contents(join_path(shift_.settings().folder, watch.path), stamp, [&] { shift_.keep_up(); });
+  read_contents(join_path(slot_.settings().folder, watch.path), stamp, [&] { slot_.keep_up(); });
   for (const Stamp::Entry& entry : stamp.entries) {
     if (entry.content != 0) record.contents.push_back({entry.marks, entry.content});
   }
@@ -30,7 +30,7 @@ void WatchedFiles::look_before(protocol::Ended& record) {
   for (const WatchSpec& watch : task_.watched) {
     if (watch.is_folder) {
       // Many tasks may share it, so the controller answers for what is in it.
-      const std::string path = join_path(shift_.settings().folder, watch.path);
+      const std::string path = join_path(slot_.settings().folder, watch.path);
       auto stamp = watch.wants_content ? stint::take_marks(path, StampAs::input) : std::nullopt;
       if (stamp) report_contents(watch, *stamp, record);
       all_marks.push_back(fresh_stamp_of(path) ? std::max<Digest>(watch.marks, 1) : 0);
@@ -40,7 +40,7 @@ void WatchedFiles::look_before(protocol::Ended& record) {
     auto stamp = take_marks(watch);
     // Only a regular file has marks here, so anything else stays as the controller saw it.
     const bool is_special =
-        !stamp && watch.marks != 0 && try_stamp_of(join_path(shift_.settings().folder, watch.path));
+        !stamp && watch.marks != 0 && try_stamp_of(join_path(slot_.settings().folder, watch.path));
     all_marks.push_back(is_special ? watch.marks : stamp ? stamp->marks() : 0);
     sizes_before_.push_back(stamp ? stamp->size() : 0);
     if (!stamp || (stamp->marks() == watch.marks && !watch.wants_content)) continue;
@@ -56,14 +56,14 @@ bool WatchedFiles::look_after(protocol::Ended& record) const {
   bool has_consumed = false;
   for (std::size_t i = 0; i < marks_before_.size(); ++i) {
     const WatchSpec& watch = task_.watched[i];
-    const std::string path = join_path(shift_.settings().folder, watch.path);
+    const std::string path = join_path(slot_.settings().folder, watch.path);
     protocol::SeenFile seen{watch.path, marks_before_[i]};
     auto stamp = watch.is_folder ? std::nullopt : stint::take_marks(path, StampAs::named_file);
     if (stamp) {
       seen.after = stamp->marks();
       seen.size_after = stamp->size();
       // It may only have been touched.
-      if (seen.before != 0 && seen.after != seen.before && !shift_.must_stop()) {
+      if (seen.before != 0 && seen.after != seen.before && !slot_.must_stop()) {
         report_contents(watch, *stamp, record);
         const std::int64_t size = sizes_before_[i];
         if (seen.size_after > size && stamp->content() != 0)

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "shift.hpp"
+#include "slot.hpp"
 
 namespace stint::job {
 
 /// Finds out what an attempt's inputs are before its script runs, and which of them change meanwhile.
 class WatchedFiles {
  public:
-  WatchedFiles(Shift& shift, const protocol::TaskSpec& task) : shift_(shift), task_(task) {}
+  WatchedFiles(Slot& slot, const protocol::TaskSpec& task) : slot_(slot), task_(task) {}
 
   /// Throws Error if another task's output is no longer as that task made it.
   void look_before(protocol::Ended& record);
@@ -18,7 +18,7 @@ class WatchedFiles {
   std::optional<Stamp> take_marks(const protocol::WatchSpec& watch) const;
   void report_contents(const protocol::WatchSpec& watch, Stamp& stamp, protocol::Ended& record) const;
 
-  Shift& shift_;
+  Slot& slot_;
   const protocol::TaskSpec& task_;
   std::vector<Digest> marks_before_;
   std::vector<std::int64_t> sizes_before_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -20,20 +21,20 @@ namespace {
 
 using namespace protocol;
 using Liveness = ProcessIdentity::Liveness;
-using Phase = Sighting::Phase;
+using Phase = JobStatus::Phase;
 
 constexpr const char* local_name = "local";
 constexpr Duration view_interval{1};
 constexpr Duration back_off{1};
 constexpr Duration shortest_silence{2};
 
-Sighting running(JobKey job) { return {job, local_name, Phase::running}; }
+JobStatus running(JobKey job) { return {job, local_name, Phase::running}; }
 
-Sighting ended(JobKey job, Outcome outcome, std::string words, bool reports_visible = true) {
+JobStatus ended(JobKey job, Outcome outcome, std::string words, bool reports_visible = true) {
   return {job, local_name, Phase::ended, outcome, std::move(words), reports_visible};
 }
 
-Sighting ended_with(JobKey job, int status) {
+JobStatus ended_with(JobKey job, int status) {
   if (WIFSIGNALED(status)) {
     const int signal = WTERMSIG(status);
     return ended(job, signal == SIGTERM ? Outcome::cancelled : Outcome::lost,
@@ -49,27 +50,29 @@ class LocalExecutor final : public Executor {
  public:
   LocalExecutor(Layout layout, std::string binary) : layout_(std::move(layout)), binary_(std::move(binary)) {}
 
+  /// A worker that has been let go tidies up first, and the run should not end before that.
+  ~LocalExecutor() override {
+    const auto is_leaving = [&](const auto& child) { return !watched_.contains(child.first); };
+    for (const Instant end = steady_now() + Duration(2);
+         std::ranges::any_of(children_, is_leaving) && steady_now() < end; ::usleep(500))
+      reap();
+  }
+
   bool ready(Instant now) override { return now >= ready_at_; }
-  int largest_submission() const override { return 1000; }
+  int largest_submission() const override { return 1; }
 
   void submit(const Submission& submission, Instant now) override {
     Reply reply{submission.token, Reply::Kind::accepted, local_name};
-    int element = 0;
     try {
-      for (; element < submission.jobs; ++element) start({submission.token, element});
+      start({submission.token, 0});
     } catch (const SystemError& error) {
       const int code = error.code();
       const bool may_pass = code == EAGAIN || code == ENOMEM || code == EMFILE || code == ENFILE;
       if (may_pass) ready_at_ = now + back_off;
-      if (element == 0) {
-        reply = {.token = submission.token,
-                 .kind = may_pass ? Reply::Kind::deferred : Reply::Kind::rejected,
-                 .words = error.what(),
-                 .hint = error.hint()};
-      } else {
-        // The next view lacks the rest, so they count as gone.
-        events_.emplace_back(Notice{error.what()});
-      }
+      reply = {.token = submission.token,
+               .kind = may_pass ? Reply::Kind::deferred : Reply::Kind::rejected,
+               .words = fmt::format("this machine did not start a worker: {}", error.what()),
+               .hint = error.hint()};
     }
     events_.emplace_back(std::move(reply));
   }
@@ -77,14 +80,9 @@ class LocalExecutor final : public Executor {
   void cancel(std::vector<Cancellation> jobs, Instant /*now*/) override {
     for (const Cancellation& cancellation : jobs) {
       const Token token = cancellation.token;
-      std::set<int> elements(cancellation.elements.begin(), cancellation.elements.end());
-      if (elements.empty()) {
-        for (const int element : JobFiles::claimed_elements(layout_, token)) elements.insert(element);
-        for (const auto& [job, child] : children_) {
-          if (job.token == token) elements.insert(job.element);
-        }
-      }
-      for (const int element : elements) stop({token, element});
+      for (const int element :
+           cancellation.elements.empty() ? JobFiles::claimed_elements(layout_, token) : cancellation.elements)
+        stop({token, element});
     }
     events_.emplace_back(Cancelled{});
   }
@@ -114,7 +112,7 @@ class LocalExecutor final : public Executor {
 
   const Cluster* cluster(Instant /*now*/, const std::string& /*name*/) override {
     if (cluster_.nodes.empty()) {
-      const Machine machine = this_machine();
+      const Resources machine = this_machine();
       cluster_.partitions.push_back({.name = local_name, .is_default = true});
       cluster_.nodes.push_back(
           {.name = host_name(), .cpus = machine.cpus, .mem = machine.mem, .partitions = {0}});
@@ -148,18 +146,12 @@ class LocalExecutor final : public Executor {
     children_.insert({job, Child{pid, job::status_of(pid).value_or(job::ProcessStatus{}).started}});
   }
 
+  /// A worker on another host has its orders.
   void stop(JobKey job) {
-    const auto [first, last] = children_.equal_range(job);
-    for (auto child = first; child != last; ++child) ::kill(child->second.pid, SIGTERM);
-    if (first != last) return;
-    const JobFiles files(layout_, job);
-    const auto claim = files.claim();
-    if (!claim) return;
-    switch (claim->process.liveness()) {
-      case Liveness::alive: ::kill(claim->process.pid, SIGTERM); break;
-      case Liveness::dead: job::kill_orphans(claim->process.pid, claim->process.started, false); break;
-      case Liveness::elsewhere: files.revoke(); break;
-    }
+    const auto claim = JobFiles(layout_, job).claim();
+    const Liveness liveness = claim ? claim->process.liveness() : Liveness::elsewhere;
+    if (liveness == Liveness::alive) ::kill(claim->process.pid, SIGTERM);
+    if (liveness == Liveness::dead) job::kill_orphans(claim->process.pid, claim->process.started, false);
   }
 
   /// Whether any child has ended.
@@ -179,21 +171,21 @@ class LocalExecutor final : public Executor {
   QueueView view(Instant now) {
     std::set<JobKey> jobs = watched_;
     for (const auto& [job, child] : children_) jobs.insert(job);
-    for (const auto& [job, sighting] : finished_) jobs.insert(job);
+    for (const auto& [job, status] : finished_) jobs.insert(job);
     QueueView view{.not_before = now};
     for (const JobKey job : jobs) {
       if (children_.contains(job)) {
         view.jobs.push_back(running(job));
       } else if (const auto found = finished_.find(job); found != finished_.end()) {
         view.jobs.push_back(found->second);
-      } else if (auto sighting = judge_by_claim(job, now)) {
-        view.jobs.push_back(std::move(*sighting));
+      } else if (auto status = judge_by_claim(job, now)) {
+        view.jobs.push_back(std::move(*status));
       }
     }
     return view;
   }
 
-  std::optional<Sighting> judge_by_claim(JobKey job, Instant now) {
+  std::optional<JobStatus> judge_by_claim(JobKey job, Instant now) {
     const JobFiles files(layout_, job);
     const auto claim = files.claim();
     if (!claim) return std::nullopt;
@@ -211,23 +203,23 @@ class LocalExecutor final : public Executor {
     const std::string value = read_beat(files.heartbeat_path());
     auto pulse = pulses_.find(job);
     if (pulse == pulses_.end()) {
-      const Duration file_wait = files.settings().value_or(JobSettings{}).file_wait;
+      const Duration file_wait = files.settings().value_or(WorkerSettings{}).file_wait;
       pulse = pulses_.emplace(job, Pulse{value, now, std::max(2 * file_wait, shortest_silence)}).first;
     }
     Pulse& known = pulse->second;
     if (known.value != value) known = {value, now, known.longest_silence, true};
     if (now - known.since >= known.longest_silence)
       return ended(job, Outcome::lost, fmt::format("no sign of life from {}", process.host), false);
-    Sighting sighting = running(job);
-    sighting.is_presumed = !known.has_beaten;
-    return sighting;
+    JobStatus status = running(job);
+    status.is_presumed = !known.has_beaten;
+    return status;
   }
 
   Layout layout_;
   std::string binary_;
   std::vector<std::string> environment_ = task_environment();
-  std::multimap<JobKey, Child> children_;
-  std::map<JobKey, Sighting> finished_;
+  std::map<JobKey, Child> children_;
+  std::map<JobKey, JobStatus> finished_;
   std::map<JobKey, Pulse> pulses_;
   std::set<JobKey> watched_;
   std::set<JobKey> seen_alive_;  ///< Adopted jobs, as of the last view.

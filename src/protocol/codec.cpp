@@ -1,4 +1,4 @@
-#include "codec.hpp"
+#include "stint/protocol/codec.hpp"
 
 #include <fmt/core.h>
 
@@ -26,11 +26,13 @@ Added<T> added(T& value) {
 
 // Each record lists its fields once, for both directions.
 
-void fields(auto& field, JobSettings& settings) {
+void fields(auto& field, WorkerSettings& settings) {
   field("folder", settings.folder);
   field("file_wait", settings.file_wait);
   field("time_limit", settings.time_limit);
-  field("linger", settings.linger);
+  field("idle", added(settings.idle));
+  field("capacity", added(settings.capacity));
+  field("gpus", added(settings.gpus));
 }
 
 void fields(auto& field, ManifestHead& head) {
@@ -53,22 +55,35 @@ void fields(auto& field, TaskSpec& task) {
   field("watched", added(task.watched));
   field("can_resume", added(task.can_resume));
   field("background_output", added(task.background_output));
+  field("member", added(task.member));
+  field("share", added(task.share));
+  field("is_brief", added(task.is_brief));
+  field("ends_with_any_rank", added(task.ends_with_any_rank));
+}
+
+void fields(auto& field, Order& order) {
+  field("order", order.kind);
+  order.kind == Order::Kind::run ? fields(field, order.task) : field("member", order.task.member);
+}
+
+void fields(auto& field, JobKey& job) {
+  field("token", job.token);
+  field("element", job.element);
 }
 
 void fields(auto& field, Started& started) {
-  field("token", started.job.token);
-  field("element", started.job.element);
+  fields(field, started.job);
   field("member", started.member);
   field("job_id", started.job_id);
   field("host", started.host);
   field("started_at", started.started_at);
   field("log_begin", started.log_begin);
   field("moved", added(started.moved));
+  field("log", added(started.log));
 }
 
 void fields(auto& field, Ended& ended) {
-  field("token", ended.job.token);
-  field("element", ended.job.element);
+  fields(field, ended.job);
   field("member", ended.member);
   field("kind", ended.kind);
   field("exit_status", ended.exit_status);
@@ -84,22 +99,37 @@ void fields(auto& field, Ended& ended) {
   field("log_begin", ended.log_begin);
   field("log_end", ended.log_end);
   field("may_be_own_failure", ended.may_be_own_failure);
-  field("awaits_next", ended.awaits_next);
   field("seen", added(ended.seen));
   field("contents", added(ended.contents));
   field("moved", added(ended.moved));
+  field("log", added(ended.log));
+}
+
+void fields(auto& field, WorkerStarted& worker) {
+  fields(field, worker.job);
+  field("job_id", worker.job_id);
+  field("host", worker.host);
+  field("started_at", worker.started_at);
+  field("time_limit", worker.time_limit);
+  field("capacity", worker.capacity);
+}
+
+void fields(auto& field, WorkerEnded& worker) {
+  fields(field, worker.job);
+  field("ended_at", worker.ended_at);
 }
 
 void fields(auto& field, CancelRequest& request) { field("selectors", request.selectors); }
 
 void fields(auto& field, LimitRequest& request) {
-  field("name", request.name);
+  field("name", request.limit);
   field("amount", request.amount);
 }
 
 // Small values are rows without names, since one task may have 100,000 of them.
 
 auto row(FileStamp& stamp) { return std::tie(stamp.size, stamp.modified_ns, stamp.is_folder); }
+auto row(Resources& resources) { return std::tie(resources.cpus, resources.mem, resources.gpus); }
 auto row(InputSpec& input) { return std::tie(input.path, input.required, input.stamp); }
 auto row(OutputSpec& output) {
   return std::tuple_cat(
@@ -128,9 +158,10 @@ auto row(MovedFile& file) { return std::tie(file.path, file.new_path, file.why, 
 auto row(std::pair<std::string, std::string>& pair) { return std::tie(pair.first, pair.second); }
 
 // In the order of Ended::Kind and of Message.
-constexpr std::array<std::string_view, 6> kind_names = {"ok",      "error",       "out_of_memory",
-                                                        "timeout", "interrupted", "not_started"};
-constexpr std::array<std::string_view, 4> message_names = {"started", "ended", "cancel", "limit"};
+constexpr std::array<std::string_view, 8> kind_names = {
+    "ok", "error", "out_of_memory", "timeout", "interrupted", "not_started", "stopped_on_notice", "lost"};
+constexpr std::array<std::string_view, 6> message_names = {"started", "ended",          "cancel",
+                                                           "limit",   "worker_started", "worker_ended"};
 
 template <std::size_t Count>
 std::size_t position_of(const Json& name, const std::array<std::string_view, Count>& names) {
@@ -176,7 +207,8 @@ concept List = std::is_same_v<T, std::vector<typename T::value_type>>;
 template <class T>
 concept AddedField = std::is_same_v<T, Added<std::remove_reference_t<decltype(T::value)>>>;
 template <class T>
-concept Number = std::is_arithmetic_v<T> || std::is_same_v<T, Stamp::Kind> || std::is_same_v<T, Aside>;
+concept Number = std::is_arithmetic_v<T> || std::is_same_v<T, Stamp::Kind> || std::is_same_v<T, Aside> ||
+    std::is_same_v<T, Order::Kind>;
 
 template <class T>
 Json pack(T& value) {
@@ -186,8 +218,10 @@ Json pack(T& value) {
     return pack(value.value);
   } else if constexpr (std::is_same_v<T, std::string>) {
     return pack_bytes(value);
-  } else if constexpr (std::is_same_v<T, Duration>) {
+  } else if constexpr (std::is_same_v<T, Duration> || std::is_same_v<T, Mebibytes>) {
     return value.count();
+  } else if constexpr (std::is_same_v<T, LimitId>) {
+    return value.key();
   } else if constexpr (std::is_same_v<T, Token>) {
     return value.text();
   } else if constexpr (std::is_same_v<T, Ended::Kind>) {
@@ -223,8 +257,10 @@ void unpack(const Json& json, T& value) {
     value = json.get<T>();
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = unpack_bytes(json);
-  } else if constexpr (std::is_same_v<T, Duration>) {
-    value = Duration(json.get<double>());
+  } else if constexpr (std::is_same_v<T, Duration> || std::is_same_v<T, Mebibytes>) {
+    value = T(json.get<decltype(value.count())>());
+  } else if constexpr (std::is_same_v<T, LimitId>) {
+    value = LimitId::from_key(json.get<std::string>());
   } else if constexpr (std::is_same_v<T, Token>) {
     const auto token = Token::parse(json.get<std::string>());
     if (!token) throw std::invalid_argument("its token is malformed");
@@ -290,8 +326,8 @@ void for_each_line(std::string_view lines, std::string_view source, const auto& 
 std::string encode(const Manifest& manifest) {
   ManifestHead head{manifest.settings, {}};
   std::string body;
-  for (const auto& members : manifest.jobs) {
-    for (const TaskSpec& member : members) body += line_of(member);
+  for (const auto& tasks : manifest.jobs) {
+    for (const TaskSpec& task : tasks) body += line_of(task);
     head.ends.push_back(static_cast<std::int64_t>(body.size()));
   }
   return line_of(head, Json::object({{"version", manifest_version}})) + body;
@@ -306,10 +342,20 @@ ManifestHead decode_head(std::string_view line, std::string_view source) {
   return head;
 }
 
-std::vector<TaskSpec> decode_members(std::string_view lines, std::string_view source) {
-  std::vector<TaskSpec> members;
-  for_each_line(lines, source, [&](const Json& object) { members.push_back(record_of<TaskSpec>(object)); });
-  return members;
+std::vector<TaskSpec> decode_tasks(std::string_view lines, std::string_view source) {
+  std::vector<TaskSpec> tasks;
+  for_each_line(lines, source, [&](const Json& object) {
+    tasks.push_back(record_of<TaskSpec>(object));
+    tasks.back().member = static_cast<int>(tasks.size()) - 1;
+  });
+  return tasks;
+}
+
+std::string encode(const Order& order) { return line_of(order); }
+
+std::optional<Order> decode_order(std::string_view line) {
+  const Json object = Json::parse(line, nullptr, false);
+  return object.is_object() ? std::optional(record_of<Order>(object)) : std::nullopt;
 }
 
 std::string encode(const Message& message) {
@@ -326,7 +372,9 @@ std::vector<Message> decode_messages(std::string_view lines, std::string_view so
       case 0: messages.emplace_back(record_of<Started>(object)); break;
       case 1: messages.emplace_back(record_of<Ended>(object)); break;
       case 2: messages.emplace_back(record_of<CancelRequest>(object)); break;
-      default: messages.emplace_back(record_of<LimitRequest>(object));
+      case 3: messages.emplace_back(record_of<LimitRequest>(object)); break;
+      case 4: messages.emplace_back(record_of<WorkerStarted>(object)); break;
+      default: messages.emplace_back(record_of<WorkerEnded>(object));
     }
   });
   return messages;

@@ -52,4 +52,13 @@ std::vector<std::string> task_environment() {
   return entries;
 }
 
+Digest digest_of_environment() {
+  Digest sum = 0;
+  for (const std::string& entry : task_environment()) {
+    if (!entry.starts_with("_=") && !entry.starts_with("PWD=") && !entry.starts_with("OLDPWD="))
+      sum += digest_of(entry);
+  }
+  return sum;
+}
+
 }  // namespace stint::protocol

@@ -9,9 +9,9 @@
 #include <cstdio>
 #include <iterator>
 
-#include "codec.hpp"
 #include "stint/base/hash.hpp"
 #include "stint/base/modes.hpp"
+#include "stint/protocol/codec.hpp"
 #include "stint/protocol/job_files.hpp"
 #include "stint/protocol/shared_files.hpp"
 
@@ -19,15 +19,15 @@ namespace stint::protocol {
 namespace {
 
 constexpr std::int64_t log_tail_bytes = 8192;
-/// No process takes this long over a draft or an offer, so what is older was left by a kill.
+/// No process takes this long over a draft, so what is older was left by a kill.
 constexpr double litter_age_seconds = 24 * 3600;
 
-/// A letter is named SENDER-NUMBER, with numbers of one width.
-std::string sender_of(const std::string& letter) { return letter.substr(0, letter.rfind('-')); }
+/// A file in the inbox is named SENDER-NUMBER, with numbers of one width.
+std::string sender_of(const std::string& file) { return file.substr(0, file.rfind('-')); }
 
 void sweep_litter(const std::string& folder) {
   for (const std::string& name : list_folder(folder)) {
-    if (!name.starts_with('.') && !name.ends_with(".offer")) continue;
+    if (!name.starts_with('.')) continue;
     const std::string path = join_path(folder, name);
     const auto stamp = try_stamp_of(path);
     if (stamp && wall_now() - static_cast<double>(stamp->modified_ns) / 1e9 > litter_age_seconds) {
@@ -36,17 +36,10 @@ void sweep_litter(const std::string& folder) {
   }
 }
 
-std::string tail_of(const std::string& path, std::int64_t not_before) {
-  // Opening the file first makes NFS fetch its present size.
-  read_range(path, 0, 1);
-  const auto stamp = fresh_stamp_of(path);
-  if (!stamp) return {};
-  return read_range(path, std::max(not_before, stamp->size - log_tail_bytes), log_tail_bytes);
-}
-
 }  // namespace
 
-FileSpool::FileSpool(Layout layout, Duration file_wait) : layout_(std::move(layout)), file_wait_(file_wait) {
+FileSpool::FileSpool(Layout layout, Duration file_wait, Writer write)
+    : layout_(std::move(layout)), file_wait_(file_wait), write_(std::move(write)) {
   // Scripts write results under their own umask, so only those who may write the state may enter that folder.
   const unsigned writers = mode_for(layout_.results(), 0222);
   ::mkdir(layout_.results().c_str(), writers | writers << 1U | writers >> 1U);
@@ -59,9 +52,11 @@ FileSpool::FileSpool(Layout layout, Duration file_wait) : layout_(std::move(layo
 }
 
 void FileSpool::open(const Manifest& manifest) {
-  make_folders(layout_.logs(manifest.token));
-  make_folders(layout_.submission(manifest.token));
-  publish_file(JobFiles::manifest_path(layout_, manifest.token), encode(manifest), Durability::synced);
+  write_([&] {
+    make_folders(layout_.logs(manifest.token));
+    make_folders(layout_.submission(manifest.token));
+    publish_file(JobFiles::manifest_path(layout_, manifest.token), encode(manifest), Durability::synced);
+  });
 }
 
 void FileSpool::close(Token token) {
@@ -85,21 +80,40 @@ std::vector<Token> FileSpool::open_tokens() {
   return tokens;
 }
 
-std::vector<TaskSpec> FileSpool::members_of(JobKey job) {
-  return JobFiles(layout_, job).assignment().value_or(Assignment{}).members;
+std::map<int, TaskSpec> FileSpool::tasks_of(JobKey job, const std::set<int>& members) {
+  JobFiles files(layout_, job);
+  std::map<int, TaskSpec> tasks;
+  const auto keep = [&](TaskSpec& task) {
+    if (members.contains(task.member)) tasks[task.member] = std::move(task);
+  };
+  for (TaskSpec& task : files.assignment().value_or(Assignment{}).tasks) keep(task);
+  do {
+    for (Order& order : files.read_orders().value_or(std::vector<Order>())) {
+      if (order.kind == Order::Kind::run) keep(order.task);
+    }
+  } while (files.has_unread_orders());
+  return tasks;
 }
 
-std::optional<Claim> FileSpool::try_void(JobKey job) { return JobFiles(layout_, job).try_void(); }
+std::optional<Claim> FileSpool::try_void(JobKey job) {
+  std::optional<Claim> holder;
+  write_([&] { holder = JobFiles(layout_, job).try_void(); });
+  return holder;
+}
 
 std::optional<Claim> FileSpool::claim_of(JobKey job) { return JobFiles(layout_, job).claim(); }
 
-void FileSpool::revoke(JobKey job) { JobFiles(layout_, job).revoke(); }
-
-bool FileSpool::hand_over(JobKey lingering, std::optional<Token> next) {
-  return Offer(layout_, lingering).answer(next);
+void FileSpool::send(JobKey job, const std::vector<Order>& orders) {
+  const JobFiles files(layout_, job);
+  std::string lines = "\n";  // A controller that was killed may have left half a line.
+  for (const Order& order : orders) lines += encode(order);
+  Descriptor file;
+  write_([&] { file = files.open_orders(); });
+  // This is never tried again, since a task that was sent twice would run twice.
+  if (file) write_all(file, lines, files.orders_path());
 }
 
-std::vector<std::string> FileSpool::new_letters() const {
+std::vector<std::string> FileSpool::new_files() const {
   const auto list = [&] {
     std::vector<std::string> names = list_folder(layout_.inbox());
     std::erase_if(names,
@@ -107,22 +121,22 @@ std::vector<std::string> FileSpool::new_letters() const {
     std::sort(names.begin(), names.end());
     return names;
   };
-  // A listing that races a sender can show a letter and miss the one before it. A second listing
+  // A listing that races a sender can show a file and miss the one before it. A second listing
   // holds everything that was sent before what the first one saw.
   std::map<std::string, std::string> latest;
-  for (const std::string& letter : list()) latest[sender_of(letter)] = letter;
+  for (const std::string& file : list()) latest[sender_of(file)] = file;
   if (latest.empty()) return {};
-  std::vector<std::string> letters = list();
-  std::erase_if(letters, [&](const std::string& letter) { return letter > latest[sender_of(letter)]; });
-  return letters;
+  std::vector<std::string> files = list();
+  std::erase_if(files, [&](const std::string& file) { return file > latest[sender_of(file)]; });
+  return files;
 }
 
-bool FileSpool::give_up_on(const std::string& letter) {
+bool FileSpool::give_up_on(const std::string& file) {
   const Instant now = steady_now();
-  if (now - unreadable_since_.try_emplace(letter, now).first->second < file_wait_) return false;
+  if (now - unreadable_since_.try_emplace(file, now).first->second < file_wait_) return false;
   make_folders(layout_.unreadable());
-  std::rename(join_path(layout_.inbox(), letter).c_str(), join_path(layout_.unreadable(), letter).c_str());
-  unreadable_since_.erase(letter);
+  std::rename(join_path(layout_.inbox(), file).c_str(), join_path(layout_.unreadable(), file).c_str());
+  unreadable_since_.erase(file);
   return true;
 }
 
@@ -130,19 +144,19 @@ std::vector<Message> FileSpool::collect(bool refresh) {
   if (refresh) refresh_listing(layout_.inbox());
   std::vector<Message> messages;
   std::vector<std::string> read;
-  std::set<std::string> held_up;  // Senders whose later letters wait behind an unreadable one.
-  for (const std::string& letter : new_letters()) {
-    if (held_up.contains(sender_of(letter))) continue;
-    const std::string path = join_path(layout_.inbox(), letter);
+  std::set<std::string> held_up;  // Senders whose later files wait behind an unreadable one.
+  for (const std::string& file : new_files()) {
+    if (held_up.contains(sender_of(file))) continue;
+    const std::string path = join_path(layout_.inbox(), file);
     try {
       std::vector<Message> contents = decode_messages(read_file(path).value_or(""), path);
       std::move(contents.begin(), contents.end(), std::back_inserter(messages));
-      read.push_back(letter);
-      unreadable_since_.erase(letter);
+      read.push_back(file);
+      unreadable_since_.erase(file);
     } catch (const NewerFormat&) {
       throw;
     } catch (const Error&) {
-      if (!give_up_on(letter)) held_up.insert(sender_of(letter));
+      if (!give_up_on(file)) held_up.insert(sender_of(file));
     }
   }
   collected_.insert(read.begin(), read.end());
@@ -150,40 +164,17 @@ std::vector<Message> FileSpool::collect(bool refresh) {
 }
 
 void FileSpool::acknowledge() {
-  // A letter that cannot be removed stays listed, so that it is not returned again.
-  std::erase_if(collected_, [&](const std::string& letter) {
-    return ::unlink(join_path(layout_.inbox(), letter).c_str()) == 0 || errno == ENOENT;
+  // A file that cannot be removed stays listed, so that it is not returned again.
+  std::erase_if(collected_, [&](const std::string& file) {
+    return ::unlink(join_path(layout_.inbox(), file).c_str()) == 0 || errno == ENOENT;
   });
 }
 
-std::vector<Report> FileSpool::progress_of(JobKey job) {
-  const JobFiles files(layout_, job);
-  files.revalidate();
-  const std::string path = files.progress_path();
-  const std::string text = read_file(path).value_or("");
-  std::vector<Report> reports;
-  try {
-    for (std::string_view rest = text; !rest.empty();) {
-      const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
-      rest.remove_prefix(line.size());
-      Message message = std::move(decode_messages(line, path).front());
-      if (auto* started = std::get_if<Started>(&message)) reports.emplace_back(std::move(*started));
-      if (auto* ended = std::get_if<Ended>(&message)) reports.emplace_back(std::move(*ended));
-    }
-  } catch (const NewerFormat&) {
-    throw;
-  } catch (const Error&) {
-    // A kill can tear the last line. What came before it stands.
-  }
-  return reports;
-}
-
 std::string FileSpool::log_tail(JobKey job) {
-  std::string tail = tail_of(layout_.log(job), 0);
-  if (const auto origin = JobFiles(layout_, job).scheduler_log()) {
-    tail += tail_of(layout_.log(origin->job), origin->offset);
-  }
-  return tail;
+  const std::string path = layout_.log(job);
+  revalidate_file(path);
+  const std::int64_t size = fresh_stamp_of(path).value_or(FileStamp()).size;
+  return read_range(path, std::max<std::int64_t>(0, size - log_tail_bytes), log_tail_bytes);
 }
 
 std::string post(const Layout& layout, const Message& message) {

@@ -1,5 +1,6 @@
 #include "stint/protocol/job_files.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,10 +8,10 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "codec.hpp"
 #include "stint/base/hash.hpp"
 #include "stint/base/modes.hpp"
 #include "stint/base/text.hpp"
+#include "stint/protocol/codec.hpp"
 #include "stint/protocol/shared_files.hpp"
 
 namespace stint::protocol {
@@ -33,7 +34,7 @@ std::optional<Claim> parse_claim(const std::optional<std::string>& text, const s
   if (!text || *text == voided) return std::nullopt;
   if (const auto words = split(*text, ' '); words.size() > 2) {
     if (const auto process = ProcessIdentity::parse(text->substr(words[0].size() + words[1].size() + 2))) {
-      return Claim{std::string(words[1] == no_job_id ? "" : words[1]), *process};
+      return Claim{JobId::parse(words[1] == no_job_id ? "" : words[1]), *process};
     }
   }
   throw Error(fmt::format("the claim `{}` is damaged: it reads `{}`", path, printable(*text)));
@@ -59,7 +60,7 @@ std::vector<int> JobFiles::claimed_elements(const Layout& layout, Token token) {
   return elements;
 }
 
-std::optional<JobSettings> JobFiles::settings() const {
+std::optional<WorkerSettings> JobFiles::settings() const {
   const std::string line = first_line(manifest_);
   if (line.empty()) return std::nullopt;
   return decode_head(line, manifest_).settings;
@@ -82,13 +83,14 @@ std::optional<Assignment> JobFiles::assignment() const {
     if (is_closed()) return std::nullopt;
     throw Error(fmt::format("`{}` is damaged: it is cut short", manifest_));
   }
-  return Assignment{std::move(head.settings), decode_members(lines, manifest_)};
+  return Assignment{std::move(head.settings), decode_tasks(lines, manifest_)};
 }
 
 bool JobFiles::try_claim(const Claim& claim) const {
   // The nonce tells apart two runs of a requeued job, which share an id.
-  const std::string text = fmt::format("{} {} {}", to_hex(random_bits()),
-                                       claim.job_id.empty() ? no_job_id : claim.job_id, claim.process.text());
+  const std::string text =
+      fmt::format("{} {} {}", to_hex(random_bits()),
+                  claim.job_id.submission.empty() ? no_job_id : claim.job_id.text(), claim.process.text());
   if (race_for_link(claim_path(), text) != text) return false;
   // The manifest is removed before any claim is, so a claim won in a vanishing folder counts for nothing.
   revalidate();
@@ -104,50 +106,40 @@ std::optional<Claim> JobFiles::claim() const {
   return parse_claim(read_link(claim_path()), claim_path());
 }
 
-void JobFiles::revoke() const { race_for_link(stem_ + ".revoked", "revoked"); }
+Descriptor JobFiles::open_orders() const {
+  const std::string path = orders_path();
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, mode_for(path)));
+  if (!file && errno != ENOENT) throw_system_error("write", path);
+  return file;
+}
 
-bool JobFiles::is_revoked() const {
+std::optional<std::vector<Order>> JobFiles::read_orders() {
+  constexpr std::int64_t most_at_once = 1 << 20;
+  has_unread_orders_ = false;
+  // Opening a file makes NFS fetch its size, so a look that finds nothing costs one call.
+  const Descriptor file(::open(orders_path().c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
-  return ::lstat((stem_ + ".revoked").c_str(), &status) == 0 || is_closed();
+  if (!file || ::fstat(file.get(), &status) != 0) return std::nullopt;
+  std::vector<Order> orders;
+  if (status.st_size <= orders_read_) return orders;
+  std::string bytes(static_cast<std::size_t>(std::min(status.st_size - orders_read_, most_at_once)), '\0');
+  if (::pread(file.get(), bytes.data(), bytes.size(), orders_read_) < 0) return orders;
+  // What another host has not flushed yet reads as zeros.
+  bytes.resize(std::min(bytes.size(), bytes.find('\0')));
+  orders_read_ += std::ssize(bytes);
+  has_unread_orders_ = std::ssize(bytes) == most_at_once;
+  const std::string text = unfinished_order_ + bytes;
+  std::vector<std::string_view> lines = split(text, '\n');
+  unfinished_order_ = lines.back();
+  lines.pop_back();
+  for (const std::string_view line : lines) {
+    if (auto order = decode_order(line)) orders.push_back(std::move(*order));
+  }
+  return orders;
 }
 
 bool JobFiles::is_closed() const { return is_gone(manifest_); }
 
 void JobFiles::revalidate() const { revalidate_folder(folder_); }
-
-void JobFiles::note_scheduler_log(LogPosition position) const {
-  race_for_link(stem_ + ".origin",
-                fmt::format("{} {} {}", position.job.token.text(), position.job.element, position.offset));
-}
-
-std::optional<LogPosition> JobFiles::scheduler_log() const {
-  const std::string text = read_link(stem_ + ".origin").value_or("");
-  const auto words = split(text, ' ');
-  const auto token = Token::parse(words[0]);
-  if (!token || words.size() != 3) return std::nullopt;
-  return LogPosition{{*token, static_cast<int>(parse_number(words[1]).value_or(0))},
-                     static_cast<std::int64_t>(parse_number(words[2]).value_or(0))};
-}
-
-Offer::Offer(const Layout& layout, JobKey job)
-    : folder_(fmt::format("{}-{}.offer", layout.submission(job.token), job.element)) {}
-
-bool Offer::make() const { return ::mkdir(folder_.c_str(), mode_for(folder_, 0777)) == 0 || errno == EEXIST; }
-
-bool Offer::is_answered() const { return !list_folder(folder_).empty(); }
-
-std::optional<Token> Offer::withdraw() const {
-  if (::rmdir(folder_.c_str()) == 0) return std::nullopt;
-  refresh_listing(folder_);
-  const auto next = read_link(folder_ + "/next");
-  try_remove_tree(folder_);
-  return Token::parse(next.value_or(""));
-}
-
-bool Offer::answer(std::optional<Token> next) const {
-  revalidate_folder(std::string(parent_of(folder_)));
-  const std::string text = next ? next->text() : "none";
-  return race_for_link(folder_ + "/next", text) == text;
-}
 
 }  // namespace stint::protocol

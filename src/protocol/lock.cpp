@@ -148,11 +148,13 @@ std::optional<Lock> Lock::try_acquire(const Layout& layout, Duration stale_after
     refresh_listing(folder);
     const Term last = Term::latest(folder);
     if (!is_over(last, stale_after, keep_waiting)) return std::nullopt;
+    const bool is_takeover = last.holder().has_value();
     const Term mine{folder, last.number + 1};
     // The name may be free only because a still later holder has tidied it away.
     if (race_for_link(mine.link(), text) != text || Term::latest(folder).number != mine.number) continue;
     mine.remove_earlier();
-    return Lock(std::make_unique<Held>(mine, text, std::clamp(stale_after / 4, shortest_beat, longest_beat)));
+    return Lock(std::make_unique<Held>(mine, text, std::clamp(stale_after / 4, shortest_beat, longest_beat)),
+                is_takeover);
   }
   return std::nullopt;
 }
@@ -161,7 +163,8 @@ std::optional<ProcessIdentity> Lock::holder(const Layout& layout) {
   return Term::latest(layout.lock()).holder();
 }
 
-Lock::Lock(std::unique_ptr<Held> held) : held_(std::move(held)) {}
+Lock::Lock(std::unique_ptr<Held> held, bool was_taken_over)
+    : held_(std::move(held)), was_taken_over_(was_taken_over) {}
 Lock::Lock(Lock&&) noexcept = default;
 Lock& Lock::operator=(Lock&&) noexcept = default;
 Lock::~Lock() = default;

@@ -83,7 +83,7 @@ Value step_data(const store::StepRecord& step, std::size_t stride, double origin
     if (seen++ % stride != 0) return;
     const std::string_view label = std::string_view(task.id).substr(step.name.size());
     for (std::size_t i = 0; i < task.attempts.size(); ++i)
-      attempts.push_back(attempt_row(label, task.attempts[i], task.submitted_at[i], origin));
+      attempts.push_back(attempt_row(label, task.attempts[i], task.attempts[i].sent_at, origin));
   });
   return object({{"name", text(step.name)},
                  {"counts", Value::table(std::move(counts))},

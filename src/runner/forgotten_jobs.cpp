@@ -4,12 +4,12 @@
 #include <set>
 
 #include "stint/protocol/job_files.hpp"
-#include "stint/runner/run.hpp"
+#include "stint/runner/session.hpp"
 #include "stint/store/archive.hpp"
 
 namespace stint::runner {
 
-void outwait_forgotten_jobs(Session& session, controller::Observer& observer, Sleeper& sleeper) {
+void outwait_forgotten_jobs(Session& session, controller::Observer& observer, Environment& environment) {
   const std::vector<protocol::Token> open = session.ports().spool.open_tokens();
   std::set<protocol::Token> forgotten(open.begin(), open.end());
   if (forgotten.empty()) return;
@@ -32,8 +32,8 @@ void outwait_forgotten_jobs(Session& session, controller::Observer& observer, Sl
       fmt::format("jobs have started that the database does not know, so it may have been restored from a "
                   "copy; waiting {} for them to stop",
                   format_duration(wait)));
-  for (const Instant end = steady_now() + wait; steady_now() < end && sleeper.stop_signal() == 0;)
-    sleeper.sleep(end - steady_now());
+  for (const Instant end = steady_now() + wait; steady_now() < end && environment.stop_signal() == 0;)
+    environment.sleep(end - steady_now());
 }
 
 }  // namespace stint::runner

@@ -1,12 +1,16 @@
 #include "stint/runner/session.hpp"
 
+#include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <thread>
 
 #include "stint/base/modes.hpp"
 #include "stint/local/executor.hpp"
+#include "stint/protocol/environment.hpp"
 #include "stint/slurm/executor.hpp"
 
 namespace stint::runner {
@@ -15,6 +19,21 @@ namespace {
 /// The state folder may be mounted with noexec, and a local job can just as well be this very program.
 std::string runnable(const std::string& copy) {
   return ::access(copy.c_str(), X_OK) == 0 ? copy : "/proc/self/exe";
+}
+
+/// A replaced controller may wake with the database open, and write old pages back. It then writes to a file
+/// that no longer has a name.
+const protocol::Layout& with_database_of_its_own(const protocol::Lock& lock, const protocol::Layout& layout) {
+  for (const std::string& path : {layout.database(), layout.database() + "-journal"}) {
+    if (!lock.was_taken_over() || !fresh_stamp_of(path)) continue;
+    const std::string draft = path + ".new";
+    std::error_code failure;
+    std::filesystem::copy_file(path, draft, std::filesystem::copy_options::overwrite_existing, failure);
+    if (failure) throw SystemError("copy", path, failure.value());
+    if (::fsync(open_file(draft, O_RDONLY).get()) != 0 || std::rename(draft.c_str(), path.c_str()) != 0)
+      throw_system_error("write", path);
+  }
+  return layout;
 }
 
 }  // namespace
@@ -48,6 +67,21 @@ const Cluster& read_cluster(protocol::Executor& executor) {
   }
 }
 
+void GuardedDisk::write(const std::string& path, std::string_view bytes) {
+  lock_.verify();
+  Disk::write(path, bytes);
+}
+
+std::string GuardedDisk::set_aside(const std::string& path, Aside why) {
+  lock_.verify();
+  return Disk::set_aside(path, why);
+}
+
+void GuardedDisk::remove(const std::string& path) {
+  lock_.verify();
+  Disk::remove(path);
+}
+
 Duration Session::longest_silence(const workflow::Settings& settings) {
   return std::max(2 * settings.file_wait, Duration(4));
 }
@@ -64,13 +98,56 @@ std::unique_ptr<Session> Session::open(const protocol::Layout& layout, const std
 Session::Session(protocol::Lock lock, const protocol::Layout& layout, const std::string& folder,
                  const workflow::Settings& settings)
     : lock_(std::move(lock)),
-      layout_(layout),
+      layout_(with_database_of_its_own(lock_, layout)),
+      file_wait_(settings.file_wait),
       store_(store::Store::open(layout, [this] { lock_.verify(); })),
-      spool_(layout, settings.file_wait),
+      spool_(layout, settings.file_wait, [this](const auto& write) { write_patiently(write); }),
       program_(job::install(layout)),
       slurm_(settings, layout, folder, program_.binary, program_.batch_script),
       local_(local::make_executor(layout, runnable(program_.binary))),
-      ports_{*store_, spool_, disk_, slurm_.executor(), *local_, random_bits, wall_now} {}
+      ports_{*store_, spool_,      disk_,    slurm_.executor(),
+             *local_, random_bits, wall_now, [this] { lock_.verify(); }} {}
+
+Session::~Session() {
+  try {
+    lock_.verify();
+  } catch (const Error&) {
+    // Closing the database would roll back, and touch the journal that is now another's.
+    std::ignore = store_.release();
+  }
+}
+
+RunOptions Session::run_options(const workflow::Workflow& workflow, controller::Venue venue) const {
+  RunOptions options;
+  options.venue = venue;
+  options.machine = local::this_machine(workflow.settings.site.local_cpus);
+  const auto needs_gpu_here = [&](const workflow::Step& step) {
+    return step.amount("gpus") && (step.local || venue == controller::Venue::machine);
+  };
+  if (std::ranges::any_of(workflow.steps, needs_gpu_here)) options.machine_gpus = local::usable_gpus();
+  options.machine.gpus = static_cast<int>(options.machine_gpus.size());
+  options.host = host_name();
+  options.environment =
+      Hasher().add(protocol::digest_of_environment()).add(program_.binary).add(workflow.folder).digest();
+  options.cluster_file = layout_.root() + "/cluster.json";
+  options.stays_for_local_tasks = environment_variable("SLURM_JOB_ID").has_value();
+  return options;
+}
+
+void Session::write_patiently(const std::function<void()>& write) const {
+  for (std::optional<Instant> end;; std::this_thread::sleep_for(Duration(0.25))) {
+    try {
+      if (end) lock_.verify();
+      return write();
+    } catch (const SystemError& error) {
+      const bool is_full = error.code() == ENOSPC || error.code() == EDQUOT;
+      if (!is_full || !on_full_disk_ || steady_now() >= end.value_or(Instant::max())) throw;
+      if (!end)
+        on_full_disk_(fmt::format("{}; trying again for {}", error.what(), format_duration(file_wait_)));
+      if (!end) end = steady_now() + file_wait_;
+    }
+  }
+}
 
 void Session::publish_if_due(Instant now) {
   if (!is_published() && now >= next_publication_ && !store_->has_changes()) publish();
@@ -79,7 +156,8 @@ void Session::publish_if_due(Instant now) {
 void Session::publish() {
   constexpr Duration shortest_interval{0.5};
   const Instant began = steady_now();
-  store_->publish(layout_);
+  lock_.verify();
+  write_patiently([this] { store_->publish(layout_); });
   published_commits_ = store_->commits();
   const Instant now = steady_now();
   next_publication_ = now + std::max(shortest_interval, 20 * (now - began));

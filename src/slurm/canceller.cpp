@@ -77,8 +77,8 @@ void Canceller::search(const protocol::QueueView& view) {
     std::erase_if(order.unidentified, [&](protocol::Cancellation job) {
       if (job.cluster != view.cluster) return false;
       std::set<std::string> ids;
-      for (const protocol::Sighting& seen : view.jobs) {
-        if (seen.job.token == job.token && seen.phase != protocol::Sighting::Phase::ended)
+      for (const protocol::JobStatus& seen : view.jobs) {
+        if (seen.job.token == job.token && seen.phase != protocol::JobStatus::Phase::ended)
           ids.insert(seen.job_id);
       }
       for (const std::string& id : ids) {
@@ -98,7 +98,11 @@ void Canceller::advance() {
     if (context_.now() >= order->placed_at + search_timeout) give_up_search(*order);
     if (!call_ && !order->batches.empty() && context_.now() >= order->paused_until) start_call(*order);
     if (order->batches.empty() && order->unidentified.empty() && order_ != &*order) {
-      context_.emit(std::move(order->answer));
+      protocol::Cancelled& answer = order->answer;
+      if (!answer.left.empty())
+        answer.words = fmt::format("scancel failed ({}), so these jobs may still be in the queue: {}",
+                                   printable(answer.words), join(answer.left, " "));
+      context_.emit(std::move(answer));
       order = orders_.erase(order);
     } else {
       ++order;

@@ -1,5 +1,7 @@
 #include "stint/slurm/executor.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
@@ -110,6 +112,14 @@ class SlurmExecutor final : public protocol::Executor {
 
     if (reply.kind == Kind::accepted)
       poller_of(reply.cluster).submitted(reply.token, submitter_.started_at());
+    if (reply.kind == Kind::ambiguous) {
+      reply.words =
+          fmt::format("sbatch gave no clear answer ({}); finding out whether the job exists", reply.words);
+    } else if (reply.kind == Kind::rejected) {
+      reply.words = "Slurm refused it: " + reply.words;
+    } else if (reply.kind != Kind::accepted) {
+      reply.words = fmt::format("Slurm did not take the job ({}); trying again soon", reply.words);
+    }
     context_.emit(std::move(reply));
   }
 

@@ -11,8 +11,8 @@
 namespace stint::slurm {
 namespace {
 
-using protocol::Sighting;
-using Phase = Sighting::Phase;
+using protocol::JobStatus;
+using Phase = JobStatus::Phase;
 
 /// Far more than Slurm holds for one user. It bounds what a damaged range can expand to.
 constexpr std::size_t most_rows = 1'000'000;
@@ -128,7 +128,7 @@ std::string describe_failure(std::string_view exit_code) {
 
 JobRow interpret(const Columns& columns) {
   JobRow row;
-  Sighting& job = row.sighting;
+  JobStatus& job = row.status;
   job.job.token = columns.token;
   const std::string_view state = before(columns.state, ' ');  // As in `CANCELLED by 1000`.
   const std::string reason = columns.reason == "None" ? "" : printable(columns.reason, longest_word);
@@ -201,11 +201,11 @@ std::vector<JobRow> parse_job_rows(std::string_view output) {
     const std::string_view id = columns->id.substr(0, columns->id.find_first_of("_+"));
     if (!parse_digits<std::uint64_t>(id) || rows.size() >= most_rows) continue;
     JobRow row = interpret(*columns);
-    row.sighting.job_id = id;
+    row.status.job_id = id;
     row.is_element = contains(columns->id, "_");
     const std::string_view index = row.is_element ? after(columns->id, '_') : "0";
     for (const int element : elements_of(index, most_rows - rows.size())) {
-      row.sighting.job.element = element;
+      row.status.job.element = element;
       rows.push_back(row);
     }
   }

@@ -18,7 +18,7 @@ inline constexpr std::string_view sacct_columns = "JobID,State,ExitCode,NodeList
 inline constexpr protocol::Token no_token{0};
 
 struct JobRow {
-  protocol::Sighting sighting;
+  protocol::JobStatus status;
   bool is_element = false;  ///< The id has an array index.
   /// It failed without getting a node, which is how a submission that sbatch refused is listed.
   bool looks_refused = false;

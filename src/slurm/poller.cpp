@@ -7,29 +7,29 @@
 namespace stint::slurm {
 namespace {
 
-using protocol::Sighting;
-using Phase = Sighting::Phase;
+using protocol::JobStatus;
+using Phase = JobStatus::Phase;
 
 /// A submission that is not watched within this time never will be.
 constexpr Duration watch_delay{600};
 /// How long a listing is held back while the site's limits are read.
 constexpr Duration limits_timeout{10};
 
-Sighting as_element(Sighting sighting, int element) {
-  sighting.job.element = element;
-  return sighting;
+JobStatus as_element(JobStatus status, int element) {
+  status.job.element = element;
+  return status;
 }
 
 /// Once all of an array's pending elements are cancelled one by one, Slurm lists it with no index.
 bool is_rest_of_array(const JobRow& row, const protocol::Watch& watch) {
-  return !row.is_element && watch.jobs > 1 && row.sighting.phase == Phase::ended;
+  return !row.is_element && watch.jobs > 1 && row.status.phase == Phase::ended;
 }
 
 /// While any of the user's jobs runs, a wait for a limit is the ordinary kind, and not worth more calls.
 bool may_be_barred(const std::vector<JobRow>& rows) {
-  const auto runs = [](const JobRow& row) { return row.sighting.phase == Phase::running; };
+  const auto runs = [](const JobRow& row) { return row.status.phase == Phase::running; };
   const auto waits = [](const JobRow& row) {
-    return row.limited_request && row.sighting.job.token != no_token;
+    return row.limited_request && row.status.job.token != no_token;
   };
   return std::ranges::any_of(rows, waits) && std::ranges::none_of(rows, runs);
 }
@@ -43,8 +43,8 @@ void mark_barred(std::vector<JobRow>& rows, const Cluster& cluster) {
     const auto [found, is_new] = limits.try_emplace(*row.limited_request);
     if (is_new) found->second = market.limit_in_the_way({*row.limited_request});
     if (found->second == nullptr) continue;
-    row.sighting.phase = Phase::hopeless;
-    row.sighting.words += ": " + found->second->words;
+    row.status.phase = Phase::hopeless;
+    row.status.words += ": " + found->second->words;
   }
 }
 
@@ -113,9 +113,9 @@ std::optional<protocol::QueueView> Poller::advance() {
 /// Both the token and the id must match: ids are reused, and a token may have a second job after an sbatch
 /// that timed out.
 Poller::Watched* Poller::owner_of(const JobRow& row) {
-  const auto found = watched_.find(row.sighting.job.token);
-  return found != watched_.end() && found->second.watch.job_id == row.sighting.job_id ? &found->second
-                                                                                      : nullptr;
+  const auto found = watched_.find(row.status.job.token);
+  return found != watched_.end() && found->second.watch.job_id == row.status.job_id ? &found->second
+                                                                                    : nullptr;
 }
 
 void Poller::begin_view(const QueueListing& listing, std::vector<JobRow>& rows) {
@@ -126,26 +126,26 @@ void Poller::begin_view(const QueueListing& listing, std::vector<JobRow>& rows) 
     tokens[watched.watch.job_id] = token;
   }
   for (JobRow& row : rows) {
-    if (row.sighting.job.token == no_token) {
-      const auto renamed = tokens.find(row.sighting.job_id);
+    if (row.status.job.token == no_token) {
+      const auto renamed = tokens.find(row.status.job_id);
       if (renamed == tokens.end()) continue;
-      row.sighting.job.token = renamed->second;
+      row.status.job.token = renamed->second;
     }
     Watched* owner = owner_of(row);
     if (owner == nullptr) {
       if (row.looks_refused) continue;
     } else if (is_rest_of_array(row, owner->watch)) {
-      owner->end_of_rest = row.sighting;
+      owner->end_of_rest = row.status;
       continue;
     } else {
-      const Sighting& job = row.sighting;
+      const JobStatus& job = row.status;
       owner->listed.insert(job.job.element);
       owner->ends.erase(job.job.element);
       if (job.phase == Phase::running || job.phase == Phase::ended) owner->started.insert(job.job.element);
       // Kept, since the controller may wait for the job's record for longer than Slurm lists the job.
       if (job.phase == Phase::ended) owner->ends[job.job.element] = job;
     }
-    view_->jobs.push_back(std::move(row.sighting));
+    view_->jobs.push_back(std::move(row.status));
   }
   AccountingQuery query;
   for (auto& entry : watched_) account_for_unlisted(entry.second, listing, query);
@@ -176,11 +176,11 @@ void Poller::account_for_unlisted(Watched& watched, const QueueListing& listing,
 void Poller::add_record(const JobRow& row) {
   Watched* owner = owner_of(row);
   // Accounting lags, so a job that it shows as live may well have ended.
-  if (owner == nullptr || row.sighting.phase != Phase::ended) return;
+  if (owner == nullptr || row.status.phase != Phase::ended) return;
   if (is_rest_of_array(row, owner->watch)) {
-    owner->end_of_rest = row.sighting;
+    owner->end_of_rest = row.status;
   } else {
-    owner->ends.try_emplace(row.sighting.job.element, row.sighting);
+    owner->ends.try_emplace(row.status.job.element, row.status);
   }
 }
 

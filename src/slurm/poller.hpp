@@ -35,9 +35,9 @@ class Poller {
     std::set<int> started;
     std::set<int> listed;  ///< In the latest listing.
     /// The ends of elements that squeue does not list.
-    std::map<int, protocol::Sighting> ends;
+    std::map<int, protocol::JobStatus> ends;
     /// How the array itself ended. That holds for elements that never got a record of their own.
-    std::optional<protocol::Sighting> end_of_rest;
+    std::optional<protocol::JobStatus> end_of_rest;
   };
 
   /// An answer of squeue that has not become a view yet.

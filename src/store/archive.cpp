@@ -2,19 +2,28 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "schema.hpp"
 #include "stint/graph/ids.hpp"
 
 // The ids that a selector picks are itself and a range, since `0` is the character after `/`.
 #define STINT_SELECTED " (t.id = ?1 OR (t.id > ?1 || '/' AND t.id < ?1 || '0')) "
-// The job of an attempt that has not reported, worked out from its submission `b`.
-#define STINT_JOB_ID                                                                 \
-  " CASE WHEN b.is_local THEN '' WHEN a.job_id != '' OR b.job_id = '' THEN a.job_id" \
-  " WHEN b.host_jobs > 1 THEN b.job_id || '_' || b.host_element"                     \
-  " WHEN b.jobs > 1 THEN b.job_id || '_' || a.element ELSE b.job_id END "
 
 namespace stint::store {
+namespace {
+
+/// From `a.job_id, a.element, b.venue, b.job_id, b.jobs`. Until an attempt reports, only its submission
+/// knows.
+std::string read_job_id(Query& row) {
+  std::string reported = row.text();
+  const int element = row.small();
+  const bool is_here = static_cast<controller::Venue>(row.small()) == controller::Venue::machine;
+  const protocol::JobId id{row.text(), row.small() > 1 ? std::optional(element) : std::nullopt};
+  return is_here || !reported.empty() || id.submission.empty() ? reported : id.text();
+}
+
+}  // namespace
 
 std::vector<StepRecord> Archive::steps() {
   std::vector<StepRecord> all;
@@ -38,8 +47,8 @@ std::vector<StepRecord> Archive::steps() {
     const auto state = parse_task_state(row.text());
     if (step != by_name.end() && state) ++step->second->counts.tasks.at(static_cast<std::size_t>(*state));
   }
-  for (Query row =
-           database_.query("SELECT step, pending_reason FROM batches WHERE is_open AND pending_reason != ''");
+  for (Query row = database_.query(
+           "SELECT step, pending_reason FROM submissions WHERE is_open AND pending_reason != ''");
        row.next();) {
     if (const auto step = by_name.find(row.text()); step != by_name.end())
       step->second->pending_reason = row.text();
@@ -64,14 +73,14 @@ void Archive::for_each_task(std::string_view selector, std::optional<TaskState> 
        row.next();) {
     TaskRecord task{row.text(), parse_task_state(row.text()).value_or(TaskState::waiting), row.text(),
                     row.text()};
-    for (Query attempt = database_.query(
-             "SELECT" STINT_ATTEMPT_COLUMNS "," STINT_JOB_ID ", b.submitted_at, b.pending_reason "
-             "FROM attempts a JOIN batches b USING (token) WHERE task = ? ORDER BY a.id",
-             task.id);
+    for (Query attempt =
+             database_.query("SELECT" STINT_ATTEMPT_COLUMNS
+                             ", a.job_id, a.element, b.venue, b.job_id, b.jobs, b.pending_reason "
+                             "FROM attempts a JOIN submissions b USING (token) WHERE task = ? ORDER BY a.id",
+                             task.id);
          attempt.next();) {
       task.attempts.push_back(read_attempt(attempt));
-      task.attempts.back().job_id = attempt.text();
-      task.submitted_at.push_back(attempt.real());
+      task.attempts.back().job_id = read_job_id(attempt);
       if (task.state == TaskState::queued) task.reason = attempt.text();
     }
     visit(task);
@@ -95,12 +104,17 @@ std::size_t Archive::finished_but_unlisted() {
 
 std::vector<std::string> Archive::tasks_of_job(std::string_view job_id) {
   std::vector<std::string> ids;
-  for (Query row =
-           database_.query("SELECT task FROM attempts a JOIN batches b USING (token) WHERE NOT b.is_local "
-                           "AND (b.job_id = ?1 OR" STINT_JOB_ID "= ?1) GROUP BY task ORDER BY min(a.id)",
-                           job_id);
+  const protocol::JobId wanted = protocol::JobId::parse(job_id);
+  std::set<std::string> seen;
+  for (Query row = database_.query(
+           "SELECT a.job_id, a.element, b.venue, b.job_id, b.jobs, task FROM attempts a "
+           "JOIN submissions b USING (token) WHERE b.job_id = ?1 OR a.job_id = ?2 ORDER BY a.id",
+           wanted.submission, job_id);
        row.next();) {
-    ids.push_back(row.text());
+    const std::string ran_in = read_job_id(row);
+    const std::string task = row.text();
+    if (!ran_in.empty() && (!wanted.element || ran_in == job_id) && seen.insert(task).second)
+      ids.push_back(task);
   }
   return ids;
 }
@@ -121,9 +135,9 @@ std::vector<MemoryUse> Archive::memory_use() {
   // An attempt that was killed for memory may have no peak, but had come to use all that it held.
   for (Query row = database_.query(
            "SELECT step, sum(held * wall), sum(min(peak, held) * wall), sum(wall), max(peak) FROM "
-           "(SELECT b.step, wall, mem_mib * 1048576.0 AS held, "
+           "(SELECT substr(task, 1, instr(task || '/', '/') - 1) AS step, wall, mem_mib * 1048576.0 AS held, "
            "coalesce(peak_bytes, CASE outcome WHEN 'out_of_memory' THEN mem_mib * 1048576 END) AS peak "
-           "FROM attempts a JOIN batches b USING (token) WHERE run = (SELECT number FROM run)) "
+           "FROM attempts WHERE run = (SELECT number FROM run)) "
            "WHERE held IS NOT NULL AND peak IS NOT NULL AND wall > 0 GROUP BY step");
        row.next();) {
     all.push_back({row.text(), row.real(), row.real(), row.real(), row.integer()});
@@ -136,7 +150,7 @@ std::vector<MemoryUse> Archive::memory_use() {
 
 std::vector<protocol::Token> Archive::tokens() {
   std::vector<protocol::Token> all;
-  for (Query row = database_.query("SELECT token FROM batches"); row.next();) all.push_back({row.bits()});
+  for (Query row = database_.query("SELECT token FROM submissions"); row.next();) all.push_back({row.bits()});
   return all;
 }
 

@@ -7,11 +7,25 @@ namespace stint::store {
 namespace {
 
 using controller::Attempt;
-using controller::Batch;
+using controller::Submission;
 
 template <class Amount>
 std::optional<std::int64_t> count_of(const std::optional<Amount>& amount) {
   return amount ? std::optional<std::int64_t>(amount->count()) : std::nullopt;
+}
+
+std::string encode_demand(const controller::Demand& demand) {
+  std::vector<std::string> texts;
+  for (const auto& [limit, amount] : demand) texts.insert(texts.end(), {limit.key(), std::to_string(amount)});
+  return encode(texts);
+}
+
+controller::Demand decode_demand(std::string_view blob) {
+  const std::vector<std::string> texts = decode_texts(blob);
+  controller::Demand demand;
+  for (std::size_t i = 0; i + 1 < texts.size(); i += 2)
+    demand.emplace_back(LimitId::from_key(texts[i]), std::stoll(texts[i + 1]));
+  return demand;
 }
 
 }  // namespace
@@ -45,57 +59,76 @@ Attempt read_attempt(Query& row) {
   attempt.log_end = row.integer();
   attempt.outputs = decode_texts(row.text());
   attempt.moved = decode_texts(row.text());
+  attempt.sent_at = row.real();
+  attempt.demand = decode_demand(row.text());
+  attempt.evidence = row.bits();
+  attempt.cause_kind = static_cast<controller::FailureCause::Kind>(row.small());
+  attempt.log = row.small();
   return attempt;
 }
 
-void Store::put_batch(const Batch& batch) {
-  const auto& host = batch.host;
-  database_->write("REPLACE INTO batches VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", batch.token.bits,
-                   batch.step, batch.script, batch.is_local, batch.jobs, batch.throttle, batch.job_id,
-                   batch.cluster, batch.submitted_at, batch.pending_reason,
-                   host ? std::optional(host->token.bits) : std::nullopt,
-                   host ? std::optional(host->element) : std::nullopt, batch.host_jobs);
-  for (const auto& [name, amount] : batch.demand)
-    database_->write("REPLACE INTO demands VALUES (?, ?, ?)", batch.token.bits, name, amount);
+controller::Worker read_worker(Query& row) {
+  return {{{row.bits()}, row.small()},
+          {row.small(), Mebibytes(row.integer()), row.small()},
+          row.small(),
+          row.text(),
+          row.text(),
+          row.real(),
+          row.real(),
+          row.real()};
 }
 
-void Store::close_batch(protocol::Token token) {
-  database_->write("UPDATE batches SET is_open = 0 WHERE token = ?", token.bits);
+void Store::put_submission(const Submission& submission) {
+  database_->write("REPLACE INTO submissions VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   submission.token.bits, submission.step, static_cast<int>(submission.venue),
+                   submission.jobs, submission.throttle, submission.job_id, submission.cluster,
+                   submission.submitted_at, submission.pending_reason, submission.pool,
+                   submission.is_parallel);
+  for (const auto& [limit, amount] : submission.demand)
+    database_->write("REPLACE INTO demands VALUES (?, ?, ?)", submission.token.bits, limit.key(), amount);
+}
+
+void Store::close_submission(protocol::Token token) {
+  database_->write("UPDATE submissions SET is_open = 0 WHERE token = ?", token.bits);
   database_->write("DELETE FROM demands WHERE token = ?", token.bits);
 }
 
-std::vector<std::pair<Batch, std::vector<Attempt>>> Store::open_batches() {
-  std::vector<std::pair<Batch, std::vector<Attempt>>> all;
-  for (Query row = database_->query("SELECT token, step, script, is_local, jobs, throttle, job_id, cluster, "
-                                    "submitted_at, pending_reason, "
-                                    "host_jobs, host_token, host_element FROM batches WHERE is_open");
+void Store::put_worker(const controller::Worker& worker) {
+  database_->write("REPLACE INTO workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", worker.key.token.bits,
+                   worker.key.element, worker.capacity.cpus, worker.capacity.mem.count(),
+                   worker.capacity.gpus, worker.tasks_given, worker.job_id, worker.host, worker.started_at,
+                   worker.deadline, worker.ended_at);
+}
+
+std::vector<controller::OpenSubmission> Store::open_submissions() {
+  std::vector<controller::OpenSubmission> all;
+  for (Query row = database_->query(
+           "SELECT token, step, jobs, throttle, venue, pool, is_parallel, job_id, cluster, submitted_at, "
+           "pending_reason FROM submissions WHERE is_open");
        row.next();) {
-    Batch batch{.token = {row.bits()},
-                .step = row.text(),
-                .script = row.bits(),
-                .is_local = row.flag(),
-                .jobs = row.small(),
-                .throttle = row.small(),
-                .job_id = row.text(),
-                .cluster = row.text(),
-                .submitted_at = row.real(),
-                .pending_reason = row.text(),
-                .host_jobs = row.small()};
-    if (const auto host = row.optional_integer())
-      batch.host = {{static_cast<std::uint64_t>(*host)}, row.small()};
-    for (Query demand =
-             database_->query("SELECT name, amount FROM demands WHERE token = ?", batch.token.bits);
-         demand.next();) {
-      batch.demand.push_back({demand.text(), demand.integer()});
-    }
-    std::vector<Attempt> attempts;
+    controller::OpenSubmission& open = all.emplace_back();
+    open.submission = {
+        {.token = {row.bits()}, .step = row.text(), .jobs = row.small(), .throttle = row.small()},
+        static_cast<controller::Venue>(row.small()),
+        row.bits(),
+        row.flag(),
+        {},
+        row.text(),
+        row.text(),
+        row.real(),
+        row.text()};
+    const std::uint64_t token = open.submission.token.bits;
+    for (Query demand = database_->query("SELECT name, amount FROM demands WHERE token = ?", token);
+         demand.next();)
+      open.submission.demand.push_back({LimitId::from_key(demand.text()), demand.integer()});
+    for (Query worker = database_->query("SELECT * FROM workers WHERE token = ? AND ended_at = 0", token);
+         worker.next();)
+      open.workers.push_back(read_worker(worker));
     for (Query attempt = database_->query("SELECT" STINT_ATTEMPT_COLUMNS
                                           "FROM attempts a WHERE token = ? AND outcome IS NULL ORDER BY id",
-                                          batch.token.bits);
-         attempt.next();) {
-      attempts.push_back(read_attempt(attempt));
-    }
-    all.emplace_back(std::move(batch), std::move(attempts));
+                                          token);
+         attempt.next();)
+      open.attempts.push_back(read_attempt(attempt));
   }
   return all;
 }
@@ -106,14 +139,15 @@ void Store::add_attempt(Attempt& attempt) {
   database_->write(
       "INSERT INTO attempts (run, task, token, element, member, mem_mib, minutes, cpus, gpus, "
       "partition_name, script, inputs, upstream, "
-      "used, is_remake, is_resumed, shares_job, why, sizing, mem_features, time_features, syntax, outputs) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "used, is_remake, is_resumed, shares_job, why, sizing, mem_features, time_features, syntax, outputs, "
+      "sent_at, demand, evidence) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       run_number_, attempt.task, attempt.job.token.bits, attempt.job.element, attempt.member,
       count_of(request.mem), count_of(request.time), request.cpus, request.gpus, request.partition,
       print.script, print.declared, print.upstream, Blob{encode(print.used)}, attempt.is_remake,
       attempt.is_resumed, attempt.shares_job, attempt.why, attempt.sizing,
       encode_features(attempt.mem_features), encode_features(attempt.time_features), print.syntax,
-      Blob{encode(attempt.outputs)});
+      Blob{encode(attempt.outputs)}, attempt.sent_at, Blob{encode_demand(attempt.demand)}, attempt.evidence);
   attempt.id = database_->last_row();
   for (const std::string& folder : attempt.visited_folders)
     database_->write("REPLACE INTO visits VALUES (?, ?)", folder, attempt.id);
@@ -125,14 +159,15 @@ void Store::update_attempt(const Attempt& attempt) {
       "UPDATE attempts SET counts = ?, cancel_requested = ?, outcome = ?, exit_status = ?, cause = ?, job_id "
       "= ?, host = ?, "
       "started_at = ?, wall = ?, cpu = ?, peak_bytes = ?, log_begin = ?, log_end = ?, "
-      "used = ?, outputs = iif(?3 IS NULL, outputs, NULL), moved = ? WHERE id = ?",
+      "used = ?, outputs = iif(?3 IS NULL, outputs, NULL), demand = iif(?3 IS NULL, demand, NULL), "
+      "moved = ?, cause_kind = ?, log = ? WHERE id = ?",
       attempt.counts, attempt.cancel_requested,
       attempt.outcome ? std::optional(name_of(*attempt.outcome)) : std::nullopt, attempt.exit_status,
       attempt.cause, attempt.job_id, attempt.host, measured.started_at, measured.wall.count(),
       measured.cpu.count(), measured.peak_bytes, attempt.log_begin, attempt.log_end,
       // That of a success is in the task's own row.
       Blob{attempt.outcome == Outcome::ok ? "" : encode(attempt.fingerprint.used)},
-      Blob{encode(attempt.moved)}, attempt.id);
+      Blob{encode(attempt.moved)}, static_cast<int>(attempt.cause_kind), attempt.log, attempt.id);
 }
 
 void Store::drop_attempt(const Attempt& attempt) {

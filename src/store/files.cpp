@@ -159,9 +159,9 @@ void Store::put_aside(std::string_view key, Digest marks) {
 std::vector<Visit> Store::visits(std::string_view key) {
   std::vector<Visit> found;
   for (Query row = database_->query(
-           "SELECT a.task, a.outcome IS NULL, a.log_end < 0, max(a.started_at, b.submitted_at * "
+           "SELECT a.task, a.outcome IS NULL, a.log_end < 0, max(a.started_at, a.sent_at * "
            "(a.started_at = 0)), a.wall "
-           "FROM visits v JOIN attempts a ON a.id = v.attempt JOIN batches b USING (token) WHERE v.path = ? "
+           "FROM visits v JOIN attempts a ON a.id = v.attempt WHERE v.path = ? "
            "AND (a.started_at > 0 OR a.outcome IS NULL OR a.outcome NOT IN ('rejected', 'cancelled'))",
            key);
        row.next();) {
@@ -207,8 +207,8 @@ void Store::put_change(std::string_view task, std::string_view key) {
 void Store::separate_from_original(const std::string& workflow,
                                    const std::function<bool(std::string_view folder)>& is_shared) {
   // The original's jobs are the original's. What they had written so far was copied along.
-  for (auto& [batch, attempts] : open_batches()) {
-    for (controller::Attempt& attempt : attempts) {
+  for (controller::OpenSubmission& open : open_submissions()) {
+    for (controller::Attempt& attempt : open.attempts) {
       for (const std::string& key : attempt.outputs) {
         if (!made(key)) put_file(key, {attempt.task, MadeFile::Origin::unfinished});
       }
@@ -216,7 +216,7 @@ void Store::separate_from_original(const std::string& workflow,
       put_task({attempt.task, TaskState::waiting});
       drop_attempt(attempt);
     }
-    close_batch(batch.token);
+    close_submission(open.submission.token);
   }
   std::vector<std::string> shared;
   std::unordered_map<std::string, bool> folders;

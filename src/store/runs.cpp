@@ -71,25 +71,27 @@ void Store::keep_steps(std::size_t count) {
   database_->write("DELETE FROM steps WHERE position >= ?", count);
 }
 
-void Store::put_limit(std::string_view name, std::int64_t amount) {
-  database_->write("REPLACE INTO limits VALUES (?, ?)", name, amount);
+void Store::put_limit(const LimitId& limit, std::int64_t amount) {
+  database_->write("REPLACE INTO limits VALUES (?, ?)", limit.key(), amount);
 }
 
-workflow::Limits Store::changed_limits() {
-  workflow::Limits limits;
+LimitAmounts Store::changed_limits() {
+  LimitAmounts limits;
   for (Query row = database_->query("SELECT name, amount FROM limits"); row.next();)
-    limits.insert({row.text(), row.integer()});
+    limits.insert({LimitId::from_key(row.text()), row.integer()});
   return limits;
 }
 
 void Store::put_findings(const controller::Findings& findings) {
-  database_->write("REPLACE INTO findings (rowid, tolerated_jobs, polled_at) VALUES (1, ?, ?)",
-                   findings.tolerated_jobs, findings.polled_at);
+  database_->write(
+      "REPLACE INTO findings (rowid, tolerated_jobs, polled_at, environment) VALUES (1, ?, ?, ?)",
+      findings.tolerated_jobs, findings.polled_at, findings.environment);
 }
 
 controller::Findings Store::findings() {
-  Query row = database_->query("SELECT tolerated_jobs, polled_at FROM findings");
-  return row.next() ? controller::Findings{row.optional_integer(), row.real()} : controller::Findings();
+  Query row = database_->query("SELECT tolerated_jobs, polled_at, environment FROM findings");
+  return row.next() ? controller::Findings{row.optional_integer(), row.real(), row.bits()}
+                    : controller::Findings();
 }
 
 void Store::add_calls(const protocol::CallCounts& calls) {
@@ -124,7 +126,8 @@ void Store::clean(bool everything) {
   database_->write(
       "DELETE FROM attempts WHERE id NOT IN (SELECT max(id) FROM attempts GROUP BY task) OR task NOT IN "
       "(SELECT id FROM tasks)");
-  database_->write("DELETE FROM batches WHERE token NOT IN (SELECT token FROM attempts)");
+  database_->write("DELETE FROM submissions WHERE token NOT IN (SELECT token FROM attempts)");
+  database_->write("DELETE FROM workers WHERE token NOT IN (SELECT token FROM submissions)");
   database_->write("DELETE FROM visits WHERE attempt NOT IN (SELECT id FROM attempts)");
   if (everything) {
     database_->write("DELETE FROM contents");

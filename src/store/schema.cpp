@@ -71,6 +71,13 @@ CREATE TABLE observations (     -- What `learn` learns from: the latest of each 
   PRIMARY KEY (step, resource, number)) WITHOUT ROWID;
 )sql";
 
+// From the words that named a limit in schema 1 to LimitId::key.
+#define STINT_LIMIT_KEY                                                                                  \
+  "CASE WHEN name IN ('jobs', 'cpus', 'mem', 'gpus') THEN name WHEN name = 'CPUs of this machine' THEN " \
+  "'machine:cpus' "                                                                                      \
+  "WHEN name = 'memory of this machine' THEN 'machine:mem' "                                             \
+  "WHEN name GLOB 'max_parallel of *' THEN 'step:' || substr(name, 17) ELSE 'pool:' || name END"
+
 // Old records keep their digests. What they lack is filled in when each is next looked at.
 constexpr const char* schema_2 = R"sql(
 ALTER TABLE run ADD first_workflow TEXT NOT NULL DEFAULT '';   -- Its path when it first ran.
@@ -102,6 +109,31 @@ ALTER TABLE files ADD origin INTEGER NOT NULL DEFAULT 0;       -- This and `is_d
 ALTER TABLE files ADD stamp BLOB;
 UPDATE files SET origin = 1 WHERE modified_ns = 0;
 CREATE INDEX consumed_files ON files (task) WHERE is_deleted = 2;
+
+ALTER TABLE attempts ADD sent_at REAL NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD demand BLOB;                          -- While it is in flight.
+ALTER TABLE attempts ADD evidence INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD cause_kind INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD log INTEGER NOT NULL DEFAULT 0;
+UPDATE attempts SET sent_at = b.submitted_at, evidence = b.script,
+  job_id = iif(attempts.job_id = '' AND b.host_jobs > 1, b.job_id || '_' || b.host_element, attempts.job_id)
+  FROM batches b WHERE b.token = attempts.token;
+
+ALTER TABLE batches RENAME TO submissions;
+ALTER TABLE submissions RENAME is_local TO venue;
+ALTER TABLE submissions DROP script;
+ALTER TABLE submissions DROP host_token;
+ALTER TABLE submissions DROP host_element;
+ALTER TABLE submissions DROP host_jobs;
+ALTER TABLE submissions ADD pool INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE submissions ADD is_parallel INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE workers (          -- Only those of a pool. Times are zero until they are known.
+  token INTEGER, element INTEGER, cpus INTEGER NOT NULL, mem_mib INTEGER NOT NULL, gpus INTEGER NOT NULL,
+  tasks_given INTEGER NOT NULL, job_id TEXT NOT NULL, host TEXT NOT NULL,
+  started_at REAL NOT NULL, deadline REAL NOT NULL, ended_at REAL NOT NULL, PRIMARY KEY (token, element));
+ALTER TABLE findings ADD environment INTEGER NOT NULL DEFAULT 0;
+UPDATE limits SET name = )sql" STINT_LIMIT_KEY R"sql(;
+UPDATE demands SET name = )sql" STINT_LIMIT_KEY R"sql(;
 
 CREATE TABLE contents (marks INTEGER PRIMARY KEY, content INTEGER NOT NULL);
 CREATE TABLE links (path TEXT, target TEXT, PRIMARY KEY (path, target)) WITHOUT ROWID;
@@ -141,6 +173,12 @@ void prepare_schema(Database& database, bool may_write) {
     if (!check.next() || check.text() != "ok") database.fail(SQLITE_CORRUPT);
   }
   if (version == schema_version) return;
+  if (version == 1 && may_write &&
+      integer_from(database, "SELECT count(*) FROM batches WHERE is_open AND host_token NOT NULL") > 0) {
+    throw Error("an earlier stint left a task in flight in a job with `reuse`, which only it can follow",
+                fmt::format("let its copy in `{}/bin` finish the run, or cancel it",
+                            display_path(parent_of(database.path()))));
+  }
   // One transaction, so that an interruption leaves the old version whole.
   database.begin();
   for (auto next = static_cast<std::size_t>(version); next < migrations.size(); ++next)

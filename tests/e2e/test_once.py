@@ -52,7 +52,7 @@ def test_a_job_that_can_never_start_is_rejected(slurm):
 
 
 def test_a_local_task_that_died_on_another_host_runs_again(local):
-    local.workflow('[steps.work]\nrun = "note ran; [ -e again ] || { echo $PPID > job; hold; }"')
+    local.workflow('[steps.work]\nrun = "note ran; [ -e again ] || { ps -o sid= $$ > job; hold; }"')
     local.run("--once", "--file-wait", "1", status=75)
     job = int(local.wait_until(lambda: local.exists("job") and local.read("job")))
     os.killpg(job, 9)

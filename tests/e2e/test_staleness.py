@@ -86,17 +86,17 @@ def test_a_file_that_a_later_task_clears_away_stops_nothing(local):
     assert local.rerun() == []
 
 
-def test_a_file_that_only_the_node_has_stops_nothing(local):
-    database = local.root / "node-disk"
+def test_a_file_that_only_the_node_has_stops_nothing(slurm):
+    database = slurm.root / "node-disk"
     # It appears after both tasks are submitted, and before the second starts.
-    one_step(local, "hold; ls {{ path }}", f"foreach = \"path in ['.', '{database}']\"\npack = 2\nmax_parallel = 1")
-    run = local.start()
-    local.wait_for_note("a")
+    one_step(slurm, "hold; ls {{ path }}", f"foreach = \"path in ['.', '{database}']\"\npack = 2\nmax_parallel = 1")
+    run = slurm.start()
+    slurm.wait_for_note("a")
     database.touch()
-    local.release()
+    slurm.release()
     run.wait()
     database.unlink()
-    assert local.rerun() == []
+    assert slurm.rerun() == []
 
 
 def test_a_named_file_that_is_gone_stops_the_task_and_leaves_its_result(local):

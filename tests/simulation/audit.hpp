@@ -19,8 +19,9 @@ class Audit {
     for (const auto& [name, amount] : scenario.limits) limits_[name].push_back({amount});
   }
 
-  /// A limit that has been lowered since `job_began` does not bind this script.
-  void script_starts(const std::string& task, AttemptKey attempt, Amounts draws, Instant job_began) {
+  /// A limit that has been lowered since its worker got it does not bind this script.
+  void script_starts(const std::string& task, AttemptKey attempt, Amounts draws, Instant given_at,
+                     bool keeps_outputs) {
     Facts& facts = facts_[task];
     world_.require(attempts_.insert(attempt).second, "an attempt ran twice: {}", task);
     world_.require(!facts.is_running, "{} runs in two jobs at once", task);
@@ -28,14 +29,20 @@ class Audit {
     world_.require(!is_cancelled(task), "{} starts after it was cancelled", task);
     for (const std::string& upstream : scenario_.tasks.at(task).upstream)
       world_.require(facts_[upstream].has_succeeded, "{} starts before {} has finished", task, upstream);
-    for (const auto& [name, amount] : draws) {
-      const std::int64_t used = used_[name] += amount;
-      world_.require(used <= limit_since(name, job_began), "{} takes `{}` to {}, past its limit", task, name,
-                     used);
-    }
+    world_.require(!keeps_outputs || facts.has_started, "{} resumes from nothing", task);
+    draw(draws, given_at, task);
+    facts.has_started = true;
     facts.is_running = true;
     facts.has_succeeded = false;
     facts.draws = std::move(draws);
+  }
+
+  /// A job counts against the limits while it runs any script.
+  void job_works(protocol::JobKey job, const Amounts& draws, Instant began) {
+    draw(jobs_[job] = draws, began, "a job");
+  }
+  void job_rests(protocol::JobKey job) {
+    for (const auto& [name, amount] : std::exchange(jobs_[job], {})) used_[name] -= amount;
   }
 
   void script_stops(const std::string& task, bool has_succeeded) {
@@ -45,12 +52,19 @@ class Audit {
     facts.has_succeeded = has_succeeded;
   }
 
-  /// Whether the script fails this time.
-  bool take_failure(const std::string& task) {
-    const bool fails = facts_[task].failures < scenario_.tasks.at(task).failures;
-    facts_[task].failures += fails ? 1 : 0;
-    return fails;
+  /// How the script exits this time.
+  int take_exit_status(const std::string& task) {
+    Facts& facts = facts_[task];
+    const TaskPlan& plan = scenario_.tasks.at(task);
+    if (facts.checkpoints < plan.checkpoints) {
+      ++facts.checkpoints;
+      return 75;
+    }
+    const bool fails = facts.failures < plan.failures;
+    facts.failures += fails ? 1 : 0;
+    return fails ? 1 : 0;
   }
+  void note_killed_worker() { ++killed_workers_; }
   void note_kill(const std::string& task) { ++facts_[task].kills; }
   void set_on_record(const std::string& task, bool is_on_record) { facts_[task].is_on_record = is_on_record; }
 
@@ -98,8 +112,9 @@ class Audit {
   void controller_starts() { paid_off_at_ = world_.now(); }
   int sbatch_calls() const { return sbatch_calls_; }
 
-  /// `states` has the tasks that the graph knows. Returns whether all are done.
-  bool run_ends(const std::map<std::string, TaskState>& states) {
+  /// `states` has the tasks that the graph knows, and `without_worker` those that failed since no worker for
+  /// them would start. Returns whether all are done.
+  bool run_ends(const std::map<std::string, TaskState>& states, const std::set<std::string>& without_worker) {
     const auto state_of = [&](const std::string& task) {
       return states.contains(task) ? states.at(task) : TaskState::waiting;
     };
@@ -113,7 +128,8 @@ class Audit {
         world_.require(facts.has_succeeded, "{} is done, but its last script did not succeed", task);
       } else if (state_of(task) == TaskState::failed) {
         // Where Slurm has forgotten why, any kill counts as a loss, which has the lowest bound.
-        world_.require(facts.failures > plan.retries || facts.kills > controller::most_losses,
+        world_.require(facts.failures > plan.retries || facts.kills > controller::most_losses ||
+                           (without_worker.contains(task) && killed_workers_ >= 3),
                        "{} has failed after only {} failures and {} kills", task, facts.failures,
                        facts.kills);
         world_.require(!facts.is_on_record, "{} has failed, though its success was reported", task);
@@ -133,6 +149,8 @@ class Audit {
     bool is_running = false;
     bool has_succeeded = false;
     bool is_on_record = false;  ///< Its success is where the controller is bound to find it.
+    bool has_started = false;
+    int checkpoints = 0;
     int failures = 0;
     int kills = 0;
     Amounts draws;
@@ -141,6 +159,14 @@ class Audit {
     std::int64_t amount = 0;
     Instant until = Instant::max();
   };
+
+  void draw(const Amounts& draws, Instant since, const std::string& who) {
+    for (const auto& [name, amount] : draws) {
+      const std::int64_t used = used_[name] += amount;
+      world_.require(used <= limit_since(name, since), "{} takes `{}` to {}, past its limit", who, name,
+                     used);
+    }
+  }
 
   bool is_cancelled(const std::string& task) const {
     return std::any_of(cancellations_.begin(), cancellations_.end(),
@@ -162,6 +188,8 @@ class Audit {
   std::set<AttemptKey> attempts_;
   std::map<std::string, std::vector<Limit>> limits_;
   std::vector<protocol::CancelRequest> cancellations_;
+  std::map<protocol::JobKey, Amounts> jobs_;
+  int killed_workers_ = 0;
   Amounts used_;
   std::map<std::string, Instant> polled_at_;
   Instant paid_off_at_;

@@ -36,7 +36,8 @@ std::string row(const Allocation& job, std::string_view state, std::string_view 
 
 slurm::CommandId ModelCluster::start(const Argv& argv) {
   stage_.audit.command_starts(argv.front());
-  world_.controller_step("starting " + argv.front());
+  const bool is_write = argv.front() == "sbatch" || argv.front() == "scancel";
+  world_.controller_step("starting " + argv.front(), is_write);
   const slurm::CommandId id{++commands_};
   awaited_.insert(id);
   // A command may hang before Slurm acts on it, or after.
@@ -53,7 +54,7 @@ slurm::CommandId ModelCluster::start(const Argv& argv) {
       if (awaited_.erase(result.id) > 0) results_.push_back(result);
     });
   });
-  world_.controller_step("having started " + argv.front());
+  world_.controller_step("having started " + argv.front(), false);
   return id;
 }
 
@@ -176,8 +177,10 @@ void ModelCluster::run(Job& job) {
   ++running_;
   ++job.array->running;
   job.state = "RUNNING";
-  job.process = &processes_.emplace_back(stage_, job.allocation,
-                                         [this, &job](const char* state) { end(job, state, false); });
+  const std::size_t run = processes_.size();
+  job.process = &processes_.emplace_back(stage_, job.allocation, [this, &job, run](const char* state) {
+    if (job.process == &processes_[run]) end(job, state, false);
+  });
   if (job.array->time_limit)
     while_running(job, *job.array->time_limit, [this, &job] { kill_job(job, "TIMEOUT", true); });
 
@@ -187,7 +190,7 @@ void ModelCluster::run(Job& job) {
   } else if (world_.strikes(&Faults::dead_node)) {
     while_running(job, some_time, [this, &job] {
       world_.log("the node of job {} dies", job.allocation.job_id);
-      job.process->kill(ModelJob::Kill::with_node, true);
+      job.process->kill(ModelWorker::Kill::with_node, true);
       while_running(job, world_.dice.seconds(1, 300), [this, &job] { end(job, "NODE_FAIL", true); });
     });
   }
@@ -195,7 +198,7 @@ void ModelCluster::run(Job& job) {
 
 void ModelCluster::kill_job(Job& job, const char* state, bool is_fault) {
   if (job.process != nullptr)
-    job.process->kill(world_.dice.chance(0.7) ? ModelJob::Kill::with_warning : ModelJob::Kill::outright,
+    job.process->kill(world_.dice.chance(0.7) ? ModelWorker::Kill::with_warning : ModelWorker::Kill::outright,
                       is_fault);
   end(job, state, is_fault);
 }

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "job.hpp"
 #include "stint/slurm/commands.hpp"
+#include "worker.hpp"
 
 namespace stint::simulation {
 
@@ -35,7 +35,7 @@ class ModelCluster final : public slurm::Commands {
     Instant eligible_at;
     std::string state = "PENDING";
     std::optional<Instant> ended_at;
-    ModelJob* process = nullptr;
+    ModelWorker* process = nullptr;
     bool leaves_no_trace = false;
   };
 
@@ -58,7 +58,7 @@ class ModelCluster final : public slurm::Commands {
   const Site& site_;
   std::deque<Array> arrays_;
   std::deque<Job> jobs_;
-  std::deque<ModelJob> processes_;
+  std::deque<ModelWorker> processes_;
   int running_ = 0;
   std::uint64_t commands_ = 0;
   std::set<slurm::CommandId> awaited_;

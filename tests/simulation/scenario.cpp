@@ -31,7 +31,9 @@ bool agree(const Binding& one, const Binding& other) {
 class Author {
  public:
   explicit Author(Dice& dice)
-      : dice_(dice), width_(dice.one_of({1, 2, 3, 4, 7})), found_(dice.between(1, 14)) {}
+      : dice_(dice),
+        width_(dice.one_of({1, 2, 3, 4, 7})),
+        found_(dice.chance(0.1) ? 60 : dice.between(1, 14)) {}
 
   Scenario write() {
     write_site();
@@ -62,6 +64,8 @@ class Author {
   }
 
   void write_limits() {
+    scenario_.limits["machine"] = dice_.between(2, 4);
+    scenario_.is_run_by_cron = dice_.chance(0.15);
     line("[limits]");
     if (uses_pool_) line("pool = {}", scenario_.limits["pool"] = dice_.between(1, 4));
     for (int count = dice_.between(0, 3); count > 0; --count) {
@@ -124,10 +128,16 @@ class Author {
       plan.draws["pool"] = 1;
       uses_pool_ = true;
     }
-    if (dice_.chance(reuses_ ? 0.8 : 0)) {
+    if (dice_.chance(0.1)) {
+      line("resume = 3");
+      plan.checkpoints = dice_.between(0, 2);
+    }
+    if (dice_.chance(runs_locally_ ? 0.6 : 0)) {
+      line("local = true");
+    } else if (dice_.chance(reuses_ ? 0.8 : 0)) {
       line("reuse = true");
     } else if (dice_.chance(0.4)) {
-      line("pack = {}", dice_.one_of({"2", "5", "'auto'"}));
+      line("pack = {}", dice_.one_of({"2", "5", "'auto'", "'auto'"}));
     }
     return plan;
   }
@@ -165,6 +175,7 @@ class Author {
   int width_;
   int found_;  ///< What the first step's result says.
   bool reuses_ = dice_.chance(0.35);
+  bool runs_locally_ = dice_.chance(0.25);
   bool uses_pool_ = false;
   std::vector<Step> steps_;
   Scenario scenario_;
@@ -182,11 +193,13 @@ Faults make_faults(Dice& dice) {
           .duplicate_job = sometimes(0.2),
           .command_hangs = sometimes(0.1),
           .command_fails = sometimes(0.5),
-          .late_letter = sometimes(0.8),
+          .late_report = sometimes(0.8),
           .late_file = sometimes(0.8),
           .dead_node = sometimes(0.4),
           .preemption = sometimes(0.4),
-          .crash = sometimes(dice.one_of({0.03, 0.15}))};
+          .crash = sometimes(dice.one_of({0.03, 0.15})),
+          .takeover = sometimes(0.02),
+          .signal = sometimes(0.005)};
 }
 
 std::pair<std::string, std::int64_t> make_limit(Dice& dice) {

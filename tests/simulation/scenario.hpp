@@ -19,7 +19,8 @@ struct TaskPlan {
   Amounts draws;                   ///< On the limits that do not depend on its job.
   Duration duration{0};
   std::int64_t peak_mib = 0;
-  int failures = 0;  ///< Its script fails this many times before it works.
+  int failures = 0;     ///< Its script fails this many times before it works.
+  int checkpoints = 0;  ///< Before that, it exits 75 this many times.
   int retries = 0;
   std::optional<std::string> result;
 };
@@ -38,10 +39,12 @@ struct Site {
 struct Scenario {
   std::string workflow;
   std::map<std::string, TaskPlan> tasks;
-  Amounts limits;  ///< A step's `max_parallel` is under the step's name.
+  Amounts limits;  ///< A step's `max_parallel` is under the step's name, and `machine` is the CPUs beside the
+                   ///< controller.
   Duration poll_interval{0};
   Duration file_wait{0};
   double submit_rate = 0;
+  bool is_run_by_cron = false;
   Site site;
 };
 

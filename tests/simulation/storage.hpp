@@ -62,6 +62,7 @@ class ModelFiles final : public graph::Files {
     return path;
   }
   void remove(const std::string& path) override {
+    world_.verify_lock();  // As runner::GuardedDisk does.
     world_.controller_step("removing a file");
     world_.log("{} is removed", path);
     files_.erase(path);
@@ -86,8 +87,8 @@ class ModelSpool final : public protocol::Spool {
   struct Submission {
     protocol::Manifest manifest;
     std::map<int, std::optional<protocol::Claim>> claims;  ///< Nothing for a void one.
-    std::map<int, std::vector<protocol::Report>> progress;
-    std::set<int> revoked;
+    std::map<int, std::vector<protocol::Order>> orders;
+    std::map<int, std::function<void()>> on_order;  ///< Wakes the worker.
   };
 
   ModelSpool(World& world, Audit& audit, Duration file_wait)
@@ -95,22 +96,26 @@ class ModelSpool final : public protocol::Spool {
 
   // For jobs.
   Submission* find(Token token) { return submissions_.contains(token) ? &submissions_.at(token) : nullptr; }
-  /// Returns when the controller can see it, which is no sooner than the sender's last letter.
-  Instant post(std::vector<protocol::Message> messages, Instant not_before) {
-    const bool is_late = world_.strikes(&Faults::late_letter);
+  /// Returns when the controller can see it, which is no sooner than the sender's last report.
+  Instant post(std::vector<protocol::Message> messages, Instant not_before, bool may_be_late = true) {
+    const bool is_late = may_be_late && world_.strikes(&Faults::late_report);
     const Duration delay = is_late ? file_wait_ * world_.dice.fraction() : Duration(0);
     const Instant shows_at = std::max(world_.now() + delay, not_before);
     inbox_.push_back({std::move(messages), shows_at});
     world_.after(shows_at - world_.now(), [] {});  // Wakes the controller.
     return shows_at;
   }
-  /// A lingering job's offer is here while it stands, with what to do on an answer.
-  std::map<JobKey, std::function<void(std::optional<Token>)>> offers;
+  /// Any task that the worker has been given, or is given from now on, may be blamed for its death.
+  void note_kill(JobKey job) {
+    killed_.insert(job);
+    audit_.note_killed_worker();
+    for (const auto& entry : tasks_of(job, {})) audit_.note_kill(entry.second.id);
+  }
   std::map<JobKey, std::string> logs;
 
-  /// A new controller has read no letter yet.
+  /// A new controller has read no report yet.
   void reopen() {
-    for (Letter& letter : inbox_) letter.is_collected = false;
+    for (InboxFile& file : inbox_) file.is_collected = false;
   }
 
   void open(const protocol::Manifest& manifest) override {
@@ -120,19 +125,33 @@ class ModelSpool final : public protocol::Spool {
       for (const protocol::TaskSpec& task : manifest.jobs[element])
         world_.log("{} is to run {}", name_of({manifest.token, static_cast<int>(element)}), task.id);
     }
+    world_.may_stall();
   }
   void close(Token token) override {
     world_.controller_step("closing a submission");
-    submissions_.erase(token);
+    if (const auto closed = submissions_.extract(token)) {
+      for (const auto& entry : closed.mapped().on_order) entry.second();
+    }
+    world_.may_stall();
   }
   std::vector<Token> open_tokens() override {
     std::vector<Token> tokens;
     for (const auto& entry : submissions_) tokens.push_back(entry.first);
     return tokens;
   }
-  std::vector<protocol::TaskSpec> members_of(JobKey job) override {
-    if (find(job.token) == nullptr) return {};
-    return find(job.token)->manifest.jobs.at(static_cast<std::size_t>(job.element));
+  /// No members means all.
+  std::map<int, protocol::TaskSpec> tasks_of(JobKey job, const std::set<int>& members) override {
+    std::map<int, protocol::TaskSpec> tasks;
+    if (find(job.token) == nullptr) return tasks;
+    for (const protocol::TaskSpec& task :
+         find(job.token)->manifest.jobs.at(static_cast<std::size_t>(job.element)))
+      tasks[task.member] = task;
+    for (const protocol::Order& order : find(job.token)->orders[job.element]) {
+      if (order.kind == protocol::Order::Kind::run) tasks[order.task.member] = order.task;
+    }
+    std::erase_if(tasks,
+                  [&](const auto& entry) { return !members.empty() && !members.contains(entry.first); });
+    return tasks;
   }
 
   std::optional<protocol::Claim> try_void(JobKey job) override {
@@ -147,49 +166,48 @@ class ModelSpool final : public protocol::Spool {
     if (submission == nullptr || !submission->claims.contains(job.element)) return std::nullopt;
     return submission->claims.at(job.element);
   }
-  void revoke(JobKey job) override {
-    world_.controller_step("revoking a job");
-    if (Submission* submission = find(job.token)) submission->revoked.insert(job.element);
-  }
-  bool hand_over(JobKey lingering, std::optional<Token> next) override {
-    world_.controller_step("handing over");
-    const auto offer = offers.extract(lingering);
-    if (offer && next) world_.log("{} is handed {}", name_of(lingering), name_of({*next, 0}));
-    if (offer) offer.mapped()(next);
-    return !offer.empty();
+  void send(JobKey job, const std::vector<protocol::Order>& orders) override {
+    constexpr std::array names{"is handed", "is asked to give back", "is told to cancel", "is revoked"};
+    Submission* submission = find(job.token);
+    for (const protocol::Order& order : submission == nullptr ? std::vector<protocol::Order>() : orders) {
+      world_.controller_step("sending an order");
+      world_.log("{} {} {} {}", name_of(job), names.at(static_cast<std::size_t>(order.kind)),
+                 order.task.member, order.task.id);
+      submission->orders[job.element].push_back(order);
+      if (killed_.contains(job)) audit_.note_kill(order.task.id);
+      if (submission->on_order.contains(job.element)) submission->on_order.at(job.element)();
+    }
+    world_.may_stall();
   }
 
   std::vector<protocol::Message> collect(bool /*refresh*/) override {
     std::vector<protocol::Message> messages;
-    for (Letter& letter : inbox_) {
-      if (letter.is_collected || letter.shows_at > world_.now()) continue;
-      letter.is_collected = true;
-      messages.insert(messages.end(), letter.messages.begin(), letter.messages.end());
+    for (InboxFile& file : inbox_) {
+      if (file.is_collected || file.shows_at > world_.now()) continue;
+      file.is_collected = true;
+      messages.insert(messages.end(), file.messages.begin(), file.messages.end());
     }
+    if (!messages.empty()) world_.may_stall();
     return messages;
   }
   void acknowledge() override {
-    for (auto letter = inbox_.begin(); letter != inbox_.end();) {
-      if (!letter->is_collected) {
-        ++letter;
+    for (auto file = inbox_.begin(); file != inbox_.end();) {
+      if (!file->is_collected) {
+        ++file;
         continue;
       }
-      world_.controller_step("removing a letter");
-      if (const auto* request = std::get_if<protocol::LimitRequest>(&letter->messages.front()))
-        audit_.limit_acknowledged(request->name);
-      if (const auto* request = std::get_if<protocol::CancelRequest>(&letter->messages.front()))
+      world_.controller_step("removing a report");
+      if (const auto* request = std::get_if<protocol::LimitRequest>(&file->messages.front()))
+        audit_.limit_acknowledged(request->limit.words());
+      if (const auto* request = std::get_if<protocol::CancelRequest>(&file->messages.front()))
         audit_.cancel_acknowledged(*request);
-      letter = inbox_.erase(letter);
+      file = inbox_.erase(file);
     }
-  }
-  std::vector<protocol::Report> progress_of(JobKey job) override {
-    return find(job.token) == nullptr ? std::vector<protocol::Report>()
-                                      : find(job.token)->progress[job.element];
   }
   std::string log_tail(JobKey job) override { return logs[job]; }
 
  private:
-  struct Letter {
+  struct InboxFile {
     std::vector<protocol::Message> messages;
     Instant shows_at;
     bool is_collected = false;
@@ -199,7 +217,8 @@ class ModelSpool final : public protocol::Spool {
   Audit& audit_;
   Duration file_wait_;
   std::map<Token, Submission> submissions_;
-  std::list<Letter> inbox_;
+  std::set<JobKey> killed_;
+  std::list<InboxFile> inbox_;
 };
 
 /// What the models of the cluster and of its jobs stand on.

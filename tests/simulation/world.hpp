@@ -42,15 +42,19 @@ struct Faults {
   double duplicate_job = 0;
   double command_hangs = 0;
   double command_fails = 0;
-  double late_letter = 0;
+  double late_report = 0;
   double late_file = 0;
   double dead_node = 0;
   double preemption = 0;
   double crash = 0;
+  double takeover = 0;
+  double signal = 0;
 };
 
 /// `kill -9`. It is no std::exception, so that nothing in stint can catch it.
 struct Crash {};
+/// The controller has found that it no longer holds the lock.
+struct Replaced {};
 
 /// The virtual clock, the only source of chance, and the record of what happened.
 class World {
@@ -75,11 +79,20 @@ class World {
   bool strikes(double Faults::*fault) { return now_ < calm_from && dice.chance(faults.*fault); }
 
   /// The controller is about to touch the world. It may die here, or jobs may get ahead of it.
-  void controller_step(std::string_view what) {
+  void controller_step(std::string_view what, bool is_write = true) {
+    require(!is_write || !is_replaced, "a controller that was replaced goes on with: {}", what);
     if (dice.chance(0.1)) run_until(now_ + dice.seconds(0, 0.3));
     if (!strikes(&Faults::crash)) return;
     log("the controller is killed at: {}", what);
     throw Crash();
+  }
+
+  /// The controller may be suspended here, for so long that another takes over.
+  void may_stall() {
+    if (on_stall && !is_replaced && strikes(&Faults::takeover)) on_stall();
+  }
+  void verify_lock() const {
+    if (is_replaced) throw Replaced();
   }
 
   template <class... Values>
@@ -100,6 +113,8 @@ class World {
   Instant calm_from;      ///< No fault strikes from then on.
   std::string violation;  ///< The first.
   std::string trace;
+  std::function<void()> on_stall;
+  bool is_replaced = false;  ///< Of the controller that runs now.
 
  private:
   bool keeps_trace_;

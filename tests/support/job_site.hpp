@@ -51,10 +51,11 @@ struct JobSite {
   std::string folder = scratch / "it's a földer %j";
   protocol::Layout layout{folder + "/.stint"};
   protocol::FileSpool spool{layout, Duration(1)};
-  protocol::JobSettings settings{folder, Duration(0.2)};
+  protocol::WorkerSettings settings{folder, Duration(0.2)};
   std::vector<std::string> environment = protocol::task_environment();
   std::vector<protocol::Started> started;
   std::vector<protocol::Ended> ended;
+  bool has_left = false;
 
   std::string path(std::string_view name) const { return join_path(folder, name); }
   bool has(std::string_view name) const { return !protocol::is_gone(path(name)); }
@@ -68,10 +69,21 @@ struct JobSite {
     wait_until([&] { return read(name).ends_with('\n'); });
     return std::stoi(read(name));
   }
-  std::string log(protocol::JobKey key) const { return read_file(layout.log(key)).value_or(""); }
+  std::string log(protocol::JobKey key, int number = 0) const {
+    return read_file(layout.log(key, number)).value_or("");
+  }
+
+  void give(protocol::JobKey key, int member, protocol::TaskSpec spec) {
+    spec.member = member;
+    spool.send(key, {{.task = std::move(spec)}});
+  }
+  void order(protocol::JobKey key, protocol::Order::Kind kind, int member = 0) {
+    spool.send(key, {{kind, {.member = member}}});
+  }
 
   protocol::JobKey open(std::vector<protocol::TaskSpec> members) {
     const protocol::Token token{random_bits()};
+    for (protocol::TaskSpec& member : members) member.is_brief = members.size() > 1;
     spool.open({token, settings, {std::move(members)}});
     return {token, 0};
   }
@@ -88,6 +100,7 @@ struct JobSite {
     for (protocol::Message& message : spool.collect(false)) {
       if (auto* report = std::get_if<protocol::Started>(&message)) started.push_back(*report);
       if (auto* report = std::get_if<protocol::Ended>(&message)) ended.push_back(*report);
+      has_left |= std::holds_alternative<protocol::WorkerEnded>(message);
     }
     spool.acknowledge();
   }

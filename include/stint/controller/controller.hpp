@@ -1,16 +1,38 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
-#include "stint/controller/tracker.hpp"
+#include "stint/controller/journal.hpp"
+#include "stint/graph/graph.hpp"
+#include "stint/protocol/spool.hpp"
 
 namespace stint::controller {
+
+/// Everything outside the controller. It touches no clock, file, process or database but through these.
+struct Ports {
+  Journal& journal;
+  protocol::Spool& spool;
+  graph::Files& files;
+  protocol::Executor& scheduler;
+  protocol::Executor& machine;
+  std::function<std::uint64_t()> random;
+  std::function<double()> wall_clock;  ///< No verdict rests on it.
+  std::function<void()> verify_lock;   ///< Throws if another controller has taken over.
+
+  protocol::Executor& executor(Venue venue) const { return venue == Venue::machine ? machine : scheduler; }
+  /// For anything that changes the spool.
+  protocol::Spool& own_spool() const {
+    verify_lock();
+    return spool;
+  }
+};
 
 /// Hears what the user should know of.
 class Observer {
  public:
   virtual ~Observer() = default;
-  virtual void submitted(const Batch& batch, const protocol::Submission& submission) = 0;
+  virtual void submitted(const Submission& submission) = 0;
   virtual void attempt_ended(const Attempt& attempt) = 0;
   /// `last` is the attempt that settled it, or null if it failed before any.
   virtual void task_failed(graph::TaskIndex task, const Attempt* last) = 0;
@@ -18,44 +40,62 @@ class Observer {
 };
 
 struct Options {
-  bool all_local = false;
-  int machine_cpus = 1;
-  Mebibytes machine_mem;
+  Venue venue = Venue::scheduler;  ///< Of the steps without `local`.
+  protocol::Resources machine;
+  std::vector<std::string> machine_gpus;
+  std::string host;
+  /// Of the program and the variables that workers inherit. Tasks go only to workers that have the same.
+  Digest environment = 0;
   /// Failed tasks of earlier controllers stay failed.
   bool continues_run = false;
-  /// Nothing is held back to make a batch larger, since this controller will not stay.
-  bool is_brief = false;
+  /// This controller will not stay, so it holds nothing back, and asks for no worker that needs it.
+  bool run_once = false;
   std::string cluster_file;  ///< Where `$STINT_CLUSTER` is written.
 };
 
-/// Joins the graph, the sizing and the tracker. Time reaches it as an argument.
-class Controller {
+/// What the run loop drives. Time reaches it as an argument.
+class Activity {
+ public:
+  virtual ~Activity() = default;
+  /// Does all that is due. Returns whether anything happened.
+  virtual bool turn(Instant now, bool read_inbox) = 0;
+  virtual bool is_finished() const = 0;
+  /// Whether a turn soon would do more even if no worker reported.
+  virtual bool has_work_in_hand() const = 0;
+  /// Whether a worker may be about to wait for its next task.
+  virtual bool feeds_workers() const = 0;
+};
+
+/// Runs a graph.
+class Controller : public Activity {
  public:
   /// Adopts what is in flight and examines the graph. Throws if the workflow cannot be run,
   /// in which case nothing has been submitted.
-  Controller(graph::Graph& graph, const Ports& ports, Observer& observer, Options options, Instant now);
-  ~Controller();
+  static std::unique_ptr<Controller> start(graph::Graph& graph, const Ports& ports, Observer& observer,
+                                           Options options, Instant now);
 
-  /// Does all that is due. Returns whether anything happened.
-  bool turn(Instant now, bool read_inbox = true);
   /// Commits now. `turn` does so at most twice a second.
-  void commit(Instant now);
-  /// Submits no more, and stops local jobs. Slurm jobs are left to the next controller.
-  void wind_down(Instant now);
-
-  /// Nothing is in flight, and nothing more can start.
-  bool is_finished() const;
-  /// Whether a turn soon would do more even if no job reported.
-  bool has_work_in_hand() const;
+  virtual void commit(Instant now) = 0;
+  /// Submits no more, and stops the tasks on this machine. The rest are left to the next controller.
+  virtual void wind_down() = 0;
   /// Whether leaving now would put off a verdict, which the next controller would have to start over.
-  bool is_deciding() const;
-  /// Whether a job may be about to wait for a hand-over.
-  bool expects_hand_over() const;
-  const Tracker& tracker() const;
+  virtual bool is_deciding() const = 0;
+  /// Whether an executor has yet to answer a submission or a cancellation.
+  virtual bool awaits_answer() const = 0;
+  virtual bool has_tasks_here() const = 0;
+  virtual std::vector<const Submission*> submissions() const = 0;
+  /// Counts everything anew, and throws std::logic_error if the books disagree.
+  virtual void check_invariants() const = 0;
+};
 
- private:
-  class Parts;
-  std::unique_ptr<Parts> parts_;
+/// Cancels tasks where no controller is alive. It needs no workflow, so it works while that is broken.
+class Canceller : public Activity {
+ public:
+  /// No selectors means every task.
+  static std::unique_ptr<Canceller> start(const Ports& ports, const std::string& folder, Duration file_wait,
+                                          const std::vector<std::string>& selectors, Instant now);
+  /// What went wrong, if anything.
+  virtual std::string trouble() const = 0;
 };
 
 /// For `stint plan`: the request that a task would be submitted with now, if that is known.

@@ -3,7 +3,6 @@
 #include "stint/controller/records.hpp"
 #include "stint/protocol/executor.hpp"
 #include "stint/sizing/model.hpp"
-#include "stint/workflow/settings.hpp"
 
 namespace stint::controller {
 
@@ -24,6 +23,7 @@ struct UnseenOutputs {
 struct Findings {
   std::optional<std::int64_t> tolerated_jobs;  ///< By the scheduler's submit limit.
   double polled_at = 0;                        ///< By the wall clock.
+  Digest environment = 0;                      ///< Options::environment of the run's first controller.
 };
 
 /// The controller's memory. Reads see all earlier writes, and `commit` makes those last.
@@ -34,10 +34,10 @@ class Journal : public graph::History {
 
   virtual void put_task(const TaskRow& row) = 0;
 
-  virtual void put_batch(const Batch& batch) = 0;
-  virtual void close_batch(protocol::Token token) = 0;
-  /// With their attempts that have no outcome.
-  virtual std::vector<std::pair<Batch, std::vector<Attempt>>> open_batches() = 0;
+  virtual void put_submission(const Submission& submission) = 0;
+  virtual void close_submission(protocol::Token token) = 0;
+  virtual std::vector<OpenSubmission> open_submissions() = 0;
+  virtual void put_worker(const Worker& worker) = 0;
 
   virtual void add_attempt(Attempt& attempt) = 0;
   virtual void update_attempt(const Attempt& attempt) = 0;
@@ -73,8 +73,8 @@ class Journal : public graph::History {
   virtual std::vector<sizing::Observation> observations(std::string_view step, sizing::Resource resource) = 0;
 
   /// From `stint limit`. They last until the run finishes.
-  virtual void put_limit(std::string_view name, std::int64_t amount) = 0;
-  virtual workflow::Limits changed_limits() = 0;
+  virtual void put_limit(const LimitId& limit, std::int64_t amount) = 0;
+  virtual LimitAmounts changed_limits() = 0;
   virtual void put_findings(const Findings& findings) = 0;
   virtual Findings findings() = 0;
   virtual void add_calls(const protocol::CallCounts& calls) = 0;

@@ -8,30 +8,45 @@
 #include "stint/base/outcome.hpp"
 #include "stint/base/request.hpp"
 #include "stint/graph/ports.hpp"
-#include "stint/protocol/job.hpp"
+#include "stint/protocol/executor.hpp"
+#include "stint/protocol/layout.hpp"
 
 // What the controller must not forget.
 namespace stint::controller {
 
-/// What one running job draws from each limit, by the limit's name.
-using Demand = std::vector<std::pair<std::string, std::int64_t>>;
+/// What an allocation or an attempt takes of each limit.
+using Demand = std::vector<std::pair<LimitId, std::int64_t>>;
 
-inline std::int64_t amount_in(const Demand& demand, std::string_view limit) {
-  for (const auto& [name, amount] : demand) {
-    if (name == limit) return amount;
-  }
-  return 0;
-}
+/// Why an attempt did not succeed.
+struct FailureCause {
+  enum class Kind : std::uint8_t {
+    quoted,  ///< In the words of its worker or its executor.
+    stopped_on_notice,
+    cancelled,
+    job_cancelled,
+    out_of_memory,
+    timeout,
+    node_failure,
+    preempted,
+    no_report,
+    no_start,
+    can_never_start,
+  };
 
-/// The limit that a step's `max_parallel` sets.
-inline std::string limit_of_step(std::string_view step) { return "max_parallel of " + std::string(step); }
+  Kind kind = Kind::quoted;
+  std::string detail;
+};
+std::string describe(const FailureCause& cause);
 
 /// One try at one task. It runs at most once.
 struct Attempt {
   std::int64_t id = 0;  ///< Given by the journal.
   std::string task;
   protocol::JobKey job;
-  int member = 0;
+  int member = 0;  ///< Its number among the attempts of that allocation.
+  double sent_at = 0;
+  Demand demand;        ///< Until it has ended.
+  Digest evidence = 0;  ///< Tells its step's measurements from those of the step's earlier versions.
 
   /// Only the amounts and the partition are kept. `mem` is the job's, and `time` the task's own.
   Request request;
@@ -51,33 +66,54 @@ struct Attempt {
   bool cancel_requested = false;
   std::optional<Outcome> outcome;
   std::optional<int> exit_status;
-  std::string cause;
+  FailureCause::Kind cause_kind{};
+  std::string cause;  ///< In words.
   std::string job_id;
   std::string host;
   protocol::Measurement measurement;  ///< `started_at` is 0 until it is known to have started.
+  int log = 0;                        ///< See Layout::log.
   std::int64_t log_begin = 0;
   std::int64_t log_end = -1;       ///< Negative for the end of the log.
   std::vector<std::string> moved;  ///< A sentence for each file that it left aside.
 
+  std::string log_path(const protocol::Layout& layout) const { return layout.log(job, log); }
   bool has_reported() const { return log_end >= 0; }
 };
 
-/// One sbatch call, one start of local jobs, or one hand-over to a job that lingers.
-struct Batch {
-  protocol::Token token;
-  std::string step;
-  Digest script = 0;  ///< Tells the step's evidence from that of its earlier versions.
-  bool is_local = false;
-  int jobs = 1;
-  int throttle = 0;  ///< 0 for none.
-  Demand demand;
-  std::string job_id;  ///< Of the whole submission. Empty until it is known.
+/// Which executor runs something.
+enum class Venue : std::uint8_t { scheduler, machine };
+
+/// One call to an executor, for some equal allocations.
+struct Submission : protocol::Submission {
+  Venue venue = Venue::scheduler;
+  /// Its workers take any task that has the same pool. With 0, they run only those that they are born with.
+  Digest pool = 0;
+  bool is_parallel = false;  ///< They run as many tasks at once as fit.
+  Demand demand;             ///< Of each allocation.
+  std::string job_id;        ///< Of the whole submission. Empty until it is known.
   std::string cluster;
   double submitted_at = 0;
   std::string pending_reason;
-  /// For a hand-over: the scheduler's job in which it runs, and how many were submitted with that.
-  std::optional<protocol::JobKey> host;
-  int host_jobs = 0;
+};
+
+/// What is known of the worker in one allocation. It is saved only for those in a pool.
+struct Worker {
+  protocol::JobKey key;
+  protocol::Resources capacity;
+  int tasks_given = 0;
+  std::string job_id;
+  std::string host;
+  // By the wall clock, or zero.
+  double started_at = 0;
+  double deadline = 0;
+  double ended_at = 0;
+};
+
+/// A submission that an earlier controller left.
+struct OpenSubmission {
+  Submission submission;
+  std::vector<Worker> workers;    ///< Those that have not ended.
+  std::vector<Attempt> attempts;  ///< Those with no outcome.
 };
 
 }  // namespace stint::controller

@@ -69,15 +69,15 @@ class Guesser final : public Learner {
 };
 
 /// Amounts, by the name of a limit.
-using Draws = std::vector<std::pair<std::string, std::int64_t>>;
+using LimitUsage = std::vector<std::pair<std::string, std::int64_t>>;
 
 /// What one attempt of a task needs, as the workflow says it.
-struct Ask : workflow::Resources {
-  Draws uses;
+struct ResourceNeeds : workflow::Resources {
+  LimitUsage uses;
 };
 
 /// What a job takes of the run's limits on CPUs, memory and GPUs, after the pools in `uses`.
-Draws draws_of(const Request& request, Draws uses);
+LimitUsage usage_of(const Request& request, LimitUsage uses);
 /// Why a task that draws this much can never run.
 std::string describe_excess(std::string_view limit, std::int64_t drawn, std::int64_t most);
 
@@ -139,9 +139,9 @@ class Graph {
   /// `cancel`. If a method that evaluates returns nothing, the graph has taken the task back: it has failed,
   /// is skipped, or waits again.
   std::vector<TaskIndex> take_ready();
-  std::optional<Ask> size(TaskIndex task, int attempt, Learner& learner);
+  std::optional<ResourceNeeds> size(TaskIndex task, int attempt, Learner& learner);
   /// As `size` for a first attempt, but it changes nothing, and gives nothing unless every value is known.
-  std::optional<Ask> peek(TaskIndex task, Learner& learner);
+  std::optional<ResourceNeeds> peek(TaskIndex task, Learner& learner);
   /// The expressions of the last `size`, with their values filled in.
   std::string last_sizing() const;
   /// Whether that attempt had the script and the inputs that the task has now.

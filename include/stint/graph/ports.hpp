@@ -52,7 +52,7 @@ class Files {
 class FolderListings;
 
 /// The real filesystem.
-class Disk final : public Files {
+class Disk : public Files {
  public:
   enum class Access { read_only, writable };
   /// With `read_only`, nothing is written, moved or removed.

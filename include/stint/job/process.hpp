@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,5 +53,7 @@ std::string mark_of_job(int pid, std::uint64_t started);
 /// Kills whatever the scripts of a dead job have left running on this host. With `just_died`, its
 /// id cannot have been reused, so everything in its session goes too, marked or not.
 void kill_orphans(int pid, std::uint64_t started, bool just_died);
+/// For a subreaper: kills and reaps its other children, and then those that this makes its children.
+void kill_children_but(const std::set<int>& spared);
 
 }  // namespace stint::job

@@ -6,7 +6,7 @@
 
 namespace stint::job {
 
-/// The whole life of a job: `stint __job STATE_ROOT TOKEN ELEMENT`. It takes over the process's
+/// The whole life of a worker: `stint __job STATE_ROOT TOKEN ELEMENT`. It takes over the process's
 /// signals, descriptors and current folder, so the process must have one thread and exit afterwards.
 /// Returns 0 if all went well or there was nothing to do, else non-zero: a lone script's own status.
 int run(const std::string& state_root, protocol::JobKey key);

@@ -10,16 +10,13 @@
 
 namespace stint::local {
 
-/// Runs each job at once on this machine, as `BINARY __job ...`. The caller does the rationing.
-/// Jobs outlive the executor, and a later one adopts them by their claims.
+/// Starts one worker at a time on this machine, as `BINARY __job ...`.
+/// Workers outlive the executor, and a later one adopts them by their claims.
 std::unique_ptr<protocol::Executor> make_executor(protocol::Layout layout, std::string binary);
 
-struct Machine {
-  int cpus = 1;
-  Mebibytes mem;
-};
-
 /// What this process may use, given its CPU affinity and its cgroup's limits. `most_cpus` is the site's.
-Machine this_machine(std::optional<int> most_cpus = {});
+protocol::Resources this_machine(std::optional<int> most_cpus = {});
+/// The GPUs that it may hand out, as `CUDA_VISIBLE_DEVICES` names them.
+std::vector<std::string> usable_gpus();
 
 }  // namespace stint::local

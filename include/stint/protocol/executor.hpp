@@ -17,7 +17,7 @@ namespace stint::protocol {
 /// Jobs to start. Their manifest is already in the spool.
 struct Submission {
   Token token;
-  std::string step;
+  std::string step;  ///< For the jobs' name.
   Request request;
   int jobs = 1;      ///< More than one makes an array, with elements from 0.
   int throttle = 0;  ///< The most that may run at once; 0 for all.
@@ -59,12 +59,12 @@ struct Reply {
   Kind kind = Kind::accepted;
   std::string job_id;
   std::string cluster;
-  std::string words;  ///< Unless accepted: the scheduler's own.
+  std::string words;  ///< Unless accepted: what happened, for the user.
   std::string hint;
 };
 
 /// What the scheduler says of one job.
-struct Sighting {
+struct JobStatus {
   enum class Phase {
     pending,
     held,      ///< Pending until someone acts, or in a state that we do not know.
@@ -91,7 +91,7 @@ struct Sighting {
 struct QueueView {
   std::string cluster;
   Instant not_before;
-  std::vector<Sighting> jobs;
+  std::vector<JobStatus> jobs;
 };
 
 /// Something that the user should hear, such as a poll that failed.
@@ -102,7 +102,7 @@ struct Notice {
 /// The answer to Executor::cancel, once it has worked or been given up.
 struct Cancelled {
   std::vector<std::string> left;  ///< Jobs that could not be cancelled.
-  std::string words;
+  std::string words;              ///< If there are any, what went wrong, for the user.
 };
 
 using ExecutorEvent = std::variant<Reply, QueueView, Notice, Cancelled>;

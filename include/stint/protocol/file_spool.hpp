@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -12,39 +13,41 @@ namespace stint::protocol {
 /// The spool in a state folder. It is for the holder of the lock alone.
 class FileSpool final : public Spool {
  public:
+  /// Does a write, and may try it again if it fails.
+  using Writer = std::function<void(const std::function<void()>&)>;
+
   /// Creates the folders that it needs.
-  FileSpool(Layout layout, Duration file_wait);
+  FileSpool(
+      Layout layout, Duration file_wait, Writer write = [](const auto& once) { once(); });
 
   void open(const Manifest& manifest) override;
   void close(Token token) override;
   std::vector<Token> open_tokens() override;
-  std::vector<TaskSpec> members_of(JobKey job) override;
+  std::map<int, TaskSpec> tasks_of(JobKey job, const std::set<int>& members) override;
 
   std::optional<Claim> try_void(JobKey job) override;
   std::optional<Claim> claim_of(JobKey job) override;
-  void revoke(JobKey job) override;
-  /// Works whether or not the lingering job's own submission is still open.
-  bool hand_over(JobKey lingering, std::optional<Token> next) override;
+  void send(JobKey job, const std::vector<Order>& orders) override;
 
-  /// An unreadable letter is tried again for `file_wait`, and then set aside.
+  /// An unreadable file is tried again for `file_wait`, and then set aside.
   /// Throws Error for one that a newer stint wrote.
   std::vector<Message> collect(bool refresh) override;
   void acknowledge() override;
-  std::vector<Report> progress_of(JobKey job) override;
   std::string log_tail(JobKey job) override;
 
  private:
-  std::vector<std::string> new_letters() const;
-  /// Whether the letter has now been set aside.
-  bool give_up_on(const std::string& letter);
+  std::vector<std::string> new_files() const;
+  /// Whether the file has now been set aside.
+  bool give_up_on(const std::string& name);
 
   Layout layout_;
   Duration file_wait_;
+  Writer write_;
   std::set<std::string> collected_;
   std::map<std::string, Instant> unreadable_since_;
 };
 
-/// Puts a message in the inbox. Returns the letter's path, which disappears once it is acknowledged.
+/// Puts a message in the inbox. Returns its path, which disappears once it is acknowledged.
 std::string post(const Layout& layout, const Message& message);
 
 }  // namespace stint::protocol

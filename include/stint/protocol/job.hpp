@@ -11,11 +11,11 @@
 #include "stint/base/aside.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/host.hpp"
+#include "stint/base/limits.hpp"
 #include "stint/base/stamp.hpp"
 #include "stint/base/units.hpp"
 
-// What the controller and its jobs say to each other, through files on a shared filesystem.
-// A submission is one or more jobs (an array); a job is one or more members (a pack).
+// What the controller and its workers say to each other, through files on a shared filesystem.
 namespace stint::protocol {
 
 /// Names one submission. It is random, and part of the Slurm job's name.
@@ -28,11 +28,36 @@ struct Token {
   auto operator<=>(const Token&) const = default;
 };
 
+/// Names one allocation, and so its worker.
 struct JobKey {
   Token token;
   int element = 0;  ///< The array index; 0 for a lone job.
 
   auto operator<=>(const JobKey&) const = default;
+};
+
+/// The scheduler's name for a job: `812`, or `812_3` in an array. It is empty on this machine.
+struct JobId {
+  std::string submission;
+  std::optional<int> element;
+
+  static JobId parse(std::string_view text);
+  std::string text() const;
+};
+
+/// What a worker has, or one task's share of that.
+struct Resources {
+  int cpus = 0;
+  Mebibytes mem;
+  int gpus = 0;
+
+  Resources plus(const Resources& other, int times = 1) const {
+    return {cpus + times * other.cpus, Mebibytes(mem.count() + times * other.mem.count()),
+            gpus + times * other.gpus};
+  }
+  bool fits_in(const Resources& other) const {
+    return cpus <= other.cpus && mem <= other.mem && gpus <= other.gpus;
+  }
 };
 
 /// Paths in this file are relative to Manifest::folder, or absolute.
@@ -81,7 +106,7 @@ struct TaskSpec {
   /// `outputs`, it is stint's own file: optional, and removed before and after the script.
   std::string result_path;
   bool keep_outputs = false;           ///< A resumed attempt: outputs stay as they are.
-  std::optional<Duration> time_limit;  ///< Enforced by the job itself, for members of shared jobs.
+  std::optional<Duration> time_limit;  ///< Enforced by the worker, where tasks share an allocation.
   std::vector<std::string> modules;
   std::string conda;
   std::string container;
@@ -89,26 +114,47 @@ struct TaskSpec {
   bool can_resume = false;  ///< Its outputs and result stay in place after a failure.
   /// An output that the script names in a background command, and does not wait for.
   std::string background_output;
+  int member = 0;  ///< Its number among the attempts of its worker.
+  Resources share;
+  /// It is one of many short tasks, which may share a log and are reported together.
+  bool is_brief = false;
+  bool ends_with_any_rank = false;  ///< If one rank of an srun step fails, the rest are killed.
 };
 
-struct JobSettings {
+struct WorkerSettings {
   std::string folder;  ///< Where scripts run. Absolute.
   Duration file_wait{90};
-  /// The job's whole time limit. No member after the first starts unless its `time_limit` still fits.
+  /// The allocation's. No task but the first that a worker is born with starts unless its own limit fits.
   std::optional<Duration> time_limit;
-  /// How long a job whose last member ended `ok` waits to be handed another submission.
-  Duration linger{0};
+  /// How long a worker with no task waits for one. With zero, it runs only those that it is born with.
+  Duration idle{0};
+  /// With this, as many tasks run at once as fit in it. Without it, they run in turn.
+  std::optional<Resources> capacity;
+  std::vector<std::string> gpus;  ///< The devices that it hands out.
+};
+
+/// What the controller tells a worker after its birth.
+struct Order {
+  enum class Kind {
+    run,
+    withdraw,  ///< Give the task back, unless it has started.
+    cancel,    ///< Give it back, or stop it.
+    revoke,    ///< Stop every task, and exit.
+  };
+
+  Kind kind = Kind::run;
+  TaskSpec task;  ///< All but `run` need only its `member`.
 };
 
 struct Manifest {
   Token token;
-  JobSettings settings;
-  std::vector<std::vector<TaskSpec>> jobs;  ///< The members of each element.
+  WorkerSettings settings;
+  std::vector<std::vector<TaskSpec>> jobs;  ///< The tasks that each element's worker is born with.
 };
 
 /// Who holds the right to run a job.
 struct Claim {
-  std::string job_id;  ///< `812`, `812_3`, or empty for a local job.
+  JobId job_id;
   ProcessIdentity process;
 };
 
@@ -152,7 +198,7 @@ struct MovedFile {
   Digest marks = 0;  ///< Under its new name.
 };
 
-/// A member's script is running. Members that end quickly send none to the inbox.
+/// A script is running. One that ends quickly sends none.
 struct Started {
   JobKey job;
   int member = 0;
@@ -161,17 +207,20 @@ struct Started {
   double started_at = 0;
   std::int64_t log_begin = 0;
   std::vector<MovedFile> moved;
+  int log = 0;  ///< See Layout::log.
 };
 
-/// A member is over.
+/// An attempt is over.
 struct Ended {
   enum class Kind {
     ok,
     error,
-    out_of_memory,  ///< The job's cgroup killed a process, whatever the script's status.
+    out_of_memory,  ///< A process was killed for memory, whatever the script's status.
     timeout,        ///< It passed TaskSpec::time_limit.
-    interrupted,    ///< The job got SIGTERM or was revoked. Only the scheduler knows why.
-    not_started,    ///< The job gave it back untouched.
+    interrupted,    ///< It was stopped from outside. If not by the controller, only the scheduler knows why.
+    not_started,    ///< The worker gave it back untouched.
+    stopped_on_notice,  ///< It exited 0 on the notice of its time limit, and so may not be through.
+    lost,               ///< The process that watched it was killed, so nothing more is known.
   };
 
   JobKey job;
@@ -185,19 +234,31 @@ struct Ended {
   std::optional<std::string> result;  ///< The result file's bytes, if it is ok and there is one.
   /// The outputs that this attempt wrote, whatever `kind` is.
   std::vector<MadeFile> outputs;
-  std::int64_t log_begin = 0;  ///< This member's bytes in the job's log.
+  std::int64_t log_begin = 0;  ///< This attempt's bytes in its log.
   std::int64_t log_end = 0;
   /// If interrupted: the script ended by itself, as it would at the start of a preemption's grace time.
   bool may_be_own_failure = false;
-  bool awaits_next = false;  ///< The job lingers now; see Spool::hand_over.
   std::vector<SeenFile> seen;
   std::vector<KnownContent> contents;
   std::vector<MovedFile> moved;  ///< Only those that are still aside.
+  int log = 0;
 };
 
-/// Ended::cause for a script that exited 0 on the notice of its time limit, and so may not be through.
-inline constexpr std::string_view cause_of_stop_on_notice =
-    "exited with status 0 after the notice of its time limit";
+/// A worker that takes orders has begun.
+struct WorkerStarted {
+  JobKey job;
+  std::string job_id;
+  std::string host;
+  double started_at = 0;
+  std::optional<Duration> time_limit;
+  std::optional<Resources> capacity;
+};
+
+/// It has left, and has reported on every task that it started.
+struct WorkerEnded {
+  JobKey job;
+  double ended_at = 0;
+};
 
 /// From `stint cancel`. No selectors means every task.
 struct CancelRequest {
@@ -206,12 +267,11 @@ struct CancelRequest {
 
 /// From `stint limit`.
 struct LimitRequest {
-  std::string name;
+  LimitId limit;
   std::int64_t amount = 0;
 };
 
-using Report = std::variant<Started, Ended>;
-using Message = std::variant<Started, Ended, CancelRequest, LimitRequest>;
+using Message = std::variant<Started, Ended, CancelRequest, LimitRequest, WorkerStarted, WorkerEnded>;
 
 /// A result file may be this large. A larger one fails the task that wrote it.
 inline constexpr std::size_t largest_result = std::size_t{64} << 20U;

@@ -11,14 +11,8 @@ namespace stint::protocol {
 
 /// One job's part of a manifest.
 struct Assignment {
-  JobSettings settings;
-  std::vector<TaskSpec> members;
-};
-
-/// A place in a job's log.
-struct LogPosition {
-  JobKey job;
-  std::int64_t offset = 0;
+  WorkerSettings settings;
+  std::vector<TaskSpec> tasks;
 };
 
 /// One job's files in its submission's folder, for the job and the controller alike.
@@ -32,7 +26,7 @@ class JobFiles {
   static std::vector<int> claimed_elements(const Layout& layout, Token token);
 
   /// These give nothing if the manifest is gone.
-  std::optional<JobSettings> settings() const;
+  std::optional<WorkerSettings> settings() const;
   std::optional<Assignment> assignment() const;
 
   /// True for at most one caller, ever.
@@ -41,18 +35,17 @@ class JobFiles {
   std::optional<Claim> try_void() const;
   std::optional<Claim> claim() const;
 
-  void revoke() const;
-  /// It was revoked, or the submission is closed.
-  bool is_revoked() const;
+  /// For adding to the job's orders, which are one file that only grows. Not open if the job is closed.
+  Descriptor open_orders() const;
+  /// The orders that are new since the last call. Nothing if there is no such file.
+  std::optional<std::vector<Order>> read_orders();
+  bool has_unread_orders() const { return has_unread_orders_; }
+  std::string orders_path() const { return stem_ + ".orders"; }
+
   bool is_closed() const;
-  /// Makes this host ask whether another has revoked or claimed the job.
+  /// Makes this host ask whether another has added or removed one of the files.
   void revalidate() const;
 
-  /// A job that was handed this work notes where the scheduler's own words about it will appear.
-  void note_scheduler_log(LogPosition position) const;
-  std::optional<LogPosition> scheduler_log() const;
-
-  std::string progress_path() const { return stem_ + ".progress"; }
   /// A local job has no scheduler to vouch for it, so it beats here.
   std::string heartbeat_path() const { return stem_ + ".beat"; }
 
@@ -63,25 +56,9 @@ class JobFiles {
   std::string folder_;
   std::string manifest_;
   std::string stem_;
-};
-
-/// A lingering job's offer to run another submission. It is an empty folder: the controller answers
-/// by making a link in it, and the job gives up by removing it, so exactly one of them succeeds.
-/// It lies beside the submission's folder, which the controller may remove before the job looks.
-class Offer {
- public:
-  Offer(const Layout& layout, JobKey job);
-
-  /// For the job. False if it could not be made.
-  bool make() const;
-  bool is_answered() const;
-  /// For the job. Returns the submission that it was given in time, if any.
-  std::optional<Token> withdraw() const;
-  /// For the controller. False if the job had given up.
-  bool answer(std::optional<Token> next) const;
-
- private:
-  std::string folder_;
+  std::int64_t orders_read_ = 0;
+  std::string unfinished_order_;
+  bool has_unread_orders_ = false;
 };
 
 }  // namespace stint::protocol

@@ -37,7 +37,11 @@ class Layout {
     const std::string name = token.text();
     return logs() + "/" + name.substr(0, 2) + "/" + name;
   }
-  std::string log(JobKey job) const { return logs(job.token) + "/" + std::to_string(job.element) + ".log"; }
+  /// Log 0 is the allocation's own, where the scheduler writes too. A worker makes others for its tasks.
+  std::string log(JobKey job, int number = 0) const {
+    return logs(job.token) + "/" + std::to_string(job.element) +
+           (number > 0 ? "." + std::to_string(number) : "") + ".log";
+  }
 
  private:
   std::string root_;

@@ -27,14 +27,17 @@ class Lock {
   Lock& operator=(Lock&& other) noexcept;
   ~Lock();
 
-  /// Throws Error if another controller has taken over. Call it before each commit and submission.
+  /// Throws Error if another controller has taken over. Call it before each write.
   void verify() const;
+  /// Its last holder fell silent on another host, and so may still have files open.
+  bool was_taken_over() const { return was_taken_over_; }
 
  private:
   class Held;
-  explicit Lock(std::unique_ptr<Held> held);
+  Lock(std::unique_ptr<Held> held, bool was_taken_over);
 
   std::unique_ptr<Held> held_;
+  bool was_taken_over_;
 };
 
 }  // namespace stint::protocol

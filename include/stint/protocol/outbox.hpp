@@ -6,29 +6,21 @@
 
 namespace stint::protocol {
 
-/// A job's end of the inbox. It gathers reports, and sends them as numbered letters.
+/// A worker's end of the inbox. It gathers messages, and sends them together as numbered files.
 class Outbox {
  public:
-  /// With `keep_progress`, each report is at once appended to the job's progress file too.
-  Outbox(const Layout& layout, JobKey job, bool keep_progress);
+  Outbox(const Layout& layout, JobKey job);
 
-  /// Notes a report in the progress file alone.
-  void note(const Message& report);
-  /// Puts a report that was only noted in the next letter after all.
-  void add_noted(const Message& report);
-  /// Notes a report, and puts it in the next letter.
-  void add(const Message& report);
+  /// `line` is an encoded Message.
+  void add(std::string_view line) { unsent_ += line; }
   std::size_t unsent_bytes() const { return unsent_.size(); }
   /// Sends what was added, if anything. After a SystemError it can be called again.
   void send();
 
  private:
-  void append_progress(const std::string& line);
-
   std::string stem_;
-  Descriptor progress_;
   std::string unsent_;
-  int letters_sent_ = 0;
+  int files_sent_ = 0;
 };
 
 }  // namespace stint::protocol

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,27 +28,21 @@ class Spool {
   /// that still runs is revoked. Its log folder goes too if that is empty.
   virtual void close(Token token) = 0;
   virtual std::vector<Token> open_tokens() = 0;
-  /// A job's members, from its manifest. Empty if that is gone.
-  virtual std::vector<TaskSpec> members_of(JobKey job) = 0;
+  /// Those of these tasks that the worker was born with or has been sent.
+  virtual std::map<int, TaskSpec> tasks_of(JobKey job, const std::set<int>& members) = 0;
 
   /// Takes the job's claim, so that it can never run. Returns the holder if a job was first.
   /// Voiding twice, or voiding a submission that was never opened, succeeds.
   virtual std::optional<Claim> try_void(JobKey job) = 0;
   /// The job that holds the claim, if one does.
   virtual std::optional<Claim> claim_of(JobKey job) = 0;
-  /// Tells a job that holds its claim to kill its script and start no other member.
-  virtual void revoke(JobKey job) = 0;
-  /// Gives element 0 of `next` to a lingering job, or with nothing, lets it end at once.
-  /// False if the job had already given up.
-  virtual bool hand_over(JobKey lingering, std::optional<Token> next) = 0;
+  virtual void send(JobKey job, const std::vector<Order>& orders) = 0;
 
   /// Messages in the inbox that this spool has not returned before, each job's in the order sent.
   /// With `refresh`, this host's cached listing of the inbox is dropped first.
   virtual std::vector<Message> collect(bool refresh) = 0;
   /// Removes what `collect` has returned. Call it only once that is committed.
   virtual void acknowledge() = 0;
-  /// All that a job with several members has noted so far, sent or not. For after it was killed.
-  virtual std::vector<Report> progress_of(JobKey job) = 0;
   /// The last few kilobytes of the job's log.
   virtual std::string log_tail(JobKey job) = 0;
 };

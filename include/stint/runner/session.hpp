@@ -3,10 +3,11 @@
 #include <functional>
 #include <memory>
 
-#include "stint/controller/tracker.hpp"
 #include "stint/job/install.hpp"
 #include "stint/protocol/file_spool.hpp"
 #include "stint/protocol/lock.hpp"
+#include "stint/runner/run.hpp"
+#include "stint/runner/sleeper.hpp"
 #include "stint/slurm/commands.hpp"
 #include "stint/slurm/shared_poll_folder.hpp"
 #include "stint/store/store.hpp"
@@ -30,6 +31,18 @@ class SlurmClient {
 /// Waits for the executor to read its machines. Throws if the first try fails.
 const Cluster& read_cluster(protocol::Executor& executor);
 
+/// The workflow's files, which only the holder of the lock may change.
+class GuardedDisk final : public graph::Disk {
+ public:
+  explicit GuardedDisk(const protocol::Lock& lock) : Disk(Access::writable), lock_(lock) {}
+  void write(const std::string& path, std::string_view bytes) override;
+  std::string set_aside(const std::string& path, Aside why) override;
+  void remove(const std::string& path) override;
+
+ private:
+  const protocol::Lock& lock_;
+};
+
 /// Sole control of a state folder: its lock, its database, and the real world behind the controller's ports.
 class Session {
  public:
@@ -39,13 +52,19 @@ class Session {
                                        const workflow::Settings& settings,
                                        const protocol::Lock::KeepWaiting& keep_waiting);
 
+  ~Session();
   static Duration longest_silence(const workflow::Settings& settings);
 
   const protocol::Layout& layout() const { return layout_; }
   store::Store& store() { return *store_; }
   graph::Files& files() { return disk_; }
   const controller::Ports& ports() const { return ports_; }
-  bool has_command_running() const { return ports_.slurm.busy() || ports_.local.busy(); }
+  /// What a controller must know of this machine and this process.
+  RunOptions run_options(const workflow::Workflow& workflow, controller::Venue venue) const;
+  /// From now on, a write that finds the disk full is tried again for `file_wait`, and this is told once.
+  void outlast_full_disk(std::function<void(const std::string&)> notice) {
+    on_full_disk_ = std::move(notice);
+  }
 
   /// Publishes the state for other commands if it has changed, but spends at most a twentieth of the time on
   /// it.
@@ -57,12 +76,15 @@ class Session {
  private:
   Session(protocol::Lock lock, const protocol::Layout& layout, const std::string& folder,
           const workflow::Settings& settings);
+  void write_patiently(const std::function<void()>& write) const;
 
   protocol::Lock lock_;
   protocol::Layout layout_;
+  Duration file_wait_;
+  std::function<void(const std::string&)> on_full_disk_;
   std::unique_ptr<store::Store> store_;
   protocol::FileSpool spool_;
-  graph::Disk disk_{graph::Disk::Access::writable};
+  GuardedDisk disk_{lock_};
   job::Program program_;
   SlurmClient slurm_;
   std::unique_ptr<protocol::Executor> local_;
@@ -70,5 +92,28 @@ class Session {
   std::uint64_t published_commits_ = 0;
   Instant next_publication_;
 };
+
+/// The real clock, signals and state folder. There can be one at a time.
+class RealEnvironment final : public Environment {
+ public:
+  explicit RealEnvironment(Session& session) : session_(session) {
+    sleeper_.watch_folder(session.layout().inbox());
+  }
+
+  const controller::Ports& ports() const override { return session_.ports(); }
+  Instant now() const override { return steady_now(); }
+  bool sleep(Duration longest) override { return sleeper_.sleep(longest); }
+  int stop_signal() const override { return sleeper_.stop_signal(); }
+  void publish(bool is_urgent) override { is_urgent ? session_.publish() : session_.publish_if_due(now()); }
+  bool is_published() const override { return session_.is_published(); }
+
+ private:
+  Session& session_;
+  Sleeper sleeper_;
+};
+
+/// A database that was restored from a copy lacks the latest jobs, and their tasks must not run twice at
+/// once. This revokes those jobs, and returns when they must have stopped, or on a signal.
+void outwait_forgotten_jobs(Session& session, controller::Observer& observer, Environment& environment);
 
 }  // namespace stint::runner

@@ -10,7 +10,6 @@ struct TaskRecord {
   std::string reason;
   std::string detail;
   std::vector<controller::Attempt> attempts;  ///< Of every run, oldest first. Their `job_id`s are filled in.
-  std::vector<double> submitted_at;           ///< For each attempt.
 };
 
 struct StepRecord {

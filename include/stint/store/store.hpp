@@ -105,9 +105,10 @@ class Store final : public controller::Journal {
   void commit() override;
   bool has_changes() const override;
   void put_task(const controller::TaskRow& row) override;
-  void put_batch(const controller::Batch& batch) override;
-  void close_batch(protocol::Token token) override;
-  std::vector<std::pair<controller::Batch, std::vector<controller::Attempt>>> open_batches() override;
+  void put_submission(const controller::Submission& submission) override;
+  void close_submission(protocol::Token token) override;
+  std::vector<controller::OpenSubmission> open_submissions() override;
+  void put_worker(const controller::Worker& worker) override;
   void add_attempt(controller::Attempt& attempt) override;
   void update_attempt(const controller::Attempt& attempt) override;
   void drop_attempt(const controller::Attempt& attempt) override;
@@ -128,8 +129,8 @@ class Store final : public controller::Journal {
   void observe(std::string_view step, sizing::Resource resource,
                const sizing::Observation& observation) override;
   std::vector<sizing::Observation> observations(std::string_view step, sizing::Resource resource) override;
-  void put_limit(std::string_view name, std::int64_t amount) override;
-  workflow::Limits changed_limits() override;
+  void put_limit(const LimitId& limit, std::int64_t amount) override;
+  LimitAmounts changed_limits() override;
   void put_findings(const controller::Findings& findings) override;
   controller::Findings findings() override;
   void add_calls(const protocol::CallCounts& calls) override;

@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 
-#include "controller/packing.hpp"
+#include "controller/retry.hpp"
+#include "controller/route.hpp"
+#include "controller/start_failures.hpp"
 #include "stint/base/text.hpp"
 
 namespace stint::controller {
@@ -76,7 +78,7 @@ TEST_CASE("exit 0 on the notice earns one attempt beyond `resume`") {
   std::vector<Attempt> past;
   for (const bool goes_on : {true, true, false}) {
     past.push_back(ended(Outcome::error, {}, 0));
-    past.back().cause = protocol::cause_of_stop_on_notice;
+    past.back().cause_kind = FailureCause::Kind::stopped_on_notice;
     CHECK(why_give_up(step, past).empty() == goes_on);
   }
 }
@@ -91,37 +93,45 @@ TEST_CASE("`resume` carries a task past a time limit that cannot grow, so many t
   }
 }
 
-TEST_CASE("a pack asks for its largest memory and its summed time, and is cut to fit the partition") {
-  std::deque<Sized> tasks;
-  for (const int mem : {900, 1000, 950, 100, 980, 990})
-    tasks.push_back({.request = {.mem = Mebibytes(mem), .time = minutes(10)}, .longest_job = minutes(30)});
-  put_largest_first(tasks);
-  const Packs packs = take_packs(tasks, 5, 10);
-  REQUIRE(packs.jobs.size() == 2);
-  CHECK(packs.jobs[0].size() == 3);
-  CHECK(describe(packs.request) == "1000M, 30m");
-}
-
 TEST_CASE("automatic packs aim at minutes, and leave long tasks alone") {
   CHECK(automatic_pack(Duration(10), 100'000) == 30);
   CHECK(automatic_pack(Duration(600), 100'000) == 1);
   CHECK(automatic_pack(Duration(10), 32) == 2);
 }
 
-TEST_CASE("a lingering job takes a task that fits it and would not waste most of it") {
-  const Request job{.mem = Mebibytes(1000), .time = minutes(40), .cpus = 4, .partition = "short"};
-  const auto fits = [&](auto change) {
-    Request task{.mem = Mebibytes(600), .time = minutes(10), .cpus = 3, .partition = "short"};
-    change(task);
-    return fits_lingerer(task, job, minutes(15));
+TEST_CASE("a worker of one slot takes a task that fits it and would not waste most of it") {
+  const protocol::Resources capacity{4, Mebibytes(1000)};
+  CHECK(is_fair_use({3, Mebibytes(600)}, capacity));
+  CHECK(!is_fair_use({3, Mebibytes(1001)}, capacity));
+  CHECK(!is_fair_use({3, Mebibytes(400)}, capacity));
+  CHECK(!is_fair_use({1, Mebibytes(600)}, capacity));
+  CHECK(!is_fair_use({3, Mebibytes(600), 1}, capacity));
+}
+
+TEST_CASE("tasks share a pool only if they differ in nothing but amounts") {
+  const Request usual{.mem = Mebibytes(600), .time = minutes(10), .partition = "short"};
+  const auto pool_with = [&](auto change, Digest environment = 1) {
+    Request request = usual;
+    change(request);
+    return route_of({.reuse = true}, request, false, {}, {.environment = environment}).pool;
   };
-  CHECK(fits([](Request&) {}));
-  CHECK(!fits([](Request& task) { task.mem = Mebibytes(1001); }));
-  CHECK(!fits([](Request& task) { task.mem = Mebibytes(400); }));
-  CHECK(!fits([](Request& task) { task.cpus = 1; }));
-  CHECK(!fits([](Request& task) { task.gpus = 1; }));
-  CHECK(!fits([](Request& task) { task.time = minutes(16); }));
-  CHECK(!fits([](Request& task) { task.partition = "long"; }));
+  const Digest pool = pool_with([](Request&) {});
+  CHECK(pool_with([](Request& request) { request.mem = Mebibytes(900); }) == pool);
+  CHECK(pool_with([](Request& request) { request.time.reset(); }) != pool);
+  CHECK(pool_with([](Request& request) { request.partition = "long"; }) != pool);
+  CHECK(pool_with([](Request& request) { request.account = "other"; }) != pool);
+  CHECK(pool_with([](Request&) {}, 2) != pool);
+  CHECK(route_of({.reuse = true}, usual, true, {}, {}).kind == Route::Kind::own_job);
+  CHECK(route_of({.pack = workflow::Step::automatic_pack}, usual, false, {}, {.run_once = true}).needs_job());
+  CHECK(route_of({.pack = workflow::Step::automatic_pack}, usual, false, usual.time, {}).needs_job());
+}
+
+TEST_CASE("three failed starts in a row are a verdict on their origin alone") {
+  StartFailures failures;
+  for (const char* failure : {"x", "x", "", "x", "x"}) CHECK_FALSE(failures.note({1, failure}));
+  CHECK(failures.note({1, "no folder"}));
+  CHECK(contains(failures.verdict(1), "no folder"));
+  CHECK(failures.verdict(2).empty());
 }
 
 }  // namespace

@@ -16,10 +16,14 @@ constexpr std::string_view listener = R"(
   while [ $((left -= 1)) != 0 ]; do sleep 0.05 || :; done
   exit 75)";
 
-std::vector<int> children_of(int parent) {
+std::vector<int> children_of(int parent, int depth) {
   std::vector<int> children;
   for (const int pid : job::process_ids()) {
-    if (job::status_of(pid).value_or(job::ProcessStatus()).parent == parent) children.push_back(pid);
+    if (job::status_of(pid).value_or(job::ProcessStatus()).parent != parent) continue;
+    children.push_back(pid);
+    // The script's own short sleeps are left out.
+    for (const int child : depth > 1 ? children_of(pid, depth - 1) : std::vector<int>())
+      children.push_back(child);
   }
   return children;
 }
@@ -33,7 +37,7 @@ TEST_CASE_FIXTURE(JobSite, "a script hears Slurm's SIGTERM once, whichever proce
   std::vector<int> targets{pid};
   SUBCASE("the job alone") {}
   SUBCASE("all of them") {
-    for (const int child : children_of(pid)) targets.push_back(child);
+    for (const int child : children_of(pid, 2)) targets.push_back(child);
   }
   for (const int signal : {SIGCONT, SIGTERM}) {
     for (const int target : targets) {
@@ -69,9 +73,10 @@ TEST_CASE_FIXTURE(JobSite, "the time that a job spends suspended is not the task
   const int pid = start(
       open({{.script = "echo $$ >pid; until [ -e go ]; do sleep 0.05; done", .time_limit = Duration(4)}}));
   number_in("pid");
-  ::kill(pid, SIGSTOP);
+  const int slot = children_of(pid, 1).at(0);
+  for (const int process : {pid, slot}) ::kill(process, SIGSTOP);
   ::usleep(4'500'000);
-  ::kill(pid, SIGCONT);
+  for (const int process : {pid, slot}) ::kill(process, SIGCONT);
   ::usleep(100'000);
   write("go", "");
   CHECK(finish(pid) == 0);

@@ -8,7 +8,7 @@
 using namespace stint;
 using namespace stint::protocol;
 using namespace stint::testing;
-using Phase = Sighting::Phase;
+using Phase = JobStatus::Phase;
 
 namespace {
 
@@ -17,7 +17,7 @@ struct Site : JobSite {
   /// The executor's clock, which every look moves on.
   Instant now = steady_now();
   std::vector<Reply> replies;
-  std::map<JobKey, Sighting> seen;
+  std::map<JobKey, JobStatus> seen;
   int cancellations = 0;
 
   void look(Duration later = Duration(1)) {
@@ -26,11 +26,11 @@ struct Site : JobSite {
       if (std::holds_alternative<Cancelled>(event)) ++cancellations;
       if (const auto* view = std::get_if<QueueView>(&event)) {
         seen.clear();
-        for (const Sighting& sighting : view->jobs) seen[sighting.job] = sighting;
+        for (const JobStatus& status : view->jobs) seen[status.job] = status;
       }
     }
   }
-  Sighting await_end(JobKey key) {
+  JobStatus await_end(JobKey key) {
     wait_until([&] { return look(), seen.contains(key) && seen[key].phase == Phase::ended; });
     collect();
     return seen[key];
@@ -59,17 +59,15 @@ struct Site : JobSite {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Site, "every element runs at once, and other children are left alone") {
+TEST_CASE_FIXTURE(Site, "a worker's end is seen, and other children are left alone") {
   const int stranger = ::fork();
   if (stranger == 0) ::_exit(7);
-  const Token token{1};
-  spool.open({token, settings, {{task("until [ -e b ]; do sleep 0.01; done")}, {task("touch b; exit 4")}}});
+  const JobKey key = open({task("exit 4")});
   REQUIRE(executor->ready(now));
-  executor->submit({.token = token, .jobs = 2}, now);
-  CHECK(await_end({token, 0}).outcome == Outcome::ok);
-  CHECK(await_end({token, 1}).outcome == Outcome::error);
-  CHECK(seen[{token, 1}].reports_visible);
-  CHECK(ended.size() == 2);
+  executor->submit({key.token}, now);
+  CHECK(await_end(key).outcome == Outcome::error);
+  CHECK(seen[key].reports_visible);
+  CHECK(ended.size() == 1);
   REQUIRE(replies.size() == 1);
   CHECK(replies[0].job_id == "local");
   CHECK(finish(stranger) == 7);
@@ -121,15 +119,13 @@ TEST_CASE_FIXTURE(Site, "a job on another host is judged by its heartbeat") {
   watch(key);
   look();
   CHECK(seen.empty());
-  REQUIRE(files.try_claim({"", {"login2", "boot", 42, 1}}));
+  REQUIRE(files.try_claim({{}, {"login2", "boot", 42, 1}}));
   for (int round = 0; round < 3; ++round) {
     beat(files.heartbeat_path());
     look(Duration(1000));
     look(Duration(179));
     CHECK(seen.at(key).phase == Phase::running);
   }
-  executor->cancel({{key.token}}, now);
-  CHECK(files.is_revoked());
   look(Duration(2));
   CHECK(seen.at(key).phase == Phase::ended);
   CHECK_FALSE(seen.at(key).reports_visible);

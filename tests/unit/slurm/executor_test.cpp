@@ -70,7 +70,7 @@ TEST_CASE("a hung sbatch is ambiguous, and its job can be cancelled by name") {
   auto& client = bench.add({.command_timeout = Duration(7)});
   const Reply reply = submit(bench, client, {{5}, "train", {.sbatch_args = {"-Mfar"}}});
   CHECK(reply.kind == Reply::Kind::ambiguous);
-  CHECK(reply.words == "sbatch gave no answer in 7s");
+  CHECK(contains(reply.words, "(sbatch gave no answer in 7s)"));
   client.executor->cancel({{{5}, "", reply.cluster, {}, "train"}}, bench.now);
   bench.run(1);
   CHECK(bench.calls["scancel"].at(0).line.starts_with("scancel --clusters=far "));

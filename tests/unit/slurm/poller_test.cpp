@@ -27,10 +27,10 @@ Bench::Client& watcher(Bench& bench, double interval, std::uint64_t number = 1) 
 /// `ELEMENT:OUTCOME` for each of the token's jobs.
 std::string summary(const QueueView& view, std::uint64_t token = 1) {
   std::vector<std::string> jobs;
-  for (const Sighting& job : view.jobs) {
+  for (const JobStatus& job : view.jobs) {
     if (job.job.token != Token{token}) continue;
     jobs.push_back(std::to_string(job.job.element) + ":" +
-                   std::string(job.phase == Sighting::Phase::ended ? name_of(job.outcome) : "live"));
+                   std::string(job.phase == JobStatus::Phase::ended ? name_of(job.outcome) : "live"));
   }
   std::sort(jobs.begin(), jobs.end());
   return join(jobs, " ");

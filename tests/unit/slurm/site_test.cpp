@@ -84,13 +84,13 @@ TEST_CASE("a job that Slurm itself holds can never start, and one that a person 
     return parse_job_rows("5|PENDING|0||" + reason + "|N/A|p|N/A|" + priority +
                           "|lab|normal|cpu=1|stint:a:0000000000000001\n")
         .at(0)
-        .sighting.phase;
+        .status.phase;
   };
-  CHECK(phase("0") == protocol::Sighting::Phase::hopeless);
-  CHECK(phase("0", "JobHeldAdmin") == protocol::Sighting::Phase::held);
-  CHECK(phase("0", "None") == protocol::Sighting::Phase::held);
-  CHECK(phase("70", "QOSNotAllowed") == protocol::Sighting::Phase::hopeless);
-  CHECK(phase("70") == protocol::Sighting::Phase::pending);
+  CHECK(phase("0") == protocol::JobStatus::Phase::hopeless);
+  CHECK(phase("0", "JobHeldAdmin") == protocol::JobStatus::Phase::held);
+  CHECK(phase("0", "None") == protocol::JobStatus::Phase::held);
+  CHECK(phase("70", "QOSNotAllowed") == protocol::JobStatus::Phase::hopeless);
+  CHECK(phase("70") == protocol::JobStatus::Phase::pending);
 }
 
 TEST_CASE("readings of the cluster") {

@@ -14,12 +14,12 @@ namespace {
 
 using testing::fixture;
 using Kind = protocol::Reply::Kind;
-using Phase = protocol::Sighting::Phase;
+using Phase = protocol::JobStatus::Phase;
 using Strings = std::vector<std::string>;
 
 JobRow row_of(const std::vector<JobRow>& rows, std::string_view id, int element = 0) {
   for (const JobRow& row : rows) {
-    if (row.sighting.job_id == id && row.sighting.job.element == element) return row;
+    if (row.status.job_id == id && row.status.job.element == element) return row;
   }
   FAIL("no row for job " << std::string(id));
   return {};
@@ -162,22 +162,22 @@ TEST_CASE("squeue's and sacct's real output") {
   for (const char* name : {"squeue", "sacct"}) {
     INFO(std::string(name));
     const auto rows = parse_job_rows(fixture(name));
-    CHECK(row_of(rows, "11").sighting.phase == Phase::ended);
-    CHECK(row_of(rows, "11").sighting.job.token == protocol::Token{0xab});
-    CHECK(row_of(rows, "3").sighting.words == "FAILED with exit status 3");
-    CHECK(row_of(rows, "4").sighting.words == "FAILED: killed by signal 9");
-    CHECK(contains(row_of(rows, "5").sighting.words, "log"));
+    CHECK(row_of(rows, "11").status.phase == Phase::ended);
+    CHECK(row_of(rows, "11").status.job.token == protocol::Token{0xab});
+    CHECK(row_of(rows, "3").status.words == "FAILED with exit status 3");
+    CHECK(row_of(rows, "4").status.words == "FAILED: killed by signal 9");
+    CHECK(contains(row_of(rows, "5").status.words, "log"));
     CHECK(!row_of(rows, "5").looks_refused);
     CHECK(row_of(rows, "7").looks_refused);
-    CHECK(row_of(rows, "9").sighting.outcome == Outcome::timeout);
-    CHECK(row_of(rows, "1", 5).sighting.outcome == Outcome::cancelled);
-    CHECK(row_of(rows, "2", 4).sighting.phase == Phase::held);
+    CHECK(row_of(rows, "9").status.outcome == Outcome::timeout);
+    CHECK(row_of(rows, "1", 5).status.outcome == Outcome::cancelled);
+    CHECK(row_of(rows, "2", 4).status.phase == Phase::held);
     CHECK(rows.size() >= 22);
   }
   const auto rows = parse_job_rows(fixture("squeue"));
-  CHECK(row_of(rows, "6").sighting.phase == Phase::hopeless);
-  CHECK(row_of(rows, "10").sighting.phase == Phase::hopeless);
-  CHECK(row_of(rows, "27").sighting.phase == Phase::pending);
+  CHECK(row_of(rows, "6").status.phase == Phase::hopeless);
+  CHECK(row_of(rows, "10").status.phase == Phase::hopeless);
+  CHECK(row_of(rows, "27").status.phase == Phase::pending);
   CHECK(!contains(own_lines(fixture("squeue")), "b.sh"));
 }
 
@@ -194,8 +194,8 @@ TEST_CASE("states and reasons") {
   for (const auto& [state, reason, phase] : table) {
     const auto rows = parse_job_rows(fmt::format("5|{}|0||{}|stint:a:0000000000000001\n", state, reason));
     REQUIRE(rows.size() == 1);
-    CHECK(rows[0].sighting.phase == phase);
-    if (phase == Phase::held) CHECK(contains(rows[0].sighting.words, reason));
+    CHECK(rows[0].status.phase == phase);
+    if (phase == Phase::held) CHECK(contains(rows[0].status.words, reason));
   }
 }
 

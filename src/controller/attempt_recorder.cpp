@@ -1,0 +1,138 @@
+#include "attempt_recorder.hpp"
+
+#include <algorithm>
+
+#include "file_records.hpp"
+#include "stint/graph/ids.hpp"
+
+namespace stint::controller {
+
+using protocol::Ended;
+
+void AttemptRecorder::started(LiveAttempt& live, const protocol::Started& report) {
+  Attempt& attempt = live.attempt;
+  attempt.job_id = report.job_id;
+  attempt.host = report.host;
+  attempt.log = report.log;
+  attempt.log_begin = report.log_begin;
+  attempt.measurement.started_at = report.started_at;
+  FileRecords(ports_, folder_, attempt, events_.notices).take_in(report.moved);
+  ports_.journal.update_attempt(attempt);
+  events_.changes.push_back({Change::Kind::running, attempt, live.task});
+}
+
+void AttemptRecorder::take_in(Attempt& attempt, const Ended& report) {
+  attempt.exit_status = report.exit_status;
+  attempt.job_id = report.job_id;
+  attempt.host = report.host;
+  attempt.measurement = report.measurement;
+  attempt.log = report.log;
+  attempt.log_begin = report.log_begin;
+  attempt.log_end = report.log_end;
+  FileRecords(ports_, folder_, attempt, events_.notices).take_in(report);
+}
+
+void AttemptRecorder::interrupted(LiveAttempt& live, const Ended& report) {
+  live.interruption = report;
+  if (report.kind == Ended::Kind::not_started) return;
+  take_in(live.attempt, report);
+  ports_.journal.update_attempt(live.attempt);
+}
+
+void AttemptRecorder::went_silent(Allocation& allocation, const std::set<int>& members,
+                                  const std::set<int>& watched) {
+  if (members.empty()) return;
+  for (const auto& [member, spec] : ports_.spool.tasks_of(allocation.worker.key, members)) {
+    Attempt& attempt = allocation.find(member)->attempt;
+    FileRecords(ports_, folder_, attempt, events_.notices).take_in_silence(spec, watched.contains(member));
+  }
+  for (const int member : members)
+    ports_.journal.invalidate(allocation.find(member)->attempt.task, graph::Invalidation::attempt_unfinished);
+}
+
+void AttemptRecorder::conclude(Allocation& allocation, int member, const Verdict& verdict,
+                               const Ended* report) {
+  save(work_.remove(allocation, member), verdict, report);
+  const Attempt& ended = events_.changes.back().attempt;
+  if (!ended.has_reported() && ended.outcome != Outcome::rejected) written_off_[ended.task] = ended;
+}
+
+void AttemptRecorder::give_back(Allocation& allocation, int member) {
+  LiveAttempt live = work_.remove(allocation, member);
+  ports_.journal.drop_attempt(live.attempt);
+  events_.changes.push_back({Change::Kind::returned, std::move(live.attempt), live.task});
+}
+
+void AttemptRecorder::close(Allocation& allocation, const std::optional<Verdict>& verdict) {
+  while (!allocation.attempts().empty()) {
+    const int member = allocation.attempts().begin()->first;
+    verdict ? save(work_.remove(allocation, member), *verdict, nullptr) : give_back(allocation, member);
+  }
+  work_.set_state(allocation, Allocation::Closed());
+}
+
+std::optional<Attempt> AttemptRecorder::take_written_off(const Ended& report) {
+  const auto entry = std::ranges::find_if(written_off_, [&](const auto& other) {
+    return other.second.job == report.job && other.second.member == report.member;
+  });
+  if (entry == written_off_.end()) return std::nullopt;
+  return std::move(written_off_.extract(entry).mapped());
+}
+
+void AttemptRecorder::succeeded_late(Attempt attempt, const Ended& report) {
+  save({std::move(attempt)}, {Outcome::ok}, &report);
+  events_.changes.back().kind = Change::Kind::succeeded_late;
+}
+
+void AttemptRecorder::save(LiveAttempt live, const Verdict& verdict, const Ended* report) {
+  Attempt& attempt = live.attempt;
+  Journal& journal = ports_.journal;
+  attempt.outcome = verdict.outcome;
+  attempt.cause_kind = verdict.cause.kind;
+  attempt.cause = describe(verdict.cause);
+  if (report != nullptr) take_in(attempt, *report);
+  journal.update_attempt(attempt);
+  written_off_.erase(attempt.task);
+
+  Change change{.kind = Change::Kind::ended, .task = live.task};
+  if (verdict.outcome == Outcome::ok) {
+    const auto before = attempt.is_remake ? journal.completion(attempt.task) : std::nullopt;
+    change.version = before ? before->version
+                            : Hasher()
+                                  .add(attempt.job.token.bits)
+                                  .add(attempt.task)
+                                  .add(static_cast<std::uint64_t>(attempt.id))
+                                  .digest();
+    for (const protocol::MadeFile& file : report->outputs) change.outputs.push_back({file.path, file.stamp});
+    journal.complete(attempt.task, {attempt.fingerprint, change.version, marks_of(report->outputs)},
+                     before ? journal.result(attempt.task) : report->result);
+  } else if (attempt.measurement.started_at > 0) {
+    journal.invalidate(attempt.task, graph::Invalidation::attempt_failed);
+  }
+  observe(attempt);
+  change.attempt = std::move(attempt);
+  events_.changes.push_back(std::move(change));
+}
+
+void AttemptRecorder::observe(const Attempt& attempt) {
+  const double seconds = attempt.measurement.wall.count();
+  const std::string step(graph::step_of(attempt.task));
+  const auto add = [&](sizing::Resource resource, double amount) {
+    const bool is_memory = resource == sizing::Resource::memory;
+    const sizing::Observation observation{is_memory ? attempt.mem_features : attempt.time_features, amount,
+                                          attempt.outcome != Outcome::ok, seconds, attempt.evidence};
+    ports_.journal.observe(step, resource, observation);
+    events_.observations.push_back({step, resource, observation});
+  };
+  if (attempt.outcome == Outcome::ok) {
+    if (attempt.measurement.peak_bytes)
+      add(sizing::Resource::memory, static_cast<double>(*attempt.measurement.peak_bytes));
+    if (!attempt.is_resumed) add(sizing::Resource::time, seconds);
+  } else if (attempt.outcome == Outcome::out_of_memory && attempt.request.mem) {
+    add(sizing::Resource::memory, attempt.request.mem->bytes());
+  } else if (attempt.outcome == Outcome::timeout && attempt.request.time) {
+    add(sizing::Resource::time, Duration(*attempt.request.time).count());
+  }
+}
+
+}  // namespace stint::controller
