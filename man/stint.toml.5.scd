@@ -46,6 +46,12 @@ unit, as in *2m*.
 
 ; generated: settings
 
+# WORKERS
+
+The keys of a *[workers.NAME]* table. Each is optional.
+
+; generated: keys workers
+
 # EXPRESSIONS
 
 Expressions look like Python's: numbers, strings, lists, *a.b*, *a[-1]*,

@@ -3,7 +3,7 @@ stint_part(cli
           dispatch.cpp doctor.cpp
           explain.cpp failures.cpp foreign_flags.cpp inherited_tools.cpp init.cpp limit.cpp logs.cpp offers.cpp parameters.cpp plan.cpp
           probe.cpp progress.cpp project.cpp replay.cpp report.cpp reporter.cpp request.cpp run.cpp standing.cpp status.cpp
-          summary.cpp task_json.cpp terminal.cpp
+          summary.cpp task_json.cpp terminal.cpp workers.cpp
   USES report runner
   LIBRARIES CLI11::CLI11 spdlog::spdlog)
 stint_embed(stint_cli starter.toml)

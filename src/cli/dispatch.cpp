@@ -21,7 +21,9 @@ namespace {
 /// `stint __job STATE_ROOT TOKEN ELEMENT`, which a batch script runs on a node.
 int run_job(int argc, char** argv) {
   const auto token = argc == 5 ? protocol::Token::parse(argv[3]) : std::nullopt;
-  const double element = token ? parse_number(argv[4]).value_or(-1) : -1;
+  const double element = !token                                ? -1
+                         : std::string_view(argv[4]) == "node" ? job::own_node()
+                                                               : parse_number(argv[4]).value_or(-1);
   if (element < 0 || element > 1e9) throw Error("`__job` is for stint's own batch script");
   return job::run(argv[2], {*token, static_cast<int>(element)});
 }

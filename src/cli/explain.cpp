@@ -130,6 +130,9 @@ class Outlook {
       if (limit == own_limit || limit.name.empty() || is_used) named.push_back(describe_limit(limit, amount));
     }
     std::string text = fmt::format("it needs room under each limit: {}\n", join(named, ", "));
+    if (!step.workers.empty() && !step.local && snapshot.run().executor == "slurm")
+      text += fmt::format("it needs room in a running worker of `{}`; `stint status` lists those\n",
+                          step.workers);
     if (step.local || snapshot.run().executor == "local")
       text += "it needs free cores and memory on this machine\n";
     if (learns(*workflow_, step, "mem") || learns(*workflow_, step, "time"))

@@ -162,6 +162,11 @@ class Planner {
     for (std::string& word : words) word = shell_quote(word);
     std::string line = words.empty() ? "request not known yet" : join(words, " ");
     const workflow::Step& step = graph_.workflow().steps[graph_.step(task)];
+    if (!words.empty() && !step.workers.empty() && !step.local &&
+        controller::may_use_worker(step, *estimator_.request(task))) {
+      words.front() = fmt::format("in the workers `{}`, with", step.workers);
+      return words.size() == 1 ? words.front() + " the site's defaults" : join(words, " ");
+    }
     if (words.size() == 1) line += " (with the site's defaults)";
     if (contains(line, "--partition=auto")) line += " (the partition is chosen at submission)";
     if (contains(line, "--time=") && (step.pack != 1 || step.reuse))

@@ -10,6 +10,7 @@
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
 #include "stint/graph/not_a_task.hpp"
+#include "stint/job/run.hpp"
 #include "stint/local/executor.hpp"
 #include "stint/slurm/executor.hpp"
 #include "terminal.hpp"
@@ -217,7 +218,11 @@ std::string Project::hint_for_file(store::Store& snapshot, std::string_view type
 }
 
 std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings) {
-  if (settings.executor == "local") return {false, "as asked"};
+  if (settings.executor == "allocation" && job::nodes_of_own_job() == 0) {
+    throw Error("the executor is `allocation`, but stint does not run inside a Slurm job",
+                "start it with `salloc`, or from a script for `sbatch`");
+  }
+  if (settings.executor == "local" || settings.executor == "allocation") return {false, "as asked"};
   const bool has_sbatch = find_program("sbatch").has_value();
   if (!has_sbatch && settings.executor == "slurm") {
     throw Error("the executor is `slurm`, but there is no sbatch on PATH",

@@ -11,6 +11,7 @@
 #include "stint/base/text.hpp"
 #include "stint/graph/not_a_task.hpp"
 #include "stint/graph/preview.hpp"
+#include "stint/job/run.hpp"
 #include "stint/local/executor.hpp"
 #include "stint/runner/state_access.hpp"
 #include "stint/slurm/executor.hpp"
@@ -38,6 +39,9 @@ std::string first_line(const Project& project, const workflow::Settings& setting
   if (is_slurm)
     return fmt::format("running {} on Slurm, polling every {}", file,
                        format_duration(settings.queue_check_interval));
+  if (settings.executor == "allocation")
+    return fmt::format("running {} inside this allocation, on {}", file,
+                       count_of(static_cast<std::size_t>(job::nodes_of_own_job()), "node"));
   const protocol::Resources machine = local::this_machine(settings.site.local_cpus);
   return fmt::format("running {} on the local executor, with {} ({})", file,
                      describe(Request{.mem = machine.mem, .cpus = machine.cpus}), why);
@@ -134,13 +138,16 @@ class RunCommand {
     const bool is_partial = !invocation_.arguments.empty();
     const auto unfinished_steps =
         is_partial && !last.has_succeeded ? store::Archive(store).steps() : std::vector<store::StepRecord>();
-    const bool continues = store.begin_run({.started_at = wall_now(),
-                                            .executor = is_slurm ? "slurm" : "local",
-                                            .workflow = project_.workflow_path(),
-                                            .overrides = parameters_.overrides(),
-                                            .left_out = parameters_.left_out(),
-                                            .tools = inherited_tools()},
-                                           goes_on);
+    const bool continues =
+        store.begin_run({.started_at = wall_now(),
+                         .executor = is_slurm                                       ? "slurm"
+                                     : workflow_->settings.executor == "allocation" ? "allocation"
+                                                                                    : "local",
+                         .workflow = project_.workflow_path(),
+                         .overrides = parameters_.overrides(),
+                         .left_out = parameters_.left_out(),
+                         .tools = inherited_tools()},
+                        goes_on);
 
     graph_ =
         std::make_unique<graph::Graph>(*workflow_, session.files(), store, project_.graph_options(&store));

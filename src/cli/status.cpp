@@ -11,6 +11,7 @@
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
 #include "task_json.hpp"
+#include "workers.hpp"
 
 namespace stint::cli {
 namespace {
@@ -53,11 +54,12 @@ void print_as_json(const Invocation& invocation, const Project& project, store::
   const std::vector<store::StepRecord> steps = archive.steps();
   // Written as it is read, since there may be a million tasks.
   std::string text = fmt::format(
-      R"({{"state":{},"executor":{},"controller":{},"slurm_calls":{},"slurm_calls_of_all_runs":{},"steps":{},"tasks":[)",
+      R"({{"state":{},"executor":{},"controller":{},"slurm_calls":{},"slurm_calls_of_all_runs":{},"steps":{},"workers":{},"tasks":[)",
       json(Value::text(std::string(name_of(state_of(run, steps, holder.has_value()))))),
       json(text_or_null(run.executor)),
       json(holder ? object({{"host", Value::text(holder->host)}, {"pid", number(holder->pid)}}) : Value()),
-      json(as_json(archive.calls())), json(as_json(archive.calls(true))), json(as_json(steps)));
+      json(as_json(archive.calls())), json(as_json(archive.calls(true))), json(as_json(steps)),
+      json(cli::as_json(archive.workers(wall_now()), wall_now())));
   std::string_view separator = "\n";
   for_each_chosen(invocation, project, snapshot, [&](const store::TaskRecord& task) {
     (text += std::exchange(separator, ",\n")) += json(cli::as_json(task, project.layout()));
@@ -104,6 +106,8 @@ std::string overview(const Project& project, store::Store& snapshot,
                      const std::vector<store::StepRecord>& steps, std::size_t most_rows) {
   const store::Run run = snapshot.run();
   std::string text = headline(project, run, steps) + draw_steps(steps, most_rows);
+  const std::vector<store::WorkerRecord> workers = store::Archive(snapshot).workers(wall_now());
+  text += cli::describe(workers, wall_now()) + list_live(workers, wall_now());
   std::vector<std::string> limits;
   for (const auto& [name, amount] : snapshot.changed_limits()) limits.push_back(describe_limit(name, amount));
   if (!limits.empty()) text += fmt::format("Until this run finishes, {}.\n", join(limits, ", "));

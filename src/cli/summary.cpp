@@ -9,6 +9,7 @@
 #include "failures.hpp"
 #include "progress.hpp"
 #include "stint/base/text.hpp"
+#include "workers.hpp"
 
 namespace stint::cli {
 namespace {
@@ -51,6 +52,19 @@ std::string describe_memory(store::Archive& archive, const workflow::Workflow& w
               : fmt::format("  `mem = \"learn(...)\"` would save most in {}.\n", join(advice, ", ")));
 }
 
+std::string describe_queueing(store::Archive& archive, const workflow::Workflow& workflow) {
+  constexpr double least_worth_saying = 60;
+  const auto [queued, running] = archive.queued_and_running();
+  const bool has_workers = std::any_of(workflow.steps.begin(), workflow.steps.end(),
+                                       [](const workflow::Step& step) { return !step.workers.empty(); });
+  if (has_workers || queued < std::max(running, least_worth_saying) || archive.calls()["sbatch"] < 2)
+    return {};
+  return fmt::format(
+      "Tasks spent {:.0f}% of their time in the queue. `--workers auto` runs many side by side in a few "
+      "jobs, which queue once.\n",
+      100 * queued / (queued + running));
+}
+
 std::string headline(const RunReport& report) {
   const graph::StepCounts& total = report.total;
   const std::string elapsed = format_duration(report.elapsed);
@@ -86,7 +100,8 @@ std::string summarize(const Project& project, store::Store& store, const workflo
   }
   text += headline(report);
   if (report.tasks_run > 0 && report.ending != Ending::work_remains)
-    text += describe_memory(archive, workflow);
+    text += describe_memory(archive, workflow) + cli::describe(archive.workers(wall_now()), wall_now()) +
+            describe_queueing(archive, workflow);
   if (store.run().executor == "slurm") text += fmt::format("Slurm calls: {}.\n", describe(archive.calls()));
   if (report.ending == Ending::failed)
     text += fmt::format("`{}` runs only what is left.\n", project.command_to_resume());

@@ -41,6 +41,10 @@ std::vector<int> Allocation::members() const {
   return all;
 }
 
+protocol::JobKey Allocation::job() const {
+  return {worker.key.token, submission.jobs > 1 ? worker.key.element : 0};
+}
+
 int Allocation::slots() const { return submission.is_parallel ? std::max(1, worker.capacity.cpus) : 1; }
 
 std::vector<Allocation*> LiveSubmission::allocations() {

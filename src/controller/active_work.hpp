@@ -54,6 +54,8 @@ class Allocation {
   const protocol::Resources& assigned() const { return assigned_; }
   /// The most tasks that it runs at once.
   int slots() const;
+  /// The job that it is in. Those on the nodes of one job share that.
+  protocol::JobKey job() const;
   bool takes_tasks() const { return is<Running>() && !is_closing; }
 
   LiveSubmission& submission;

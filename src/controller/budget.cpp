@@ -22,8 +22,9 @@ Budget::Room Budget::room_for(const Demand& demand) const {
   Room room;
   for (const auto& [id, amount] : demand) {
     if (id == jobs_limit) continue;
-    if (free(id) < amount && !room.obstacle) room.obstacle = id;
-    room.free = std::min(room.free, std::max<std::int64_t>(0, free(id)) / amount);
+    const std::int64_t left = reserved_.contains(id) ? 0 : std::max<std::int64_t>(0, free(id));
+    if (left < amount && !room.obstacle) room.obstacle = id;
+    room.free = std::min(room.free, left / amount);
     room.full = std::min(room.full, limit(id) / amount);
   }
   return room;
@@ -31,7 +32,7 @@ Budget::Room Budget::room_for(const Demand& demand) const {
 
 std::optional<LimitId> Budget::obstacle(const Allocation& allocation, const Demand& demand) const {
   for (const auto& [id, amount] : demand) {
-    if (work_.usage_with(allocation, id, amount) > limit(id)) return id;
+    if (reserved_.contains(id) || work_.usage_with(allocation, id, amount) > limit(id)) return id;
   }
   return std::nullopt;
 }

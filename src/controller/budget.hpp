@@ -31,6 +31,9 @@ class Budget {
   std::int64_t limit(const LimitId& id) const;
   std::int64_t free(const LimitId& id) const { return limit(id) - work_.usage(id); }
   void set(const LimitId& id, std::int64_t amount) { limits_[id] = amount; }
+  /// Until `clear_reservations`, no more of it is handed out.
+  void reserve(const LimitId& id) { reserved_.insert(id); }
+  void clear_reservations() { reserved_.clear(); }
   const LimitAmounts& limits() const { return limits_; }
 
   /// `jobs` is left out, since it counts queued jobs too.
@@ -50,6 +53,7 @@ class Budget {
   const ActiveWork& work_;
   LimitAmounts configured_;
   LimitAmounts limits_;
+  std::set<LimitId> reserved_;
   std::int64_t job_cap_;
   std::int64_t tolerated_jobs_;
   Instant refused_at_;

@@ -132,7 +132,7 @@ class GraphController final : public Controller {
 
   bool feeds_workers() const override {
     return std::ranges::any_of(tracker_.work().workers(), [](const Allocation* worker) {
-      return worker->submission.venue == Venue::scheduler;
+      return !worker->worker.job_id.empty() || worker->submission.venue == Venue::scheduler;
     });
   }
 
@@ -365,7 +365,9 @@ class GraphController final : public Controller {
   Sizer sizer_{graph_, ports_, budget_, observer_, options_};
   ReadyQueue ready_{graph_, ports_.journal, budget_, sizer_};
   StartFailures failures_;
-  Placement placement_{{graph_, ports_, options_, tracker_, budget_, sizer_, ready_, failures_}};
+  Reservations reservations_{tracker_.work(), budget_};
+  Placement placement_{
+      {graph_, ports_, options_, tracker_, budget_, sizer_, ready_, failures_, reservations_}};
   OutputWaiter outputs_{workflow_, ports_};
   std::set<std::pair<std::string, Digest>> adopted_steps_;  ///< With the version of each.
   std::vector<std::string> cancelled_;                      ///< Selectors.

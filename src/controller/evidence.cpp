@@ -1,5 +1,6 @@
 #include "evidence.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "stint/controller/controller.hpp"
@@ -83,6 +84,11 @@ std::optional<Duration> Evidence::typical_time() const {
   if (recent_seconds_.empty()) return std::nullopt;
   return Duration(std::accumulate(recent_seconds_.begin(), recent_seconds_.end(), 0.0) /
                   static_cast<double>(recent_seconds_.size()));
+}
+
+std::optional<Duration> Evidence::longest_time() const {
+  if (recent_seconds_.empty()) return std::nullopt;
+  return Duration(*std::max_element(recent_seconds_.begin(), recent_seconds_.end()));
 }
 
 class Estimator::Parts {

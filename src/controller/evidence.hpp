@@ -37,6 +37,7 @@ class Evidence final : public graph::Learner {
   bool wants_probes() const;
   /// The mean run time of the latest tasks of the current script.
   std::optional<Duration> typical_time() const;
+  std::optional<Duration> longest_time() const;
 
  private:
   Digest script_;

@@ -1,7 +1,7 @@
+#include "feeder.hpp"
+
 #include <algorithm>
 #include <cmath>
-
-#include "placement.hpp"
 
 namespace stint::controller {
 namespace {
@@ -19,18 +19,30 @@ bool has_room(const Allocation& worker, const protocol::Resources& share) {
 
 }  // namespace
 
-bool Feeder::suits(const Allocation& worker, const Sized& task) const {
-  const double now = parts_.ports.wall_clock();
+bool suits(const PlacementParts& parts, const Allocation& worker, const Sized& task) {
+  const Worker& facts = worker.worker;
+  // With no `time` to go by, it needs twice what its step has taken, within half of the worker's life.
+  const Duration usual =
+      2 * parts.sizer.evidence(parts.graph.step(task.task)).longest_time().value_or(Duration(0));
+  const Duration needed = task.request.time
+                              ? *task.request.time
+                              : std::min(usual, Duration(facts.deadline - facts.started_at) / 2);
   const bool ends_in_time =
-      worker.worker.deadline == 0 ||
-      now + Duration(task.request.time.value_or(std::chrono::minutes(0))).count() <= worker.worker.deadline;
-  return worker.takes_tasks() && ends_in_time &&
-         (worker.submission.is_parallel || is_fair_use(task.share(), worker.worker.capacity));
+      facts.deadline == 0 || parts.ports.wall_clock() + needed.count() <= facts.deadline;
+  return !worker.is_closing && ends_in_time &&
+         (worker.submission.is_parallel ? task.share().fits_in(facts.capacity)
+                                        : is_fair_use(task.share(), facts.capacity));
 }
 
-bool Feeder::give(Allocation& worker, Groups::iterator group, bool is_ahead, Holdup& holdup) {
-  if (group->second.empty() || !suits(worker, group->second.front())) return false;
-  if (!is_ahead && !has_room(worker, group->second.front().share())) return false;
+bool Feeder::give(Allocation& worker, Groups::iterator group, double lowest_priority, bool is_ahead,
+                  Holdup& holdup) {
+  if (group->second.empty() || !worker.takes_tasks() || parts_.reservations.is_reserved(worker)) return false;
+  const Sized& next = group->second.front();
+  if ((!is_ahead && !has_room(worker, next.share())) || !suits(parts_, worker, next)) return false;
+  if (-next.rank.priority < lowest_priority) {
+    holdup.is_outranked = true;
+    return false;
+  }
   if (const auto limit = parts_.budget.obstacle(worker, group->first.uses)) {
     if (!is_ahead) holdup.limit = limit;
     return false;
@@ -47,14 +59,28 @@ bool Feeder::give(Allocation& worker, Groups::iterator group, bool is_ahead, Hol
   return true;
 }
 
-bool Feeder::feed(graph::StepIndex step, Groups::iterator group, bool may_send_ahead, Holdup& holdup) {
+bool Feeder::feed(graph::StepIndex step, Groups::iterator group, double lowest_priority, bool may_send_ahead,
+                  Holdup& holdup) {
   const std::size_t before = group->second.size();
   const std::vector<Allocation*> workers = parts_.tracker.work().workers(group->first.route.pool);
   for (Allocation* worker : workers) {
-    while (give(*worker, group, false, holdup)) {
+    while (give(*worker, group, lowest_priority, false, holdup)) {
     }
   }
-  // What is sent ahead would start even after a failure.
+  if (!group->second.empty() && !holdup.is_outranked) {
+    const Sized& next = group->second.front();
+    const auto holder = std::ranges::find_if(workers, [&](const Allocation* worker) {
+      return worker->takes_tasks() && suits(parts_, *worker, next);
+    });
+    parts_.reservations.note_waiting(next.task, holdup.limit, holder == workers.end() ? nullptr : *holder);
+  }
+  // What is sent ahead keeps its limits in use, so it must not pass a task that waits for one of them.
+  for (const auto& use : group->second.empty() ? Demand() : group->first.uses) {
+    const Rank& own = group->second.front().rank;
+    may_send_ahead &= !parts_.ready.is_awaited_before(use.first, own) &&
+                      !parts_.reservations.is_awaited_by_another(use.first, own.task);
+  }
+  // It would also start after a failure.
   const Duration typical = parts_.sizer.evidence(step).typical_time().value_or(Duration::max());
   if (group->second.empty() || !may_send_ahead || typical > longest_brief_task ||
       parts_.graph.workflow().settings.fail_fast || group->first.route.needs_job())
@@ -70,7 +96,7 @@ bool Feeder::feed(graph::StepIndex step, Groups::iterator group, bool may_send_a
                                        parts_.ready.size(step) / (2 * workers.size()));
     // Each sending costs a commit, so it waits until half of the last is done.
     if (worker->attempts().size() > slots + ahead / 2 && !parts_.tracker.submissions().has_unsent()) continue;
-    while (worker->attempts().size() < slots + ahead && give(*worker, group, true, holdup)) {
+    while (worker->attempts().size() < slots + ahead && give(*worker, group, lowest_priority, true, holdup)) {
     }
   }
   return group->second.size() != before;

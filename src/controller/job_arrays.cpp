@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "job_arrays.hpp"
 
-#include "placement.hpp"
+#include <algorithm>
 
 namespace stint::controller {
 namespace {
@@ -106,6 +106,7 @@ bool JobArrays::submit_group(StepIndex step, Groups::iterator group, std::option
   const Budget::Room room = parts_.budget.room_for(demand);
   if (room.free == 0) {
     holdup.limit = room.obstacle;
+    parts_.reservations.note_waiting(tasks.front().task, room.obstacle);
     return false;
   }
   // A throttle is fixed at submission, so an array takes only as many jobs as suits the slots that it gets.

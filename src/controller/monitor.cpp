@@ -207,7 +207,7 @@ void Monitor::receive(const protocol::QueueView& view, Venue venue, Instant now)
     submission.has_presumed_job = false;
     const std::string reason_before = std::exchange(submission.pending_reason, {});
     for (Allocation* allocation : submission.allocations()) {
-      if (const auto found = statuses.find(allocation->worker.key); found != statuses.end()) {
+      if (const auto found = statuses.find(allocation->job()); found != statuses.end()) {
         submissions_.learn_job_id(submission, found->second->job_id);
         consider(*allocation, *found->second, now);
       } else if (view.not_before >= *submission.answered_at && !submission.unconfirmed_until) {
@@ -253,9 +253,10 @@ void Monitor::consider(Allocation& allocation, const JobStatus& status, Instant 
 void Monitor::judge(Allocation& allocation, Instant now) {
   const LiveSubmission& submission = allocation.submission;
   const auto claim = ports_.own_spool().try_void(allocation.worker.key);
-  const ExitEvidence evidence = is_held_by_another(claim, allocation.exit().job_id)
-                                    ? ExitEvidence{allocation.exit().noticed}
-                                    : allocation.exit();
+  const ExitEvidence evidence =
+      submission.venue == Venue::scheduler && is_held_by_another(claim, allocation.exit().job_id)
+          ? ExitEvidence{allocation.exit().noticed}
+          : allocation.exit();
   Duration patience = file_wait_;
   if (claim && evidence.outcome == Outcome::node_failure) {
     // The scheduler may have lost touch with a node that still works. Its job must stop before the retry
@@ -266,7 +267,7 @@ void Monitor::judge(Allocation& allocation, Instant now) {
   }
   ExitFacts facts{.was_claimed = claim.has_value(),
                   .has_waited = now - evidence.noticed >= patience || allocation.attempts().empty(),
-                  .log = ports_.spool.log_tail(allocation.worker.key)};
+                  .log = ports_.spool.log_tail(allocation.job())};
   facts.log_blames_memory = ports_.executor(submission.venue).blames_memory(facts.log);
   const std::set<int> running = running_in(allocation);
   if (const LiveAttempt* first = running.empty() ? nullptr : allocation.find(*running.begin())) {

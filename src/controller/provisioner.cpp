@@ -1,6 +1,8 @@
-#include <algorithm>
+#include "provisioner.hpp"
 
-#include "placement.hpp"
+#include <fmt/core.h>
+
+#include <algorithm>
 
 namespace stint::controller {
 namespace {
@@ -8,6 +10,7 @@ namespace {
 /// A task that has run this long is known to be no short one.
 constexpr Duration long_task{30};
 constexpr Duration wait_for_more{5};
+constexpr Duration stay_interval{20};
 
 }  // namespace
 
@@ -21,6 +24,19 @@ bool Provisioner::start_on_machine(Groups::iterator group, Holdup& holdup, Insta
   ActiveWork& work = parts_.tracker.work();
   if (const std::string& verdict = parts_.failures.verdict(pool); !verdict.empty()) {
     parts_.ready.fail(group, verdict);
+    return true;
+  }
+  const Options& options = parts_.options;
+  const std::vector<Allocation*> own = work.workers(pool);
+  const auto cannot_hold = [&](const Allocation* worker) {
+    return worker->takes_tasks() && !group->second.front().share().fits_in(worker->worker.capacity);
+  };
+  if (!own.empty() && std::ranges::all_of(own, cannot_hold)) {
+    const protocol::Resources& has = own.front()->worker.capacity;
+    parts_.ready.fail(group,
+                      fmt::format("it needs {}, and a node of this allocation has {}",
+                                  describe(group->second.front().request),
+                                  describe(Request{.mem = has.mem, .cpus = has.cpus, .gpus = has.gpus})));
     return true;
   }
   for (const Allocation* other : work.workers()) {
@@ -38,14 +54,14 @@ bool Provisioner::start_on_machine(Groups::iterator group, Holdup& holdup, Insta
     return false;
   }
   const workflow::Workflow& workflow = parts_.graph.workflow();
-  const Options& options = parts_.options;
   NewSubmission worker{
       .origin = pool,
       .settings = {.folder = workflow.folder,
                    .file_wait = options.venue == Venue::machine ? Duration(0) : workflow.settings.file_wait,
                    .idle = short_idle,
                    .capacity = options.machine,
-                   .gpus = options.machine_gpus},
+                   .gpus = options.machine_gpus,
+                   .beats = true},
       .capacity = options.machine};
   // Where no GPU is found, tasks that ask for one run all the same.
   if (options.machine.gpus == 0)
@@ -53,7 +69,20 @@ bool Provisioner::start_on_machine(Groups::iterator group, Holdup& holdup, Insta
   worker.submission.venue = Venue::machine;
   worker.submission.pool = pool;
   worker.submission.is_parallel = true;
-  worker.tasks.resize(1);
+  worker.tasks.resize(static_cast<std::size_t>(std::max(1, options.allocation_nodes)));
+  if (options.allocation_nodes > 0) {
+    worker.settings = {.folder = workflow.folder,
+                       .file_wait = workflow.settings.file_wait,
+                       .idle = 3 * stay_interval + workflow.settings.file_wait,
+                       .capacity = protocol::Resources(),
+                       .uses_grant = true,
+                       .beats = true};
+    worker.capacity = {};
+    worker.submission.step = std::string(workers_prefix) + "allocation";
+    worker.submission.is_on_each_node = true;
+    parts_.tracker.submissions().submit(std::move(worker), now);
+    return true;
+  }
   // It waits in no queue, so it can be given tasks at once.
   Allocation& allocation = *parts_.tracker.submissions().submit(std::move(worker), now).allocations().front();
   allocation.worker.started_at = parts_.ports.wall_clock();
@@ -122,6 +151,15 @@ bool Provisioner::submit_packs(graph::StepIndex step, Groups::iterator group, Ho
   return true;
 }
 
+void Provisioner::keep_allocation_workers(Instant now) {
+  if (parts_.options.allocation_nodes == 0 || now < told_to_stay_at_ + stay_interval) return;
+  told_to_stay_at_ = now;
+  for (Allocation* worker : parts_.tracker.work().workers()) {
+    if (worker->takes_tasks() && worker->attempts().empty())
+      parts_.tracker.submissions().order(*worker, protocol::Order::Kind::stay);
+  }
+}
+
 void Provisioner::dismiss_spare_workers() {
   const std::vector<Allocation*> workers = parts_.tracker.work().workers();
   std::set<Digest> awaiting_tasks;  // Pools with tasks on their way back from a worker, or that may yet be.
@@ -138,7 +176,7 @@ void Provisioner::dismiss_spare_workers() {
   std::vector<Allocation*> spare;
   for (Allocation* worker : workers) {
     LiveSubmission& submission = worker->submission;
-    if (submission.venue == Venue::machine || worker->is<ExitEvidence>()) continue;
+    if (submission.is_parallel || worker->is<ExitEvidence>()) continue;
     // With no `time`, nothing else keeps it within the site's default limit.
     const bool is_old = worker->worker.started_at > 0 && worker->worker.tasks_given > 0 &&
                         parts_.ports.wall_clock() - worker->worker.started_at > automatic_pack_time.count();

@@ -15,10 +15,13 @@ ReadyQueue::ReadyQueue(graph::Graph& graph, Journal& journal, Budget& budget, Si
       journal_(journal),
       budget_(budget),
       sizer_(sizer),
-      backlogs_(graph.workflow().steps.size()) {
-  // Later steps first, so that under a shared limit each dataset is finished before more are begun.
-  std::size_t rank = backlogs_.size();
-  for (const StepIndex step : graph.workflow().order) backlogs_[step].rank = rank--;
+      backlogs_(graph.workflow().steps.size()) {}
+
+Ranking& ReadyQueue::ranking() {
+  // A run with nothing to do never needs it.
+  if (!ranking_)
+    ranking_.emplace(graph_, journal_, [this](StepIndex step) -> Evidence& { return sizer_.evidence(step); });
+  return *ranking_;
 }
 
 void ReadyQueue::admit(TaskIndex task, bool is_new) {
@@ -41,14 +44,12 @@ void ReadyQueue::admit(TaskIndex task, bool is_new) {
   if (was_cancelled) return graph_.cancel(task);
   if (!cause.empty()) return graph_.fail(task, {std::move(cause)});
   graph_.set_state(task, TaskState::waiting);
+  const std::optional<Rank> rank = ranking().rank(task, is_retry);
+  if (!rank) return;
   Backlog& backlog = backlogs_[step];
-  // A retry goes first, and a task that was given back takes its old place.
-  std::deque<TaskIndex>& line = backlog.unsized;
-  line.insert(is_retry ? line.begin()
-              : is_new ? line.end()
-                       : std::ranges::find_if(line, [&](TaskIndex other) { return other > task; }),
-              task);
-  active_.emplace(backlog.rank, step);
+  if (rank->priority < backlog.last_sized_priority) unsize(backlog);
+  backlog.unsized.push(*rank);
+  active_.insert(step);
   ++size_;
 }
 
@@ -60,10 +61,12 @@ std::optional<Attempt> ReadyQueue::take_last_attempt(TaskIndex task) {
 void ReadyQueue::forget_sizes() {
   for (Backlog& backlog : backlogs_) {
     unsize(backlog);
-    size_ -= std::erase_if(backlog.unsized,
-                           [&](TaskIndex task) { return graph_.state(task) != TaskState::waiting; });
+    for (auto all = std::exchange(backlog.unsized, {}); !all.empty(); all.pop())
+      graph_.state(all.top().task) == TaskState::waiting ? backlog.unsized.push(all.top()) : void(--size_);
   }
-  for (auto& entry : parked_) active_.merge(entry.second);
+  for (const auto& entry : parked_) {
+    for (const auto& waiting : entry.second) active_.insert(waiting.second);
+  }
   parked_.clear();
 }
 
@@ -78,17 +81,34 @@ std::vector<StepIndex> ReadyQueue::steps_in_order() {
   for (auto& [limit, line] : parked_) {
     for (std::int64_t free = budget_.free(limit); free > 0 && !line.empty(); line.erase(line.begin())) {
       free -= size(line.begin()->second) > 0 ? 1 : 0;
-      active_.insert(*line.begin());
+      active_.insert(line.begin()->second);
     }
   }
-  std::erase_if(active_, [&](const auto& entry) { return size(entry.second) == 0; });
+  std::erase_if(active_, [&](StepIndex step) { return size(step) == 0; });
+  std::map<Rank, StepIndex> ranked;
+  for (const StepIndex step : active_) ranked[first_rank(step)] = step;
   std::vector<StepIndex> steps;
-  for (const auto& entry : active_) steps.push_back(entry.second);
+  for (const auto& entry : ranked) steps.push_back(entry.second);
   return steps;
 }
 
+Rank ReadyQueue::first_rank(StepIndex step) const {
+  const Backlog& backlog = backlogs_[step];
+  std::optional<Rank> first = backlog.unsized.empty() ? std::nullopt : std::optional(backlog.unsized.top());
+  for (const auto& group : backlog.groups) {
+    if (!group.second.empty())
+      first = std::min(group.second.front().rank, first.value_or(group.second.front().rank));
+  }
+  return first.value();
+}
+
+bool ReadyQueue::is_awaited_before(const LimitId& limit, const Rank& rank) const {
+  const auto line = parked_.find(limit);
+  return line != parked_.end() && !line->second.empty() && line->second.begin()->first < rank;
+}
+
 void ReadyQueue::park(StepIndex step, const LimitId& limit) {
-  parked_[limit].insert(active_.extract({backlogs_[step].rank, step}));
+  if (active_.erase(step) > 0 && size(step) > 0) parked_[limit][first_rank(step)] = step;
 }
 
 bool ReadyQueue::is_still_wanted(TaskIndex task) {
@@ -107,19 +127,18 @@ bool ReadyQueue::learn_max_parallel(TaskIndex task) {
 }
 
 void ReadyQueue::unsize(Backlog& backlog) {
-  std::vector<TaskIndex> tasks;
   for (const auto& group : backlog.groups) {
-    for (const Sized& sized : group.second) tasks.push_back(sized.task);
+    for (const Sized& sized : group.second) backlog.unsized.push(sized.rank);
   }
-  std::sort(tasks.begin(), tasks.end());
-  backlog.unsized.insert(backlog.unsized.begin(), tasks.begin(), tasks.end());
+  backlog.last_sized_priority.reset();
   backlog.groups.clear();
   backlog.sized = 0;
 }
 
 void ReadyQueue::file(Backlog& backlog, Sized sized, const workflow::Step& step) {
   Shape shape{sized.request, sized.uses, sized.route};
-  if (step.pack != 1 && sized.route.kind != Route::Kind::own_job) {
+  if (step.pack != 1 && sized.route.kind != Route::Kind::own_job &&
+      sized.route.kind != Route::Kind::workers) {
     Request& request = shape.request;
     if (request.mem)
       request.mem = sized.route.needs_job() ? Mebibytes() : sizing::round_to_ladder(*request.mem);
@@ -146,16 +165,19 @@ bool ReadyQueue::size_ahead(StepIndex step, std::size_t count, Instant now) {
 
   const std::size_t sized_before = backlog.sized;
   while (!backlog.unsized.empty() && backlog.sized < count) {
-    const TaskIndex task = backlog.unsized.front();
+    const Rank rank = backlog.unsized.top();
+    const TaskIndex task = rank.task;
     Sizer::Answer answer = Sizer::Withdrawn{};
     if (is_still_wanted(task) && learn_max_parallel(task)) {
       const auto past = past_.find(task);
       answer = sizer_.size(task, past == past_.end() ? std::span<const Attempt>() : past->second, now);
     }
     if (std::holds_alternative<Sizer::NeedsCluster>(answer)) return false;
-    backlog.unsized.pop_front();
+    backlog.unsized.pop();
+    backlog.last_sized_priority = std::max(backlog.last_sized_priority, std::optional(rank.priority));
     if (auto* refusal = std::get_if<Sizer::Refusal>(&answer)) graph_.fail(task, {std::move(refusal->cause)});
     auto* sized = std::get_if<Sized>(&answer);
+    if (sized != nullptr) sized->rank = rank;
     sized != nullptr ? file(backlog, std::move(*sized), model) : void(--size_);
   }
   if (backlog.sized > sized_before && model.pack == 1 && sizer_.evidence(step).learns())
@@ -168,7 +190,7 @@ std::vector<Groups::iterator> ReadyQueue::groups(StepIndex step) {
   for (auto group = backlogs_[step].groups.begin(); group != backlogs_[step].groups.end(); ++group) {
     if (!group->second.empty()) all.push_back(group);
   }
-  std::ranges::sort(all, {}, [](Groups::iterator group) { return group->second.front().task; });
+  std::ranges::sort(all, {}, [](Groups::iterator group) { return group->second.front().rank; });
   return all;
 }
 
@@ -196,6 +218,7 @@ std::optional<NewAttempt> ReadyQueue::prepare(Sized sized, std::optional<Mebibyt
   const bool is_here = sized.route.kind == Route::Kind::machine;
   spec.keep_outputs = sized.keeps_outputs;
   spec.share = sized.share();
+  spec.starts_steps = is_here && starts_steps(graph_.workflow().steps[step]);
   if (!is_here && (shares_job || sized.route.pool != 0)) spec.time_limit = own.time;
   if (sizer_.reads_cluster_file(step)) spec.env.emplace_back("STINT_CLUSTER", sizer_.cluster_file());
   // When one rank dies, the others would wait for it until the time limit. But where ranks checkpoint,
@@ -227,9 +250,7 @@ std::optional<NewAttempt> ReadyQueue::prepare(Sized sized, std::optional<Mebibyt
 void ReadyQueue::merge_learned_sizes(Backlog& backlog) {
   std::map<Shape, std::map<std::int64_t, std::size_t>> ladders;
   for (const auto& [shape, tasks] : backlog.groups) {
-    if (!shape.request.mem || !tasks.front().may_grow || shape.is_probe ||
-        shape.route.kind == Route::Kind::machine)
-      continue;
+    if (!shape.request.mem || !tasks.front().may_grow || shape.is_probe || !shape.route.needs_job()) continue;
     Shape family = shape;
     family.request.mem.reset();
     ladders[family][shape.request.mem->count()] = tasks.size();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <queue>
 #include <unordered_set>
 
 #include "sizer.hpp"
@@ -45,10 +46,19 @@ class ReadyQueue {
   /// The steps that have tasks, less those that wait for a limit that is still full.
   std::vector<graph::StepIndex> steps_in_order();
   void park(graph::StepIndex step, const LimitId& limit);
+  /// Whether a parked step waits for `jobs`, `cpus`, `mem` or `gpus`.
+  bool waits_for_run_limit() const {
+    return !parked_.empty() && parked_.begin()->first.kind < LimitId::Kind::pool;
+  }
+  /// Whether a parked step that ranks before this waits for the limit.
+  bool is_awaited_before(const LimitId& limit, const Rank& rank) const;
+  /// That of the step's first task. It must have one.
+  Rank first_rank(graph::StepIndex step) const;
+  Ranking& ranking();
 
   /// Sizes up to `count` of the step's first tasks. False if the cluster must be read first.
   bool size_ahead(graph::StepIndex step, std::size_t count, Instant now);
-  /// The sized tasks, with the group that has waited longest first.
+  /// The sized tasks, by the rank of each group's first.
   std::vector<Groups::iterator> groups(graph::StepIndex step);
   /// Moves tasks that span the features into groups of their own, unless some are there already.
   void set_probes_aside(graph::StepIndex step, std::size_t count);
@@ -60,13 +70,12 @@ class ReadyQueue {
 
  private:
   struct Backlog {
-    std::deque<graph::TaskIndex> unsized;
+    std::priority_queue<Rank, std::vector<Rank>, std::greater<>> unsized;
     Groups groups;
     std::size_t sized = 0;
     std::size_t evidence_revision = 0;
-    std::size_t rank = 0;
+    std::optional<double> last_sized_priority;
   };
-  using Line = std::set<std::pair<std::size_t, graph::StepIndex>>;
 
   /// False if a task that was waiting here is no longer to be submitted.
   bool is_still_wanted(graph::TaskIndex task);
@@ -81,8 +90,9 @@ class ReadyQueue {
   Budget& budget_;
   Sizer& sizer_;
   std::vector<Backlog> backlogs_;
-  Line active_;
-  std::map<LimitId, Line> parked_;
+  std::optional<Ranking> ranking_;
+  std::set<graph::StepIndex> active_;
+  std::map<LimitId, std::map<Rank, graph::StepIndex>> parked_;
   std::size_t size_ = 0;
   std::unordered_map<graph::TaskIndex, std::vector<Attempt>> past_;
   std::unordered_set<std::string> late_successes_;

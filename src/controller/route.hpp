@@ -10,6 +10,7 @@ struct Route {
     own_job,     ///< A worker is born with it, and with nothing else.
     shared_job,  ///< A worker is born with it, and may run others in turn: `pack = N` and `reuse`.
     automatic_pack,
+    workers,
     machine,
   };
 
@@ -21,9 +22,22 @@ struct Route {
   auto operator<=>(const Route&) const = default;
 };
 
-/// The one place that chooses. A task that `was_killed` for its size gets a job of its own.
-Route route_of(const workflow::Step& step, const Request& request, bool was_killed,
-               std::optional<std::chrono::minutes> longest_job, const Options& options);
+/// What bears on a task's route, beside its step and its request.
+struct Circumstances {
+  bool lacked_memory = false;
+  bool lacked_time = false;
+  /// No worker could hold it, or it would gain nothing from one.
+  bool shuns_workers = false;
+  std::optional<std::chrono::minutes> longest_job;
+};
+
+/// The one place that chooses.
+Route route_of(const workflow::Step& step, const Request& request, const Circumstances& circumstances,
+               const Options& options);
+/// How many of the step's tasks to size, for running workers to choose from. Zero if none can go to one.
+std::size_t lookahead_for_workers(const workflow::Step& step, const Options& options);
+/// Whether its script calls srun or mpirun.
+bool starts_steps(const workflow::Step& step);
 
 /// How long a worker that runs tasks in turn, or one on this machine, waits for its next task.
 inline constexpr Duration short_idle{3};

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace stint::controller {
 
 SitePicture::SitePicture(const Cluster& cluster, const std::vector<std::string>& candidates,
@@ -9,7 +11,7 @@ SitePicture::SitePicture(const Cluster& cluster, const std::vector<std::string>&
     : market_(cluster, candidates, gpu_memory), reading_(cluster.reading) {
   for (const Partition& partition : cluster.partitions) {
     if (partition.is_default) default_partition_ = partition.name;
-    default_memory_[partition.name] = partition.default_mem;
+    partitions_[partition.name] = partition;
   }
   for (const Node& node : cluster.nodes) nodes_.insert(node.name);
 }
@@ -55,8 +57,28 @@ std::optional<std::chrono::minutes> SitePicture::longest_job(const sizing::Need&
 }
 
 DefaultMemory SitePicture::default_memory(const std::string& partition) const {
-  const auto found = default_memory_.find(partition.empty() ? default_partition_ : partition);
-  return found == default_memory_.end() ? DefaultMemory() : found->second;
+  const auto found = partitions_.find(partition.empty() ? default_partition_ : partition);
+  return found == partitions_.end() ? DefaultMemory() : found->second.default_mem;
+}
+
+std::optional<WorkerNodes> SitePicture::worker_nodes(const sizing::Need& need) const {
+  constexpr std::size_t most_kinds = 64;
+  std::vector<sizing::Offer> offers = market_.offers(resolved(need), most_kinds);
+  if (const auto hope = offers.empty() ? place(need) : std::nullopt) offers.push_back(*hope);
+  if (offers.empty()) return std::nullopt;
+  const sizing::Offer& best = *std::ranges::max_element(offers, {}, [](const sizing::Offer& offer) {
+    return offer.nodes * static_cast<std::size_t>(offer.cpus);
+  });
+  const Partition& partition = partitions_.at(best.partition);
+  const auto longest = longest_job(need);
+  const auto by_default = partition.default_time && longest ? std::min(partition.default_time, longest)
+                          : partition.default_time          ? partition.default_time
+                                                            : longest;
+  return WorkerNodes{{best.cpus, best.mem, best.gpus},
+                     std::max<std::size_t>(1, best.nodes),
+                     partition.is_exclusive,
+                     by_default,
+                     longest};
 }
 
 std::string SitePicture::why_nothing_fits(const sizing::Need& need) const {

@@ -9,6 +9,15 @@
 
 namespace stint::controller {
 
+/// The nodes on which workers for some task could run.
+struct WorkerNodes {
+  protocol::Resources size;
+  std::size_t count = 0;
+  bool are_exclusive = false;
+  std::optional<std::chrono::minutes> default_time;
+  std::optional<std::chrono::minutes> longest_job;
+};
+
 /// One reading of a cluster, and what follows from it for a request. Each `Need` has `sbatch_args` taken in.
 class SitePicture {
  public:
@@ -29,6 +38,10 @@ class SitePicture {
   std::optional<sizing::Offer> place(const sizing::Need& need) const {
     return market_.best_hope(resolved(need));
   }
+  /// Of the nodes that fit, the kind with the most CPUs in all. Nothing if none is known to.
+  std::optional<WorkerNodes> worker_nodes(const sizing::Need& need) const;
+  /// Whether it can start within the limits of its QOS and account.
+  bool allows(const sizing::Need& need) const { return !market_.offers(resolved(need), 1).empty(); }
   std::string why_nothing_fits(const sizing::Need& need) const;
   /// A limit of zero on the user's jobs, in words. Empty if there is none.
   std::string ban_on(const sizing::Need& need) const;
@@ -43,7 +56,7 @@ class SitePicture {
   sizing::Market market_;
   std::uint64_t reading_;
   std::string default_partition_;
-  std::map<std::string, DefaultMemory> default_memory_;  ///< By partition.
+  std::map<std::string, Partition> partitions_;
   std::set<std::string> nodes_;
 };
 

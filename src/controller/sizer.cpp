@@ -152,6 +152,36 @@ std::string Sizer::place(graph::ResourceNeeds& ask, const SitePicture& site, Siz
   return {};
 }
 
+bool Sizer::shuns_workers(const workflow::Step& step, const graph::ResourceNeeds& ask,
+                          const SitePicture& site, Sized& sized) {
+  // Beside this long a run, a wait in the queue is little, and an exact request is worth more.
+  constexpr Duration long_task = std::chrono::hours(2);
+  const Request& request = ask.request;
+  const auto nodes = site.worker_nodes(need_of(ask));
+  const DefaultMemory given = site.default_memory(request.partition);
+  const std::int64_t cpus = request.total_cpus();
+  const Mebibytes fair(nodes ? nodes->size.mem.count() / nodes->size.cpus * cpus : 1024 * cpus);
+  sized.default_mem = std::min(
+      fair, given.per_cpu ? Mebibytes(given.per_cpu->count() * cpus) : given.per_node.value_or(fair));
+  const workflow::WorkerTable& table = graph_.workflow().workers.at(step.workers);
+  sized.default_mem = std::min(
+      {sized.default_mem, table.request.mem.value_or(fair), Mebibytes(budget_.limit({LimitId::Kind::mem}))});
+  // In a job of its own, a task that fits no node gets the scheduler's own refusal.
+  if ((!nodes && site.knows_nodes()) || !table.why_too_large(request).empty()) return true;
+  if (nodes && nodes->longest_job && request.time >= nodes->longest_job) return true;
+  if (step.workers != workflow::WorkerTable::automatic) return false;
+  const auto has_other_work = [&](graph::StepIndex other) {
+    const graph::StepCounts& counts = graph_.counts(other);
+    const std::size_t own = other == graph_.step(sized.task) ? 1 : 0;
+    return counts.open_loops > 0 || (graph_.workflow().steps[other].run &&
+                                     counts.tasks[static_cast<std::size_t>(TaskState::waiting)] > own);
+  };
+  const bool is_only_task = !has_sized_ && budget_.free(jobs_limit) == budget_.limit(jobs_limit) &&
+                            std::ranges::none_of(graph_.workflow().order, has_other_work);
+  has_sized_ |= !is_only_task;
+  return is_only_task || evidence(graph_.step(sized.task)).typical_time() > long_task;
+}
+
 std::optional<bool> Sizer::has_checkpoint(graph::TaskIndex task) {
   const workflow::Step& step = graph_.workflow().steps[graph_.step(task)];
   const auto last = step.resume > 0 ? ports_.journal.last_started_attempt(graph_.id(task)) : std::nullopt;
@@ -172,6 +202,16 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
   std::optional<graph::ResourceNeeds> ask = graph_.size(task, sized.number, learner);
   if (!ask) return Withdrawn{};
   Request& request = ask->request;
+  const workflow::WorkerTable* table =
+      is_here || step.workers.empty() ? nullptr : &graph_.workflow().workers.at(step.workers);
+  for (const auto field :
+       {&Request::partition, &Request::account, &Request::qos, &Request::constraint, &Request::gpu_type}) {
+    const bool applies = table != nullptr && !(table->request.*field).empty() &&
+                         (field != &Request::gpu_type || request.gpus > 0);
+    if (applies) request.*field = table->request.*field;
+  }
+  const bool wants_worker = table != nullptr && !options_.run_once && may_use_worker(step, request);
+  const bool is_bound_to_table = wants_worker && step.workers != workflow::WorkerTable::automatic;
   const protocol::Executor& executor = ports_.executor(venue);
   request.mem = executor.as_understood(request).mem;
   const Evidence::Question& mem = learner.question(sizing::Resource::memory);
@@ -186,8 +226,8 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
   const bool stretches_time = request.time && (step.pack != 1 || step.reuse);
   // The step's own options may name nodes.
   const std::string suspect = request.sbatch_args.empty() ? suspect_node(past) : "";
-  const bool is_placed = !is_here && (chooses || stretches_time || must_grow || mem.was_asked ||
-                                      time.was_asked || !suspect.empty());
+  const bool is_placed = !is_here && (wants_worker || chooses || stretches_time || must_grow ||
+                                      mem.was_asked || time.was_asked || !suspect.empty());
   const bool may_be_banned = has_met_submit_limit_ && !is_here;
   const SitePicture* site =
       is_placed || may_be_banned ? picture_of(executor.cluster_for(request), now) : nullptr;
@@ -205,7 +245,12 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
     graph::ResourceNeeds bare = *ask;
     if (mem.was_asked) bare.request.mem.reset();
     if (time.was_asked) bare.request.time.reset();
-    const Ceilings ceilings = ceilings_of(bare, site);
+    Ceilings ceilings = ceilings_of(bare, site);
+    if (is_bound_to_table) {
+      ceilings.lower_mem(table->request.mem, "the `mem` of its workers");
+      if (table->request.time)
+        ceilings.lower_time(*table->request.time - std::chrono::minutes(1), "the `time` of its workers");
+    }
     // A margin must not push a learned request past what exists.
     if (mem.was_asked && request.mem && ceilings.mem) request.mem = std::min(request.mem, ceilings.mem);
     if (time.was_asked && request.time && ceilings.time) request.time = std::min(request.time, ceilings.time);
@@ -223,6 +268,10 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
     request.sbatch_args.push_back("--exclude=" + suspect);
     sized.sizing += fmt::format("node {} is left out, since the task failed there twice\n", suspect);
   }
+  if (const std::string why = is_bound_to_table ? table->why_too_large(request) : ""; !why.empty())
+    return Refusal{fmt::format("it fits no worker of `{}`: {}", step.workers, why)};
+  if (is_here && options_.allocation_nodes > 0 && request.node_count() > 1)
+    return Refusal{"it asks for several nodes, and with `--executor allocation` each task runs on one"};
   sized.uses = uses_of(step, *ask, venue);
   Demand demand = is_here ? Demand() : demand_of(request);
   demand.insert(demand.end(), sized.uses.begin(), sized.uses.end());
@@ -232,7 +281,18 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
       observer_.notice(
           fmt::format("`{}` waits until `stint limit` raises `{}`", graph_.id(task), limit.words()));
   }
-  sized.route = route_of(step, request, must_grow, sized.longest_job, options_);
+  const auto befell = [&](Outcome outcome) {
+    return std::ranges::find(past, std::optional(outcome), &Attempt::outcome) != past.end();
+  };
+  // One that has run into a worker's own time limit gets a job, whose limit can grow.
+  const bool outlived_worker = std::ranges::any_of(past, [](const Attempt& attempt) {
+    return attempt.outcome == Outcome::timeout && !attempt.request.time;
+  });
+  const bool shuns = !wants_worker || outlived_worker || shuns_workers(step, *ask, *site, sized);
+  sized.route = route_of(step, request,
+                         {befell(Outcome::out_of_memory), befell(Outcome::timeout), shuns, sized.longest_job},
+                         options_);
+  if (sized.route.kind != Route::Kind::workers) sized.default_mem = {};
   sized.request = std::move(request);
   return sized;
 }

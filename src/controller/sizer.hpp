@@ -5,6 +5,7 @@
 
 #include "budget.hpp"
 #include "evidence.hpp"
+#include "ranking.hpp"
 #include "retry.hpp"
 #include "route.hpp"
 #include "site_picture.hpp"
@@ -18,6 +19,9 @@ struct Sized {
   Request request;
   Demand uses;  ///< What its attempt takes of the limits.
   Route route;
+  Rank rank;
+  /// Its memory in a worker, if it asks for none.
+  Mebibytes default_mem;
   int number = 1;
   bool keeps_outputs = false;
   bool has_learned_time = false;
@@ -29,7 +33,7 @@ struct Sized {
   std::vector<double> time_features;
 
   protocol::Resources share() const {
-    return {request.total_cpus(), request.mem.value_or(Mebibytes()), request.gpus};
+    return {request.total_cpus(), request.mem.value_or(default_mem), request.gpus};
   }
 };
 
@@ -54,6 +58,8 @@ class Sizer {
 
   /// Starts to read the `cluster` value if need be. False until that is done. It stays the same for the run.
   bool knows_cluster(Instant now);
+  /// Null while the cluster of this name is being read.
+  const SitePicture* picture_of(const std::string& cluster, Instant now);
   /// The scheduler has turned jobs down for their number, so its limit may be zero.
   void note_submit_limit() { has_met_submit_limit_ = true; }
   /// Writes `$STINT_CLUSTER` the first time. The cluster must be known.
@@ -65,8 +71,9 @@ class Sizer {
   /// Whether the task, as it is now, was cut short in this run or an earlier one. Nothing if the graph has
   /// taken it back.
   std::optional<bool> has_checkpoint(graph::TaskIndex task);
-  /// Null while the cluster of this name is being read.
-  const SitePicture* picture_of(const std::string& cluster, Instant now);
+  /// Whether no worker should get it. Also sets what it gets in one if it asks for no memory.
+  bool shuns_workers(const workflow::Step& step, const graph::ResourceNeeds& ask, const SitePicture& site,
+                     Sized& sized);
   sizing::Need need_of(const graph::ResourceNeeds& ask) const;
   Ceilings ceilings_of(const graph::ResourceNeeds& ask, const SitePicture* site) const;
   Demand uses_of(const workflow::Step& step, const graph::ResourceNeeds& ask, Venue venue) const;
@@ -83,6 +90,7 @@ class Sizer {
   std::map<graph::StepIndex, bool> reads_cluster_file_;
   std::map<std::string, SitePicture> pictures_;  ///< By cluster.
   std::optional<expr::Value> cluster_;
+  bool has_sized_ = false;
   bool has_met_submit_limit_ = false;
   bool has_written_cluster_file_ = false;
   std::set<std::string> steps_cut_to_fit_;

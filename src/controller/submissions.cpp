@@ -52,7 +52,7 @@ protocol::TaskSpec Submissions::enlist(Allocation& allocation, NewAttempt attemp
 LiveSubmission& Submissions::submit(NewSubmission given, Instant now) {
   protocol::Executor& executor = ports_.executor(given.submission.venue);
   given.submission.token = {ports_.random()};
-  given.submission.jobs = static_cast<int>(given.tasks.size());
+  given.submission.jobs = given.submission.is_on_each_node ? 1 : static_cast<int>(given.tasks.size());
   given.submission.cluster = executor.cluster_for(given.submission.request);
   given.submission.submitted_at = ports_.wall_clock();
   LiveSubmission& submission = work_.add(std::move(given.submission));
@@ -97,8 +97,8 @@ void Submissions::end_jobs(LiveSubmission& submission, std::vector<int> elements
     return std::ranges::binary_search(elements, other->worker.key.element);
   });
   if (is_all) elements.clear();
-  if (!is_all && submission.job_id.empty())
-    return;  // By name it would hit them all. Voided, they run nothing.
+  // By name it would hit them all, as it would the nodes of one job. Voided, they run nothing.
+  if (!is_all && (submission.job_id.empty() || submission.jobs == 1)) return;
   end_orphan(submission.venue, {submission.token, submission.job_id, submission.cluster, std::move(elements),
                                 submission.step, is_users_wish});
 }
@@ -146,7 +146,8 @@ void Submissions::update_watch(Instant now) {
       watches.push_back(
           {token, submission.job_id, submission.cluster, submission.jobs, {}, submission.submitted_at});
       for (const Allocation* open : submission.allocations())
-        watches.back().unfinished.push_back(open->worker.key.element);
+        watches.back().unfinished.push_back(open->job().element);
+      if (submission.jobs == 1) watches.back().unfinished.resize(1);
     }
     ports_.executor(venue).watch(std::move(watches), poll_is_urgent_, now);
   }

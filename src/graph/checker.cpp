@@ -14,6 +14,7 @@
 #include "resources.hpp"
 #include "scope.hpp"
 #include "selection.hpp"
+#include "stint/base/text.hpp"
 #include "trace.hpp"
 #include "work_builder.hpp"
 
@@ -94,6 +95,8 @@ class Prober {
 
     if (step.max_parallel) attempt([&] { resources_.max_parallel(tasks_[task].step); });
     if (!step.run) return;
+    if (step.priority) attempt([&] { resources_.priority(task); });
+    if (knows_request) attempt([&] { require_worker(step, ask.request, guesser.was_asked); });
     probe_templates(step, ask.request, knows_request);
     if (knows_request)
       attempt([&] { require_room(step, resources_.size(task, 1, guesser), guesser.was_asked); });
@@ -103,6 +106,26 @@ class Prober {
   }
 
  private:
+  /// Throws if the step's workers cannot be asked for, or can never hold the request.
+  void require_worker(const workflow::Step& step, Request request, bool is_learned) const {
+    if (step.workers.empty()) return;
+    const workflow::WorkerTable& table = workflow_.workers.at(step.workers);
+    for (const std::string& argument : table.request.sbatch_args) {
+      if (const auto why = options_.refuse_argument ? options_.refuse_argument(argument) : std::nullopt)
+        throw expr::ExprError(table.sbatch_args_span,
+                              fmt::format("`sbatch_args` cannot hold `{}`", printable(argument)), *why);
+    }
+    if (step.workers == workflow::WorkerTable::automatic || step.local || step.resume > 0 ||
+        request.node_count() > 1 || request.ntasks)
+      return;
+    if (is_learned) request = {.cpus = request.cpus, .gpus = request.gpus};  // The rest is cut to fit.
+    if (const std::string why = table.why_too_large(request); !why.empty()) {
+      throw expr::ExprError(step.name_span,
+                            fmt::format("step `{}` fits no worker of `{}`: {}", step.name, step.workers, why),
+                            "give the workers more, or give this step `workers = \"off\"`");
+    }
+  }
+
   /// Throws if the request can never fit the limits. A learned amount is cut to fit, so it passes.
   void require_room(const workflow::Step& step, const ResourceNeeds& ask, bool is_learned) const {
     if (trace_.is_probe) return;  // An error here would stop the tasks of other steps too.

@@ -126,6 +126,10 @@ std::optional<Work> Graph::prepare(TaskIndex task, const Request& granted, int a
   return on_behalf_of(parts_->outcomes, task, [&] { return parts_->work.prepare(task, granted, attempt); });
 }
 
+std::optional<double> Graph::priority(TaskIndex task) {
+  return on_behalf_of(parts_->outcomes, task, [&] { return parts_->resources.priority(task); });
+}
+
 std::optional<std::int64_t> Graph::max_parallel(TaskIndex task) {
   return on_behalf_of(parts_->outcomes, task, [&] { return parts_->resources.max_parallel(step(task)); });
 }

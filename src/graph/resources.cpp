@@ -186,6 +186,21 @@ ResourceNeeds ResourceKeys::size(TaskIndex task, int attempt, Learner& learner) 
   return ask;
 }
 
+double ResourceKeys::priority(TaskIndex task) {
+  const workflow::Step& step = tasks_.step_of(task);
+  TaskScope scope(evaluator_, task);
+  trace_.begin_expression();
+  const Value given = expr::evaluate_present(*step.priority, scope);
+  // A size or a duration orders tasks as well as a plain number does.
+  const bool has_unit = given.is(Value::Kind::size) || given.is(Value::Kind::duration);
+  const auto value = has_unit ? given : expr::read_literal(given, Value::Kind::number);
+  if (value && !std::isnan(value->amount())) return value->amount();
+  throw ExprError(
+      step.priority->span,
+      fmt::format("`priority` of step `{}` is {}, which is not a number", step.name, expr::describe(given)),
+      "");
+}
+
 std::int64_t ResourceKeys::max_parallel(StepIndex step) {
   const auto& node = workflow_.steps[step].max_parallel;
 

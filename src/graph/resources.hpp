@@ -23,6 +23,8 @@ class ResourceKeys {
                               ResourceNeeds& ask);
   /// One entry of `sbatch_args`. Throws if the scheduler must not be given it.
   std::string sbatch_argument(const expr::Template& text, TaskScope& scope);
+  /// The step must have a `priority`.
+  double priority(TaskIndex task);
   /// The step must have a `max_parallel`.
   std::int64_t max_parallel(StepIndex step);
 

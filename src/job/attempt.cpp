@@ -79,17 +79,21 @@ void attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, Att
   }();
   record.exit_status = end.exit_status;
   record.measurement = end.measurement;
-  if (spans_nodes()) record.measurement.peak_bytes.reset();
+  const bool is_spread = spans_nodes() && !slot.shares_node();
+  if (is_spread) record.measurement.peak_bytes.reset();
   if (all.inputs.look_after(record)) all.outputs.never_delete();
 
-  if (oom_kills(slot) > kills_before || end.step_lacked_memory)
+  // Where tasks share the job, the kill may have been a neighbour's.
+  const bool was_killed = oom_kills(slot) > kills_before && (!slot.shares_node() || end.exit_status != 0);
+  if (was_killed || end.step_lacked_memory || end.passed_its_share)
     return conclude(record, Ended::Kind::out_of_memory, "ran out of memory");
   if (end.timed_out) {
     return conclude(record, Ended::Kind::timeout,
                     fmt::format("passed its time limit of {}", format_duration(*task.time_limit)));
   }
   // When a preempted job's grace time begins, Slurm signals its steps alone.
-  const bool is_suspect = slot.under_slurm() && end.used_srun && end.exit_status == 128 + SIGTERM;
+  const bool is_suspect =
+      slot.under_slurm() && !slot.shares_node() && end.used_srun && end.exit_status == 128 + SIGTERM;
   if (is_suspect && !slot.must_stop()) {
     record.may_be_own_failure = true;
     slot.give_up(describe_failure(end));
@@ -109,7 +113,7 @@ void attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, Att
                     "or `kill` it if it is a monitor",
                     end.unfinished));
   }
-  files.require_outputs(spans_nodes());
+  files.require_outputs(is_spread);
   if (!task.is_brief || end.measurement.wall >= Slot::quick_task) files.sync_outputs();
   record.result = files.read_result();
   all.outputs.describe(record);

@@ -10,7 +10,7 @@ namespace stint::job {
 namespace {
 
 constexpr std::string_view batch_script = R"sh(#!/usr/bin/env bash
-# Starts a job of stint's. Arguments: BINARY STATE_ROOT TOKEN [MEMORY_COUNT]
+# Starts a job of stint's. Arguments: BINARY STATE_ROOT TOKEN [each-node] [resident]
 # It is bash, since other shells drop the functions that the user has exported.
 trap '' USR1 USR2
 binary=$1
@@ -52,7 +52,17 @@ if [ ! -x "$binary" ]; then
   echo "hint: the state folder's filesystem may be mounted with noexec; see --state-dir" >&2
   exit 126
 fi
-STINT_MEMORY_COUNT=${4:-} exec "$binary" __job "$2" "$3" "${SLURM_ARRAY_TASK_ID:-0}"
+export STINT_MEMORY_COUNT=
+[ "${!#}" != resident ] || STINT_MEMORY_COUNT=resident
+if [ "${4:-}" = each-node ]; then
+  # One task on each node gets all that the job has there, whatever shape the job was asked for in.
+  # If one worker dies, the job ends, since the controller hears of a death only in that way.
+  unset SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK
+  nodes=${SLURM_JOB_NUM_NODES:-1}
+  exec srun --nodes="$nodes" --ntasks="$nodes" --ntasks-per-node=1 --overlap --export=ALL --cpu-bind=none --mpi=none \
+    --kill-on-bad-exit=1 --wait=0 --quiet "$binary" __job "$2" "$3" node
+fi
+exec "$binary" __job "$2" "$3" "${SLURM_ARRAY_TASK_ID:-0}"
 )sh";
 
 /// The name holds the digest, so jobs of another release keep their own file.

@@ -33,8 +33,9 @@ std::string gpu_option(const std::string& devices) {
   return try_stamp_of(devices + "/kfd") ? "--rocm" : "";
 }
 
-Launcher::Launcher(std::string state_root)
+Launcher::Launcher(std::string state_root, std::optional<int> shared_element)
     : state_root_(std::move(state_root)),
+      shared_element_(shared_element),
       bash_(find_program("bash").value_or("/bin/bash")),
       variables_(variables_for_tasks(own_variables())) {
   const ProcessIdentity self = ProcessIdentity::current();
@@ -61,6 +62,7 @@ Command Launcher::prepare(const protocol::TaskSpec& task, const std::string& fol
     Scratch::write(scratch_->entry(), container_entry(task, container_arguments(task, folder), *scratch_));
 
   Variables variables = variables_;
+  if (shared_element_) narrow_to_share(variables, task, *shared_element_);
   variables.set(slot_variable, slot_mark());
   variables.set("PWD", folder);
   variables.set("TMPDIR", scratch_->tmp());

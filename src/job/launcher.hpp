@@ -14,7 +14,8 @@ namespace stint::job {
 /// Makes the command that runs a task's script, inside its modules, container and conda environment.
 class Launcher {
  public:
-  explicit Launcher(std::string state_root);
+  /// `shared_element` is set for a worker whose tasks each get a share of a Slurm job.
+  explicit Launcher(std::string state_root, std::optional<int> shared_element = {});
 
   /// Throws Error, whose message is the task's cause.
   Command prepare(const protocol::TaskSpec& task, const std::string& folder, const std::string& result_path);
@@ -32,6 +33,7 @@ class Launcher {
                                                const std::string& folder) const;
 
   std::string state_root_;
+  std::optional<int> shared_element_;
   std::string bash_;
   Variables variables_;
   std::optional<Scratch> scratch_;

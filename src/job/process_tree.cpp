@@ -33,9 +33,9 @@ const Cgroups& own_cgroups() {
 
 }  // namespace
 
-ProcessTree::ProcessTree(const Command& command, int output, int outsider)
+ProcessTree::ProcessTree(const Command& command, int output, int outsider, bool shares_node)
     : script_(spawn(command, output, Tie::dependent)),
-      memory_(own_cgroups(), site_sums_resident()),
+      memory_(shares_node ? Cgroups("", "") : own_cgroups(), site_sums_resident()),
       elders_{outsider} {}
 
 void ProcessTree::reap() {

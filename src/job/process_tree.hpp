@@ -16,7 +16,8 @@ namespace stint::job {
 class ProcessTree {
  public:
   /// `outsider` is a child of the job that is no part of the script.
-  ProcessTree(const Command& command, int output, int outsider);
+  /// Where it `shares_node`, the job's cgroup counts its neighbours too.
+  ProcessTree(const Command& command, int output, int outsider, bool shares_node);
   ProcessTree(const ProcessTree&) = delete;
   ProcessTree& operator=(const ProcessTree&) = delete;
 

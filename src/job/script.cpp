@@ -25,7 +25,10 @@ bool says_step_lacked_memory(std::string_view log) {
 }
 
 /// Whether the script ended by itself.
-bool watch(Slot& slot, ProcessTree& tree, Instant began, std::optional<Duration> time_limit, ScriptEnd& end) {
+bool watch(Slot& slot, ProcessTree& tree, Instant began, const protocol::TaskSpec& task, ScriptEnd& end) {
+  const std::optional<Duration>& time_limit = task.time_limit;
+  // Otherwise the site would kill the whole job, or a neighbour.
+  const bool keeps_to_share = slot.settings().uses_grant && task.share.mem > Mebibytes();
   const Instant deadline = began + time_limit.value_or(Duration::max());
   Instant next_sample = began + first_sample;
   while (true) {
@@ -38,7 +41,13 @@ bool watch(Slot& slot, ProcessTree& tree, Instant began, std::optional<Duration>
       end.heard_notice |= tree.warn(warning) && warning == SIGUSR1;
     if (now >= next_sample) {
       tree.sample();
-      next_sample = now + std::clamp((now - began) / 10, first_sample, slowest_sample);
+      next_sample =
+          now + std::clamp((now - began) / 10, first_sample, slowest_sample / (keeps_to_share ? 4 : 1));
+      end.passed_its_share =
+          keeps_to_share && static_cast<double>(tree.peak_bytes().value_or(0)) > task.share.mem.bytes();
+      if (!end.passed_its_share) continue;
+      tree.signal_all(SIGKILL);
+      return false;
     }
   }
 }
@@ -55,16 +64,16 @@ ScriptEnd run_script(Slot& slot, const Command& command, const protocol::TaskSpe
   };
   const Instant began = running_time();
   const std::int64_t log_begin = slot.log().size();
-  ProcessTree tree(command, slot.log().script_end(), slot.signals().witness());
+  ProcessTree tree(command, slot.log().script_end(), slot.signals().witness(), slot.shares_node());
 
-  if (watch(slot, tree, began, time_limit, end)) {
+  if (watch(slot, tree, began, task, end)) {
     const Duration used = running_time() - began;
     const Duration left = time_limit ? *time_limit - used : std::max(used, least_busy_grace);
     end.unfinished = find_workers(slot, tree, task);
     if (end.unfinished.empty())
       end.unfinished = let_readers_finish(slot, tree, task.outputs, steady_now() + left);
   } else {
-    end.timed_out = !slot.must_stop();
+    end.timed_out = !slot.must_stop() && !end.passed_its_share;
   }
   if (!tree.is_empty()) end_all(slot, tree);
   slot.log().relay();

@@ -11,6 +11,7 @@ struct ScriptEnd {
   int exit_status = 0;  ///< 128+N for signal N.
   int signal = 0;       ///< That killed the script itself, or zero.
   bool timed_out = false;
+  bool passed_its_share = false;  ///< Of memory.
   bool used_srun = false;
   bool step_lacked_memory = false;  ///< It failed, and Slurm had killed one of its srun steps for memory.
   bool heard_notice = false;        ///< Of the time limit.

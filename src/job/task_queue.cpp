@@ -23,6 +23,7 @@ bool TaskQueue::obey(Order order) {
     if (is_closed_) close();
     return false;
   }
+  if (order.kind == Order::Kind::stay) return false;
   if (running_.contains(member)) return order.kind == Order::Kind::cancel;
   // It answers for a task that it has ended, or never got, too. The controller can tell which it was.
   std::erase_if(waiting_, [&](const TaskSpec& task) { return task.member == member; });

@@ -1,10 +1,17 @@
 #include "variables.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
+#include "stint/base/text.hpp"
+#include "stint/job/run.hpp"
+
 namespace stint::job {
 namespace {
+
+int own_number(const char* name) { return std::atoi(environment_variable(name).value_or("").c_str()); }
 
 /// The CPUs that Slurm gave each of the job's tasks on this node.
 int granted_cpus(const Variables& job) {
@@ -57,7 +64,66 @@ const std::string& slot_mark() {
 
 bool spans_nodes() { return environment_variable("SLURM_JOB_NUM_NODES").value_or("1") != "1"; }
 bool job_has_gpus() {
-  return environment_variable("SLURM_JOB_GPUS") || environment_variable("SLURM_GPUS_ON_NODE");
+  return environment_variable("SLURM_JOB_GPUS") || environment_variable("SLURM_STEP_GPUS") ||
+         environment_variable("SLURM_GPUS_ON_NODE");
+}
+
+int own_node() { return own_number("SLURM_NODEID"); }
+int nodes_of_own_job() {
+  return own_job_id().submission.empty() ? 0 : std::max(1, own_number("SLURM_JOB_NUM_NODES"));
+}
+
+void take_grant(protocol::WorkerSettings& settings) {
+  protocol::Resources& capacity = settings.capacity.value();
+  capacity.cpus = std::max({1, capacity.cpus, own_number("SLURM_CPUS_ON_NODE")});
+  // With neither variable, or a zero in it, the job has all of the node's.
+  const std::int64_t granted = std::max<std::int64_t>(
+      own_number("SLURM_MEM_PER_NODE"), std::int64_t{own_number("SLURM_MEM_PER_CPU")} * capacity.cpus);
+  if (capacity.mem == Mebibytes())
+    capacity.mem =
+        Mebibytes(granted > 0 ? granted : ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) >> 20U);
+  if (!job_has_gpus()) return;
+  // The first two count as the job's programs do. A site may set neither.
+  for (const char* name :
+       {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"}) {
+    const auto devices = settings.gpus.empty() ? environment_variable(name) : std::nullopt;
+    for (const std::string_view device : devices ? split(*devices, ',') : std::vector<std::string_view>())
+      settings.gpus.emplace_back(device);
+  }
+  const int unnamed = settings.gpus.empty() ? own_number("SLURM_GPUS_ON_NODE") : 0;
+  for (int device = 0; device < unnamed; ++device) settings.gpus.push_back(std::to_string(device));
+  capacity.gpus = static_cast<int>(settings.gpus.size());
+}
+
+void narrow_to_share(Variables& variables, const protocol::TaskSpec& task, int element) {
+  const std::string cpus = std::to_string(task.share.cpus);
+  for (const char* name :
+       {"OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"})
+    variables.set(name, cpus);
+  for (const char* start : {"SLURM_MEM_PER_", "SLURM_GPUS", "SLURM_JOB_GPUS=", "SLURM_STEP_GPUS="})
+    variables.remove(start);
+  if (task.share.mem > Mebibytes())
+    variables.set("SLURM_MEM_PER_NODE", std::to_string(task.share.mem.count()));
+  if (task.share.gpus > 0) variables.set("SLURM_GPUS_ON_NODE", std::to_string(task.share.gpus));
+  // Slurm lists the same devices for each maker's libraries.
+  const auto devices =
+      std::ranges::find(task.env, "CUDA_VISIBLE_DEVICES", &std::pair<std::string, std::string>::first);
+  for (const char* name :
+       {"ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK", "CUDA_VISIBLE_DEVICES"}) {
+    if (variables.get(name)) variables.set(name, devices == task.env.end() ? "" : devices->second);
+  }
+  for (const char* name :
+       {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NNODES", "SLURM_JOB_NUM_NODES", "SLURM_TASKS_PER_NODE"})
+    variables.set(name, "1");
+  for (const char* name : {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"}) variables.set(name, "0");
+  const std::string job = variables.get("SLURM_JOB_ID").value_or("");
+  variables.set("STINT_JOB_ID", job);
+  if (task.starts_steps) return variables.set("SLURM_OVERLAP", "1");
+  variables.set("SLURM_JOB_CPUS_PER_NODE", cpus);
+  // Programs name folders after it. This form can name no other job.
+  const std::string own =
+      job + "." + std::to_string(task.member) + (element > 0 ? "." + std::to_string(element) : "");
+  for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) variables.set(name, own);
 }
 
 Variables variables_for_tasks(Variables job) {

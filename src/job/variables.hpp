@@ -35,6 +35,11 @@ bool spans_nodes();
 bool job_has_gpus();
 inline void end_steps_with_any_rank(Variables& task) { task.set("SLURM_KILL_BAD_EXIT", "1"); }
 
+/// Fills in what the job was given on this node. See WorkerSettings::uses_grant.
+void take_grant(protocol::WorkerSettings& settings);
+/// Makes the variables speak of one task's share of a job that others run in too.
+void narrow_to_share(Variables& variables, const protocol::TaskSpec& task, int element);
+
 /// What a job's tasks inherit of the job's own variables.
 Variables variables_for_tasks(Variables job);
 

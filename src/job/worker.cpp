@@ -52,7 +52,8 @@ class Worker {
         signals_(signals),
         files_(facts_.layout, facts_.key),
         outbox_(facts_.layout, facts_.key),
-        launcher_(facts_.layout.root()),
+        launcher_(facts_.layout.root(),
+                  facts_.settings.uses_grant ? std::optional(facts_.key.element) : std::nullopt),
         is_for_one_task_(tasks.size() == 1 && !takes_tasks()),
         queue_(facts_.settings, std::move(tasks)) {}
 
@@ -68,13 +69,18 @@ class Worker {
       keep_in_touch();
     }
     leave();
-    return signals_.stop() != 0 ? 128 + signals_.stop() : is_for_one_task_ ? status_ : std::min(status_, 1);
+    if (signals_.stop() != 0) return 128 + signals_.stop();
+    // The failure of one task among many must not end the workers on the job's other nodes.
+    if (facts_.settings.uses_grant) return queue_.is_closed() && !is_revoked_ ? 1 : 0;
+    return is_for_one_task_ ? status_ : std::min(status_, 1);
   }
 
  private:
   bool takes_tasks() const { return facts_.settings.idle > Duration(0); }
 
   void introduce_itself() {
+    // The controller may be slow to see that it has started.
+    if (queue_.is_empty()) busy_at_ += std::min(facts_.settings.file_wait, Duration(30));
     const Descriptor made(
         ::open(files_.orders_path().c_str(), O_RDONLY | O_CREAT, mode_for(files_.orders_path())));
     // This wakes it at once if the controller is on the same host. Otherwise it finds orders by looking.
@@ -86,7 +92,7 @@ class Worker {
   }
 
   Duration until_next_duty() const {
-    Instant next = std::min(next_look_, facts_.job_id.empty() ? next_beat_ : Instant::max());
+    Instant next = std::min(next_look_, facts_.settings.beats ? next_beat_ : Instant::max());
     if (outbox_.unsent_bytes() > 0) next = std::min(next, next_report_);
     if (queue_.is_empty()) next = std::min(next, busy_at_ + facts_.settings.idle);
     // It wakes often, so as to know how long a suspension has lasted.
@@ -158,6 +164,7 @@ class Worker {
       heard_at_ = now;
       const int member = order.task.member;
       is_revoked |= order.kind == protocol::Order::Kind::revoke;
+      if (order.kind == protocol::Order::Kind::stay) busy_at_ = now;
       if (is_revoked || !queue_.obey(std::move(order))) continue;
       SlotProcess& slot = *std::ranges::find(slots_, member, &SlotProcess::member);
       if (!std::exchange(slot.is_cancelled, true)) ::kill(slot.pid(), SIGINT);
@@ -199,7 +206,7 @@ class Worker {
 
   void keep_in_touch() {
     const Instant now = steady_now();
-    if (facts_.job_id.empty() && now >= next_beat_) {
+    if (facts_.settings.beats && now >= next_beat_) {
       next_beat_ = now + std::clamp(facts_.settings.file_wait / 4, Duration(1), Duration(5));
       protocol::beat(files_.heartbeat_path());
     }
@@ -274,6 +281,7 @@ int run(const std::string& state_root, protocol::JobKey key) {
     Signals signals(false);
     auto assignment = claim(layout, key);
     if (!assignment) return 0;
+    if (assignment->settings.uses_grant) take_grant(assignment->settings);
     limit_mode(STDOUT_FILENO, layout.log(key));
     return Worker({layout, key, std::move(assignment->settings), own_job_id().text()},
                   std::move(assignment->tasks), signals)

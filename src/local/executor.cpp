@@ -48,7 +48,8 @@ JobStatus ended_with(JobKey job, int status) {
 
 class LocalExecutor final : public Executor {
  public:
-  LocalExecutor(Layout layout, std::string binary) : layout_(std::move(layout)), binary_(std::move(binary)) {}
+  LocalExecutor(Layout layout, std::string binary, std::string batch_script)
+      : layout_(std::move(layout)), binary_(std::move(binary)), batch_script_(std::move(batch_script)) {}
 
   /// A worker that has been let go tidies up first, and the run should not end before that.
   ~LocalExecutor() override {
@@ -64,7 +65,7 @@ class LocalExecutor final : public Executor {
   void submit(const Submission& submission, Instant now) override {
     Reply reply{submission.token, Reply::Kind::accepted, local_name};
     try {
-      start({submission.token, 0});
+      start({submission.token, 0}, submission.is_on_each_node);
     } catch (const SystemError& error) {
       const int code = error.code();
       const bool may_pass = code == EAGAIN || code == ENOMEM || code == EMFILE || code == ENFILE;
@@ -137,11 +138,17 @@ class LocalExecutor final : public Executor {
     bool has_beaten = false;
   };
 
-  void start(JobKey job) {
+  void start(JobKey job, bool is_on_each_node) {
     make_folders(layout_.logs(job.token));
     const Descriptor log = open_file(layout_.log(job), O_WRONLY | O_CREAT | O_APPEND);
-    const job::Command command{
-        {binary_, "__job", layout_.root(), job.token.text(), std::to_string(job.element)}, environment_};
+    job::Command command{{binary_, "__job", layout_.root(), job.token.text(), std::to_string(job.element)},
+                         environment_};
+    if (is_on_each_node) {
+      command = {{find_program("bash").value_or("/bin/bash"), batch_script_, binary_, layout_.root(),
+                  job.token.text(), "each-node"},
+                 {}};
+      for (char** entry = environ; *entry != nullptr; ++entry) command.environment.emplace_back(*entry);
+    }
     const int pid = job::spawn(command, log.get(), job::Tie::detached);
     children_.insert({job, Child{pid, job::status_of(pid).value_or(job::ProcessStatus{}).started}});
   }
@@ -217,6 +224,7 @@ class LocalExecutor final : public Executor {
 
   Layout layout_;
   std::string binary_;
+  std::string batch_script_;
   std::vector<std::string> environment_ = task_environment();
   std::map<JobKey, Child> children_;
   std::map<JobKey, JobStatus> finished_;
@@ -231,8 +239,8 @@ class LocalExecutor final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> make_executor(Layout layout, std::string binary) {
-  return std::make_unique<LocalExecutor>(std::move(layout), std::move(binary));
+std::unique_ptr<Executor> make_executor(Layout layout, std::string binary, std::string batch_script) {
+  return std::make_unique<LocalExecutor>(std::move(layout), std::move(binary), std::move(batch_script));
 }
 
 }  // namespace stint::local

@@ -33,6 +33,8 @@ void fields(auto& field, WorkerSettings& settings) {
   field("idle", added(settings.idle));
   field("capacity", added(settings.capacity));
   field("gpus", added(settings.gpus));
+  field("uses_grant", added(settings.uses_grant));
+  field("beats", added(settings.beats));
 }
 
 void fields(auto& field, ManifestHead& head) {
@@ -58,6 +60,7 @@ void fields(auto& field, TaskSpec& task) {
   field("member", added(task.member));
   field("share", added(task.share));
   field("is_brief", added(task.is_brief));
+  field("starts_steps", added(task.starts_steps));
   field("ends_with_any_rank", added(task.ends_with_any_rank));
 }
 

@@ -70,7 +70,7 @@ Value attempt_row(std::string_view label, const controller::Attempt& attempt, do
        measured.started_at > 0 ? hundredths(measured.started_at - origin) : Value(),
        hundredths(measured.wall.count()), request.time ? number(request.time->count()) : Value(),
        measured.peak_bytes ? hundredths(static_cast<double>(*measured.peak_bytes) / bytes_per_mib) : Value(),
-       request.mem ? number(request.mem->count()) : Value(), text(attempt.job_id)});
+       request.mem ? number(request.mem->count()) : Value(), text(attempt.job_id), text(attempt.host)});
 }
 
 Value step_data(const store::StepRecord& step, std::size_t stride, double origin, store::Archive& archive) {
@@ -119,6 +119,17 @@ Value failure_data(const Failure& failure) {
                  {"logPath", text(failure.log_path)}});
 }
 
+Value workers_data(store::Archive& archive, double now) {
+  return list_of(archive.workers(now), [&](const store::WorkerRecord& worker) {
+    return object({{"name", text(worker.name)},
+                   {"job", text(worker.job_id)},
+                   {"host", text(worker.host)},
+                   {"cpus", number(worker.capacity.cpus)},
+                   {"held", hundredths(worker.cpu_seconds_held(now))},
+                   {"used", hundredths(worker.cpu_seconds_used)}});
+  });
+}
+
 Value calls_data(store::Archive& archive) {
   protocol::CallCounts latest = archive.calls();
   return list_of(archive.calls(true), [&](const auto& call) {
@@ -151,6 +162,7 @@ std::string to_html(const PageFacts& facts, store::Archive& archive) {
                                                   {"failureKinds", number(facts.failures.size())},
                                                   {"failures", list_of(failures, failure_data)},
                                                   {"calls", calls_data(archive)},
+                                                  {"workers", workers_data(archive, facts.written_at)},
                                                   {"steps", steps_data(origin, archive)}}));
   std::string page;
   std::string_view rest = frame;

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "stint/base/modes.hpp"
+#include "stint/job/run.hpp"
 #include "stint/local/executor.hpp"
 #include "stint/protocol/environment.hpp"
 #include "stint/slurm/executor.hpp"
@@ -104,7 +105,7 @@ Session::Session(protocol::Lock lock, const protocol::Layout& layout, const std:
       spool_(layout, settings.file_wait, [this](const auto& write) { write_patiently(write); }),
       program_(job::install(layout)),
       slurm_(settings, layout, folder, program_.binary, program_.batch_script),
-      local_(local::make_executor(layout, runnable(program_.binary))),
+      local_(local::make_executor(layout, runnable(program_.binary), program_.batch_script)),
       ports_{*store_, spool_,      disk_,    slurm_.executor(),
              *local_, random_bits, wall_now, [this] { lock_.verify(); }} {}
 
@@ -127,6 +128,14 @@ RunOptions Session::run_options(const workflow::Workflow& workflow, controller::
   if (std::ranges::any_of(workflow.steps, needs_gpu_here)) options.machine_gpus = local::usable_gpus();
   options.machine.gpus = static_cast<int>(options.machine_gpus.size());
   options.host = host_name();
+  if (workflow.settings.executor == "allocation") {
+    // Each worker says what its node has, so nothing here is a limit.
+    constexpr int plenty = 1'000'000'000;
+    options.machine = {plenty, Mebibytes(plenty), plenty};
+    options.machine_gpus.clear();
+    options.allocation_nodes = job::nodes_of_own_job();
+    options.host = environment_variable("SLURM_JOB_ID").value_or("");
+  }
   options.environment =
       Hasher().add(protocol::digest_of_environment()).add(program_.binary).add(workflow.folder).digest();
   options.cluster_file = layout_.root() + "/cluster.json";

@@ -209,6 +209,7 @@ std::vector<std::string> sbatch_command(const protocol::Submission& submission, 
   argv.insert(argv.end(), resources.begin(), resources.end());
   argv.insert(argv.end(),
               {options.batch_script, options.binary, options.layout.root(), submission.token.text()});
+  if (submission.is_on_each_node) argv.emplace_back("each-node");
   return argv;
 }
 

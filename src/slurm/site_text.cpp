@@ -142,6 +142,7 @@ Partition parse_partition(std::string_view line, const User& user, const SiteFac
   partition.denied_accounts = parse_names(value("DenyAccounts"));
   partition.allowed_qos = parse_names(value("AllowQos"));
   partition.denied_qos = parse_names(value("DenyQos"));
+  partition.is_exclusive = value("OverSubscribe") == "EXCLUSIVE";
   partition.needs_reservation = value("ReqResv") == "YES";
   partition.has_hidden_rules = !is_one_of(value("QoS"), {"", "N/A"}) ||
                                !is_one_of(value("AllocNodes"), {"", "ALL"}) ||

@@ -148,6 +148,50 @@ std::vector<MemoryUse> Archive::memory_use() {
   return all;
 }
 
+std::string_view WorkerRecord::state() const {
+  if (ended_at > 0) return "ended";
+  return started_at == 0 ? "queued" : tasks_held > 0 ? "running" : "idle";
+}
+
+double WorkerRecord::cpu_seconds_held(double now) const {
+  return started_at == 0 ? 0 : capacity.cpus * std::max(0.0, (ended_at > 0 ? ended_at : now) - started_at);
+}
+
+std::vector<WorkerRecord> Archive::workers(double now) {
+  std::vector<WorkerRecord> all;
+  std::map<protocol::JobKey, std::size_t> positions;
+  for (Query row = database_.query(
+           "SELECT w.*, b.step, b.pending_reason, w.job_id, w.element, b.venue, b.job_id, b.jobs "
+           "FROM workers w JOIN submissions b USING (token) WHERE b.is_parallel AND b.step != '' "
+           "AND (b.is_open OR b.submitted_at >= (SELECT started_at FROM run)) ORDER BY b.submitted_at, "
+           "w.element");
+       row.next();) {
+    all.push_back({read_worker(row), row.text().substr(controller::workers_prefix.size()), row.text()});
+    all.back().job_id = read_job_id(row);
+    positions[all.back().key] = all.size() - 1;
+  }
+  if (all.empty()) return all;
+  for (Query row = database_.query("SELECT token, element, sum(outcome IS NULL), total(coalesce(cpus, 1) * "
+                                   "iif(outcome IS NULL AND started_at > 0, max(0, ? - started_at), wall)) "
+                                   "FROM attempts GROUP BY token, element",
+                                   now);
+       row.next();) {
+    const auto found = positions.find({{row.bits()}, row.small()});
+    if (found == positions.end()) continue;
+    all[found->second].tasks_held = static_cast<std::size_t>(row.integer());
+    all[found->second].cpu_seconds_used = row.real();
+  }
+  return all;
+}
+
+std::pair<double, double> Archive::queued_and_running() {
+  Query row = database_.query(
+      "SELECT total(max(0, started_at - sent_at)), total(wall) FROM attempts "
+      "WHERE run = (SELECT number FROM run) AND job_id != '' AND started_at > 0 AND NOT shares_job");
+  row.next();
+  return {row.real(), row.real()};
+}
+
 std::vector<protocol::Token> Archive::tokens() {
   std::vector<protocol::Token> all;
   for (Query row = database_.query("SELECT token FROM submissions"); row.next();) all.push_back({row.bits()});

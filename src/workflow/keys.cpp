@@ -9,6 +9,7 @@
 #include "setting_reader.hpp"
 #include "step_reader.hpp"
 #include "stint/base/text.hpp"
+#include "worker_reader.hpp"
 
 namespace stint::workflow {
 namespace {
@@ -247,6 +248,14 @@ Rows<Step> policy_rows() {
        "More attempts, with outputs kept, after a time-out or exit status 75. It is for programs that "
        "[checkpoint](sizing.md#checkpoints).",
        {.fallback = "0"}},
+      {"priority", number_expression(&Step::priority),
+       "Where tasks must wait for room, those with a higher number [start first](workers.md#order). The "
+       "default is 0."},
+      {"workers",
+       {type::text("name"), read_workers_name},
+       "Runs many tasks side by side in a few jobs: `auto`, the name of a `[workers.NAME]` table, or `off` "
+       "for a job for each task. See [workers](workers.md).",
+       {.fallback = "off", .flag = "NAME"}},
       {"pack",
        {type::count(1, "number or `\"auto\"`"), read_pack},
        "How many [short tasks](sizing.md#short-tasks) share one job, one after the other."},
@@ -296,8 +305,9 @@ SettingRows slurm_rows() {
 SettingRows run_rows() {
   return {
       {"executor",
-       {type::one_of({"slurm", "local", "auto"}), read_executor},
-       "Where tasks run: `slurm`, `local`, or `auto` for Slurm where sbatch is on `PATH`. If Slurm is down, "
+       {type::one_of({"slurm", "local", "allocation", "auto"}), read_executor},
+       "Where tasks run: `slurm`, `local`, `allocation` for the job that stint itself runs in, or `auto` for "
+       "Slurm where sbatch is on `PATH`. If Slurm is down, "
        "stint waits for it.",
        {.fallback = "auto", .flag = "NAME"}},
       {"fail_fast",
@@ -361,6 +371,8 @@ const std::vector<Table>& tables() {
        .help = "Named expressions, which every step can use.",
        .files = Files::workflow,
        .other_keys = type::any("expression")},
+      {"workers", "The jobs in which the steps with `workers = \"NAME\"` [run side by side](workers.md).",
+       Files::any, keys_of(worker_rows()), "table of workers"},
       {"slurm", "[Settings](settings.md#slurm) for how stint deals with Slurm.", Files::any,
        keys_of(setting_rows("slurm"))},
       {"run", "[Settings](settings.md#run) for how a run behaves.", Files::any, keys_of(setting_rows("run"))},
@@ -387,6 +399,56 @@ const Rows<Step>& step_rows() {
     return rows;
   }();
   return all;
+}
+
+const Rows<WorkerTable>& worker_rows() {
+  using WorkerReader = Reader<ReadItem<WorkerTable>>;
+  const auto count = [](auto field) -> WorkerReader {
+    return {type::count(1),
+            [=](const Item& item, WorkerTable& to) { to.request.*field = item.whole_number(1); }};
+  };
+  const auto text = [](std::string Request::*field) -> WorkerReader {
+    return {type::text(), [=](const Item& item, WorkerTable& to) { to.request.*field = plain_text(item); }};
+  };
+  const auto read_mem = [](const Item& item, WorkerTable& to) {
+    to.request.mem = Mebibytes::at_least(plain_amount(item, Value::Kind::size));
+  };
+  const auto read_time = [](const Item& item, WorkerTable& to) {
+    to.request.time = minutes_at_least(Duration(plain_amount(item, Value::Kind::duration)));
+  };
+  const auto read_arguments = [](const Item& item, WorkerTable& to) {
+    for (const Item& one : item.each()) to.request.sbatch_args.push_back(plain_text(one));
+    to.sbatch_args_span = item.place();
+  };
+  const auto read_most = [](const Item& item, WorkerTable& to) { to.most = item.whole_number(1); };
+  const auto read_idle = [](const Item& item, WorkerTable& to) {
+    // As for the other waits, a plain number is seconds.
+    const auto plain =
+        item.is_table() || item.is_array() ? std::nullopt : parse_number(text_of(item.node->scalar));
+    to.idle = Duration(plain > 0 ? *plain : plain_amount(item, Value::Kind::duration));
+  };
+  static const Rows<WorkerTable> rows{
+      {"cpus", count(&Request::cpus), "CPUs on each node."},
+      {"mem", {type::quantity("size"), read_mem}, "Memory on each node."},
+      {"gpus", count(&Request::gpus), "GPUs on each node."},
+      {"gpu_type", text(&Request::gpu_type), "The type of GPU, as Slurm names it."},
+      {"nodes", count(&Request::nodes), "Nodes in each job. Each gets a worker."},
+      {"time", {type::quantity("time"), read_time}, "Each job's time limit. A plain number is minutes."},
+      {"partition", text(&Request::partition), "The partition, in place of the steps' own."},
+      {"account", text(&Request::account), "The account, in place of the steps' own."},
+      {"qos", text(&Request::qos), "The quality of service, in place of the steps' own."},
+      {"constraint", text(&Request::constraint),
+       "Features that the nodes must have, in place of the steps' own."},
+      {"sbatch_args",
+       {type::or_list(type::text()), read_arguments},
+       "More arguments for sbatch, as for a step."},
+      {"max", {type::count(1), read_most}, "The most jobs of these workers, queued or running."},
+      {"idle",
+       {type::quantity("time"), read_idle},
+       "How long a worker with no task waits for one. A plain number is seconds.",
+       {.fallback = "60s"}},
+  };
+  return rows;
 }
 
 const SettingRows& setting_rows(std::string_view table) {

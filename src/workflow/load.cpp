@@ -133,6 +133,7 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
   if (const auto* lets = findings.table(*document, document->root, "let"))
     workflow->lets = read_lets(*document, *lets, findings);
   read_steps(*workflow, *document, files, findings);
+  read_workers(*workflow, files, findings);
 
   bind_names(*workflow, findings);
   refuse_foreign_syntax(*workflow, findings);

@@ -34,6 +34,7 @@ using ReadSetting = expr::Value(const expr::Value&, Settings&);
 using SettingRows = std::vector<Row<ReadSetting>>;
 
 const Rows<Step>& step_rows();
+const Rows<WorkerTable>& worker_rows();
 /// Empty for a table that holds no settings.
 const SettingRows& setting_rows(std::string_view table);
 

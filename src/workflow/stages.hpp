@@ -12,6 +12,8 @@ namespace stint::workflow {
 void refuse_unknown_tables(const Document& document, Table::Files kind, Findings& findings);
 /// Reports unknown keys in the tables whose `files` is `kind`.
 void check_tables(const Document& document, Table::Files kind, Findings& findings);
+/// Reads `[workers]` from each file, and checks that the steps name tables that exist.
+void read_workers(Workflow& workflow, const SettingFiles& files, Findings& findings);
 
 /// `tables` has the step's own first, then the defaults from the strongest down.
 Step read_step(const std::vector<KeyTable>& tables, const Settings& settings, Findings& findings);
@@ -94,6 +96,7 @@ void for_each_expression(SomeStep& step, Visit visit) {
     if (amount) visit(*amount, Role::other, all);
   }
   for (auto& use : step.uses) visit(use.expression, Role::other, all);
+  if (step.priority) visit(*step.priority, Role::other, all);
   if (step.max_parallel) visit(*step.max_parallel, Role::step_wide, 0);
 }
 

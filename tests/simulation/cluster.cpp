@@ -110,7 +110,8 @@ void ModelCluster::enqueue(const Argv& argv, bool is_duplicate) {
                                             .size = array_size(argv)});
   array.throttle = number(slurm::after(option(argv, "--array"), '%'), array.size);
   if (const int minutes = number(option(argv, "--time"), 0)) array.time_limit = std::chrono::minutes(minutes);
-  world_.log("job {} is queued for {:.4}{}", array.id, argv.back(), is_duplicate ? ", as a duplicate" : "");
+  world_.log("job {} ({}) is queued for {:.4}{}", array.id, array.name, argv.back(),
+             is_duplicate ? ", as a duplicate" : "");
   const Duration wait = site_.queue_wait * world_.dice.fraction();
   for (int element = 0; element < array.size; ++element) {
     jobs_.push_back({&array,

@@ -307,7 +307,9 @@ TEST_CASE("the seeds reach what they are meant to") {
                                      "the replaced controller wakes",
                                      "gets a signal",
                                      "is asked to give back",
-                                     "is told to cancel"};
+                                     "is told to cancel",
+                                     "stint:workers.auto",
+                                     "stint:workers.few"};
   for (std::uint64_t seed = 1; seed <= 500 && !unseen.empty(); ++seed) {
     const std::string trace = simulate(seed, true).trace;
     std::erase_if(unseen, [&](const std::string& words) { return contains(trace, words); });

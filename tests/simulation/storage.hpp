@@ -167,7 +167,8 @@ class ModelSpool final : public protocol::Spool {
     return submission->claims.at(job.element);
   }
   void send(JobKey job, const std::vector<protocol::Order>& orders) override {
-    constexpr std::array names{"is handed", "is asked to give back", "is told to cancel", "is revoked"};
+    constexpr std::array names{"is handed", "is asked to give back", "is told to cancel", "is revoked",
+                               "is told to stay"};
     Submission* submission = find(job.token);
     for (const protocol::Order& order : submission == nullptr ? std::vector<protocol::Order>() : orders) {
       world_.controller_step("sending an order");

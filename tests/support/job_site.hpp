@@ -51,7 +51,7 @@ struct JobSite {
   std::string folder = scratch / "it's a földer %j";
   protocol::Layout layout{folder + "/.stint"};
   protocol::FileSpool spool{layout, Duration(1)};
-  protocol::WorkerSettings settings{folder, Duration(0.2)};
+  protocol::WorkerSettings settings{.folder = folder, .file_wait = Duration(0.2), .beats = true};
   std::vector<std::string> environment = protocol::task_environment();
   std::vector<protocol::Started> started;
   std::vector<protocol::Ended> ended;

@@ -69,6 +69,7 @@ struct Partition {
   /// It is not `usable`, but may take a job all the same: it is down for now, or may admit a parent account.
   bool is_last_resort = false;
   bool needs_reservation = false;
+  bool is_exclusive = false;  ///< Each job gets whole nodes.
   /// It has rules that are not read, such as a QOS's limits on all jobs together, and so may refuse a job
   /// that seems to fit.
   bool has_hidden_rules = false;

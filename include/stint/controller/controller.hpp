@@ -43,6 +43,8 @@ struct Options {
   Venue venue = Venue::scheduler;  ///< Of the steps without `local`.
   protocol::Resources machine;
   std::vector<std::string> machine_gpus;
+  int allocation_nodes =
+      0;  ///< If not zero, "this machine" is the nodes of the job that the controller runs in.
   std::string host;
   /// Of the program and the variables that workers inherit. Tasks go only to workers that have the same.
   Digest environment = 0;
@@ -97,6 +99,9 @@ class Canceller : public Activity {
   /// What went wrong, if anything.
   virtual std::string trouble() const = 0;
 };
+
+/// For `stint plan`: whether a task of a step with `workers` needs nothing that only a job of its own gives.
+bool may_use_worker(const workflow::Step& step, const Request& request);
 
 /// For `stint plan`: the request that a task would be submitted with now, if that is known.
 class Estimator {

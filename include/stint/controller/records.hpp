@@ -96,6 +96,9 @@ struct Submission : protocol::Submission {
   std::string pending_reason;
 };
 
+/// Submission::step starts with this for workers that users can see, and ends in their name.
+inline constexpr std::string_view workers_prefix = "workers.";
+
 /// What is known of the worker in one allocation. It is saved only for those in a pool.
 struct Worker {
   protocol::JobKey key;

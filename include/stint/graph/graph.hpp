@@ -149,6 +149,8 @@ class Graph {
   /// Whether the task can go on from the checkpoints of that attempt.
   std::optional<bool> can_resume(TaskIndex task, const Fingerprint& attempt);
   std::optional<Work> prepare(TaskIndex task, const Request& granted, int attempt);
+  /// The step must have a `priority`.
+  std::optional<double> priority(TaskIndex task);
   /// The step's `max_parallel`. It must have one.
   std::optional<std::int64_t> max_parallel(TaskIndex task);
   std::optional<std::int64_t> peek_max_parallel(StepIndex step);

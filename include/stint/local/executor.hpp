@@ -11,8 +11,10 @@
 namespace stint::local {
 
 /// Starts one worker at a time on this machine, as `BINARY __job ...`.
+/// A submission for each node goes through `batch_script`, and so through srun.
 /// Workers outlive the executor, and a later one adopts them by their claims.
-std::unique_ptr<protocol::Executor> make_executor(protocol::Layout layout, std::string binary);
+std::unique_ptr<protocol::Executor> make_executor(protocol::Layout layout, std::string binary,
+                                                  std::string batch_script = {});
 
 /// What this process may use, given its CPU affinity and its cgroup's limits. `most_cpus` is the site's.
 protocol::Resources this_machine(std::optional<int> most_cpus = {});

@@ -23,6 +23,8 @@ struct Submission {
   int throttle = 0;  ///< The most that may run at once; 0 for all.
   /// The script checkpoints, so it should get SIGUSR1 some time before the time limit.
   bool warn_before_timeout = false;
+  /// Each node of the one job gets a worker, whose element is the node's number.
+  bool is_on_each_node = false;
 };
 
 /// A submission that the controller still waits for.

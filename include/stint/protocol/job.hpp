@@ -118,6 +118,7 @@ struct TaskSpec {
   Resources share;
   /// It is one of many short tasks, which may share a log and are reported together.
   bool is_brief = false;
+  bool starts_steps = false;        ///< It calls srun, which needs the job's own variables.
   bool ends_with_any_rank = false;  ///< If one rank of an srun step fails, the rest are killed.
 };
 
@@ -131,6 +132,10 @@ struct WorkerSettings {
   /// With this, as many tasks run at once as fit in it. Without it, they run in turn.
   std::optional<Resources> capacity;
   std::vector<std::string> gpus;  ///< The devices that it hands out.
+  /// It also takes any more CPUs that the scheduler has granted, and its GPUs. With a `capacity` of no
+  /// memory, it takes all of that too.
+  bool uses_grant = false;
+  bool beats = false;  ///< No scheduler can vouch for it, so it keeps a heartbeat.
 };
 
 /// What the controller tells a worker after its birth.
@@ -140,6 +145,7 @@ struct Order {
     withdraw,  ///< Give the task back, unless it has started.
     cancel,    ///< Give it back, or stop it.
     revoke,    ///< Stop every task, and exit.
+    stay,      ///< Count the idle time from now.
   };
 
   Kind kind = Kind::run;

@@ -29,6 +29,19 @@ struct MemoryUse {
   std::int64_t largest_peak = 0;
 };
 
+/// A worker of the latest run that users can see.
+struct WorkerRecord : controller::Worker {
+  std::string name;
+  std::string pending_reason;
+  std::size_t tasks_held = 0;
+  double cpu_seconds_used = 0;  ///< Those that its tasks asked for, while they ran.
+
+  /// `queued`, `running`, `idle` or `ended`.
+  std::string_view state() const;
+  /// From its start to its end, or to `now`. Idle time counts.
+  double cpu_seconds_held(double now) const;
+};
+
 /// What the commands that only look ask of a store.
 class Archive {
  public:
@@ -47,6 +60,9 @@ class Archive {
   /// Those of the latest run, or of all. sbatch, squeue and sacct are always there.
   protocol::CallCounts calls(bool of_all_runs = false);
   std::vector<MemoryUse> memory_use();
+  std::vector<WorkerRecord> workers(double now);
+  /// The seconds that the latest run's jobs for single tasks spent in the queue, and running.
+  std::pair<double, double> queued_and_running();
   /// The submissions whose logs some attempt refers to.
   std::vector<protocol::Token> tokens();
 

@@ -141,6 +141,7 @@ struct Step {
   std::vector<expr::Template> choices = decltype(choices)(choice_keys().size());
   std::vector<expr::Template> sbatch_args;
   std::optional<expr::Node> max_parallel;
+  std::optional<expr::Node> priority;
   std::vector<Let> uses;
 
   int retries = 0;
@@ -149,6 +150,8 @@ struct Step {
   int pack = 1;
   bool reuse = false;
   bool local = false;
+  std::string workers;  ///< The name of its WorkerTable. Empty for a job for each task.
+  Span workers_span;
 
   std::vector<Dependency> dependencies;
   bool has_temp = false;
@@ -159,6 +162,19 @@ struct Step {
   const expr::Template& choice(std::string_view key) const;
   /// The fields that later steps see without reading a result.
   std::vector<std::string> own_fields() const;
+};
+
+/// `[workers.NAME]`.
+struct WorkerTable {
+  static constexpr std::string_view automatic = "auto";
+
+  Request request;  ///< For each allocation. What is unset is chosen from the work and the site's nodes.
+  Span sbatch_args_span;
+  std::optional<int> most;
+  Duration idle{0};
+
+  /// Why one worker could never hold a task with this request. Empty if it could.
+  std::string why_too_large(const Request& task) const;
 };
 
 /// `--set` or `--params`, as given, so that an unfinished run can resume with it.
@@ -183,7 +199,8 @@ struct Workflow {
   expr::Value params;
   std::vector<Let> lets;
   std::vector<Step> steps;
-  std::vector<StepIndex> order;  ///< Each step after those that it names.
+  std::vector<StepIndex> order;                             ///< Each step after those that it names.
+  std::map<std::string, WorkerTable, std::less<>> workers;  ///< `auto` is always there.
   std::vector<Reference> references;
   std::vector<Diagnostic> warnings;
 

@@ -90,6 +90,27 @@ TEST_CASE_FIXTURE(Run, "short tasks are sent ahead, and taken back for a worker 
   CHECK(tasks_sent(fast).back() == tasks_sent(slow).back());
 }
 
+TEST_CASE_FIXTURE(Run,
+                  "a worker is asked for once, large enough for each waiting task and for the step to come") {
+  scheduler.machines = {.partitions = {{.name = "main", .is_default = true}},
+                        .nodes = {{"n1", 16, Mebibytes(200'000), {}, {}, {0}}}};
+  start(
+      "[defaults]\nworkers = 'auto'\ntime = 10\n[workers.auto]\nmax = 1\n"
+      "[steps.a]\nforeach = 'g in [1, 100]'\nmem = 'g * 1G'\nrun = 'true'\n"
+      "[steps.b]\nforeach = 'i in range(3)'\nafter = 'a'\ncpus = 2\nmem = 100\nrun = 'true'");
+  turn(Duration(10));
+  REQUIRE(scheduler.submitted.size() == 1);
+  CHECK(scheduler.submitted[0].request.cpus == 6);
+  CHECK(scheduler.submitted[0].request.mem > Mebibytes(102'400));
+  CHECK(scheduler.cancelled.empty());
+}
+
+TEST_CASE_FIXTURE(Run, "tasks fail if the limits leave no room for any worker of their table") {
+  start("[limits]\ncpus = 4\n[workers.w]\nnodes = 2\n[steps.a]\nworkers = 'w'\ncpus = 4\nrun = 'true'");
+  CHECK(scheduler.submitted.empty());
+  CHECK(controller->is_finished());
+}
+
 TEST_CASE_FIXTURE(Run, "one worker serves this machine, and steps that wait for a pool go in turn") {
   options.venue = Venue::machine;
   start(

@@ -113,7 +113,7 @@ TEST_CASE("tasks share a pool only if they differ in nothing but amounts") {
   const auto pool_with = [&](auto change, Digest environment = 1) {
     Request request = usual;
     change(request);
-    return route_of({.reuse = true}, request, false, {}, {.environment = environment}).pool;
+    return route_of({.reuse = true}, request, {}, {.environment = environment}).pool;
   };
   const Digest pool = pool_with([](Request&) {});
   CHECK(pool_with([](Request& request) { request.mem = Mebibytes(900); }) == pool);
@@ -121,9 +121,10 @@ TEST_CASE("tasks share a pool only if they differ in nothing but amounts") {
   CHECK(pool_with([](Request& request) { request.partition = "long"; }) != pool);
   CHECK(pool_with([](Request& request) { request.account = "other"; }) != pool);
   CHECK(pool_with([](Request&) {}, 2) != pool);
-  CHECK(route_of({.reuse = true}, usual, true, {}, {}).kind == Route::Kind::own_job);
-  CHECK(route_of({.pack = workflow::Step::automatic_pack}, usual, false, {}, {.run_once = true}).needs_job());
-  CHECK(route_of({.pack = workflow::Step::automatic_pack}, usual, false, usual.time, {}).needs_job());
+  CHECK(route_of({.reuse = true}, usual, {.lacked_memory = true}, {}).kind == Route::Kind::own_job);
+  CHECK(route_of({.pack = workflow::Step::automatic_pack}, usual, {}, {.run_once = true}).needs_job());
+  CHECK(
+      route_of({.pack = workflow::Step::automatic_pack}, usual, {.longest_job = usual.time}, {}).needs_job());
 }
 
 TEST_CASE("three failed starts in a row are a verdict on their origin alone") {
