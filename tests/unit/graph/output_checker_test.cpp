@@ -16,7 +16,7 @@ struct Made : Project {
 
   /// An attempt of a later task that used the folder, this long ago.
   void visit(std::optional<Outcome> outcome, double seconds_ago = 0) {
-    history->put_batch({.token = {1}});
+    history->put_worker({.key = {{1}}});
     controller::Attempt attempt{.task = "use", .job = {{1}}, .visited_folders = {"out"}};
     history->add_attempt(attempt);
     attempt.outcome = outcome;

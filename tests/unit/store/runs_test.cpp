@@ -58,9 +58,10 @@ TEST_CASE_FIXTURE(Running, "what could not be committed is lost in a crash, and 
 }
 
 TEST_CASE_FIXTURE(Running, "changed limits and cancellations end with the run") {
-  store->put_limit("jobs", 3);
+  const LimitId jobs{.kind = LimitId::Kind::jobs};
+  store->put_limit(jobs, 3);
   store->put_cancellation({.selectors = {"b", "a"}});
-  CHECK(store->changed_limits() == workflow::Limits{{"jobs", 3}});
+  CHECK(store->changed_limits() == std::map<LimitId, std::int64_t>{{jobs, 3}});
   CHECK(store->cancellation().value().selectors == Texts{"a", "b"});
   store->put_cancellation({});
   CHECK(store->cancellation().value().selectors.empty());
