@@ -53,6 +53,7 @@ class OutputChecker {
   Usable usable(const std::string& output, std::string_view key);
   /// Why an output must not be used, as of the last `check`. Null if it may be.
   const Condition* damage_of(const std::string& key) const;
+  bool knows_damage() const { return !damaged_.empty(); }
   /// Call it when an output is about to be made again, or is gone.
   void forget(const std::string& key);
   /// Checks the folders that tasks have used. The times of those uses are forgotten afterwards.

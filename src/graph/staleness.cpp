@@ -181,7 +181,12 @@ Digest Staleness::compare_outputs(TaskIndex task, const Outline& now, const Comp
     }
     marks += stamp ? stamp->marks() : 0;
   }
-  if (marks == before.output_marks) return marks;
+  if (marks == before.output_marks) {
+    // A report that came late may have changed the record since an earlier look.
+    for (std::size_t i = 0; output_checker_.knows_damage() && i < now.outputs.size(); ++i)
+      output_checker_.forget(project_.key_of(now.outputs[i].path));
+    return marks;
+  }
 
   bool is_settled = true;
   for (std::size_t i = 0; i < stamps.size() && !verdict.reason; ++i) {
