@@ -84,6 +84,14 @@ bool leads_to_other_nodes(const Processes& tree, const ProcessStatus& process) {
   return (is_srun(process) || process.name == "ssh") && parent != nullptr && is_mpi_launcher(*parent);
 }
 
+/// Read in one go, since a process that has just ended shows no variables at all.
+bool is_in_step_of_many_nodes(const ProcessStatus& process) {
+  const std::string variables = read_pseudo_file(fmt::format("/proc/{}/environ", process.pid));
+  return std::ranges::any_of(split(variables, '\0'), [](std::string_view variable) {
+    return variable.starts_with("SLURM_STEP_NUM_NODES=") && variable != "SLURM_STEP_NUM_NODES=1";
+  });
+}
+
 /// A task's processes on this node, by the part that they play.
 struct Roles {
   Roles(const Processes& tree, const Processes& steps) {
@@ -97,7 +105,7 @@ struct Roles {
       }
     }
     for (const ProcessStatus& process : without_container_parts(steps)) {
-      spans_nodes |= !has_variable(process.pid, "SLURM_STEP_NUM_NODES=1");
+      spans_nodes |= is_in_step_of_many_nodes(process);
       if (!is_launcher(process)) ranks.push_back(process);
     }
   }

@@ -167,7 +167,7 @@ def test_completion_offers_commands_flags_files_and_steps(local, shell):
         "stint run --force ": steps,
         "stint run --set a=1 --detach ": steps,
         "stint run --jobs ": set(),
-        "stint run --executor ": {"slurm", "local", "auto"},
+        "stint run --executor ": {"slurm", "local", "auto", "allocation"},
         "stint graph --format ": {"dot", "mermaid"},
         "stint report -o ot": {"other.toml"},
         "stint run --params ot": {"other.toml"},
