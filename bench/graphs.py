@@ -93,7 +93,7 @@ def timed_run(stint: str, tasks: dict[str, Task], folder: Path, cpus: int) -> st
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stint", required=True, type=os.path.abspath)
+    parser.add_argument("--stint", required=True, type=lambda path: str(Path(path).absolute()))
     parser.add_argument("graphs", nargs="+", type=Path)
     arguments = parser.parse_args()
     for path in arguments.graphs:
