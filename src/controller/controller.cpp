@@ -91,8 +91,9 @@ class GraphController final : public Controller {
       again = again || (!is_stopping_ && placement_.place(now));
     }
     if (is_stopping_ || has_no_work()) dismiss_idle_workers();
-    if (is_finished()) graph_.fail_deadlocked();
-    if (is_finished() || must_commit_ || tracker_.submissions().has_unsent() ||
+    // Before the last workers have gone, since the run can end with no further turn.
+    if (has_no_work()) graph_.fail_deadlocked();
+    if (has_no_work() || must_commit_ || tracker_.submissions().has_unsent() ||
         now - committed_at_ >= commit_interval)
       commit(now);
     return is_eventful;

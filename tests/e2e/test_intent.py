@@ -156,6 +156,20 @@ def test_max_failures_does_not_excuse_a_step_that_no_task_can_run(local):
     assert local.rerun() == ["1"]
 
 
+def test_max_failures_does_not_excuse_a_mistake_that_shows_only_after_other_tasks(local):
+    local.workflow("""
+        [steps.split]
+        foreach = "sample in ['a', 'b']"
+        run = "echo 'chunks=[1, 2]' > {{ task.result }}"
+        [steps.align]
+        foreach = ["sample in ['a', 'b']", "chunk in split.chunsk"]
+        max_failures = 5
+        run = "true"
+    """)
+    local.run(status=1).mentions("chunsk")
+    assert local.status()["state"] == "failed"
+
+
 def test_a_mistake_is_foreseen_in_a_loop_that_waits_with_after(local):
     local.write("samples.csv", SHEET)
     local.workflow("""
