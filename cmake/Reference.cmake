@@ -29,4 +29,4 @@ add_dependencies(stint reference)
 # The pages in docs/ are read in the repository too, so they hold their tables. This brings those up to date.
 add_custom_target(manual WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/docs
                   COMMAND write_reference workflow.md workflow.md COMMAND write_reference settings.md settings.md
-                  COMMAND write_reference workers.md workers.md)
+                  COMMAND write_reference workers.md workers.md COMMAND write_reference parts.md parts.md)

@@ -33,10 +33,17 @@ out or empty, the site's default holds.
 
 ; generated: keys steps
 
-The script is run by *bash -euo pipefail* in the workflow's folder. A value in
+The script is run by *bash -euo pipefail* in the project's folder. A value in
 *{{ }}* reaches the program byte for byte. *#SBATCH* lines, a *#!* line for
 another language and *{name}* in single braces are errors, since they would have
 no effect.
+
+# PARTS
+
+The keys of a *[use.NAME]* table. The part's steps are *NAME.STEP*, and it sees
+only its parameters. *here(PATH)* starts from the file that says it.
+
+; generated: keys use
 
 # SETTINGS
 
@@ -93,7 +100,7 @@ Sizes take *B*, *K*, *M*, *G* or *T*, in powers of 1024. Durations take *s*,
 
 Other functions include *min*, *max*, *sum*, *mean*, *len*, *ceil*, *floor*,
 *round*, *clamp*, *range*, *unique*, *sorted*, *join*, *str*, *int*, *isfinite*,
-*basename*, *dirname*, *stem*, *glob*, *size*, *exists*, *read*,
+*basename*, *dirname*, *stem*, *here*, *glob*, *size*, *exists*, *read*,
 *json\_file*, *list\_file* and *raw*.
 
 # RERUNS

@@ -24,12 +24,14 @@ std::vector<Command> all_commands() {
 }
 
 std::vector<Option> global_options() {
-  return {{"--file", "-f", "FILE", "The workflow file (default stint.toml)"},
-          {"--directory", "-C", "DIR", "Change to this folder first"},
-          {"--state-dir", "", "DIR", "Where state is kept (default .stint beside the workflow)"},
-          {"--config", "", "FILE", "A configuration file, which outranks the user's and the site's"},
-          {"--quiet", "-q", "", "Print only failures and errors"},
-          {"--verbose", "-v", "", "Print more"}};
+  return {
+      {"--file", "-f", "FILE", "The workflow file (default stint.toml)"},
+      {"--directory", "-C", "DIR", "Change to this folder first"},
+      {"--workdir", "", "DIR", "The project's folder, for relative paths and state (default the workflow's)"},
+      {"--state-dir", "", "DIR", "Where state is kept (default .stint in the project's folder)"},
+      {"--config", "", "FILE", "A configuration file, which outranks the user's and the site's"},
+      {"--quiet", "-q", "", "Print only failures and errors"},
+      {"--verbose", "-v", "", "Print more"}};
 }
 
 std::vector<Option> options_of(const Command& command) {

@@ -7,6 +7,7 @@
 #include "command.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
+#include "stint/workflow/workflow.hpp"
 
 namespace stint::cli {
 namespace {
@@ -34,7 +35,7 @@ class TypedLine {
     } else if (command_->name == "limit") {
       if (arguments_ == 0) candidates = limits();
     } else if (contains(command_->positional.placeholder, "TASK")) {
-      candidates = names_in("steps", "step");
+      candidates = steps();
     } else if (!command_->positional.placeholder.empty()) {
       return "files\n";
     }
@@ -94,8 +95,7 @@ class TypedLine {
   }
 
   std::string complete_value(const Option& option, std::string_view word) const {
-    if (option.placeholder == "TASK" || (awaited_ && may_mean_follow(option)))
-      return offer(names_in("steps", "step"), word);
+    if (option.placeholder == "TASK" || (awaited_ && may_mean_follow(option))) return offer(steps(), word);
     if (option.placeholder == "FILE") return "files\n";
     if (option.placeholder == "DIR") return "folders\n";
     Candidates candidates;
@@ -104,7 +104,7 @@ class TypedLine {
   }
 
   Candidates limits() const {
-    Candidates candidates = names_in("steps", "step");
+    Candidates candidates = steps();
     for (const workflow::Key& key : workflow::table_named("limits").keys)
       candidates.emplace_back(key.name, "limit");
     for (const auto& pool : names_in("limits", "pool")) {
@@ -113,13 +113,28 @@ class TypedLine {
     return candidates;
   }
 
+  std::string workflow_path() const { return join_path(values_.at("--directory"), values_.at("--file")); }
+
+  /// The steps, and the parts that hold some.
+  Candidates steps() const {
+    Candidates names = names_in("use", "part");
+    try {
+      for (std::string& name : workflow::step_names_in(workflow_path())) {
+        if (shell_quote(name) == name) names.emplace_back(std::move(name), "step");
+      }
+    } catch (const Error&) {
+      // A message would garble the line that is being typed.
+    }
+    return names;
+  }
+
   /// The keys of a table in the workflow file, which need only be TOML. Those that a shell would have to
   /// quote are left out.
   Candidates names_in(std::string_view table, const char* description) const {
     Candidates names;
     try {
       workflow::Sources sources;
-      const auto* document = sources.add_file(join_path(values_.at("--directory"), values_.at("--file")));
+      const auto* document = sources.add_file(workflow_path());
       const data::TomlNode* node = document == nullptr ? nullptr : document->root.find(table);
       if (node == nullptr) return names;
       for (const data::TomlNode& child : node->children) {

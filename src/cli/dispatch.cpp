@@ -155,7 +155,7 @@ int parse_and_run(int argc, char** argv) {
   std::vector<std::string> arguments;
   for (std::size_t i = 0; i < commands.size(); ++i) {
     CLI::App* subcommand = app.add_subcommand(commands[i].name, commands[i].summary);
-    subcommand->footer("Also takes -f, -C, --state-dir, --config, -q and -v; see `stint --help`.");
+    subcommand->footer("Also takes -f, -C, --workdir, --state-dir, --config, -q and -v; see `stint --help`.");
     declare(*subcommand, options_of(commands[i]), declared[i]);
     const Positional& positional = commands[i].positional;
     if (!positional.placeholder.empty())

@@ -18,14 +18,21 @@
 namespace stint::cli {
 namespace {
 
-std::string state_root(const Invocation& invocation, std::string_view workflow_path) {
+std::string state_root(const Invocation& invocation, std::string_view workflow_path,
+                       std::string_view folder) {
   std::string_view name = name_of(workflow_path);
   if (name.ends_with(".toml") && name.size() > 5) name.remove_suffix(5);
   const std::string given = invocation.has("--state-dir")
                                 ? invocation.value("--state-dir")
                                 : environment_variable("STINT_STATE_DIR").value_or("");
-  return join_path(given.empty() ? join_path(parent_of(workflow_path), ".stint") : absolute_path(given),
-                   name);
+  return join_path(given.empty() ? join_path(folder, ".stint") : absolute_path(given), name);
+}
+
+/// Whether there is something at `theirs`, and it is not `ours`.
+bool is_another(const std::string& theirs, const std::string& ours) {
+  std::error_code ignored;
+  return !theirs.empty() && theirs != ours && try_stamp_of(theirs) &&
+         !std::filesystem::equivalent(theirs, ours, ignored);
 }
 
 }  // namespace
@@ -33,10 +40,30 @@ std::string state_root(const Invocation& invocation, std::string_view workflow_p
 Project::Project(const Invocation& invocation)
     : invocation_(invocation),
       path_(absolute_path(invocation.has("--file") ? invocation.value("--file") : "stint.toml")),
-      layout_(state_root(invocation, path_)) {
+      folder_(invocation.has("--workdir") ? absolute_path(invocation.value("--workdir"))
+                                          : std::string(parent_of(path_))),
+      layout_(state_root(invocation, path_, folder_)) {
+  // An unset variable in a script must not send the results to the current folder.
+  if (invocation.has("--workdir") && invocation.value("--workdir").empty())
+    throw Error("`--workdir` is empty");
+  if (const auto found = stamp_of(folder_); found && !found->is_folder && invocation.has("--workdir"))
+    throw Error(
+        fmt::format("`--workdir` needs a folder, but `{}` is a file", printable(display_path(folder_))),
+        "name a workflow file with `-f FILE`");
+  if (!invocation.has("--file") && !stamp_of(path_)) recall_workflow_file();
   if (stamp_of(path_).value_or(FileStamp()).is_folder) {
     throw Error(fmt::format("`{}` is a folder, and not a workflow file", display_path(path_)),
                 "name a folder with `-C DIR`");
+  }
+}
+
+void Project::recall_workflow_file() {
+  try {
+    const auto state = is_within(layout_.root(), folder_) ? store::Store::open_snapshot(layout_) : nullptr;
+    const store::Run last = state ? state->run() : store::Run();
+    if (!last.workflow.empty() && last.folder != parent_of(last.workflow)) path_ = last.workflow;
+  } catch (const Error&) {
+    // The commands that need the state say what is wrong with it.
   }
 }
 
@@ -44,6 +71,7 @@ std::string Project::command_line(std::string_view name) const {
   std::string line = "stint";
   for (const auto& [flag, written] : {std::pair{"--directory", "-C"},
                                       {"--file", "-f"},
+                                      {"--workdir", "--workdir"},
                                       {"--state-dir", "--state-dir"},
                                       {"--config", "--config"}}) {
     if (invocation_.has(flag)) line += fmt::format(" {} {}", written, shell_quote(invocation_.value(flag)));
@@ -71,21 +99,18 @@ std::unique_ptr<store::Store> Project::require_snapshot() const {
               fmt::format("start it with `{}`", command_line("run")));
 }
 
-bool Project::belongs_to_another_workflow(const store::Run& last) const {
-  std::error_code ignored;
-  return !last.workflow.empty() && last.workflow != path_ && try_stamp_of(last.workflow) &&
-         !std::filesystem::equivalent(last.workflow, path_, ignored);
+bool Project::belongs_to_another_folder(const store::Run& last) const {
+  return is_another(last.folder, folder_) && try_stamp_of(last.workflow);
 }
 
 void Project::separate_if_copied(store::Store& store) const {
   const store::Run last = store.run();
-  if (!belongs_to_another_workflow(last) || !is_within(layout_.root(), folder()) ||
+  if (!belongs_to_another_folder(last) || !is_within(layout_.root(), folder()) ||
       name_of(last.workflow) != name_of(path_))
     return;
-  store.separate_from_original(path_, [&](std::string_view place) {
+  store.separate_from_original(path_, folder_, [&](std::string_view place) {
     std::error_code ignored;
-    return std::filesystem::equivalent(join_path(folder(), place), join_path(parent_of(last.workflow), place),
-                                       ignored);
+    return std::filesystem::equivalent(join_path(folder(), place), join_path(last.folder, place), ignored);
   });
 }
 
@@ -96,7 +121,10 @@ std::unique_ptr<store::Store> Project::snapshot() const {
 }
 
 workflow::LoadOptions Project::load_options() const {
-  return {.path = path_, .config_file = invocation_.value("--config"), .flags = invocation_.settings};
+  return {.path = path_,
+          .folder = folder_,
+          .config_file = invocation_.value("--config"),
+          .flags = invocation_.settings};
 }
 
 std::unique_ptr<const workflow::Workflow> Project::load(const Parameters& parameters) const {
@@ -141,7 +169,7 @@ workflow::Settings Project::settings_despite_mistakes() const {
 }
 
 graph::Options Project::graph_options(store::Store* store) const {
-  const std::string first = store == nullptr ? "" : store->run().first_workflow;
+  const std::string first = store == nullptr ? "" : store->run().first_folder;
   const protocol::Resources machine = local::this_machine();
   return {.layout = layout_,
           .targets = invocation_.arguments,
@@ -149,7 +177,7 @@ graph::Options Project::graph_options(store::Store* store) const {
           .accept = invocation_.values("--accept"),
           .machine = {{"cpus", machine.cpus}, {"mem", machine.mem.count()}},
           .run_command = command_line("run"),
-          .first_folder = first.empty() || parent_of(first) == folder() ? "" : std::string(parent_of(first)),
+          .first_folder = first == folder_ ? "" : first,
           .is_continued = invocation_.has("--continue") || invocation_.has("--once"),
           .refuse_argument = slurm::refuse_sbatch_argument};
 }
@@ -169,10 +197,11 @@ std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& 
   if (!session) return session;
   separate_if_copied(session->store());
   // A folder of state that several projects share would mix up their tasks and files.
-  if (const store::Run last = session->store().run(); belongs_to_another_workflow(last)) {
-    throw Error(
-        fmt::format("the state folder `{}` belongs to `{}`", display_path(layout_.root()), last.workflow),
-        "give this workflow another `--state-dir`");
+  if (const store::Run last = session->store().run();
+      is_another(last.workflow, path_) || belongs_to_another_folder(last)) {
+    throw Error(fmt::format("the state folder `{}` belongs to `{}`", display_path(layout_.root()),
+                            is_another(last.workflow, path_) ? last.workflow : last.folder),
+                "give this workflow another `--state-dir`");
   }
   return session;
 }

@@ -16,7 +16,8 @@ class Project {
   explicit Project(const Invocation& invocation);
 
   const std::string& workflow_path() const { return path_; }
-  std::string folder() const { return std::string(parent_of(path_)); }
+  /// `--workdir`, or else the workflow file's folder.
+  const std::string& folder() const { return folder_; }
   const protocol::Layout& layout() const { return layout_; }
   /// `stint NAME`, with the flags that lead back to this project.
   std::string command_line(std::string_view name) const;
@@ -55,8 +56,10 @@ class Project {
 
  private:
   workflow::LoadOptions load_options() const;
-  /// Whether the state is another workflow file's, which is still there.
-  bool belongs_to_another_workflow(const store::Run& last) const;
+  /// In a project that was run with `--workdir`, commands need not name the workflow file again.
+  void recall_workflow_file();
+  /// Whether the state is another project's, which is still there.
+  bool belongs_to_another_folder(const store::Run& last) const;
   /// If the project has been copied with its state, forgets the jobs and files that belong to the original.
   void separate_if_copied(store::Store& store) const;
   /// Empty unless some task is known to make this file.
@@ -64,6 +67,7 @@ class Project {
 
   const Invocation& invocation_;
   std::string path_;
+  std::string folder_;
   protocol::Layout layout_;
 };
 

@@ -87,6 +87,7 @@ class RunCommand {
 
   int run() {
     greeting_ = first_line(project_, workflow_->settings);
+    make_folders(project_.folder());
     restrict_state();
     if (invocation_.has("--detach")) {
       if (const auto status = detacher_.fork()) return *status;
@@ -146,6 +147,7 @@ class RunCommand {
                          .workflow = project_.workflow_path(),
                          .overrides = parameters_.overrides(),
                          .left_out = parameters_.left_out(),
+                         .folder = project_.folder(),
                          .tools = inherited_tools()},
                         goes_on);
 
@@ -181,7 +183,7 @@ class RunCommand {
   }
 
   void restrict_state() {
-    std::vector<std::string> files;
+    std::vector<std::string> files = workflow_->files;
     for (const workflow::Override& given : parameters_.overrides()) {
       if (!given.file.empty())
         files.push_back(given.path.empty() ? given.file : join_path(project_.folder(), given.path));

@@ -163,8 +163,8 @@ class Grammar {
         target = make(Kind::field, in_.since(begin), std::move(target));
         target.name = field.text;
       } else if (in_.accept("[")) {
-        target = target.kind == Kind::name && at_selector() ? selector(std::move(target))
-                                                            : subscript(std::move(target));
+        auto step = dotted_name(target);
+        target = step && at_selector() ? selector(std::move(*step)) : subscript(std::move(target));
         in_.expect("]");
         target.span = in_.since(begin);
       } else {
@@ -213,9 +213,9 @@ class Grammar {
     }
   }
 
-  Node selector(Node step) {
+  Node selector(std::string name) {
     const std::string hint = "a selector is written `step[variable = value, ...]`";
-    step.kind = Kind::select;
+    Node step{.kind = Kind::select, .name = std::move(name)};
     while (!in_.at("]")) {
       step.keys.push_back(selector_key(hint));
       in_.expect("=", hint);
@@ -342,6 +342,13 @@ class Grammar {
 }  // namespace
 
 Node literal(Value value, Span span) { return {.span = span, .value = std::move(value)}; }
+
+std::optional<std::string> dotted_name(const Node& node) {
+  if (node.kind == Kind::name) return node.name;
+  auto name = node.kind == Kind::field ? dotted_name(node.children[0]) : std::nullopt;
+  if (name) (*name += '.') += node.name;
+  return name;
+}
 
 bool is_keyword(std::string_view word) {
   static constexpr std::array<std::string_view, 11> keywords{"and", "or",   "not",   "in",   "if",   "else",

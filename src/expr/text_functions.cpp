@@ -60,6 +60,11 @@ Value stem(std::string_view path) {
   return Value::text(std::string(dot == 0 ? name : name.substr(0, dot)));
 }
 
+Value here(const Arguments& args) {
+  const std::string folder = scalar_text(args.call().value).value_or(".");
+  return Value::text(args.size() == 0 ? folder : join_path(folder, args.text(0)));
+}
+
 Value pad(const Arguments& args) {
   const double width = args.number(1);
   if (!(width >= 0 && width <= 100)) args.refuse(1, "a width from 0 to 100");
@@ -100,6 +105,7 @@ std::vector<Function> text_functions() {
       Function{"basename", 1, 1, [](A a) { return each_text(a, base_name); }},
       Function{"dirname", 1, 1, [](A a) { return each_text(a, folder_name); }},
       Function{"stem", 1, 1, [](A a) { return each_text(a, stem); }},
+      Function{"here", 0, 1, here},
       Function{"raw", 1, 1, [](A a) { return each_text(a, Value::raw); }},
   };
 }

@@ -85,6 +85,11 @@ class Prober {
         attempt([&] { is_skipped = step.when && !expr::evaluate_truth(*step.when, plain); });
     // If `when` is not known yet, it may be there to guard against the very mistake that would be found.
     if (is_skipped || !knows_condition) return;
+    for (const workflow::Let& requirement : step.requirements) {
+      bool is_met = true;
+      attempt([&] { is_met = expr::evaluate_truth(requirement.expression, plain); });
+      if (!is_met) return;  // That fails the task in its turn, and may guard against a mistake too.
+    }
 
     Guesser guesser;
     ResourceNeeds ask;
@@ -228,6 +233,20 @@ void Checker::check_constants() {
           .probe(root);
   }
   trace_ = {};
+  findings.stop_on_errors();
+}
+
+void Checker::check_requirements() {
+  workflow::Findings findings(workflow_.sources);
+  Prober prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, findings);
+  for (const workflow::Let& requirement : workflow_.requirements) {
+    const std::size_t reported = findings.reported();
+    if (!prober.attempt([&] { evaluator_.require(nobody, requirement); }) &&
+        findings.reported() == reported) {
+      findings.error(requirement.expression.span, "this cannot be known before the run starts",
+                     "a condition on `cluster` belongs in the `require` of a step");
+    }
+  }
   findings.stop_on_errors();
 }
 

@@ -25,6 +25,8 @@ class Checker {
 
   /// Throws DiagnosticError for mistakes in expressions that need no task to be evaluated.
   void check_constants();
+  /// Throws DiagnosticError unless each of Workflow::requirements holds.
+  void check_requirements();
   /// Evaluates all that can be for every task, and throws DiagnosticError for whatever fails.
   void check_every_task();
   /// A mistake that will fail this task if it has to run, whatever the tasks before it do.

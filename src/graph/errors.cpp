@@ -9,7 +9,7 @@ namespace stint::graph {
 expr::Value no_such_file(const std::string& path) {
   return expr::Value::missing(
       fmt::format("there is no file `{}`", printable(path)),
-      "paths start from the workflow's folder; if a step makes it, name that step here or in `after`");
+      "paths start from the project's folder; if a step makes it, name that step here or in `after`");
 }
 
 std::string hint_to_wait_for(std::string_view step) {

@@ -18,6 +18,11 @@ struct Clash : expr::ExprError {
   using ExprError::ExprError;
 };
 
+/// A condition of `require` is false.
+struct Unmet : expr::ExprError {
+  using ExprError::ExprError;
+};
+
 /// A missing value that says that the file does not exist.
 expr::Value no_such_file(const std::string& path);
 /// The hint for a task that uses an output of this step without naming the step.

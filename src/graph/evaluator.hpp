@@ -24,6 +24,8 @@ class Evaluator {
             FileFunctions& file_functions);
 
   bool holds_condition(TaskIndex task);
+  /// Throws Unmet if the condition is false. The task is `nobody` for one of Workflow::requirements.
+  void require(TaskIndex task, const workflow::Let& requirement);
   /// Has the task wait for the tasks that it names. Returns the sum of the versions that cause a rerun.
   Digest await_upstream(TaskIndex task);
   std::vector<DeclaredPath> inputs_of(TaskIndex task);

@@ -67,6 +67,8 @@ void Examiner::await_dependencies(TaskIndex task) {
     claims_.claim(task);
     const Digest upstream = evaluator_.await_upstream(task);
     if (self.pending > 0) return;
+    for (const workflow::Let& requirement : tasks_.step_of(task).requirements)
+      evaluator_.require(task, requirement);
     if (!tasks_.step_of(task).run) return outcomes_.finish(task, upstream);
   }
   to_decide_.push_back(task);

@@ -61,7 +61,7 @@ Value GlobFunction::call(TaskIndex user, const expr::Arguments& arguments) {
   if (matches.empty() && is_fixed_loop) {
     problems_.warn(workflow_.sources.diagnose(arguments.call().span,
                                               fmt::format("no file matches {}", expr::describe(arguments[0])),
-                                              "patterns start from the workflow's folder"));
+                                              "patterns start from the project's folder"));
   }
   return Value::list(std::move(matches));
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "parts.hpp"
@@ -33,11 +34,15 @@ Graph::Graph(const workflow::Workflow& workflow, Files& files, History& history,
     : parts_(std::make_unique<Parts>(workflow, files, history, std::move(options))) {
   for (const std::string& selector : unmatched_selectors()) {
     const std::string_view name = step_of(selector);
-    if (workflow.find_step(name)) continue;
+    const auto is_selected = [&](const workflow::Step& step) { return selects(selector, step.name); };
+    if (workflow.find_step(name) || std::ranges::any_of(workflow.steps, is_selected)) continue;
     throw Error(
         fmt::format("there is no step `{}`", printable(name.empty() ? std::string_view(selector) : name)),
         hint_for_selector(*parts_, selector, suggest(name, workflow.step_names(), "the steps are")));
   }
+  // In a copy, since this graph must not look at files until it knows which of them its tasks make.
+  if (!workflow.requirements.empty())
+    std::make_unique<Parts>(workflow, files, history, parts_->options)->checker.check_requirements();
   parts_->checker.check_constants();
 }
 

@@ -53,7 +53,9 @@ std::string normal_selector(std::string_view typed) {
 }
 
 bool selects(std::string_view selector, std::string_view id) {
-  return id.starts_with(selector) && (id.size() == selector.size() || id[selector.size()] == '/');
+  if (!id.starts_with(selector)) return false;
+  return id.size() == selector.size() || id[selector.size()] == '/' ||
+         (id[selector.size()] == '.' && selector.size() < step_of(id).size());
 }
 
 bool selects_any(const std::vector<std::string>& selectors, std::string_view id) {

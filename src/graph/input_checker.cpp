@@ -72,7 +72,7 @@ void InputChecker::check(TaskIndex task, const std::vector<UsedPath>& paths) {
     if (path.role != UsedPath::Role::declared || exists(path)) continue;
     throw ExprError(path.span, fmt::format("the input `{}` does not exist", printable(path.key)),
                     contains(path.key, "*") ? "for a pattern, write `{{ glob('...') }}`"
-                                            : "paths start from the workflow's folder; if a step makes it, "
+                                            : "paths start from the project's folder; if a step makes it, "
                                               "name that step here or in `after`");
   }
 }

@@ -72,10 +72,10 @@ void Outcomes::fail_on(TaskIndex task, const expr::ExprError& error) {
     for (const TaskIndex writer : trace_.results_absent) results_.blame_absent(writer);
   }
   Diagnostic diagnostic = workflow_.sources.diagnose(error.span, error.what(), error.hint());
-  diagnostic.notes = notes_from(error);
-  fail_with(task,
-            {.cause = error.what(), .is_in_expression = !is_about_files(tasks_.step_of(task), error.span)},
-            std::move(diagnostic));
+  for (std::string& note : notes_from(error)) diagnostic.notes.push_back(std::move(note));
+  const bool is_mistake =
+      dynamic_cast<const Unmet*>(&error) == nullptr && !is_about_files(tasks_.step_of(task), error.span);
+  fail_with(task, {.cause = error.what(), .is_in_expression = is_mistake}, std::move(diagnostic));
 }
 
 bool Outcomes::guarded(TaskIndex task, const std::function<void()>& evaluate) {

@@ -8,10 +8,10 @@
 namespace stint::graph {
 namespace {
 
-/// The id without its last part. Empty for a step's name.
+/// The id without its last label, or for a step, the workflow part that holds it. Empty if there is none.
 std::string_view enclosing(std::string_view id) {
-  const std::size_t slash = id.rfind('/');
-  return id.substr(0, slash == std::string_view::npos ? 0 : slash);
+  const std::size_t end = id.rfind(contains(id, "/") ? '/' : '.');
+  return id.substr(0, end == std::string_view::npos ? 0 : end);
 }
 
 }  // namespace

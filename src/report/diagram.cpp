@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cctype>
+#include <functional>
 #include <set>
 
 #include "escape.hpp"
@@ -41,6 +42,24 @@ std::string on_one_line(std::string_view source) {
   return printable(join(lines, " "), longest);
 }
 
+/// Calls `open` with each part's full name before its steps, `close` after them, and `add` with each step's
+/// position. A part's steps stand together.
+void walk_parts(const Diagram& diagram, const std::function<void(std::string_view)>& open,
+                const std::function<void()>& close, const std::function<void(std::size_t)>& add) {
+  std::vector<std::string_view> prefixes;
+  for (std::size_t i = 0; i < diagram.size(); ++i) {
+    const std::string_view name = diagram[i].name;
+    for (; !prefixes.empty() && !name.starts_with(prefixes.back()); prefixes.pop_back()) close();
+    for (std::size_t dot = prefixes.empty() ? 0 : prefixes.back().size();
+         (dot = name.find('.', dot)) != std::string_view::npos;) {
+      open(name.substr(0, dot));
+      prefixes.push_back(name.substr(0, ++dot));
+    }
+    add(i);
+  }
+  for (; !prefixes.empty(); prefixes.pop_back()) close();
+}
+
 }  // namespace
 
 Diagram diagram_of(const workflow::Workflow& workflow) {
@@ -60,12 +79,18 @@ Diagram diagram_of(const workflow::Workflow& workflow) {
 
 std::string to_dot(const Diagram& diagram) {
   std::string text = "digraph workflow {\n  rankdir=LR;\n  node [shape=box, fontname=\"sans-serif\"];\n";
-  for (const StepNode& step : diagram) {
-    std::string label = dot_text(step.name);
-    for (const std::string& loop : step.loops) label += "\\n" + dot_text(loop);
-    text += fmt::format("  \"{}\" [label=\"{}\"{}];\n", dot_text(step.name), label,
-                        step.loops.empty() ? "" : ", shape=box3d");
-  }
+  const auto open = [&](std::string_view part) {
+    text += fmt::format("  subgraph \"cluster_{0}\" {{ label=\"{0}\";\n", dot_text(part));
+  };
+  walk_parts(
+      diagram, open, [&] { text += "  }\n"; },
+      [&](std::size_t i) {
+        const StepNode& step = diagram[i];
+        std::string label = dot_text(step.name);
+        for (const std::string& loop : step.loops) label += "\\n" + dot_text(loop);
+        text += fmt::format("  \"{}\" [label=\"{}\"{}];\n", dot_text(step.name), label,
+                            step.loops.empty() ? "" : ", shape=box3d");
+      });
   for (const StepNode& step : diagram) {
     for (const std::size_t need : step.needs)
       text += fmt::format("  \"{}\" -> \"{}\";\n", dot_text(diagram[need].name), dot_text(step.name));
@@ -76,12 +101,18 @@ std::string to_dot(const Diagram& diagram) {
 std::string to_mermaid(const Diagram& diagram) {
   // Nodes are numbered, since a step may have the name of a keyword, such as `end`.
   std::string text = "flowchart LR\n";
-  for (std::size_t i = 0; i < diagram.size(); ++i) {
-    std::string label = mermaid_text(diagram[i].name);
-    for (const std::string& loop : diagram[i].loops) label += "<br>" + mermaid_text(loop);
-    text += diagram[i].loops.empty() ? fmt::format("  s{}[\"{}\"]\n", i, label)
-                                     : fmt::format("  s{}[[\"{}\"]]\n", i, label);
-  }
+  int parts = 0;
+  const auto open = [&](std::string_view part) {
+    text += fmt::format("  subgraph p{}[\"{}\"]\n", parts++, mermaid_text(part));
+  };
+  walk_parts(
+      diagram, open, [&] { text += "  end\n"; },
+      [&](std::size_t i) {
+        std::string label = mermaid_text(diagram[i].name);
+        for (const std::string& loop : diagram[i].loops) label += "<br>" + mermaid_text(loop);
+        text += diagram[i].loops.empty() ? fmt::format("  s{}[\"{}\"]\n", i, label)
+                                         : fmt::format("  s{}[[\"{}\"]]\n", i, label);
+      });
   for (std::size_t i = 0; i < diagram.size(); ++i) {
     for (const std::size_t need : diagram[i].needs) text += fmt::format("  s{} --> s{}\n", need, i);
   }

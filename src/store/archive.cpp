@@ -7,9 +7,6 @@
 #include "schema.hpp"
 #include "stint/graph/ids.hpp"
 
-// The ids that a selector picks are itself and a range, since `0` is the character after `/`.
-#define STINT_SELECTED " (t.id = ?1 OR (t.id > ?1 || '/' AND t.id < ?1 || '0')) "
-
 namespace stint::store {
 namespace {
 

@@ -204,7 +204,7 @@ void Store::put_change(std::string_view task, std::string_view key) {
   database_->write("REPLACE INTO changes VALUES (?, ?)", key, task);
 }
 
-void Store::separate_from_original(const std::string& workflow,
+void Store::separate_from_original(const std::string& workflow, const std::string& project,
                                    const std::function<bool(std::string_view folder)>& is_shared) {
   // The original's jobs are the original's. What they had written so far was copied along.
   for (controller::OpenSubmission& open : open_submissions()) {
@@ -229,7 +229,7 @@ void Store::separate_from_original(const std::string& workflow,
   for (const std::string& key : shared)
     database_->write("UPDATE files SET origin = ? WHERE path = ?", static_cast<int>(MadeFile::Origin::user),
                      key);
-  database_->write("UPDATE run SET workflow = ?", workflow);
+  database_->write("UPDATE run SET workflow = ?, folder = ?", workflow, project);
 }
 
 void Store::put_unseen(const controller::UnseenOutputs& outputs) {

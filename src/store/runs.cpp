@@ -2,6 +2,7 @@
 #include <sqlite3.h>
 
 #include "schema.hpp"
+#include "stint/base/files.hpp"
 #include "stint/store/store.hpp"
 
 namespace stint::store {
@@ -9,11 +10,16 @@ namespace stint::store {
 Run Store::run() {
   Query row = database_->query(
       "SELECT number, has_ended, has_succeeded, started_at, executor, workflow, cancels_answered, "
-      "cancel_trouble, first_workflow, tools FROM run");
+      "cancel_trouble, folder, first_folder, first_workflow, tools FROM run");
   if (!row.next()) database_->fail(SQLITE_CORRUPT);
   Run found{row.integer(), row.flag(), row.flag(),    row.real(),
             row.text(),    row.text(), row.integer(), row.text()};
-  found.first_workflow = row.text();
+  found.folder = row.text();
+  found.first_folder = row.text();
+  // Schemas 1 and 2 knew only projects in their workflow's folder.
+  const std::string first_workflow = row.text();
+  if (found.folder.empty() && !found.workflow.empty()) found.folder = parent_of(found.workflow);
+  if (found.first_folder.empty() && !first_workflow.empty()) found.first_folder = parent_of(first_workflow);
   found.tools = row.text();
   for (Query setting = database_->query("SELECT is_left_out, file, text, path FROM overrides ORDER BY rowid");
        setting.next();) {
@@ -32,7 +38,8 @@ bool Store::begin_run(const Run& given, bool continues) {
       "UPDATE run SET number = ?, has_ended = 0, has_succeeded = 0, started_at = ?, executor = ?, workflow = "
       "?",
       run_number_, is_new ? given.started_at : last.started_at, given.executor, given.workflow);
-  database_->write("UPDATE run SET first_workflow = workflow WHERE first_workflow = ''");
+  database_->write("UPDATE run SET folder = ?, first_folder = ?", given.folder,
+                   last.first_folder.empty() ? given.folder : last.first_folder);
   if (given.overrides != last.overrides || given.left_out != last.left_out) {
     database_->write("DELETE FROM overrides");
     for (const bool is_left_out : {true, false}) {

@@ -146,8 +146,13 @@ CREATE TABLE visits (path TEXT, attempt INTEGER, PRIMARY KEY (path, attempt)) WI
 CREATE TABLE changes (path TEXT, task TEXT, PRIMARY KEY (path, task)) WITHOUT ROWID;
 )sql";
 
+constexpr const char* schema_3 = R"sql(
+ALTER TABLE run ADD folder TEXT NOT NULL DEFAULT '';           -- The project's, which `--workdir` may name.
+ALTER TABLE run ADD first_folder TEXT NOT NULL DEFAULT '';     -- It takes over from `first_workflow`.
+)sql";
+
 /// Each takes a database from the version of its position to the next. A released one must never change.
-constexpr std::array<const char*, schema_version> migrations{schema_1, schema_2};
+constexpr std::array<const char*, schema_version> migrations{schema_1, schema_2, schema_3};
 
 std::int64_t integer_from(Database& database, const char* sql) {
   Query row = database.query(sql);

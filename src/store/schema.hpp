@@ -9,6 +9,10 @@ namespace stint::store {
 /// newer stint.
 void prepare_schema(Database& database, bool may_write);
 
+/// As graph::selects, for the selector ?1 and a table called `t`. The characters `.`, `/` and `0` are
+/// neighbours.
+#define STINT_SELECTED " (t.id = ?1 OR (t.id > ?1 || iif(instr(?1, '/'), '/', '.') AND t.id < ?1 || '0')) "
+
 /// The columns that read_attempt() reads, of a table called `a`.
 #define STINT_ATTEMPT_COLUMNS                                                                            \
   " a.id, a.task, a.token, a.element, a.member, a.mem_mib, a.minutes, a.cpus, a.gpus, a.partition_name," \

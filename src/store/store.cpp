@@ -149,10 +149,9 @@ void Store::restate(std::string_view task, const graph::Completion& completion) 
 }
 
 void Store::force(std::string_view selector) {
-  database_->write(
-      "UPDATE tasks SET invalidated = ?4 WHERE (id = ?1 OR (id > ?1 || '/' AND id < ?1 || '0')) "
-      "AND version IS NOT NULL AND NOT invalidated AND NOT (?2 AND run = ?3)",
-      selector, continues_run_, run_number_, static_cast<int>(graph::Invalidation::forced));
+  database_->write("UPDATE tasks AS t SET invalidated = ?4 WHERE" STINT_SELECTED
+                   "AND version IS NOT NULL AND NOT invalidated AND NOT (?2 AND run = ?3)",
+                   selector, continues_run_, run_number_, static_cast<int>(graph::Invalidation::forced));
 }
 
 void Store::invalidate(std::string_view task, graph::Invalidation why) {

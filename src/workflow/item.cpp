@@ -89,6 +89,7 @@ void KeyValues::read(const Key& key, const std::function<void(const Item&)>& use
   const auto flag = key.flag ? flags.find(std::string(key.name)) : flags.end();
   std::vector<std::string_view> seen;
   for (const KeyTable& source : tables) {
+    if (source.is_from_outside && key.stays_in_file) continue;
     const TomlNode* node = key.type.is_merged ? findings.table(*source.document, *source.table, key.name)
                                               : source.table->find(key.name);
     if (node == nullptr && flag != flags.end()) return use_text(flag->second);

@@ -43,6 +43,7 @@ struct Item {
 struct KeyTable {
   const Document* document;
   const data::TomlNode* table;
+  bool is_from_outside = false;  ///< It is another file's [defaults], for a step of a part.
 };
 
 /// The places that can give a key its value. In order: the first table, a flag or a variable, the other

@@ -103,7 +103,7 @@ SettingReader budget(std::optional<int> SiteBudget::*field) {
 }
 
 Rows<Step> work_rows() {
-  return {
+  Rows<Step> rows{
       {"run",
        {type::text("template"), read_script},
        "The [shell script](workflow.md#how-a-task-runs). A step without one only computes its `let`s, and "
@@ -117,6 +117,10 @@ Rows<Step> work_rows() {
         [](const Item& entry, Step& step) { step.lets.push_back(read_let(entry)); }},
        "Named values, worked out when used. Later steps see them as fields."},
       {"when", expression(&Step::when), "If it is false, the task is skipped."},
+      {"require",
+       {type::table_of(type::scalar("expression")),
+        [](const Item& entry, Step& step) { step.requirements.push_back(read_named_expression(entry)); }},
+       "[Conditions](workflow.md#requirements), each named by a sentence. If one is false, the task fails."},
       {"after",
        {type::or_list(type::text("step, selector")), read_after},
        "Tasks to wait for without using their values."},
@@ -132,6 +136,13 @@ Rows<Step> work_rows() {
       {"result", one_template(&Step::result),
        "A result file that the program writes anyway. It counts as an output. By default stint chooses a "
        "file, which `task.result` names."},
+  };
+  for (Key& key : rows) key.stays_in_file = true;
+  return rows;
+}
+
+Rows<Step> software_rows() {
+  return {
       {"env",
        {type::table_of(type::scalar("template")), read_variable},
        "Environment variables. They are set before `modules` and `conda`, which may change them."},
@@ -316,9 +327,15 @@ SettingRows run_rows() {
        {.fallback = "false", .flag = ""}},
       {"on_exit",
        text(&Settings::on_exit),
-       "A command to run at the end, with the summary on its standard input. It runs in the workflow's "
+       "A command to run at the end, with the summary on its standard input. It runs in the project's "
        "folder, with the exit status in `$STINT_EXIT_STATUS`.",
        {.flag = "COMMAND"}},
+      {"params_file",
+       {type::text("path"),
+        [](const Value& value, Settings& to) { return read_path(value, to.params_file); }},
+       "A [file of parameters](parts.md#one-pipeline-for-many-projects) that every run reads, as with "
+       "`--params`. It has "
+       "no flag or variable."},
   };
 }
 
@@ -371,13 +388,21 @@ const std::vector<Table>& tables() {
        .help = "Named expressions, which every step can use.",
        .files = Files::workflow,
        .other_keys = type::any("expression")},
+      {.name = "require",
+       .help = "[Conditions](workflow.md#requirements) that must hold before anything runs, each named by a "
+               "sentence.",
+       .files = Files::workflow,
+       .other_keys = type::scalar("expression")},
+      {"use", "Another workflow file, as a [part](parts.md) of this one.", Files::workflow,
+       keys_of(use_rows()), "part"},
       {"workers", "The jobs in which the steps with `workers = \"NAME\"` [run side by side](workers.md).",
        Files::any, keys_of(worker_rows()), "table of workers"},
       {"slurm", "[Settings](settings.md#slurm) for how stint deals with Slurm.", Files::any,
        keys_of(setting_rows("slurm"))},
       {"run", "[Settings](settings.md#run) for how a run behaves.", Files::any, keys_of(setting_rows("run"))},
       {"defaults",
-       "Step keys for every step that lacks them. `env`, `let` and `uses` are merged entry by entry.",
+       "Step keys for every step that lacks them. `env`, `let`, `require` and `uses` are merged entry by "
+       "entry.",
        Files::any, keys_of(step_rows())},
       {.name = "limits",
        .help = "[Caps](settings.md#limits-on-a-run) on what the whole run has in flight. Any other name is a "
@@ -394,7 +419,7 @@ const std::vector<Table>& tables() {
 const Rows<Step>& step_rows() {
   static const Rows<Step> all = [] {
     Rows<Step> rows;
-    for (const Rows<Step>& part : {work_rows(), request_rows(), policy_rows()})
+    for (const Rows<Step>& part : {work_rows(), software_rows(), request_rows(), policy_rows()})
       rows.insert(rows.end(), part.begin(), part.end());
     return rows;
   }();
@@ -447,6 +472,25 @@ const Rows<WorkerTable>& worker_rows() {
        {type::quantity("time"), read_idle},
        "How long a worker with no task waits for one. A plain number is seconds.",
        {.fallback = "60s"}},
+  };
+  return rows;
+}
+
+const Rows<UseTable>& use_rows() {
+  const auto read_from = [](const Item& item, UseTable& to) {
+    if (item.text().empty() || contains(item.text(), "{{") || contains(item.text(), {"\0", 1}))
+      item.refuse("a plain path", "it starts from the folder of this file, and takes no template");
+    to.from = item.text();
+    to.from_span = item.place();
+  };
+  static const Rows<UseTable> rows{
+      {"from",
+       {type::text("path"), read_from},
+       "The workflow file, or a folder with a `stint.toml`. The path starts from the file that says it."},
+      {"params",
+       {type::table_of(type::any("expression")),
+        [](const Item& entry, UseTable& to) { to.params.push_back(read_named_expression(entry)); }},
+       "Values for the part's `params`, in place of those in its own [params]. They may name steps."},
   };
   return rows;
 }

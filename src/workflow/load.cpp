@@ -5,35 +5,83 @@
 #include "stages.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
 
 namespace stint::workflow {
 namespace {
 
 constexpr std::size_t most_steps = 10'000;
 
-void read_steps(Workflow& workflow, const Document& document, const SettingFiles& files, Findings& findings) {
+/// The [defaults] that a part's steps see, the strongest first, after a place for the step's own table.
+std::vector<KeyTable> defaults_of(const Part& part, const SettingFiles& files, Findings& findings) {
+  std::vector<const Document*> documents;
+  for (const Part* inner = &part; inner->user != nullptr; inner = inner->user)
+    documents.push_back(inner->document);
+  documents.insert(documents.end(), files.files.begin(), files.files.end());
   std::vector<KeyTable> tables(1);
-  for (const Document* file : files.files) {
+  for (const Document* file : documents) {
     if (const auto* defaults = findings.table(*file, file->root, "defaults"))
-      tables.push_back({file, defaults});
+      tables.push_back({file, defaults, part.user != nullptr && file != part.document});
   }
-  const data::TomlNode* steps = findings.table(document, document.root, "steps");
-  if (steps == nullptr || steps->children.empty()) {
+  return tables;
+}
+
+void check_keys(const Part& part, Findings& findings) {
+  if (part.document == nullptr) return;
+  if (part.user != nullptr) {
+    refuse_unknown_tables(*part.document, Table::Files::workflow, findings);
+    check_tables(*part.document, Table::Files::any, findings);
+  }
+  check_tables(*part.document, Table::Files::workflow, findings);
+}
+
+void read_steps(Workflow& workflow, const Parts& parts, const SettingFiles& files, Findings& findings) {
+  std::vector<std::pair<const Part*, const data::TomlNode*>> found;
+  for_each_step_table(parts.front(), findings, [&](const Part& part, const data::TomlNode& step) {
+    found.emplace_back(&part, &step);
+  });
+  if (found.empty()) {
     findings.stop_on_errors();
-    return findings.error(document.place({}), "this workflow has no steps",
+    return findings.error(parts.front().document->place({}), "this workflow has no steps",
                           "add `[steps.hello]` and `run = \"echo hello\"`");
   }
-  if (steps->children.size() > most_steps) {
-    return findings.error(document.place(steps->children[most_steps].key_span),
+  if (found.size() > most_steps) {
+    const auto [part, step] = found[most_steps];
+    return findings.error(part->document->place(step->key_span),
                           fmt::format("a workflow may have at most {} steps", most_steps),
                           "use `foreach` for steps that are alike");
   }
-  check_tables(document, Table::Files::workflow, findings);
-  for (const data::TomlNode& step : steps->children) {
-    if (step.kind != data::TomlNode::Kind::table) continue;
-    tables.front() = {&document, &step};
+  for (const auto& [part, step] : found) {
+    std::vector<KeyTable> tables = defaults_of(*part, files, findings);
+    tables.front() = {part->document, step};
     workflow.steps.push_back(read_step(tables, workflow.settings, findings));
+    workflow.steps.back().name.insert(0, part->prefix);
   }
+}
+
+/// Puts `params_file` before the command line's overrides.
+std::vector<Override> with_params_file(Workflow& workflow, const SettingFiles& files,
+                                       std::vector<Override> overrides, Findings& findings) {
+  if (workflow.settings.params_file.empty()) return overrides;
+  const std::string path = normal_path(join_path(workflow.folder, workflow.settings.params_file));
+  try {
+    auto bytes = read_file(path, data::largest_file);
+    if (!bytes) {
+      throw Error(fmt::format("the parameter file `{}` does not exist", printable(display_path(path))),
+                  "its path starts from the project's folder, which `--workdir` names");
+    }
+    overrides.insert(overrides.begin(), {display_path(path), std::move(*bytes)});
+    workflow.files.push_back(path);
+  } catch (const Error& error) {
+    for (const Document* file : files.files) {
+      const data::TomlNode* run = file->root.find("run");
+      const data::TomlNode* key = run == nullptr ? nullptr : run->find("params_file");
+      if (key == nullptr) continue;
+      findings.error(file->place(key->span), error.what(), error.hint());
+      break;
+    }
+  }
+  return overrides;
 }
 
 void check_pools(const Workflow& workflow, const Document& document, const SettingFiles& files,
@@ -112,7 +160,7 @@ std::vector<std::string> Workflow::step_names() const {
 std::unique_ptr<const Workflow> load(const LoadOptions& options) {
   auto workflow = std::make_unique<Workflow>();
   const std::string path = absolute_path(options.path);
-  workflow->folder = parent_of(path);
+  workflow->folder = options.folder.empty() ? parent_of(path) : options.folder;
   Findings findings(workflow->sources);
   const Document* document =
       options.text ? &workflow->sources.add(options.path, *options.text) : workflow->sources.add_file(path);
@@ -127,22 +175,34 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
   workflow->settings = resolve_settings(options.flags, files, findings);
   check_variables(findings);
 
+  const Parts parts = read_parts(workflow->sources, *document, path, findings);
+  for (const Part& part : parts) check_keys(part, findings);
+  // Without a part's file, each use of its steps would be one more error.
+  if (std::any_of(parts.begin(), parts.end(), [](const Part& part) { return part.document == nullptr; }))
+    findings.stop_on_errors();
+  add_pools_of_parts(parts, workflow->settings.limits, findings);
+  SettingFiles with_parts = files;
+  for (const Part& part : parts) {
+    if (std::find(workflow->files.begin(), workflow->files.end(), part.path) == workflow->files.end())
+      workflow->files.push_back(part.path);
+    if (part.user != nullptr) with_parts.files.push_back(part.document);
+  }
+
   const data::TomlNode* params = findings.table(*document, document->root, "params");
   const expr::Table declared = params == nullptr ? expr::Table() : params->to_value().as_table();
-  workflow->params = apply_overrides(declared, options.overrides);
-  if (const auto* lets = findings.table(*document, document->root, "let"))
-    workflow->lets = read_lets(*document, *lets, findings);
-  read_steps(*workflow, *document, files, findings);
-  read_workers(*workflow, files, findings);
+  const std::vector<Override> overrides = with_params_file(*workflow, files, options.overrides, findings);
+  workflow->params = apply_overrides(declared, overrides);
+  read_steps(*workflow, parts, files, findings);
+  read_workers(*workflow, with_parts, findings);
 
-  bind_names(*workflow, findings);
+  bind_names(*workflow, parts, findings);
   refuse_foreign_syntax(*workflow, findings);
   check_pools(*workflow, *document, files, findings);
   const bool has_no_cycle = link_steps(*workflow, findings);
   if (has_no_cycle) check_units(*workflow, findings);
   // An expression that could not be parsed may be the one that uses a parameter.
   findings.stop_on_errors();
-  if (!options.may_have_unused_overrides) check_overrides(*workflow, declared, options.overrides, findings);
+  if (!options.may_have_unused_overrides) check_overrides(*workflow, declared, overrides, findings);
   check_steps_without_script(*workflow, findings);
   findings.stop_on_errors();
   workflow->warnings = findings.warnings();

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "item.hpp"
+#include "parts.hpp"
 #include "stint/workflow/keys.hpp"
 #include "stint/workflow/workflow.hpp"
 
@@ -35,6 +36,7 @@ using SettingRows = std::vector<Row<ReadSetting>>;
 
 const Rows<Step>& step_rows();
 const Rows<WorkerTable>& worker_rows();
+const Rows<UseTable>& use_rows();
 /// Empty for a table that holds no settings.
 const SettingRows& setting_rows(std::string_view table);
 

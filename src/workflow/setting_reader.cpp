@@ -7,6 +7,7 @@
 
 #include "stint/base/text.hpp"
 #include "stint/expr/units.hpp"
+#include "stint/workflow/home.hpp"
 
 namespace stint::workflow {
 
@@ -81,6 +82,13 @@ Value read_executor(const Value& value, Settings& settings) {
 Value read_text(const Value& value, std::string& setting) {
   if (!value.is(Value::Kind::text)) throw WrongValue("text", "put it in quotes");
   return Value::text(setting = value.as_text());
+}
+
+Value read_path(const Value& value, std::string& setting) {
+  read_text(value, setting);
+  if (setting.find_first_of(std::string_view("$\0", 2)) != std::string::npos || contains(setting, "{{"))
+    throw WrongValue("a plain path", "no shell reads it, and it takes no template; `~/` is your home folder");
+  return Value::text(setting = expand_home(setting));
 }
 
 Value read_limit(const Value& value, std::string_view name, Limits& limits) {

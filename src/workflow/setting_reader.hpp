@@ -12,6 +12,8 @@ struct WrongValue : Error {
 
 expr::Value read_duration(const expr::Value& value, Duration& setting, bool may_be_zero);
 expr::Value read_switch(const expr::Value& value, bool& setting);
+/// Replaces a leading `~`.
+expr::Value read_path(const expr::Value& value, std::string& setting);
 expr::Value read_text(const expr::Value& value, std::string& setting);
 expr::Value read_limit(const expr::Value& value, std::string_view name, Limits& limits);
 expr::Value read_budget(const expr::Value& value, std::optional<int>& setting);

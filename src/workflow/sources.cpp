@@ -36,22 +36,46 @@ const Document& Sources::add(std::string_view name, std::string_view bytes) {
   return documents_.emplace_back(std::move(document));
 }
 
-const Document* Sources::add_file(const std::string& path) {
+const Document* Sources::add_file(const std::string& path, std::string part, Span used_at) {
   const auto bytes = read_file(path, largest_workflow);
-  return bytes ? &add(display_path(path), *bytes) : nullptr;
+  if (!bytes) return nullptr;
+  try {
+    add(display_path(path), *bytes);
+  } catch (const DiagnosticError& error) {
+    std::vector<Diagnostic> diagnostics = error.diagnostics();
+    for (Diagnostic& diagnostic : diagnostics) note_uses(part, used_at, diagnostic);
+    throw DiagnosticError(std::move(diagnostics));
+  }
+  documents_.back().part = std::move(part);
+  documents_.back().used_at = used_at;
+  return &documents_.back();
+}
+
+void Sources::note_uses(std::string_view part, Span used_at, Diagnostic& diagnostic) const {
+  if (part.empty()) return;
+  const Document& user = *document_at(used_at);
+  const Diagnostic use =
+      stint::diagnose(user.source, {used_at.begin - user.base, used_at.end - user.base}, "");
+  diagnostic.notes.push_back(
+      fmt::format("in part `{}`, used at {}:{}:{}", part, use.file, use.line, use.column));
+  note_uses(user.part, user.used_at, diagnostic);
 }
 
 const Document* Sources::document_at(Span place) const {
-  const auto found = std::find_if(documents_.rbegin(), documents_.rend(),
-                                  [&](const Document& document) { return document.base <= place.begin; });
-  return found == documents_.rend() ? nullptr : &*found;
+  const auto next = std::partition_point(documents_.begin(), documents_.end(), [&](const Document& document) {
+    return document.base <= place.begin;
+  });
+  return next == documents_.begin() ? nullptr : &*std::prev(next);
 }
 
 Diagnostic Sources::diagnose(Span place, std::string message, std::string hint) const {
   const Document* document = document_at(place);
   if (document == nullptr) return {.message = std::move(message), .hint = std::move(hint)};
-  return stint::diagnose(document->source, {place.begin - document->base, place.end - document->base},
-                         std::move(message), std::move(hint));
+  Diagnostic diagnostic =
+      stint::diagnose(document->source, {place.begin - document->base, place.end - document->base},
+                      std::move(message), std::move(hint));
+  note_uses(document->part, document->used_at, diagnostic);
+  return diagnostic;
 }
 
 std::string_view Sources::text(Span place) const {

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "item.hpp"
+#include "parts.hpp"
 #include "stint/workflow/workflow.hpp"
 
 // The stages of load(), in order.
@@ -17,11 +18,10 @@ void read_workers(Workflow& workflow, const SettingFiles& files, Findings& findi
 
 /// `tables` has the step's own first, then the defaults from the strongest down.
 Step read_step(const std::vector<KeyTable>& tables, const Settings& settings, Findings& findings);
-std::vector<Let> read_lets(const Document& document, const data::TomlNode& table, Findings& findings);
 
 expr::Value apply_overrides(expr::Table params, const std::vector<Override>& overrides);
-/// Ties names to their meanings, and fills Workflow::references.
-void bind_names(Workflow& workflow, Findings& findings);
+/// Reads each part's [let] and [require], ties names to their meanings, and fills Workflow::references.
+void bind_names(Workflow& workflow, const Parts& parts, Findings& findings);
 /// Fills Step::dependencies and Workflow::order, and finds cycles. False if there is one.
 bool link_steps(Workflow& workflow, Findings& findings);
 /// Finds `{sample}`, `#SBATCH` lines and `#!` lines, which would have no effect.
@@ -88,6 +88,7 @@ void for_each_expression(SomeStep& step, Visit visit) {
   }
   for (auto& let : step.lets) visit(let.expression, Role::let, all);
   if (step.when) visit(*step.when, Role::other, all);
+  for (auto& requirement : step.requirements) visit(requirement.expression, Role::other, all);
   for (auto& item : step.after) visit(item, Role::after, all);
   for_each_template(step, [&](auto& text, Role role) {
     for (auto& hole : text.holes) visit(hole, role, all);

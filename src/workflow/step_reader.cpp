@@ -12,7 +12,6 @@
 namespace stint::workflow {
 namespace {
 
-using data::TomlNode;
 using expr::ExprError;
 using expr::Value;
 
@@ -33,13 +32,15 @@ expr::Loop read_loop(const Item& clause) {
 
 }  // namespace
 
-Let read_let(const Item& entry) {
+Let read_named_expression(const Item& entry) {
   Let let{std::string(entry.key), entry.key_place()};
-  reporting(*entry.findings, [&] {
-    entry.require_name("a `let`");
-    let.expression = entry.expression();
-  });
+  reporting(*entry.findings, [&] { let.expression = entry.expression(); });
   return let;
+}
+
+Let read_let(const Item& entry) {
+  reporting(*entry.findings, [&] { entry.require_name("a `let`"); });
+  return read_named_expression(entry);
 }
 
 Paths read_paths(const Item& item) {
@@ -75,10 +76,11 @@ void read_loops(const Item& item, Step& step) {
 void read_after(const Item& item, Step& step) {
   for (const Item& entry : item.each()) {
     expr::Node node = entry.expression();
-    if (node.kind != expr::Node::Kind::name && node.kind != expr::Node::Kind::select) {
+    if (!expr::dotted_name(node) && node.kind != expr::Node::Kind::select) {
       entry.refuse("a step or a selector", "write `after = \"a\"`, or `after = [\"a\", \"b[x = 1]\"]`");
     }
-    if (!item.is_inherited || node.name != step.name) step.after.push_back(std::move(node));
+    if (!item.is_inherited || expr::dotted_name(node).value_or(node.name) != step.name)
+      step.after.push_back(std::move(node));
   }
 }
 
@@ -116,14 +118,6 @@ void read_variable(const Item& entry, Step& step) {
 
 void read_use(const Item& entry, Step& step) {
   step.uses.push_back({std::string(entry.key), entry.key_place(), entry.amount(Value::Kind::number)});
-}
-
-std::vector<Let> read_lets(const Document& document, const TomlNode& table, Findings& findings) {
-  std::vector<Let> lets;
-  for (const Item& item : Item{&document, &table, "let", &findings}.children()) {
-    lets.push_back(read_let(item));
-  }
-  return lets;
 }
 
 Step read_step(const std::vector<KeyTable>& tables, const Settings& settings, Findings& findings) {

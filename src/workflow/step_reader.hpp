@@ -16,6 +16,8 @@ Paths read_paths(const Item& item);
 
 // These take one entry of their table.
 Let read_let(const Item& entry);
+/// As `read_let`, where any text may be the name.
+Let read_named_expression(const Item& entry);
 void read_variable(const Item& entry, Step& step);
 void read_use(const Item& entry, Step& step);
 

@@ -13,15 +13,38 @@ namespace {
 
 /// Our word for a key of sbatch or of another runner, which no spelling check would find.
 std::string_view usual_key_for(std::string_view key) {
-  static const std::map<std::string_view, std::string_view> keys{
-      {"memory", "mem"},    {"mem_mb", "mem"},         {"threads", "cpus"},
-      {"cores", "cpus"},    {"cpus_per_task", "cpus"}, {"cpus-per-task", "cpus"},
-      {"walltime", "time"}, {"runtime", "time"},       {"queue", "partition"},
-      {"shell", "run"},     {"script", "run"},         {"command", "run"},
-      {"cmd", "run"},       {"needs", "after"},        {"depends_on", "after"},
-      {"if", "when"},       {"for", "foreach"},        {"rules", "steps"},
-      {"tasks", "steps"},   {"config", "params"},      {"params", "let"},
-      {"resources", "mem"}, {"envmodules", "modules"}, {"singularity", "container"}};
+  static const std::map<std::string_view, std::string_view> keys{{"memory", "mem"},
+                                                                 {"mem_mb", "mem"},
+                                                                 {"threads", "cpus"},
+                                                                 {"cores", "cpus"},
+                                                                 {"cpus_per_task", "cpus"},
+                                                                 {"cpus-per-task", "cpus"},
+                                                                 {"walltime", "time"},
+                                                                 {"runtime", "time"},
+                                                                 {"queue", "partition"},
+                                                                 {"shell", "run"},
+                                                                 {"script", "run"},
+                                                                 {"command", "run"},
+                                                                 {"cmd", "run"},
+                                                                 {"needs", "after"},
+                                                                 {"depends_on", "after"},
+                                                                 {"if", "when"},
+                                                                 {"for", "foreach"},
+                                                                 {"rules", "steps"},
+                                                                 {"tasks", "steps"},
+                                                                 {"config", "params"},
+                                                                 {"params", "let"},
+                                                                 {"resources", "mem"},
+                                                                 {"envmodules", "modules"},
+                                                                 {"singularity", "container"},
+                                                                 {"include", "use"},
+                                                                 {"import", "use"},
+                                                                 {"module", "use"},
+                                                                 {"path", "from"},
+                                                                 {"file", "from"},
+                                                                 {"with", "params"},
+                                                                 {"assert", "require"},
+                                                                 {"configfile", "params_file"}};
   const auto found = keys.find(key);
   return found == keys.end() ? std::string_view() : found->second;
 }

@@ -11,7 +11,17 @@ import pytest
 from harness import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
-MANUAL = ["workflow", "expressions", "commands", "settings", "sizing", "recipes", "troubleshooting", "migrating"]
+MANUAL = [
+    "workflow",
+    "parts",
+    "expressions",
+    "commands",
+    "settings",
+    "sizing",
+    "recipes",
+    "troubleshooting",
+    "migrating",
+]
 FENCE = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 Block = namedtuple("Block", "language file runs text line")
@@ -56,7 +66,7 @@ def test_tutorial_prints_what_it_shows(local):
         pytest.param(name, block, id=f"{name}:{block.line}")
         for name in MANUAL
         for block in blocks(name)
-        if block.language == "toml"
+        if block.language == "toml" and not block.file
     ],
 )
 def test_toml_block(local, name, block):

@@ -69,7 +69,7 @@ def test_the_man_page_has_each_setting(local):
         assert table == "defaults" or key in terms(described[table])
 
 
-@pytest.mark.parametrize("name", ["workflow.md", "settings.md", "workers.md"])
+@pytest.mark.parametrize("name", ["workflow.md", "parts.md", "settings.md", "workers.md"])
 def test_the_manual_has_the_current_keys(local, name):
     page = REPOSITORY / "docs" / name
     assert page.read_text() == generate(local, page), "run `cmake --build build --target manual`"

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -60,7 +61,7 @@ struct Node {
     index,          ///< target, position
     slice,          ///< target, first, last, and perhaps step
     select,         ///< values, named by `keys`; `name` is the step
-    call,           ///< arguments; `function`
+    call,           ///< arguments; `function`. For `here`, `value` is the folder of its file.
     negate,         ///< operand
     logical_not,    ///< operand
     binary,         ///< left, right; `op`
@@ -111,6 +112,8 @@ Template parse_template(std::string_view text, const Locator& locate = {});
 Loop parse_loop(std::string_view text, const Locator& locate = {});
 
 Node literal(Value value, Span span);
+/// `a.b.c`, if the node is only a name and its fields.
+std::optional<std::string> dotted_name(const Node& node);
 bool is_keyword(std::string_view word);
 std::string_view symbol_of(Operator op);
 

@@ -12,7 +12,7 @@ std::string decode_label(std::string_view encoded);
 
 /// A task or prefix as the user typed it, in the form that ids have.
 std::string normal_selector(std::string_view typed);
-/// Whether `selector` is `id`, or a prefix of whole parts of it.
+/// Whether `selector` is `id`, a prefix of it that ends before a `/`, or a workflow part that holds its step.
 bool selects(std::string_view selector, std::string_view id);
 bool selects_any(const std::vector<std::string>& selectors, std::string_view id);
 std::string_view step_of(std::string_view id);

@@ -13,7 +13,7 @@ class Database;
 class SnapshotWriter;
 
 /// `PRAGMA user_version`. Raise it only with a migration, and a test that opens the older form.
-inline constexpr int schema_version = 2;
+inline constexpr int schema_version = 3;
 
 /// A run lasts until a controller sees it end, however many controllers that takes.
 struct Run {
@@ -29,8 +29,9 @@ struct Run {
   std::vector<workflow::Override> overrides;
   /// Parameters of earlier runs that later runs left out. Finished tasks may depend on them.
   std::vector<workflow::Override> left_out;
-  std::string first_workflow;  ///< Its path before the project was first moved or copied.
-  std::string tools;           ///< A line for each module or environment that its tasks inherit.
+  std::string folder;        ///< The project's.
+  std::string first_folder;  ///< Where that was before it was first moved or copied.
+  std::string tools;         ///< A line for each module or environment that its tasks inherit.
 };
 
 /// A workflow's state, in SQLite.
@@ -69,7 +70,7 @@ class Store final : public controller::Journal {
   std::vector<std::string> unfinished_files();
   /// For a state that was copied with its project: the jobs in flight, and the outputs in folders that both
   /// projects reach, are the original's.
-  void separate_from_original(const std::string& workflow,
+  void separate_from_original(const std::string& workflow, const std::string& project,
                               const std::function<bool(std::string_view folder)>& is_shared);
 
   /// For Archive, which holds the queries of the other commands.

@@ -24,6 +24,7 @@ struct KeyOptions {
   std::optional<std::string_view> flag;
   std::string_view other_variable;  ///< Read as well as the STINT_ one.
   bool is_for_site = false;         ///< Only the site's file sets it.
+  bool stays_in_file = false;       ///< In [defaults], it does not reach the steps of a part.
 };
 
 struct Key : KeyOptions {

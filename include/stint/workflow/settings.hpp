@@ -35,6 +35,8 @@ struct Settings {
   std::string executor;  ///< `slurm`, `local`, or `auto`.
   bool fail_fast = false;
   std::string on_exit;
+  std::string params_file;
+  std::string image_dir;  ///< As written. Empty for the default.
   /// Step keys from flags or the environment, which outrank every [defaults].
   std::map<std::string, std::string> step_defaults;
   Limits limits;

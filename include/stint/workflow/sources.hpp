@@ -19,6 +19,8 @@ struct Document {
   SourceFile source;
   data::TomlNode root;
   std::size_t base = 0;
+  std::string part;  ///< Empty unless it was read for a `[use]`.
+  Span used_at;
 
   Span place(Span own) const { return {base + own.begin, base + own.end}; }
   /// Turns offsets in a string's value into places.
@@ -31,14 +33,17 @@ class Sources {
   /// Throws DiagnosticError if it is not TOML.
   const Document& add(std::string_view name, std::string_view bytes);
   /// Nothing if there is no such file.
-  const Document* add_file(const std::string& path);
+  const Document* add_file(const std::string& path, std::string part = {}, Span used_at = {});
 
-  /// An empty span at 0 is no place, as for a value that came from a flag.
+  /// An empty span at 0 is no place, as for a value that came from a flag. A place in a part gets a note for
+  /// each `[use]` that leads to it.
   Diagnostic diagnose(Span place, std::string message, std::string hint = {}) const;
   std::string_view text(Span place) const;
+  /// Null for no place.
+  const Document* document_at(Span place) const;
 
  private:
-  const Document* document_at(Span place) const;
+  void note_uses(std::string_view part, Span used_at, Diagnostic& diagnostic) const;
 
   std::deque<Document> documents_;
 };

@@ -120,7 +120,7 @@ const std::vector<ChoiceKey>& choice_keys();
 struct Step {
   static constexpr int automatic_pack = 0;
 
-  std::string name;
+  std::string name;  ///< In a part, it starts with the part's, as in `tumour.sort`.
   Span name_span;
 
   std::optional<expr::Template> run;
@@ -128,6 +128,7 @@ struct Step {
   std::vector<expr::Loop> loops;
   std::vector<Let> lets;
   std::optional<expr::Node> when;
+  std::vector<Let> requirements;  ///< Each is named by its sentence.
   std::vector<expr::Node> after;
   Paths inputs;
   Paths outputs;
@@ -155,6 +156,7 @@ struct Step {
 
   std::vector<Dependency> dependencies;
   bool has_temp = false;
+  std::vector<std::string> here_files;  ///< The workflow files from which a `here()` in it may start.
 
   const std::optional<expr::Node>& amount(std::string_view key) const {
     return amounts.at(amount_position(key));
@@ -193,11 +195,13 @@ struct Workflow {
   Workflow(const Workflow&) = delete;
   Workflow& operator=(const Workflow&) = delete;
 
-  std::string folder;  ///< Absolute.
+  std::string folder;              ///< Absolute. Relative paths start from it.
+  std::vector<std::string> files;  ///< Its own, those of its parts, and its `params_file`.
   Sources sources;
   Settings settings;
   expr::Value params;
-  std::vector<Let> lets;
+  std::vector<Let> lets;          ///< Of all parts, with their parameters and the conditions of [require].
+  std::vector<Let> requirements;  ///< Those that need no task.
   std::vector<Step> steps;
   std::vector<StepIndex> order;                             ///< Each step after those that it names.
   std::map<std::string, WorkerTable, std::less<>> workers;  ///< `auto` is always there.
@@ -210,6 +214,7 @@ struct Workflow {
 
 struct LoadOptions {
   std::string path;
+  std::string folder;               ///< Absolute. Empty for the file's own.
   std::optional<std::string> text;  ///< Stands in for the file's bytes, and for every configuration file.
   std::string config_file;
   Flags flags;
@@ -221,6 +226,8 @@ struct LoadOptions {
 std::unique_ptr<const Workflow> load(const LoadOptions& options);
 /// The settings alone. The workflow file need not exist.
 Settings load_settings(const LoadOptions& options);
+/// The names of a file's steps and of its parts' steps. The files need only be TOML.
+std::vector<std::string> step_names_in(const std::string& path);
 
 /// The error for naming a step whose loop goes over the same values as one of `step`, under another name.
 expr::ExprError unmatched_loops(const Reference& reference, const Step& step, const expr::Loop& ours,

@@ -61,7 +61,8 @@ TEST_CASE("every unknown or misplaced key is reported with its line") {
         "4: unknown key `threads` in step `a`; did you mean `cpus`?\n"
         "5: unknown key `max_jobs` in step `a`; it belongs in [site], in the site's file\n"
         "7: step `b` must be a table; start each step with a line such as `[steps.NAME]`\n"
-        "8: unknown key `site` in the workflow; the keys include `steps`, `params`, `let`, `workers`, "
+        "8: unknown key `site` in the workflow; the keys include `steps`, `params`, `let`, `require`, `use`, "
+        "`workers`, "
         "`slurm`, `run`, "
         "`defaults`, `limits`\n");
 }
