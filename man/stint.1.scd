@@ -47,6 +47,8 @@ keeps the parameters of the last run.
 
 It changes nothing, and exits 1 if a task is sure to fail the run.
 
+; generated: command prepare
+
 ; generated: command status
 
 With *--json* or *-q*, *--watch* waits and then shows the run once.

@@ -1,7 +1,7 @@
 stint_part(cli
   SOURCES cancel.cpp check.cpp clean.cpp command.cpp completion.cpp config.cpp console.cpp detach.cpp
           dispatch.cpp doctor.cpp
-          explain.cpp failures.cpp foreign_flags.cpp inherited_tools.cpp init.cpp limit.cpp logs.cpp offers.cpp parameters.cpp plan.cpp
+          explain.cpp failures.cpp foreign_flags.cpp inherited_tools.cpp init.cpp limit.cpp logs.cpp offers.cpp parameters.cpp plan.cpp prepare.cpp
           probe.cpp progress.cpp project.cpp replay.cpp report.cpp reporter.cpp request.cpp run.cpp standing.cpp status.cpp
           summary.cpp task_json.cpp terminal.cpp workers.cpp
   USES report runner

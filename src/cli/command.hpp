@@ -85,6 +85,7 @@ Command limit_command();
 Command logs_command();
 Command offers_command();
 Command plan_command();
+Command prepare_command();
 Command replay_command();
 Command report_command();
 Command run_command();

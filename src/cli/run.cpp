@@ -13,6 +13,7 @@
 #include "stint/graph/preview.hpp"
 #include "stint/job/run.hpp"
 #include "stint/local/executor.hpp"
+#include "stint/runner/installer.hpp"
 #include "stint/runner/state_access.hpp"
 #include "stint/slurm/executor.hpp"
 #include "summary.hpp"
@@ -151,8 +152,9 @@ class RunCommand {
                          .tools = inherited_tools()},
                         goes_on);
 
-    graph_ =
-        std::make_unique<graph::Graph>(*workflow_, session.files(), store, project_.graph_options(&store));
+    graph::Options graph_options = project_.graph_options(&store);
+    graph_options.installer = runner::make_installer(*workflow_);
+    graph_ = std::make_unique<graph::Graph>(*workflow_, session.files(), store, std::move(graph_options));
     Reporter reporter(
         console_, *graph_, session, [this] { greet(); }, [this] { start(); });
     runner::RunOptions options =

@@ -122,13 +122,15 @@ class GraphController final : public Controller {
 
   bool is_finished() const override { return has_no_work() && !awaits_answer(); }
   bool awaits_answer() const override { return tracker_.awaits_answer(); }
-  bool is_deciding() const override { return tracker_.is_deciding() || awaits_poll_until_; }
+  bool is_deciding() const override {
+    return tracker_.is_deciding() || awaits_poll_until_ || graph_.is_installing();
+  }
   bool has_tasks_here() const override { return tracker_.work().usage({LimitId::Kind::machine_cpus}) > 0; }
   void check_invariants() const override { tracker_.work().check_invariants(); }
 
   bool has_work_in_hand() const override {
     return tracker_.is_deciding() || !outputs_.is_empty() ||
-           (!is_stopping_ && (placement_.is_delaying() || graph_.needs_cluster()));
+           (!is_stopping_ && (placement_.is_delaying() || graph_.needs_cluster() || graph_.is_installing()));
   }
 
   bool feeds_workers() const override {

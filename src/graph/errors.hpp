@@ -23,6 +23,14 @@ struct Unmet : expr::ExprError {
   using ExprError::ExprError;
 };
 
+/// The task's image could not be pulled, or its environment not built.
+struct ToolFailure : expr::ExprError {
+  ToolFailure(Span where, Diagnostic cause)
+      : ExprError(where, cause.message, cause.hint), notes(std::move(cause.notes)) {}
+
+  std::vector<std::string> notes;
+};
+
 /// A missing value that says that the file does not exist.
 expr::Value no_such_file(const std::string& path);
 /// The hint for a task that uses an output of this step without naming the step.

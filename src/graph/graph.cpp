@@ -50,10 +50,12 @@ Graph::~Graph() = default;
 
 void Graph::advance() {
   parts_->refresh();
+  parts_->software.collect();
   parts_->examiner.advance();
 }
 
-bool Graph::is_idle() const { return parts_->examiner.is_idle(); }
+bool Graph::is_idle() const { return parts_->examiner.is_idle() && !is_installing(); }
+bool Graph::is_installing() const { return parts_->software.is_awaited(); }
 
 void Graph::refuse_mistakes() {
   workflow::Findings findings(workflow().sources);
@@ -216,7 +218,11 @@ const workflow::Workflow& Graph::workflow() const { return parts_->workflow; }
 const std::string& Graph::id(TaskIndex task) const { return parts_->tasks[task].id; }
 StepIndex Graph::step(TaskIndex task) const { return parts_->tasks[task].step; }
 TaskState Graph::state(TaskIndex task) const { return parts_->tasks[task].state; }
-std::string Graph::reason(TaskIndex task) const { return parts_->outcomes.explain(task); }
+std::string Graph::reason(TaskIndex task) const {
+  std::string wait = parts_->software.describe_wait(task);
+  return wait.empty() ? parts_->outcomes.explain(task) : wait;
+}
+
 std::string Graph::why_it_runs(TaskIndex task) const { return describe(parts_->reasons.of(task)); }
 const Failure* Graph::failure(TaskIndex task) const { return parts_->problems.failure(task); }
 const StepCounts& Graph::counts(StepIndex step) const { return parts_->tasks.counts(step); }

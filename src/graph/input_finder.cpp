@@ -6,6 +6,7 @@
 #include "output_checker.hpp"
 #include "output_index.hpp"
 #include "project_paths.hpp"
+#include "software.hpp"
 #include "source_stamps.hpp"
 #include "stint/base/text.hpp"
 #include "surroundings.hpp"
@@ -34,7 +35,8 @@ Role role_of(shell::Mention::Role role) {
 InputFinder::InputFinder(const workflow::Workflow& workflow, const Options& options, Files& files,
                          History& history, const ProjectPaths& project, Tasks& tasks,
                          OutputIndex& output_index, OutputChecker& output_checker, Makers& makers,
-                         SourceStamps& sources, Surroundings& surroundings, ValueTexts& texts)
+                         SourceStamps& sources, Surroundings& surroundings, Software& software,
+                         ValueTexts& texts)
     : options_(options),
       files_(files),
       history_(history),
@@ -45,6 +47,7 @@ InputFinder::InputFinder(const workflow::Workflow& workflow, const Options& opti
       makers_(makers),
       sources_(sources),
       surroundings_(surroundings),
+      software_(software),
       texts_(texts),
       finders_(workflow.steps.size()) {}
 
@@ -59,13 +62,18 @@ std::vector<UsedPath> InputFinder::paths_of(TaskIndex task, const Outline& outli
   const auto add = [&](std::string_view path, Role role, Span span) {
     if (path.empty() || path.size() > longest_path || path.find('\0') != std::string_view::npos) return;
     std::string key = project_.key_of(path);
-    if (role == Role::declared ||
-        (!is_system_file(key, project_.root()) && !is_within(key, project_.state_key())))
+    // A pipeline may be installed in /usr/local.
+    const auto holds_key = [&](const std::string& file) { return is_within(key, parent_of(file)); };
+    const bool is_ours =
+        !is_system_file(key, project_.root()) || std::ranges::any_of(step.here_files, holds_key);
+    if (role == Role::declared || (is_ours && !is_within(key, project_.state_key())))
       paths.push_back({std::move(key), role, span});
   };
   for (const DeclaredPath& input : outline.inputs) add(input.path, Role::declared, input.span);
   // An address such as `docker://...` is no file.
   if (!contains(outline.container, "://")) add(outline.container, Role::program, step.container.span);
+  for (const std::string& file : software_.files_of(outline.conda, step.conda.span))
+    add(file, Role::declared, step.conda.span);
   if (contains(outline.conda, "/")) add(outline.conda, Role::prefix, step.conda.span);
   for (const shell::Mention& mention : finder_of(task).paths(outline.holes, options_.environment))
     add(mention.path, role_of(mention.role), step.run->span);
@@ -160,7 +168,8 @@ std::vector<Input> InputFinder::inputs_now(TaskIndex task, const Outline& outlin
                         std::move(variable.name), value});
     }
   }
-  if (!outline.conda.empty() && !output_index_.owner_of(project_.key_of(outline.conda))) {
+  if (!outline.conda.empty() && !is_environment_file(outline.conda) &&
+      !output_index_.owner_of(project_.key_of(outline.conda))) {
     if (const std::string prefix = surroundings_.conda_prefix(outline.conda); !prefix.empty())
       inputs.push_back({Input::Kind::environment, prefix, surroundings_.digest_of_packages(prefix)});
   }

@@ -9,6 +9,7 @@ namespace stint::graph {
 class OutputChecker;
 class OutputIndex;
 class ProjectPaths;
+class Software;
 class SourceStamps;
 class Surroundings;
 class ValueTexts;
@@ -19,7 +20,7 @@ class InputFinder {
   InputFinder(const workflow::Workflow& workflow, const Options& options, Files& files, History& history,
               const ProjectPaths& project, Tasks& tasks, OutputIndex& output_index,
               OutputChecker& output_checker, Makers& makers, SourceStamps& sources,
-              Surroundings& surroundings, ValueTexts& texts);
+              Surroundings& surroundings, Software& software, ValueTexts& texts);
 
   /// Throws Pending until their makers are done. Leaves out the outputs of this task and of later ones.
   std::vector<UsedPath> await_paths(TaskIndex task, const Outline& outline);
@@ -45,6 +46,7 @@ class InputFinder {
   Makers& makers_;
   SourceStamps& sources_;
   Surroundings& surroundings_;
+  Software& software_;
   ValueTexts& texts_;
   std::vector<std::optional<shell::MentionFinder>> finders_;  ///< By step.
 };

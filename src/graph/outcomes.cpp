@@ -44,6 +44,7 @@ Outcomes::Outcomes(const workflow::Workflow& workflow, Tasks& tasks, Trace& trac
       cache_(cache) {}
 
 std::vector<std::string> Outcomes::notes_from(const expr::ExprError& error) {
+  if (const auto* failure = dynamic_cast<const ToolFailure*>(&error)) return failure->notes;
   constexpr std::size_t most_values = 6;
   const Trace trace = trace_;
   std::vector<std::string> notes;

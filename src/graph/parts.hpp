@@ -32,6 +32,7 @@
 #include "run_reasons.hpp"
 #include "schema_1_inputs.hpp"
 #include "selection.hpp"
+#include "software.hpp"
 #include "source_stamps.hpp"
 #include "staleness.hpp"
 #include "step_order.hpp"
@@ -97,6 +98,7 @@ struct Parts {
   Evaluator evaluator;
 
   // The stages in the life of a task.
+  Software software;
   Expander expander;
   OutputClaims claims;
   InputChecker input_checker;

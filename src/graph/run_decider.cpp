@@ -8,6 +8,7 @@
 #include "replacer.hpp"
 #include "run_reasons.hpp"
 #include "selection.hpp"
+#include "software.hpp"
 #include "staleness.hpp"
 #include "temp_files.hpp"
 
@@ -16,7 +17,7 @@ namespace stint::graph {
 RunDecider::RunDecider(History& history, Tasks& tasks, Trace& trace, Selection& selection,
                        RunReasons& reasons, TempFiles& temps, Evaluator& evaluator, OutputClaims& claims,
                        InputChecker& input_checker, InputFinder& inputs, Outliner& outliner,
-                       Staleness& staleness, Replacer& replacer, Acceptor& acceptor)
+                       Staleness& staleness, Replacer& replacer, Acceptor& acceptor, Software& software)
     : history_(history),
       tasks_(tasks),
       trace_(trace),
@@ -30,7 +31,8 @@ RunDecider::RunDecider(History& history, Tasks& tasks, Trace& trace, Selection& 
       outliner_(outliner),
       staleness_(staleness),
       replacer_(replacer),
-      acceptor_(acceptor) {}
+      acceptor_(acceptor),
+      software_(software) {}
 
 std::optional<Digest> RunDecider::decide(TaskIndex task) {
   Task& self = tasks_[task];
@@ -55,6 +57,7 @@ std::optional<Digest> RunDecider::decide(TaskIndex task) {
       reasons_.set_aside(
           task, {.kind = SetAside::Kind::checkpoints, .since = std::make_shared<RunReason>(std::move(*why))});
   }
+  software_.await(task, outline);
   return std::nullopt;
 }
 

@@ -13,6 +13,7 @@ class OutputClaims;
 class Replacer;
 class RunReasons;
 class Selection;
+class Software;
 class Staleness;
 class TempFiles;
 
@@ -22,10 +23,10 @@ class RunDecider {
   RunDecider(History& history, Tasks& tasks, Trace& trace, Selection& selection, RunReasons& reasons,
              TempFiles& temps, Evaluator& evaluator, OutputClaims& claims, InputChecker& input_checker,
              InputFinder& inputs, Outliner& outliner, Staleness& staleness, Replacer& replacer,
-             Acceptor& acceptor);
+             Acceptor& acceptor, Software& software);
 
   /// Returns the task's version if it is done already. Otherwise it records why the task runs. Throws
-  /// ExprError if it must not run, and Pending if it must first wait for a file.
+  /// ExprError if it must not run, and Pending if it must first wait for a file or for its software.
   std::optional<Digest> decide(TaskIndex task);
 
  private:
@@ -49,6 +50,7 @@ class RunDecider {
   Staleness& staleness_;
   Replacer& replacer_;
   Acceptor& acceptor_;
+  Software& software_;
 };
 
 }  // namespace stint::graph

@@ -14,6 +14,7 @@
 #include "project_paths.hpp"
 #include "replacer.hpp"
 #include "scope.hpp"
+#include "software.hpp"
 #include "source_stamps.hpp"
 #include "trace.hpp"
 
@@ -30,7 +31,7 @@ constexpr std::size_t longest_variable = 127 * 1024;
 WorkBuilder::WorkBuilder(const workflow::Workflow& workflow, Files& files, const ProjectPaths& project,
                          Tasks& tasks, Trace& trace, OutputChecker& output_checker, SourceStamps& sources,
                          Evaluator& evaluator, InputChecker& input_checker, InputFinder& inputs,
-                         Outliner& outliner, Replacer& replacer)
+                         Outliner& outliner, Replacer& replacer, Software& software)
     : workflow_(workflow),
       files_(files),
       project_(project),
@@ -43,6 +44,7 @@ WorkBuilder::WorkBuilder(const workflow::Workflow& workflow, Files& files, const
       inputs_(inputs),
       outliner_(outliner),
       replacer_(replacer),
+      software_(software),
       has_declared_inputs_(
           std::any_of(workflow.steps.begin(), workflow.steps.end(),
                       [](const workflow::Step& step) { return !step.inputs.entries.empty(); })) {}
@@ -180,6 +182,11 @@ Work WorkBuilder::prepare(TaskIndex task, const Request& granted, int attempt) {
   std::erase(spec.modules, "");
   spec.conda = expand_home(render_plain(step.conda, scope), step.conda.span);
   spec.container = expand_home(render_plain(step.container, scope), step.container.span);
+  software_.localize(task, spec);
+  // A container sees the folders of its inputs.
+  for (const std::string& file : step.here_files) {
+    if (!spec.container.empty() && !is_within(file, project_.root())) trace_.new_files->push_back(file);
+  }
   await_on_node(*std::exchange(trace_.new_files, std::nullopt), spec.inputs);
   return work;
 }

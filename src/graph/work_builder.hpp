@@ -13,6 +13,7 @@ class Outliner;
 class OutputChecker;
 class ProjectPaths;
 class Replacer;
+class Software;
 class SourceStamps;
 struct Trace;
 
@@ -23,7 +24,8 @@ class WorkBuilder {
  public:
   WorkBuilder(const workflow::Workflow& workflow, Files& files, const ProjectPaths& project, Tasks& tasks,
               Trace& trace, OutputChecker& output_checker, SourceStamps& sources, Evaluator& evaluator,
-              InputChecker& input_checker, InputFinder& inputs, Outliner& outliner, Replacer& replacer);
+              InputChecker& input_checker, InputFinder& inputs, Outliner& outliner, Replacer& replacer,
+              Software& software);
 
   /// If the trace has no waiter, the work is only to be shown, and nothing is recorded.
   Work prepare(TaskIndex task, const Request& granted, int attempt);
@@ -53,6 +55,7 @@ class WorkBuilder {
   InputFinder& inputs_;
   Outliner& outliner_;
   Replacer& replacer_;
+  Software& software_;
   bool has_declared_inputs_;
   /// Paths that running tasks may write, other than their outputs.
   std::unordered_map<TaskIndex, std::vector<std::string>> side_effects_;

@@ -6,6 +6,7 @@
 #include "stint/base/files.hpp"
 #include "stint/base/host.hpp"
 #include "stint/base/text.hpp"
+#include "stint/job/modules.hpp"
 
 namespace stint::job {
 namespace {
@@ -106,8 +107,8 @@ std::string quoted(const std::vector<std::string>& words) {
   return line;
 }
 
-std::string preamble(const Scratch& scratch) {
-  return fmt::format("stint_complaint={}{}", shell_quote(scratch.complaint()), fail);
+std::string preamble(const std::string& complaint) {
+  return fmt::format("stint_complaint={}{}", shell_quote(complaint), fail);
 }
 
 std::string modules_of(const protocol::TaskSpec& task) {
@@ -126,6 +127,10 @@ std::string conda_of(const protocol::TaskSpec& task, const std::string& folder, 
 
 }  // namespace
 
+std::string module_commands(const std::vector<std::string>& names, const std::string& complaint) {
+  return preamble(complaint) + modules_of({.modules = names});
+}
+
 std::string container_entry(const protocol::TaskSpec& task, const std::vector<std::string>& arguments,
                             const Scratch& scratch) {
   // Apptainer replaces some variables and the image others, so the task's own are set again inside.
@@ -133,9 +138,9 @@ std::string container_entry(const protocol::TaskSpec& task, const std::vector<st
   for (const auto& variable : task.env) names.push_back(variable.first);
   // Modules come first, since they may provide apptainer.
   return fmt::format(
-      "{}{}declare -p{} >{} 2>/dev/null\n{}{}stint_enter{}{}\n", preamble(scratch), modules_of(task),
-      quoted(names), shell_quote(scratch.variables()), task.conda.empty() ? "" : forget_host_conda,
-      enter_container,
+      "{}{}declare -p{} >{} 2>/dev/null\n{}{}stint_enter{}{}\n", preamble(scratch.complaint()),
+      modules_of(task), quoted(names), shell_quote(scratch.variables()),
+      task.conda.empty() ? "" : forget_host_conda, enter_container,
       quoted({checked_name(task.container, "container"), environment_variable("PATH").value_or("")}),
       quoted(arguments));
 }
@@ -144,7 +149,7 @@ std::string script_setup(const protocol::TaskSpec& task, const std::string& fold
   const std::string first =
       task.container.empty() ? modules_of(task) : fmt::format(". {}\n", shell_quote(scratch.variables()));
   const std::string work = first + conda_of(task, folder, scratch);
-  return work.empty() ? "" : preamble(scratch) + work + "unset \"${!stint_@}\"\n";
+  return work.empty() ? "" : preamble(scratch.complaint()) + work + "unset \"${!stint_@}\"\n";
 }
 
 }  // namespace stint::job

@@ -1,1 +1,1 @@
-stint_part(runner SOURCES forgotten_jobs.cpp loop.cpp run.cpp session.cpp sleeper.cpp state_access.cpp USES store slurm local)
+stint_part(runner SOURCES forgotten_jobs.cpp installation.cpp installer.cpp loop.cpp run.cpp session.cpp sleeper.cpp state_access.cpp USES store slurm local)

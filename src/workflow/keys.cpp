@@ -148,10 +148,12 @@ Rows<Step> software_rows() {
        "Environment variables. They are set before `modules` and `conda`, which may change them."},
       {"modules", templates(&Step::modules), "Modules to load with Lmod or Environment Modules."},
       {"container", one_template(&Step::container),
-       "An Apptainer image to [run the script in](workflow.md#modules-containers-and-conda). It is entered "
-       "after `modules` are loaded."},
+       "An Apptainer image to [run the script in](workflow.md#modules-containers-and-conda): a file, or an "
+       "address such as `docker://...`, "
+       "which is [pulled once](software.md)."},
       {"conda", one_template(&Step::conda),
-       "A conda environment's name, or with a `/`, its folder. It is activated last, and must exist."},
+       "A conda environment's name, or with a `/`, its folder. A `.yaml` or `.yml` file is [built "
+       "once](software.md)."},
   };
 }
 
@@ -330,6 +332,12 @@ SettingRows run_rows() {
        "A command to run at the end, with the summary on its standard input. It runs in the project's "
        "folder, with the exit status in `$STINT_EXIT_STATUS`.",
        {.flag = "COMMAND"}},
+      {"image_dir",
+       {type::text("path"), [](const Value& value, Settings& to) { return read_path(value, to.image_dir); }},
+       "Where [pulled images and built conda environments](software.md#the-folder) are kept. Compute nodes "
+       "must see it. A relative path starts from the project's folder. The default is `stint/images` in "
+       "`$XDG_CACHE_HOME` or `~/.cache`.",
+       {.flag = "DIR"}},
       {"params_file",
        {type::text("path"),
         [](const Value& value, Settings& to) { return read_path(value, to.params_file); }},

@@ -14,6 +14,7 @@ DOCS = REPOSITORY / "docs"
 MANUAL = [
     "workflow",
     "parts",
+    "software",
     "expressions",
     "commands",
     "settings",

@@ -12,6 +12,7 @@
 #include "stint/base/host.hpp"
 #include "stint/base/outcome.hpp"
 #include "stint/base/request.hpp"
+#include "stint/graph/installer.hpp"
 #include "stint/graph/ports.hpp"
 #include "stint/protocol/job.hpp"
 #include "stint/protocol/layout.hpp"
@@ -47,6 +48,8 @@ struct Options {
   bool is_continued = false;
   /// Why the scheduler must not be given this entry of `sbatch_args`, if it must not.
   std::function<std::optional<std::string>(std::string_view)> refuse_argument;
+  /// Pulls images and builds environments. Without one, no task waits for them.
+  std::shared_ptr<Installer> installer;
 };
 
 /// Answers `learn(guess, features...)`.
@@ -175,6 +178,8 @@ class Graph {
   void lock_outputs(const std::string& id, const std::vector<std::string>& keys);
   void release(const std::string& id);
 
+  /// Whether a task waits for the installer. `advance` hears when that is done.
+  bool is_installing() const;
   bool needs_cluster() const;
   /// What `cluster` stands for.
   void set_cluster(expr::Value cluster);

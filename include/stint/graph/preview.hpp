@@ -17,6 +17,12 @@ struct Prediction {
 /// Its reason or its obstacle, in words. Empty for a task that is up to date.
 std::string describe(const Prediction& prediction);
 
+/// What `stint prepare` can install, and what it cannot know yet.
+struct SoftwareNeeds {
+  std::vector<Recipe> recipes;
+  std::vector<StepIndex> steps_not_known;
+};
+
 class Forecaster;
 
 /// Tells what running a graph would do, for `check`, `plan` and `explain`. It runs and writes nothing.
@@ -42,6 +48,8 @@ class Preview {
   std::string maker_of(const std::vector<std::string>& paths);
   /// A digest of those values in its script that are known by now.
   Digest known_values(TaskIndex task);
+  /// For the tasks that are not skipped. Call it once the graph has advanced. Throws DiagnosticError.
+  SoftwareNeeds software_needs();
   /// What its job would be told to do. Nothing unless every value is known.
   std::optional<Work> work(TaskIndex task, const Request& granted);
 
