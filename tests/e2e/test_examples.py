@@ -5,6 +5,9 @@ import zlib
 
 import pytest
 from harness import REPOSITORY, wait_until
+from needs import need
+
+TOOLS = {"somatic": ["bwa", "samtools", "bcftools"]}
 
 
 def read_png(path):
@@ -21,6 +24,8 @@ def read_png(path):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (REPOSITORY / "examples").iterdir()))
 def test_an_example_runs_once(local, name):
+    for program in TOOLS.get(name, []):
+        need(program)
     local.example(name)
     local.assert_runs_once()
 
@@ -78,3 +83,17 @@ def test_samples_calls_the_pairs_that_pass_the_gate(local):
 
     local.run("--set", "min_depth=1")
     assert local.read("out/somatic.tsv").endswith("031\t222\tC>T\n")
+
+
+def test_somatic_finds_the_planted_variants_from_a_shared_pipeline(slurm):
+    for program in TOOLS["somatic"]:
+        need(program)
+    pipeline = REPOSITORY / "examples/somatic"
+    for name in ("samples.csv", "config.yaml"):
+        slurm.write(name, (pipeline / name).read_text())
+    slurm.run("-f", pipeline / "stint.toml", "--workdir", ".")
+    found = slurm.read("out/somatic.tsv").splitlines()
+    assert len(found) == 12
+    assert sorted(found) == sorted(slurm.read("out/data/planted.tsv").splitlines())
+    assert slurm.status()["workers"]
+    slurm.run("--set", "min_depth=60", status=1).mentions("tumour.gate/P01_T", "sequenced deeply enough")
