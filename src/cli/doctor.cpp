@@ -5,6 +5,7 @@
 
 #include "probe.hpp"
 #include "stint/base/text.hpp"
+#include "stint/sizing/offers.hpp"
 #include "terminal.hpp"
 
 namespace stint::cli {
@@ -104,6 +105,32 @@ workflow::Settings settings_of(const Project& project, Checkup& checkup) {
   }
 }
 
+/// Whether the site has nodes for each `[workers.NAME]` that the workflow can use.
+std::vector<Finding> check_worker_tables(const Project& project, const Cluster& cluster) {
+  std::unique_ptr<const workflow::Workflow> workflow;
+  try {
+    workflow = project.load_unchecked({});
+  } catch (const Error&) {
+    return {};  // The doctor needs no workflow.
+  }
+  const sizing::Market market(cluster, {}, {});
+  std::vector<Finding> findings;
+  for (const auto& [name, table] : workflow->workers) {
+    if (cluster.nodes.empty() || table.request == Request()) continue;
+    sizing::Need need{table.request};
+    // Without one, the steps choose the partition.
+    if (need.request.partition == "auto") need.request.partition.clear();
+    const auto offer = market.best_hope(need);
+    findings.push_back(
+        offer ? Finding{Level::ok, "workers",
+                        fmt::format("`{}` fits partition `{}`", name, printable(offer->partition))}
+              : Finding{Level::warning, "workers",
+                        fmt::format("`{}` fits nowhere: {}", name, market.why_nothing_fits(need)),
+                        fmt::format("ask for less in [workers.{}]; `stint offers` lists the nodes", name)});
+  }
+  return findings;
+}
+
 int doctor(const Invocation& invocation) {
   const Duration patience = patience_of(invocation);
   const Project project(invocation);
@@ -119,8 +146,11 @@ int doctor(const Invocation& invocation) {
                         count_of(static_cast<std::size_t>(calls), "Slurm call")),
             "a step's tasks share one call if they ask for the same; `reuse` saves the calls of a chain"}});
     }
-    checkup.add(slurm::check_site({.command_timeout = settings.command_timeout, .calls_per_minute = calls},
-                                  *slurm::make_commands(), *slurm::users_poll_folder()));
+    const slurm::SiteCheck site =
+        slurm::check_site({.command_timeout = settings.command_timeout, .calls_per_minute = calls},
+                          *slurm::make_commands(), *slurm::users_poll_folder());
+    checkup.add(site.findings);
+    checkup.add(check_worker_tables(project, site.cluster));
   } else {
     checkup.add({{settings.executor == "local" ? Level::ok : Level::warning, "executor",
                   fmt::format("tasks run on this machine ({})", uses_slurm(settings).second),

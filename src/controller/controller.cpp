@@ -253,18 +253,23 @@ class GraphController final : public Controller {
         graph_.lock_outputs(attempt.task, attempt.outputs);
         return graph_.adopt(attempt.task, state);
       }
-      case Change::Kind::succeeded_late: return ready_.note_late_success(attempt.task);
+      case Change::Kind::succeeded_late:
+        // It is looked at afresh, like an adopted task, once its outputs show.
+        ready_.note_late_success(attempt.task);
+        graph_.adopt(attempt.task, TaskState::running);
+        return await_outputs(change, now);
       case Change::Kind::returned: break;
       case Change::Kind::ended:
         observer_.attempt_ended(attempt);
-        if (attempt.outcome == Outcome::ok) {
-          OutputWaiter::Success success{
-              {attempt.task, std::move(change.outputs)}, change.task, change.version};
-          if (outputs_.admit(success, now)) finish(success);
-          return;
-        }
+        if (attempt.outcome == Outcome::ok) return await_outputs(change, now);
     }
     change.task ? admit(*change.task, false) : graph_.release(attempt.task);
+  }
+
+  void await_outputs(Change& change, Instant now) {
+    OutputWaiter::Success success{
+        {change.attempt.task, std::move(change.outputs)}, change.task, change.version};
+    if (outputs_.admit(success, now)) finish(success);
   }
 
   void finish(const OutputWaiter::Success& success) {

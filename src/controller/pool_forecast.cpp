@@ -49,6 +49,31 @@ bool is_chain(const workflow::Workflow& workflow, graph::StepIndex step) {
   });
 }
 
+/// The MiB that keep so many CPUs busy with the tasks that need most. A step that is only a small part of the
+/// run can go a few tasks at a time.
+double memory_to_fill(const PoolForecast& forecast, int cpus) {
+  constexpr int parts_of_run = 16;
+  const Duration part =
+      std::max({forecast.longest_way, forecast.cpu_time / cpus, Duration(1)}) / parts_of_run;
+  const auto per_cpu = [](const StepLoad& load) {
+    return static_cast<double>(load.share.mem.count()) / load.share.cpus;
+  };
+  double most = 0;
+  for (std::vector<StepLoad> stretch : forecast.stretches) {
+    std::ranges::sort(stretch, std::greater(), per_cpu);
+    double memory = 0;
+    double free = cpus;
+    for (const StepLoad& load : stretch) {
+      const double taken =
+          std::min(free, std::min<double>(load.at_once, std::ceil(load.time / part)) * load.share.cpus);
+      memory += taken * per_cpu(load);
+      free -= taken;
+    }
+    most = std::max(most, memory);
+  }
+  return most;
+}
+
 }  // namespace
 
 PoolForecast forecast_for(const PlacementParts& parts, const Sized& sample, Instant now) {
@@ -64,8 +89,8 @@ PoolForecast forecast_for(const PlacementParts& parts, const Sized& sample, Inst
       longest_running = std::max(longest_running, now - entry.second.running_since.value_or(now));
   }
 
-  std::map<std::size_t, Resources> by_depth;  // Steps of one depth never wait for each other.
-  Resources under_way;
+  std::map<std::size_t, std::vector<StepLoad>> by_depth;  // Steps of one depth never wait for each other.
+  std::vector<StepLoad> under_way;
   for (const graph::StepIndex step : workflow.order) {
     const workflow::Step& model = parts.step(step);
     const graph::StepCounts& counts = parts.graph.counts(step);
@@ -91,19 +116,26 @@ PoolForecast forecast_for(const PlacementParts& parts, const Sized& sample, Inst
     const auto most = static_cast<std::size_t>(
         std::min<std::int64_t>(parts.budget.limit({LimitId::Kind::step, model.name}), widest_counted));
     const std::size_t startable = std::min(most, parts.ready.size(step) + in_flight);
-    Resources& level = by_depth[ranking.depth(step)];
-    level = level.plus(share, static_cast<int>(is_chain(workflow, step) ? std::max<std::size_t>(1, startable)
-                                                                        : std::min(most, left)));
-    under_way = under_way.plus(share, static_cast<int>(startable));
+    const std::size_t at_once =
+        is_chain(workflow, step) ? std::max<std::size_t>(1, startable) : std::min(most, left);
     // A limit is seldom used up, and a task that is still running may be far from its end.
     const Duration guess =
         std::max(request.time ? Duration(*request.time) / 4 : unknown_time, 2 * longest_running);
     const Duration each = parts.sizer.evidence(step).typical_time().value_or(guess);
-    forecast.cpu_time += each * static_cast<double>(left) * share.cpus;
+    const Duration time = each * static_cast<double>(left);
+    by_depth[ranking.depth(step)].push_back({share, static_cast<int>(at_once), time});
+    under_way.push_back({share, static_cast<int>(startable), time});
+    forecast.cpu_time += time * share.cpus;
     forecast.longest_way = std::max(forecast.longest_way, each + ranking.way_after(step));
   }
-  forecast.widest = most_of(under_way, forecast.largest);
-  for (const auto& level : by_depth) forecast.widest = most_of(forecast.widest, level.second);
+  forecast.stretches.push_back(std::move(under_way));
+  for (auto& level : by_depth) forecast.stretches.push_back(std::move(level.second));
+  forecast.widest = forecast.largest;
+  for (const std::vector<StepLoad>& stretch : forecast.stretches) {
+    Resources all;
+    for (const StepLoad& load : stretch) all = all.plus(load.share, load.at_once);
+    forecast.widest = most_of(forecast.widest, all);
+  }
   return forecast;
 }
 
@@ -145,7 +177,9 @@ WorkerOrder shape_workers(const PoolForecast& forecast, int cpus, const Request&
   // The worker's own processes count against the job too.
   const std::int64_t overhead = 16 + 4 * std::int64_t{size.cpus};
   const auto for_tasks =
-      static_cast<std::int64_t>(in_proportion(static_cast<double>(widest.mem.count()), size.cpus));
+      static_cast<std::int64_t>(std::max(in_proportion(static_cast<double>(widest.mem.count()), size.cpus),
+                                         std::ceil(memory_to_fill(forecast, std::max(cpus, size.cpus)) *
+                                                   size.cpus / std::max(cpus, size.cpus))));
   const Mebibytes ample(std::max(for_tasks, forecast.largest.mem.count()) + overhead);
   order.request.mem =
       fixed.mem.value_or(std::min({nodes.are_exclusive ? nodes.size.mem : ample, nodes.size.mem, room.mem}));

@@ -4,10 +4,18 @@
 
 namespace stint::controller {
 
+/// The tasks of one step that are left.
+struct StepLoad {
+  protocol::Resources share;
+  int at_once = 0;
+  Duration time{0};  ///< Of all together.
+};
+
 /// What is left to do for one pool of workers, in the tasks that are ready and in those to come.
 struct PoolForecast {
-  protocol::Resources widest;   ///< The most that could run at once.
-  protocol::Resources largest;  ///< Of any one task.
+  protocol::Resources widest;                    ///< The most that could run at once.
+  protocol::Resources largest;                   ///< Of any one task.
+  std::vector<std::vector<StepLoad>> stretches;  ///< Sets of steps that can run side by side.
   Duration cpu_time{0};
   Duration longest_way{0};
   std::optional<std::chrono::minutes> longest_time;

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <tuple>
-
 #include "mounts.hpp"
 #include "setup.hpp"
 #include "stint/base/text.hpp"
@@ -48,18 +46,19 @@ Command Launcher::prepare(const protocol::TaskSpec& task, const std::string& fol
                           const std::string& result_path) {
   if (!scratch_) scratch_.emplace(state_root_);
   if (!std::exchange(is_tmp_clear_, false)) scratch_->empty_tmp();
-  if (!task.conda.empty()) renew_activation(task);
+  const std::string code_stem = code_stem_for(task);
 
   // All of this shares the script's first line, so that bash's messages have the right line numbers.
   // The options come last, since neither the setup nor the file that BASH_ENV names need survive them.
   std::string opening = "set -euo pipefail; ";
-  if (const std::string setup = script_setup(task, folder, *scratch_); !setup.empty()) {
+  if (const std::string setup = script_setup(task, folder, *scratch_, code_stem); !setup.empty()) {
     Scratch::write(scratch_->setup(), setup);
     opening = fmt::format(". {} || exit; {}", shell_quote(scratch_->setup()), opening);
   }
   Scratch::write(scratch_->script(), opening + task.script);
   if (!task.container.empty())
-    Scratch::write(scratch_->entry(), container_entry(task, container_arguments(task, folder), *scratch_));
+    Scratch::write(scratch_->entry(),
+                   container_entry(task, container_arguments(task, folder), *scratch_, code_stem));
 
   Variables variables = variables_;
   if (shared_element_) narrow_to_share(variables, task, *shared_element_);
@@ -79,19 +78,26 @@ void Launcher::clear_tmp() noexcept try {
   is_tmp_clear_ = false;
 }
 
-void Launcher::renew_activation(const protocol::TaskSpec& task) {
-  const auto surroundings = [](auto& spec) {
-    return std::tie(spec.env, spec.modules, spec.conda, spec.container);
-  };
-  if (surroundings(task) == surroundings(activated_)) return;
-  surroundings(activated_) = surroundings(task);
-  remove_tree(scratch_->activation());
+std::string Launcher::code_stem_for(const protocol::TaskSpec& task) {
+  // Where each task has surroundings of its own, the files would only pile up.
+  constexpr std::size_t most_kept = 64;
+  if (task.modules.empty() && task.conda.empty()) return {};
+  Hasher hasher;
+  hasher.add(task.conda).add(task.container).add(task.modules.size());
+  for (const std::string& module : task.modules) hasher.add(module);
+  for (const auto& [name, value] : task.env) hasher.add(name).add(value);
+  // A modulefile can read the variables that describe the task's share.
+  if (shared_element_ && !task.modules.empty())
+    hasher.add(fmt::format("{} {}", task.share.cpus, task.share.mem.count()));
+  if (surroundings_.size() < most_kept) surroundings_.insert(hasher.digest());
+  return surroundings_.contains(hasher.digest()) ? join_path(code_folder(), to_hex(hasher.digest())) : "";
 }
 
 std::vector<std::string> Launcher::container_arguments(const protocol::TaskSpec& task,
                                                        const std::string& folder) const {
   Mounts mounts;
-  for (const std::string& own : {folder, scratch_->folder(), scratch_->tmp()}) mounts.add_folder(own);
+  for (const std::string& own : {folder, scratch_->folder(), scratch_->tmp(), code_folder()})
+    mounts.add_folder(own);
   if (is_within(state_root_, folder)) {
     mounts.reach(state_root_);
   } else {

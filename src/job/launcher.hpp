@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "scratch.hpp"
+#include "stint/base/hash.hpp"
 #include "stint/job/process.hpp"
 #include "stint/protocol/job.hpp"
 #include "variables.hpp"
@@ -17,6 +19,8 @@ class Launcher {
   /// `shared_element` is set for a worker whose tasks each get a share of a Slurm job.
   explicit Launcher(std::string state_root, std::optional<int> shared_element = {});
 
+  /// Call it before making slots that run side by side, so that they load modules and ask conda only once.
+  void share_setup() { common_.emplace(state_root_); }
   /// Throws Error, whose message is the task's cause.
   Command prepare(const protocol::TaskSpec& task, const std::string& folder, const std::string& result_path);
   /// Why the last command failed before it reached the script, if it did.
@@ -27,8 +31,8 @@ class Launcher {
   void tidy() { scratch_.reset(); }
 
  private:
-  /// Drops conda's last answer, unless it holds for this task too.
-  void renew_activation(const protocol::TaskSpec& task);
+  const std::string& code_folder() const { return (common_ ? common_ : scratch_)->folder(); }
+  std::string code_stem_for(const protocol::TaskSpec& task);
   std::vector<std::string> container_arguments(const protocol::TaskSpec& task,
                                                const std::string& folder) const;
 
@@ -38,7 +42,8 @@ class Launcher {
   Variables variables_;
   std::optional<Scratch> scratch_;
   bool is_tmp_clear_ = true;
-  protocol::TaskSpec activated_;  ///< Only its surroundings are kept.
+  std::optional<Scratch> common_;  ///< The worker's own.
+  std::set<Digest> surroundings_;  ///< Those whose code is kept.
 };
 
 /// Apptainer's option for the GPUs whose device files are in this folder. Empty if there are none.

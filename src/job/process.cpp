@@ -16,6 +16,7 @@
 #include "stint/base/error.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
+#include "variables.hpp"
 
 namespace stint::job {
 namespace {
@@ -129,10 +130,6 @@ std::uint64_t pending_signals(int pid) {
   return pseudo_number(status, "ShdPnd:", 16).value_or(0);
 }
 
-bool has_variable(int pid, const std::string& entry) {
-  return contains('\0' + read_pseudo_file(fmt::format("/proc/{}/environ", pid)), '\0' + entry + '\0');
-}
-
 std::string mark_of_job(int pid, std::uint64_t started) {
   return fmt::format("STINT_JOB_PROCESS={}.{}", pid, started);
 }
@@ -148,7 +145,7 @@ void kill_orphans(int pid, std::uint64_t started, bool just_died) {
       const auto process = killed.contains(id) ? std::nullopt : status_of(id);
       if (!process || process->started < started) continue;
       const bool in_session = process->session == pid;
-      if (!(in_session && session_is_ours) && !has_variable(id, mark)) continue;
+      if (!(in_session && session_is_ours) && !Variables::of_process(id).has(mark)) continue;
       session_is_ours = session_is_ours || in_session;
       ::kill(id, SIGKILL);
       killed.insert(id);

@@ -84,13 +84,8 @@ bool leads_to_other_nodes(const Processes& tree, const ProcessStatus& process) {
   return (is_srun(process) || process.name == "ssh") && parent != nullptr && is_mpi_launcher(*parent);
 }
 
-/// Read in one go, since a process that has just ended shows no variables at all.
-bool is_in_step_of_many_nodes(const ProcessStatus& process) {
-  const std::string variables = read_pseudo_file(fmt::format("/proc/{}/environ", process.pid));
-  return std::ranges::any_of(split(variables, '\0'), [](std::string_view variable) {
-    return variable.starts_with("SLURM_STEP_NUM_NODES=") && variable != "SLURM_STEP_NUM_NODES=1";
-  });
-}
+/// Slurm sets this for a rank. A process that the script has just started lacks it.
+constexpr std::string_view step_nodes = "SLURM_STEP_NUM_NODES";
 
 /// A task's processes on this node, by the part that they play.
 struct Roles {
@@ -105,7 +100,7 @@ struct Roles {
       }
     }
     for (const ProcessStatus& process : without_container_parts(steps)) {
-      spans_nodes |= is_in_step_of_many_nodes(process);
+      spans_nodes |= Variables::of_process(process.pid).get(step_nodes).value_or("1") != "1";
       if (!is_launcher(process)) ranks.push_back(process);
     }
   }
@@ -144,9 +139,8 @@ Processes step_processes(const Processes& tree) {
   for (const ProcessStatus& process : tree) inside.insert(process.pid);
   Processes steps;
   for (const int pid : process_ids()) {
-    if (inside.contains(pid) || !has_variable(pid, mark)) continue;
-    // Slurm sets this for a rank. A process that the script has just started lacks it.
-    if (!contains(read_pseudo_file(fmt::format("/proc/{}/environ", pid)), "SLURM_STEP_NUM_NODES=")) continue;
+    if (inside.contains(pid)) continue;
+    if (const auto own = Variables::of_process(pid); !own.has(mark) || !own.get(step_nodes)) continue;
     if (auto process = status_of(pid)) steps.push_back(std::move(*process));
   }
   return steps;

@@ -26,8 +26,6 @@ class Scratch {
   std::string entry() const { return folder_ + "/entry"; }
   /// The task's variables, on their way into the container.
   std::string variables() const { return folder_ + "/variables"; }
-  /// The code that conda gave to activate the last environment.
-  std::string activation() const { return folder_ + "/activation"; }
   /// Where the setup says why it could not start the script.
   std::string complaint() const { return folder_ + "/complaint"; }
 

@@ -18,7 +18,35 @@ set +eu
 stint_fail() { printf '%s' "$1" >"$stint_complaint"; exit 127; }
 )sh";
 
-// Arguments: the names.
+// The first task works out the code that sets up its surroundings, and leaves it in a file for the others.
+// Argument: that file. An empty answer in it means that each task must work out its own.
+constexpr std::string_view keep_code = R"sh(
+stint_tmp=${TMPDIR##*/}
+stint_recall() {
+  stint_code= stint_lock=
+  [[ $1 ]] || return 1
+  # A whole answer ends in a null byte, without which `read` fails.
+  if [ ! -e "$1" ] || ! IFS= read -r -d '' stint_code <"$1"; then
+    exec {stint_lock}>>"$1"
+    flock -w 300 "$stint_lock" 2>/dev/null
+    IFS= read -r -d '' stint_code <"$1" && stint_unlock || stint_code=
+  fi
+  [[ $stint_code ]]
+}
+stint_keep() {
+  [[ $stint_lock ]] || return 0
+  if [[ $2 == *"$stint_tmp"* || ($STINT_JOB_ID && $2 == *"$SLURM_JOB_ID"*) ]]; then set -- "$1" ''; fi
+  printf '%s\0' "$2" >"$1"
+  stint_unlock
+}
+stint_unlock() {
+  flock -u "$stint_lock" 2>/dev/null
+  exec {stint_lock}>&-
+  stint_lock=
+}
+)sh";
+
+// Arguments: the file for the code, then the names.
 constexpr std::string_view load_modules = R"sh(
 stint_find_modules() {
   for stint_file in "${MODULESHOME:+$MODULESHOME/init/bash}" "${LMOD_PKG:+$LMOD_PKG/init/bash}" \
@@ -30,8 +58,20 @@ stint_find_modules() {
 }
 stint_load() {
   stint_find_modules ||
-    stint_fail "cannot load the module \`$1\`: this node has neither Lmod nor Environment Modules"
-  for stint_name; do
+    stint_fail "cannot load the module \`$2\`: this node has neither Lmod nor Environment Modules"
+  if stint_recall "$1"; then
+    eval "$stint_code"
+    return
+  fi
+  local -A stint_before
+  for stint_name in $(compgen -e); do stint_before[$stint_name]=${!stint_name}; done
+  # Both tools have `module` pass all that it does to `eval`.
+  eval() {
+    [[ $stint_nested ]] || stint_code+=$*$'\n'
+    local stint_nested=yes
+    builtin eval "$@"
+  }
+  for stint_name in "${@:2}"; do
     if [[ :$LOADEDMODULES == *:"${stint_name%/*}"/* ]]; then
       # The user's shell may have another version, which only Lmod replaces by itself.
       module load "$stint_name" 2>/dev/null || module switch "$stint_name"
@@ -39,10 +79,16 @@ stint_load() {
       module load "$stint_name"
     fi || stint_fail "cannot load the module \`$stint_name\`"
   done
+  unset -f eval
+  # A site's own `module` may do more.
+  for stint_name in $(compgen -e) "${!stint_before[@]}"; do
+    [[ ${stint_before[$stint_name]} == "${!stint_name}" || $stint_code == *"$stint_name"* ]] || stint_code=
+  done
+  stint_keep "$1" "$stint_code"
 }
 )sh";
 
-// Arguments: the name or prefix, the file that keeps conda's answer, and `image` inside a container.
+// Arguments: the name or prefix, the file for the code, and `image` inside a container.
 constexpr std::string_view activate_conda = R"sh(
 stint_ask_conda() {
   local tool wanted found=
@@ -68,10 +114,9 @@ stint_activate() {
     stint_path=${stint_path/":$CONDA_PREFIX/bin:"/:}
     PATH=$CONDA_PREFIX/bin${stint_path%:}
   fi
-  # A whole answer ends in a null byte, without which `read` fails.
-  if [ ! -e "$2" ] || ! IFS= read -r -d '' stint_code <"$2"; then
+  if ! stint_recall "$2"; then
     stint_ask_conda "$1" "$3"
-    printf '%s\0' "$stint_code" >"$2"
+    stint_keep "$2" "$stint_code"
   fi
   set --
   eval "$stint_code"
@@ -108,47 +153,55 @@ std::string quoted(const std::vector<std::string>& words) {
 }
 
 std::string preamble(const std::string& complaint) {
-  return fmt::format("stint_complaint={}{}", shell_quote(complaint), fail);
+  return fmt::format("stint_complaint={}{}{}", shell_quote(complaint), fail, keep_code);
 }
 
-std::string modules_of(const protocol::TaskSpec& task) {
+std::string code_file(const std::string& stem, std::string_view kind) {
+  return stem.empty() ? "" : fmt::format("{}.{}", stem, kind);
+}
+
+std::string modules_of(const protocol::TaskSpec& task, const std::string& code_stem) {
+  if (task.modules.empty()) return {};
   for (const std::string& name : task.modules) checked_name(name, "module");
-  return task.modules.empty() ? "" : fmt::format("{}stint_load{}\n", load_modules, quoted(task.modules));
+  return fmt::format("{}stint_load {}{}\n", load_modules, shell_quote(code_file(code_stem, "modules")),
+                     quoted(task.modules));
 }
 
-std::string conda_of(const protocol::TaskSpec& task, const std::string& folder, const Scratch& scratch) {
+std::string conda_of(const protocol::TaskSpec& task, const std::string& folder,
+                     const std::string& code_stem) {
   if (task.conda.empty()) return {};
   std::string name = checked_name(task.conda, "conda environment");
   if (name.starts_with("~/")) name = environment_variable("HOME").value_or("~") + name.substr(1);
   if (contains(name, "/")) name = normal_path(join_path(folder, name));
   return fmt::format("{}stint_activate{}\n", activate_conda,
-                     quoted({name, scratch.activation(), task.container.empty() ? "" : "image"}));
+                     quoted({name, code_file(code_stem, "conda"), task.container.empty() ? "" : "image"}));
 }
 
 }  // namespace
 
 std::string module_commands(const std::vector<std::string>& names, const std::string& complaint) {
-  return preamble(complaint) + modules_of({.modules = names});
+  return preamble(complaint) + modules_of({.modules = names}, "");
 }
 
 std::string container_entry(const protocol::TaskSpec& task, const std::vector<std::string>& arguments,
-                            const Scratch& scratch) {
+                            const Scratch& scratch, const std::string& code_stem) {
   // Apptainer replaces some variables and the image others, so the task's own are set again inside.
   std::vector<std::string> names{"TMPDIR", "OMP_NUM_THREADS"};
   for (const auto& variable : task.env) names.push_back(variable.first);
   // Modules come first, since they may provide apptainer.
   return fmt::format(
       "{}{}declare -p{} >{} 2>/dev/null\n{}{}stint_enter{}{}\n", preamble(scratch.complaint()),
-      modules_of(task), quoted(names), shell_quote(scratch.variables()),
+      modules_of(task, code_stem), quoted(names), shell_quote(scratch.variables()),
       task.conda.empty() ? "" : forget_host_conda, enter_container,
       quoted({checked_name(task.container, "container"), environment_variable("PATH").value_or("")}),
       quoted(arguments));
 }
 
-std::string script_setup(const protocol::TaskSpec& task, const std::string& folder, const Scratch& scratch) {
-  const std::string first =
-      task.container.empty() ? modules_of(task) : fmt::format(". {}\n", shell_quote(scratch.variables()));
-  const std::string work = first + conda_of(task, folder, scratch);
+std::string script_setup(const protocol::TaskSpec& task, const std::string& folder, const Scratch& scratch,
+                         const std::string& code_stem) {
+  const std::string first = task.container.empty() ? modules_of(task, code_stem)
+                                                   : fmt::format(". {}\n", shell_quote(scratch.variables()));
+  const std::string work = first + conda_of(task, folder, code_stem);
   return work.empty() ? "" : preamble(scratch.complaint()) + work + "unset \"${!stint_@}\"\n";
 }
 

@@ -1,10 +1,12 @@
 #include "variables.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "pseudo_file.hpp"
 #include "stint/base/text.hpp"
 #include "stint/job/run.hpp"
 
@@ -26,6 +28,16 @@ int granted_cpus(const Variables& job) {
 }
 
 }  // namespace
+
+Variables Variables::of_process(int pid) {
+  const std::string text = read_pseudo_file(fmt::format("/proc/{}/environ", pid));
+  const auto entries = split(text, '\0');
+  return Variables({entries.begin(), entries.end()});
+}
+
+bool Variables::has(std::string_view entry) const {
+  return std::ranges::find(entries_, entry) != entries_.end();
+}
 
 std::optional<std::string> Variables::get(std::string_view name) const {
   const std::string prefix = std::string(name) + '=';

@@ -15,6 +15,10 @@ class Variables {
  public:
   explicit Variables(std::vector<std::string> entries) : entries_(std::move(entries)) {}
 
+  /// Those that a process was started with. One that has just ended has none.
+  static Variables of_process(int pid);
+
+  bool has(std::string_view entry) const;
   std::optional<std::string> get(std::string_view name) const;
   void set(std::string_view name, std::string_view value);
   /// Removes the entries that start with this text.

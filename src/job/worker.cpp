@@ -59,6 +59,7 @@ class Worker {
 
   int run() {
     const Instant deadline = signals_.running_time() + facts_.settings.time_limit.value_or(Duration::max());
+    if (facts_.settings.capacity) launcher_.share_setup();
     if (takes_tasks()) introduce_itself();
     for (Duration pause{0};; pause = until_next_duty()) {
       wait(pause);

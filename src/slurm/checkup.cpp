@@ -108,7 +108,7 @@ Finding check_accounting(BlockingCaller& ask) {
 }
 
 /// The limits of the user's default account, and of its default QOS.
-std::optional<Finding> check_own_limits(const Cluster& cluster) {
+std::vector<JobLimit> own_limits(const Cluster& cluster) {
   std::vector<JobLimit> limits;
   for (const Association& association : cluster.associations) {
     if (association.account != cluster.default_account || !association.partition.empty()) continue;
@@ -118,8 +118,12 @@ std::optional<Finding> check_own_limits(const Cluster& cluster) {
         limits.insert(limits.end(), qos.limits.begin(), qos.limits.end());
     }
   }
+  return limits;
+}
+
+std::optional<Finding> check_own_limits(const Cluster& cluster) {
   std::vector<std::string> lines;
-  for (const JobLimit& limit : limits) {
+  for (const JobLimit& limit : own_limits(cluster)) {
     if (limit.amount == JobLimit::Amount::jobs && limit.most == 0) {
       return Finding{Level::warning, "limits", "your default account may run no jobs: " + limit.words,
                      "set another `account` or `qos` under [defaults], or ask the admins to lift the limit"};
@@ -129,6 +133,22 @@ std::optional<Finding> check_own_limits(const Cluster& cluster) {
   if (lines.empty()) return std::nullopt;
   return Finding{Level::ok, "limits", join(lines, "\n"),
                  "growth and packs keep to these; for more, set another `account` or `qos`"};
+}
+
+std::optional<Finding> check_gain_from_workers(const Cluster& cluster) {
+  constexpr std::int64_t few_jobs = 500;
+  std::vector<std::string> lines;
+  for (const Partition& partition : cluster.partitions) {
+    if (partition.is_default && partition.is_exclusive)
+      lines.push_back(fmt::format("partition `{}` gives each job whole nodes", printable(partition.name)));
+  }
+  for (const JobLimit& limit : own_limits(cluster)) {
+    if (limit.amount == JobLimit::Amount::jobs && limit.most > 0 && limit.most < few_jobs)
+      lines.push_back("you may have few jobs at once: " + limit.words);
+  }
+  if (lines.empty()) return std::nullopt;
+  return Finding{Level::ok, "workers", join(lines, "\n"),
+                 "run with `--workers auto`, so that tasks share a few jobs"};
 }
 
 std::vector<Finding> check_config(std::string_view output) {
@@ -167,27 +187,26 @@ std::vector<Finding> check_config(std::string_view output) {
 
 }  // namespace
 
-std::vector<Finding> check_site(const Options& options, Commands& commands, SharedPollFolder& poll_folder) {
+SiteCheck check_site(const Options& options, Commands& commands, SharedPollFolder& poll_folder) {
   for (const char* program : {"sbatch", "squeue", "scancel"}) {
     if (find_program(program)) continue;
-    return {{Level::problem, "slurm", fmt::format("there is no {} on PATH", program),
-             "run stint on a login node, or load the site's Slurm module"}};
+    return {{{Level::problem, "slurm", fmt::format("there is no {} on PATH", program),
+              "run stint on a login node, or load the site's Slurm module"}}};
   }
   BlockingCaller ask(options, commands, poll_folder);
   const std::string user = std::to_string(::getuid());
   if (const auto failure = squeue_failure(ask({"squeue", "--noheader", "--user=" + user, "--format=%i"}))) {
-    return {{Level::problem, "slurm", "squeue fails: " + *failure,
-             "try `squeue` yourself, and tell the admins if it goes on failing"}};
+    return {{{Level::problem, "slurm", "squeue fails: " + *failure,
+              "try `squeue` yourself, and tell the admins if it goes on failing"}}};
   }
   const std::string config = ask({"scontrol", "show", "config"}).out;
   std::vector<Finding> findings = check_config(config);
   const SiteFacts facts = parse_config(config).value_or(SiteFacts());
   if (facts.has_accounting) findings.push_back(check_accounting(ask));
-  if (facts.enforces_limits) {
-    if (const auto limits = check_own_limits(ask.read_cluster().value_or(Cluster())))
-      findings.push_back(*limits);
-  }
-  return findings;
+  Cluster cluster = ask.read_cluster().value_or(Cluster());
+  if (const auto limits = check_own_limits(cluster)) findings.push_back(*limits);
+  if (const auto workers = check_gain_from_workers(cluster)) findings.push_back(*workers);
+  return {std::move(findings), std::move(cluster)};
 }
 
 }  // namespace stint::slurm

@@ -59,6 +59,14 @@ def test_doctor_runs_one_job_where_the_workflow_would(slurm):
     assert slurm.notes() == []
 
 
+def test_doctor_says_where_workers_help_and_which_fit_nowhere(slurm):
+    slurm.wrap("scontrol", """real "$@" | sed 's/OverSubscribe=NO/OverSubscribe=EXCLUSIVE/'""")
+    slurm.workflow("[workers.wide]\ncpus = 900\n[workers.gpu]\ngpus = 2\n[steps.a]\nrun = 'true'")
+    slurm.stint("doctor").mentions(
+        "gives each job whole nodes", "--workers auto", "`gpu` fits partition `gpu`", "`wide` fits nowhere"
+    )
+
+
 def test_doctor_reads_the_configuration_and_quotes_a_refusal(slurm):
     slurm.wrap(
         "scontrol",

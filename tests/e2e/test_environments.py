@@ -59,6 +59,46 @@ def test_a_module_replaces_the_version_that_the_shell_has(modules):
     assert modules.notes() == ["aligner 2 aligner/2"]
 
 
+MANY_IN_WORKERS = """
+    [defaults]
+    workers = "auto"
+    mem = 100
+    [steps.a]
+    foreach = "i in range(6)"
+"""
+
+
+def test_a_worker_loads_modules_once_and_every_task_gets_all_that_they_set(modules):
+    count = f"exec sh -c {{echo >>{modules.folder}/loads}}"
+    modules.write("modules/counted/1", f"#%Module\nsetenv GENOME hg38\nif {{[module-info mode load]}} {{{count}}}\n")
+    modules.workflow(MANY_IN_WORKERS + "modules = ['counted', 'aligner/2']\nrun = 'note $(aligner) $GENOME'")
+    assert modules.rerun() == ["aligner 2 hg38"] * 6
+    assert modules.read("loads") == "\n"
+
+
+def test_a_module_that_names_a_tasks_own_folder_is_loaded_for_each(modules):
+    modules.write("modules/scratch/1", "#%Module\nsetenv WORK $env(TMPDIR)/work\n")
+    script = """run = 'sleep 0.2; test "$WORK" = "$TMPDIR/work" && note own'"""
+    modules.workflow(MANY_IN_WORKERS + "modules = 'scratch'\n" + script)
+    assert modules.rerun() == ["own"] * 6
+
+
+@pytest.mark.parametrize("project", ["local"], indirect=True)
+def test_what_a_sites_own_module_function_sets_reaches_every_task(project):
+    project.env["BASH_FUNC_module%%"] = "() { export SITE=yes; eval 'export TOOL=1'; }"
+    project.workflow(MANY_IN_WORKERS + "modules = 'tool'\nrun = 'note $SITE $TOOL'")
+    assert project.rerun() == ["yes 1"] * 6
+
+
+def test_a_worker_asks_conda_once(project):
+    answer = f"#!/bin/sh\necho >>{project.folder}/asked; sleep 0.3; echo export ACTIVE=$3\n"
+    project.env["CONDA_EXE"] = project.write("conda", answer)
+    (project.folder / "conda").chmod(0o755)
+    project.workflow(MANY_IN_WORKERS + "conda = 'env{{ i % 2 }}'\nrun = 'note $ACTIVE'")
+    assert project.rerun() == ["env0"] * 3 + ["env1"] * 3
+    assert project.read("asked") == "\n\n"
+
+
 @pytest.fixture
 def conda(project):
     (project.root / "site-bin/micromamba").symlink_to(need("micromamba"))

@@ -45,8 +45,6 @@ std::uint64_t pending_signals(int pid);
 inline bool has_signal(std::uint64_t signals, int number) {
   return (signals >> static_cast<unsigned>(number - 1) & 1U) != 0;
 }
-/// Whether the process was started with this NAME=VALUE entry in its environment.
-bool has_variable(int pid, const std::string& entry);
 
 /// The NAME=VALUE entry that a job puts in its scripts' environment, so that they can be found.
 std::string mark_of_job(int pid, std::uint64_t started);

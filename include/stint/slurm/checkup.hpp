@@ -18,7 +18,12 @@ struct Finding {
   std::string advice;  ///< What to do. Empty only if all is well and there is nothing to do.
 };
 
+struct SiteCheck {
+  std::vector<Finding> findings;
+  Cluster cluster;  ///< Empty if it could not be read.
+};
+
 /// Slurm's programs, version, limits, accounting and hold on memory. It waits for each answer.
-std::vector<Finding> check_site(const Options& options, Commands& commands, SharedPollFolder& poll_folder);
+SiteCheck check_site(const Options& options, Commands& commands, SharedPollFolder& poll_folder);
 
 }  // namespace stint::slurm

@@ -105,6 +105,23 @@ TEST_CASE_FIXTURE(Run,
   CHECK(scheduler.cancelled.empty());
 }
 
+TEST_CASE_FIXTURE(Run,
+                  "a worker has the memory to keep its CPUs busy with large tasks, unless those are few") {
+  scheduler.machines = {.partitions = {{.name = "main", .is_default = true}},
+                        .nodes = {{"n1", 16, Mebibytes(200'000), {}, {}, {0}}}};
+  int small = 0;
+  std::int64_t large_at_once = 0;
+  SUBCASE("few small tasks") { small = 20, large_at_once = 4; }
+  SUBCASE("many small tasks") { small = 2000, large_at_once = 1; }
+  start(
+      fmt::format("[limits]\ncpus = 4\n[defaults]\nworkers = 'auto'\ntime = 10\n"
+                  "[steps.large]\nforeach = 'i in range(6)'\nmem = 10000\nrun = 'true'\n"
+                  "[steps.small]\nforeach = 'i in range({})'\nmem = 100\nrun = 'true'",
+                  small));
+  REQUIRE(scheduler.submitted.size() == 1);
+  CHECK(scheduler.submitted[0].request.mem->count() / 10'000 == large_at_once);
+}
+
 TEST_CASE_FIXTURE(Run, "tasks fail if the limits leave no room for any worker of their table") {
   start("[limits]\ncpus = 4\n[workers.w]\nnodes = 2\n[steps.a]\nworkers = 'w'\ncpus = 4\nrun = 'true'");
   CHECK(scheduler.submitted.empty());
