@@ -14,10 +14,22 @@ from importlib.metadata import version
 from pathlib import Path
 
 import growth
-from measure import Cost, cpu_seconds, forget_cached, measure, medians, output_of, outputs_opened, peak_mib
+import workers
+from measure import (
+    RIVALS,
+    Cost,
+    PlannedTask,
+    cpu_seconds,
+    forget_cached,
+    in_pilots,
+    judge,
+    measure,
+    medians,
+    output_of,
+    outputs_opened,
+    peak_mib,
+)
 from shapes import SHAPES
-
-RIVALS = Path(__file__).resolve().parent / "rivals"
 
 # strace holds back each thread by itself, as a busy file server does.
 SLOW_STAT = ["strace", "-f", "--seccomp-bpf", "-o/dev/null", "-etrace=%%stat", "-einject=%%stat:delay_enter=1ms"]
@@ -65,11 +77,11 @@ class Bench:
             (folder / name).write_text(text)
         return folder
 
-    def contender(self, command: list[str], lines: int, workflow: str = "") -> Callable[[], Cost]:
+    def contender(self, command: list[str], lines: int, workflow: str = "", plan: str = "") -> Callable[[], Cost]:
         """The command must leave a file `all` with a line from each task."""
 
         def run() -> Cost:
-            folder = self.fresh({"stint.toml": workflow})
+            folder = self.fresh({"stint.toml": workflow, "plan.json": plan})
             cost = measure(command, folder)
             if sorted(map(int, (folder / "all").read_text().split())) != list(range(lines)):
                 raise SystemExit(f"{' '.join(command)} gave a wrong result in {folder}")
@@ -83,9 +95,16 @@ class Bench:
 
     def rivals(self, shape: str, lines: int) -> dict[str, Callable[[], Cost]]:
         found = {"sbatch by hand": self.contender(["bash", str(RIVALS / "by_hand.sh"), shape], lines)}
-        for name in ("parsl", "submitit"):
-            command = [sys.executable, str(RIVALS / f"with_{name}.py"), shape]
-            found[f"{name} {version(name)}"] = self.contender(command, lines)
+        if shape == "fan":
+            plan = [PlannedTask(str(i), f"echo {i} > out/{i}", []) for i in range(lines)]
+            plan.append(PlannedTask("gather", "cat out/* > all", [task.id for task in plan]))
+        else:
+            plan = [PlannedTask(str(i), f"echo {i} >> all", [str(i - 1)] if i else []) for i in range(lines)]
+        planned = self.fresh({})
+        parsl = in_pilots("Parsl", plan, planned, 1, 2)
+        found[f"parsl {version('parsl')}"] = self.contender(parsl, lines, plan=(planned / "plan.json").read_text())
+        submitit = [sys.executable, str(RIVALS / "with_submitit.py"), shape]
+        found[f"submitit {version('submitit')}"] = self.contender(submitit, lines)
         if self.snakemake:
             name = f"snakemake {output_of('snakemake', '--version').strip()}"
             flags = ["--executor", "slurm", "--jobs", "200", "--default-resources", "mem_mb=1000"]
@@ -234,14 +253,12 @@ def show(title: str, costs: dict[str, Cost], memory: bool = False) -> dict[str, 
     return costs
 
 
-def judge(what: str, value: float, most: float) -> None:
-    print(f"  {'met   ' if value <= most else 'MISSED'} {what}: {value:.3g} (target: at most {most:.3g})", flush=True)
-
-
 def main() -> None:
-    parts = ["fan", "chain", "many", "plan", "rerun", "shapes", "files", "idle"]
+    parts = ["fan", "chain", "many", "plan", "rerun", "shapes", "files", "idle", *workers.PARTS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(parts)} (default: all)")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"some of {', '.join(parts)} (default: all but million)"
+    )
     parser.add_argument("--repeats", type=int, default=3, help="runs of each contender, whose median counts")
     parser.add_argument("--snakemake", action="store_true", help="also the snakemake on PATH, with its Slurm plugin")
     parser.add_argument("--baseline", help="the absolute path of stint 0.1.0, for the part `files`")
@@ -257,8 +274,11 @@ def main() -> None:
     print(f"ninja {output_of('ninja', '--version').strip()}, {os.cpu_count()} cores")
     # stint reads the site's limits once a day, and this is that once.
     bench.with_stint(FAN.format(count=2, more=""), 2)()
-    for part in arguments.parts or parts:
-        getattr(bench, part)()
+    for part in arguments.parts or [part for part in parts if part != "million"]:
+        if part in workers.PARTS:
+            workers.PARTS[part](arguments.stint, bench.fresh({}))
+        else:
+            getattr(bench, part)()
 
 
 if __name__ == "__main__":

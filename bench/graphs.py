@@ -8,16 +8,15 @@ import argparse
 import csv
 import graphlib
 import json
-import os
-import shutil
-import subprocess
+import statistics
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from measure import QUEUE_SECONDS, PlannedTask, behind_queue, in_pilots, judge, measure, wait_for_empty_queue
+
 SPEED = 60
-QUEUE_SECONDS = 5
 
 
 @dataclass
@@ -44,9 +43,13 @@ def read_graph(path: Path) -> dict[str, Task]:
     return tasks
 
 
+def in_order(tasks: dict[str, Task]) -> list[str]:
+    return list(graphlib.TopologicalSorter({name: task.parents for name, task in tasks.items()}).static_order())
+
+
 def bound(tasks: dict[str, Task], cpus: int) -> float:
     ends: dict[str, float] = {}
-    for name in graphlib.TopologicalSorter({name: task.parents for name, task in tasks.items()}).static_order():
+    for name in in_order(tasks):
         ends[name] = tasks[name].seconds + max((ends[parent] for parent in tasks[name].parents), default=0)
     return QUEUE_SECONDS + max(*ends.values(), sum(task.seconds * task.cpus for task in tasks.values()) / cpus)
 
@@ -70,38 +73,58 @@ def write_workflow(tasks: dict[str, Task], folder: Path) -> None:
     (folder / "data.json").write_text(json.dumps(data))
 
 
-def timed_run(stint: str, tasks: dict[str, Task], folder: Path, cpus: int) -> str:
-    # It counts the calls, and keeps each job in the queue.
-    wrapper = folder / "sbatch"
-    wrapper.write_text(
-        f'#!/bin/sh\necho >>"$0.calls"\nexec {shutil.which("sbatch")} --begin=now+{QUEUE_SECONDS} "$@"\n'
-    )
-    wrapper.chmod(0o755)
-    for name in ("ran", "sbatch.calls"):
-        (folder / name).write_text("")
-    forced = [f"--force={step}" for step in {task.step for task in tasks.values()}]
-    command = [stint, "run", "--workers=auto", f"--cpus={cpus}", *forced]
-    began = time.monotonic()
-    environment = {**os.environ, "PATH": f"{folder}:{os.environ['PATH']}"}
-    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-    seconds = time.monotonic() - began
-    if sorted((folder / "ran").read_text().split()) != sorted(tasks):
+def replay(command: list[str], tasks: dict[str, Task], folder: Path, cpus: int) -> tuple[float, int]:
+    """The time until the last task's end, over the bound, and the count of sbatch calls."""
+    wait_for_empty_queue()
+    # Slurm counts the wait in whole seconds, so each run begins at the same point in one.
+    time.sleep(1 - time.time() % 1)
+    began = time.time()
+    cost = measure([*behind_queue(folder), *command], folder)
+    ran = folder / "ran"
+    if sorted(ran.read_text().split()) != sorted(tasks):
         raise SystemExit(f"the tasks in {folder} did not each run once")
-    calls = len((folder / "sbatch.calls").read_text())
-    return f"{seconds:5.1f} s, {seconds / bound(tasks, cpus):.2f} times the bound, {calls} sbatch"
+    seconds = ran.stat().st_mtime - began
+    ran.unlink()
+    return seconds / bound(tasks, cpus), cost.sbatch_calls
+
+
+def with_stint(stint: str, tasks: dict[str, Task], folder: Path, cpus: int) -> tuple[float, int]:
+    forced = [f"--force={step}" for step in {task.step for task in tasks.values()}]
+    return replay([stint, "run", "--workers=auto", f"--cpus={cpus}", *forced], tasks, folder, cpus)
+
+
+def with_rival(rival: str, tasks: dict[str, Task], folder: Path) -> float:
+    plan = [
+        PlannedTask(name, f"sleep {task.seconds}; echo {name} >> ran", task.parents, task.cpus, task.mib)
+        for name in in_order(tasks)
+        for task in [tasks[name]]
+    ]
+    return replay(in_pilots(rival, plan, folder, 2, 16), tasks, folder, 32)[0]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stint", required=True, type=lambda path: str(Path(path).absolute()))
+    parser.add_argument("--rivals", action="store_true", help="also TaskVine and Parsl, which this Python must have")
     parser.add_argument("graphs", nargs="+", type=Path)
     arguments = parser.parse_args()
+    firsts, seconds = [], []
     for path in arguments.graphs:
         tasks = read_graph(path)
-        with tempfile.TemporaryDirectory() as folder:
-            write_workflow(tasks, Path(folder))
-            for title, cpus in [("first run, 32 CPUs", 32), ("second run, 6 CPUs", 6)]:
-                print(f"{path.stem}, {title}: {timed_run(arguments.stint, tasks, Path(folder), cpus)}", flush=True)
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            write_workflow(tasks, folder)
+            (first, calls), (second, _) = (with_stint(arguments.stint, tasks, folder, cpus) for cpus in (32, 6))
+            print(f"{path.stem}: {first:.2f} times the bound on 32 CPUs, and then {second:.2f} on 6")
+            judge("sbatch calls", calls, 6)
+            for rival in ("TaskVine", "Parsl") if arguments.rivals else ():
+                theirs = with_rival(rival, tasks, folder)
+                judge(f"stint / {rival}, which took {theirs:.2f} times the bound", first / theirs, 1)
+        firsts.append(first)
+        seconds.append(second)
+    print("On average")
+    judge("first run / the bound", statistics.mean(firsts), 1.3)
+    judge("second run / the bound", statistics.mean(seconds), 1.25)
 
 
 if __name__ == "__main__":

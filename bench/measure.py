@@ -1,14 +1,20 @@
 """Running one command in a fresh folder, and what it cost."""
 
+import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+RIVALS = Path(__file__).resolve().parent / "rivals"
+QUEUE_SECONDS = 5
 
 # What Slurm's own daemons send while jobs run, and what reading the counters sends.
 NOT_FROM_CLIENTS = re.compile(
@@ -22,6 +28,36 @@ class Cost:
     peak_mib: float  # Never less than this script's own, which a child starts out with.
     rpcs: int
     sbatch_calls: int
+
+
+@dataclass
+class PlannedTask:
+    """A task for a rival's pilot jobs. It comes after its parents in the plan."""
+
+    id: str
+    script: str
+    parents: list[str]
+    cpus: int = 1
+    mib: int = 100
+
+
+def in_pilots(rival: str, plan: list[PlannedTask], folder: Path, pilots: int, cpus: int) -> list[str]:
+    """The command that has Parsl or TaskVine run the plan."""
+    (folder / "plan.json").write_text(json.dumps([vars(task) for task in plan]))
+    return [sys.executable, str(RIVALS / f"with_{rival.lower()}.py"), str(pilots), str(cpus)]
+
+
+def behind_queue(folder: Path) -> list[str]:
+    """The start of a command whose jobs each wait in the queue."""
+    wrapper = folder / "bin/sbatch"
+    wrapper.parent.mkdir(exist_ok=True)
+    wrapper.write_text(f'#!/bin/sh\nexec {shutil.which("sbatch")} --begin=now+{QUEUE_SECONDS} "$@"\n')
+    wrapper.chmod(0o755)
+    return ["env", f"PATH={wrapper.parent}:{os.environ['PATH']}"]
+
+
+def judge(what: str, value: float, most: float) -> None:
+    print(f"  {'met   ' if value <= most else 'MISSED'} {what}: {value:.3g} (target: at most {most:.3g})", flush=True)
 
 
 def output_of(*command: str, folder: Path = Path()) -> str:

@@ -173,7 +173,9 @@ class Worker {
     if (is_revoked && !std::exchange(is_revoked_, true)) stop(SIGINT);
     if (is_due) next_check_ = now + protocol::revocation_interval(now - began_);
     // Orders mostly come soon after other orders, or in answer to a report.
-    const Duration pause = std::clamp((now - heard_at_) / 2, Duration(0.1), Duration(1));
+    const Duration quiet = now - heard_at_;
+    const Duration pause =
+        std::clamp(quiet / 2, Duration(0.1), std::clamp(quiet / 10, Duration(1), Duration(2)));
     next_look_ = files_.has_unread_orders() ? now : is_for_one_task_ ? next_check_ : now + pause;
   }
 
