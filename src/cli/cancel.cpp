@@ -64,6 +64,29 @@ std::vector<std::string> selectors_of(const Invocation& invocation, const Projec
   return selectors;
 }
 
+/// A skip lasts, so it names just the tasks that are unfinished now, and those that may yet appear.
+std::vector<std::string> tasks_to_skip(store::Store& snapshot, const std::vector<std::string>& selectors) {
+  std::set<std::string> tasks;
+  for (const std::string& selector : selectors) {
+    bool has_tasks = false;
+    store::Archive(snapshot).for_each_task(selector, std::nullopt, [&](const store::TaskRecord& task) {
+      has_tasks = true;
+      if (task.state != TaskState::done && task.state != TaskState::skipped) tasks.insert(task.id);
+    });
+    if (!has_tasks) tasks.insert(selector);
+  }
+  return {tasks.begin(), tasks.end()};
+}
+
+std::string describe_skips(const Project& project, const std::vector<std::string>& tasks,
+                           bool has_controller) {
+  return fmt::format(
+      "Skipped {}. {}`{} --force {}` brings {} back.\n", count_of(tasks.size(), "task"),
+      has_controller ? "" : fmt::format("`{}` goes on with the rest, and ", project.command_line("run")),
+      project.command_line("run"), tasks.size() == 1 ? shell_quote(tasks.front()) : "TASK",
+      tasks.size() == 1 ? "it" : "one");
+}
+
 /// Waits until the controller has published how its scancel went, and returns what went wrong.
 std::string await_answer(const Project& project, std::int64_t answered_before,
                          const std::vector<std::string>& selectors) {
@@ -108,6 +131,10 @@ std::unique_ptr<store::Store> sound_snapshot(const Project& project) {
 
 int cancel(const Invocation& invocation) {
   const Project project(invocation);
+  const bool skips = invocation.has("--skip");
+  if (skips && invocation.arguments.empty())
+    throw Error("`--skip` needs the tasks to skip",
+                fmt::format("write `{} TASK`", project.command_line("cancel --skip")));
   const bool has_state = stamp_of(project.layout().database()) || stamp_of(project.layout().snapshot());
   if (!has_state && stamp_of(project.workflow_path()) && invocation.arguments.empty()) {
     if (!invocation.has("--quiet")) print("Nothing to cancel: this workflow has not been run.\n");
@@ -116,18 +143,25 @@ int cancel(const Invocation& invocation) {
   // A controller that was killed early may have jobs, and no published state.
   const auto before =
       invocation.arguments.empty() && has_state ? sound_snapshot(project) : project.require_snapshot();
-  const std::vector<std::string> selectors =
+  std::vector<std::string> selectors =
       invocation.arguments.empty() ? std::vector<std::string>() : selectors_of(invocation, project, *before);
+  if (skips) selectors = tasks_to_skip(*before, selectors);
+  if (skips && selectors.empty()) {
+    if (!invocation.has("--quiet")) print("Nothing to skip: those tasks are done, or skipped already.\n");
+    return exit_done;
+  }
+  const protocol::CancelRequest request{selectors, skips};
   const std::size_t cancelled_before =
       before ? count_selected(*before, selectors, {TaskState::cancelled}) : 0;
   const workflow::Settings settings = project.settings_despite_mistakes();
 
   std::string trouble;
+  bool has_controller = true;
   try {
-    if (const auto session = deliver_or_take_over(project, settings, protocol::CancelRequest{selectors})) {
+    if (const auto session = deliver_or_take_over(project, settings, request)) {
+      has_controller = false;
       runner::RealEnvironment environment(*session);
-      trouble =
-          runner::cancel(session->store(), environment, project.folder(), settings.file_wait, selectors);
+      trouble = runner::cancel(session->store(), environment, project.folder(), settings.file_wait, request);
     } else {
       trouble = await_answer(project, before ? before->run().cancels_answered : 0, selectors);
     }
@@ -140,6 +174,11 @@ int cancel(const Invocation& invocation) {
     print_error(Error(trouble).render() + "\n");
     return exit_failed;
   }
+  if (skips) {
+    if (!invocation.has("--quiet")) print(describe_skips(project, selectors, has_controller));
+    return exit_done;
+  }
+
   const auto after = project.require_snapshot();
   const std::size_t cancelled =
       std::max(cancelled_before, count_selected(*after, selectors, {TaskState::cancelled})) -
@@ -157,9 +196,12 @@ int cancel(const Invocation& invocation) {
 }  // namespace
 
 Command cancel_command() {
-  return {"cancel", "Cancel this workflow's jobs",
-          cancel,   {"[TASK...]", "Only these tasks, prefixes or Slurm job ids", 0, -1},
-          {},       {"slurm"}};
+  return {"cancel",
+          "Cancel this workflow's jobs",
+          cancel,
+          {"[TASK...]", "Only these tasks, prefixes or Slurm job ids", 0, -1},
+          {{"--skip", "", "", "Count these tasks as skipped, so that later steps go on without them"}},
+          {"slurm"}};
 }
 
 }  // namespace stint::cli

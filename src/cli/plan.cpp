@@ -142,6 +142,11 @@ class Planner {
                            totals_.all() == totals_.of(Forecast::up_to_date) + totals_.of(Forecast::skipped);
       print(fmt::format("{}{}: {}{}.\n", join(texts, ""), is_idle ? "Nothing to do" : "In all",
                         totals_.describe(), unknown_.empty() ? "" : ", and more that cannot be known yet"));
+      if (has_purged_files_) {
+        print(
+            "If those files were purged, `missing = \"keep\"` in [run] leaves finished tasks done, and "
+            "remakes a file only for a task that must run.\n");
+      }
     }
     return will_fail_ ? exit_failed : exit_done;
   }
@@ -179,6 +184,7 @@ class Planner {
     const auto last = unsuccessful_.find(graph_.id(task));
     if (prediction.forecast == Forecast::will_run && last != unsuccessful_.end())
       prediction.reason = RunReason{.kind = last->second, .sets_aside = prediction.reason->sets_aside};
+    has_purged_files_ |= prediction.reason && preview_.is_for_purged_file(task, *prediction.reason);
     will_fail_ |= prediction.forecast == Forecast::will_fail && !graph_.is_tolerated(task);
     return prediction;
   }
@@ -245,6 +251,7 @@ class Planner {
   std::map<std::string, RunReason::Kind>
       unsuccessful_;  ///< The tasks whose last attempt failed or was cancelled.
   bool will_fail_ = false;
+  bool has_purged_files_ = false;
   Counts totals_;
   expr::List tasks_;
   expr::List unknown_;

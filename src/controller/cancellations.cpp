@@ -53,8 +53,9 @@ void Cancellations::dismiss(const std::vector<Allocation*>& workers) {
   }
 }
 
-void Cancellations::cancel(const std::vector<std::string>& selectors) {
-  ports_.journal.put_cancellation({selectors});
+void Cancellations::cancel(const protocol::CancelRequest& request) {
+  const std::vector<std::string>& selectors = request.selectors;
+  ports_.journal.put_cancellation(request);
   stop(
       [&](const Allocation&, const Attempt& attempt) {
         return selectors.empty() || graph::selects_any(selectors, attempt.task);

@@ -23,7 +23,7 @@ class Cancellations {
   void dismiss(const std::vector<Allocation*>& workers);
 
   /// No selectors means every task.
-  void cancel(const std::vector<std::string>& selectors);
+  void cancel(const protocol::CancelRequest& request);
   /// With `counts`, their tasks end as cancelled. Otherwise they go again at no cost.
   void stop(const std::function<bool(const Allocation&, const Attempt&)>& is_meant, bool counts,
             bool spares_workers);

@@ -1,3 +1,4 @@
+#include "stint/graph/ids.hpp"
 #include "tracker.hpp"
 
 namespace stint::controller {
@@ -17,22 +18,28 @@ TaskState state_after(const Change& change) {
 class TrackingCanceller final : public Canceller {
  public:
   TrackingCanceller(const Ports& ports, const std::string& folder, Duration file_wait,
-                    const std::vector<std::string>& selectors, Instant now)
+                    const protocol::CancelRequest& request, Instant now)
       : journal_(ports.journal),
         tracker_(ports, folder, file_wait, false, now),
         deadline_(now + wait_for_reports) {
     tracker_.listen(now, true);
-    tracker_.cancellations().cancel(selectors);
+    tracker_.cancellations().cancel(request);
   }
 
   bool turn(Instant now, bool read_inbox) override {
     tracker_.listen(now, read_inbox);
     const Events events = tracker_.take_events();
-    for (const Change& change : events.changes) journal_.put_task({change.attempt.task, state_after(change)});
+    for (const Change& change : events.changes) {
+      const std::string& task = change.attempt.task;
+      const TaskState state = state_after(change);
+      const bool is_skipped = state == TaskState::cancelled && graph::selects_any(journal_.skipped(), task);
+      journal_.put_task(is_skipped ? TaskRow{task, TaskState::skipped, graph::skipped_by_user}
+                                   : TaskRow{task, state});
+    }
     for (const protocol::LimitRequest& request : events.limit_requests)
       journal_.put_limit(request.limit, request.amount);
     for (const protocol::CancelRequest& request : events.cancel_requests)
-      tracker_.cancellations().cancel(request.selectors);
+      tracker_.cancellations().cancel(request);
     if (!events.cancel_trouble.empty()) trouble_ = events.cancel_trouble;
     if (tracker_.needs_commit()) tracker_.commit(now);
     if (tracker_.awaits_answer()) deadline_ = now + wait_for_reports;
@@ -69,8 +76,8 @@ class TrackingCanceller final : public Canceller {
 }  // namespace
 
 std::unique_ptr<Canceller> Canceller::start(const Ports& ports, const std::string& folder, Duration file_wait,
-                                            const std::vector<std::string>& selectors, Instant now) {
-  return std::make_unique<TrackingCanceller>(ports, folder, file_wait, selectors, now);
+                                            const protocol::CancelRequest& request, Instant now) {
+  return std::make_unique<TrackingCanceller>(ports, folder, file_wait, request, now);
 }
 
 }  // namespace stint::controller

@@ -82,6 +82,7 @@ class GraphController final : public Controller {
       again |= look_for_outputs(now);
       if (graph_.needs_cluster()) sizer_.knows_cluster(now);
       graph_.advance();
+      if (graph_.waits_for_deletion()) commit(now);
       pass_on_notices();
       for (const TaskIndex task : graph_.take_ready()) {
         admit(task, true);
@@ -290,6 +291,7 @@ class GraphController final : public Controller {
   }
 
   void admit(TaskIndex task, bool is_new) {
+    if (graph_.skip_if_asked(task)) return graph_.set_unfinished_aside(task);
     if (cancels_all_ || graph::selects_any(cancelled_, graph_.id(task))) return graph_.cancel(task);
     if (!graph_.is_accepted(task)) return ready_.admit(task, is_new);
     const auto accepted = graph_.accept(task);
@@ -307,10 +309,14 @@ class GraphController final : public Controller {
 
   void cancel(const protocol::CancelRequest& request) {
     const std::vector<std::string>& selectors = request.selectors;
-    observer_.notice("cancelling " + describe(request));
+    observer_.notice((request.skips ? "skipping " : "cancelling ") + describe(request));
     cancel_answer_.emplace();
+    tracker_.cancellations().cancel(request);
+    if (request.skips) {
+      graph_.skip_from_now_on(selectors);
+      return ready_.forget_sizes();
+    }
     remember(request);
-    tracker_.cancellations().cancel(selectors);
     graph_
         .advance();  // A task that has not been examined yet may be done, and a loop may be ready to expand.
     for (graph::StepIndex step = 0; step < workflow_.steps.size(); ++step) {

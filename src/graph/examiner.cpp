@@ -7,7 +7,9 @@
 #include "prefetcher.hpp"
 #include "run_decider.hpp"
 #include "scope.hpp"
+#include "selection.hpp"
 #include "temp_files.hpp"
+#include "temp_space.hpp"
 
 namespace stint::graph {
 namespace {
@@ -18,9 +20,12 @@ bool can_move_on(const Task& task) {
 
 }  // namespace
 
-Examiner::Examiner(Tasks& tasks, TempFiles& temps, Evaluator& evaluator, Expander& expander,
-                   OutputClaims& claims, Outcomes& outcomes, RunDecider& decider, Prefetcher& prefetcher)
+Examiner::Examiner(Tasks& tasks, const Selection& selection, TempSpace& space, TempFiles& temps,
+                   Evaluator& evaluator, Expander& expander, OutputClaims& claims, Outcomes& outcomes,
+                   RunDecider& decider, Prefetcher& prefetcher)
     : tasks_(tasks),
+      selection_(selection),
+      space_(space),
       temps_(temps),
       evaluator_(evaluator),
       expander_(expander),
@@ -50,8 +55,10 @@ void Examiner::examine(TaskIndex task) {
     adopted->second.task = task;
     // Other tasks may name its outputs.
     claims_.claim_if_known(task);
+    space_.note_adopted(task);
     return tasks_.set_state(task, adopted->second.state);
   }
+  if (selection_.is_skipped(task)) return outcomes_.skip_for_user(task);
   outcomes_.guarded(
       task, [&] { self.kind == Task::Kind::branch ? expander_.expand(task) : await_dependencies(task); });
 }

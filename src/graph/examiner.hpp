@@ -14,13 +14,16 @@ class Outcomes;
 class OutputClaims;
 class Prefetcher;
 class RunDecider;
+class Selection;
 class TempFiles;
+class TempSpace;
 
 /// Moves on each task that has nothing left to wait for, until it is done, skipped, failed or ready to run.
 class Examiner {
  public:
-  Examiner(Tasks& tasks, TempFiles& temps, Evaluator& evaluator, Expander& expander, OutputClaims& claims,
-           Outcomes& outcomes, RunDecider& decider, Prefetcher& prefetcher);
+  Examiner(Tasks& tasks, const Selection& selection, TempSpace& space, TempFiles& temps, Evaluator& evaluator,
+           Expander& expander, OutputClaims& claims, Outcomes& outcomes, RunDecider& decider,
+           Prefetcher& prefetcher);
 
   /// Examines every task that can move on.
   void advance();
@@ -46,6 +49,8 @@ class Examiner {
   void decide_to_run(TaskIndex task);
 
   Tasks& tasks_;
+  const Selection& selection_;
+  TempSpace& space_;
   TempFiles& temps_;
   Evaluator& evaluator_;
   Expander& expander_;

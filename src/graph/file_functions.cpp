@@ -64,7 +64,8 @@ std::int64_t FileFunctions::size_of(const std::string& path, Span span) {
 
 bool FileFunctions::is_there(const std::string& path) {
   if (path.empty()) return false;
-  if (files_.stamp(project_.absolute(path)) || temp_view_.deleted(path)) return true;
+  if (files_.stamp(project_.absolute(path)) || temp_view_.deleted(path) || temp_view_.is_archived(path))
+    return true;
   refuse_broken_link(project_.absolute(path));
   return false;
 }

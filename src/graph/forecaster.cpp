@@ -27,9 +27,9 @@ using Why = RunReason::Kind;
 }  // namespace
 
 Forecaster::Forecaster(const workflow::Workflow& workflow, History& history, Tasks& tasks, Trace& trace,
-                       Selection& selection, RunReasons& reasons, Users& users, TempFiles& temps,
-                       Evaluator& evaluator, Replacer& replacer, Acceptor& acceptor, ResourceKeys& resources,
-                       Outcomes& outcomes, Checker& checker)
+                       Selection& selection, RunReasons& reasons, Users& users, const PurgedFiles& purged,
+                       TempFiles& temps, Evaluator& evaluator, Replacer& replacer, Acceptor& acceptor,
+                       ResourceKeys& resources, Outcomes& outcomes, Checker& checker)
     : workflow_(workflow),
       history_(history),
       tasks_(tasks),
@@ -37,6 +37,7 @@ Forecaster::Forecaster(const workflow::Workflow& workflow, History& history, Tas
       selection_(selection),
       reasons_(reasons),
       users_(users),
+      purged_(purged),
       temps_(temps),
       evaluator_(evaluator),
       replacer_(replacer),
@@ -85,7 +86,8 @@ void Forecaster::find_possible_remakes() {
       const bool may_be_needed = std::any_of(users.begin(), users.end(), [&](const Match& match) {
         return may_ask(match.tasks) || std::any_of(match.open.begin(), match.open.end(), may_ask);
       });
-      if (may_be_needed && if_known(trace_, [&] { return temps_.has_deleted(*maker); }).value_or(true))
+      if (may_be_needed && (purged_.has_task(*maker) ||
+                            if_known(trace_, [&] { return temps_.has_deleted(*maker); }).value_or(true)))
         may_be_remade_.insert(*maker);
     }
   }
@@ -198,7 +200,8 @@ Prediction Forecaster::forecast(TaskIndex task) {
   if (self.state == TaskState::done) {
     is_never_skipped_[task] = true;
     if (!may_be_remade_.contains(task)) return {Forecast::up_to_date};
-    return {Forecast::may_run, RunReason{Why::temp_output_may_be_needed}};
+    return {Forecast::may_run, RunReason{purged_.has_task(task) ? Why::purged_output_may_be_needed
+                                                                : Why::temp_output_may_be_needed}};
   }
   if (self.state != TaskState::waiting) return will_run(task, {Why::in_flight});
   if (!selection_.is_accepted(task) && (self.handed_out || reasons_.has(task)))

@@ -13,6 +13,7 @@ class Acceptor;
 class Checker;
 class Evaluator;
 class Outcomes;
+class PurgedFiles;
 class Replacer;
 class ResourceKeys;
 class RunReasons;
@@ -25,9 +26,9 @@ struct Trace;
 class Forecaster {
  public:
   Forecaster(const workflow::Workflow& workflow, History& history, Tasks& tasks, Trace& trace,
-             Selection& selection, RunReasons& reasons, Users& users, TempFiles& temps, Evaluator& evaluator,
-             Replacer& replacer, Acceptor& acceptor, ResourceKeys& resources, Outcomes& outcomes,
-             Checker& checker);
+             Selection& selection, RunReasons& reasons, Users& users, const PurgedFiles& purged,
+             TempFiles& temps, Evaluator& evaluator, Replacer& replacer, Acceptor& acceptor,
+             ResourceKeys& resources, Outcomes& outcomes, Checker& checker);
 
   /// Call it for the steps in Workflow::order.
   Prediction forecast(TaskIndex task);
@@ -65,6 +66,7 @@ class Forecaster {
   Selection& selection_;
   RunReasons& reasons_;
   Users& users_;
+  const PurgedFiles& purged_;
   TempFiles& temps_;
   Evaluator& evaluator_;
   Replacer& replacer_;

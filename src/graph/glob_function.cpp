@@ -68,6 +68,7 @@ Value GlobFunction::call(TaskIndex user, const expr::Arguments& arguments) {
 
 std::vector<std::string> GlobFunction::matches_of(TaskIndex user, const std::string& pattern, Span span) {
   std::vector<std::string> paths = files_.glob(project_.root(), pattern);
+  temp_view_.add_purged(pattern, paths);
   glob_filter_.drop_unawaited(user, paths, span);
   const std::vector<TaskIndex> makers = temp_view_.makers_under(user, pattern);
   if (makers.empty()) return paths;

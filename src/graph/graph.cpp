@@ -54,7 +54,9 @@ void Graph::advance() {
   parts_->examiner.advance();
 }
 
-bool Graph::is_idle() const { return parts_->examiner.is_idle() && !is_installing(); }
+bool Graph::is_idle() const {
+  return parts_->examiner.is_idle() && !is_installing() && !parts_->space.holds_tasks();
+}
 bool Graph::is_installing() const { return parts_->software.is_awaited(); }
 
 void Graph::refuse_mistakes() {
@@ -96,7 +98,11 @@ void Graph::fail_deadlocked() {
     parts_->outcomes.refuse_to_tolerate_mistakes(step);
 }
 
-std::vector<TaskIndex> Graph::take_ready() { return parts_->examiner.take_ready(); }
+std::vector<TaskIndex> Graph::take_ready() {
+  std::vector<TaskIndex> ready = parts_->examiner.take_ready();
+  if (!parts_->space.is_limited()) return ready;
+  return parts_->space.admit(ready, parts_->temps.is_deletion_due());
+}
 
 std::optional<ResourceNeeds> Graph::size(TaskIndex task, int attempt, Learner& learner) {
   return on_behalf_of(parts_->outcomes, task, [&] {
@@ -171,6 +177,22 @@ void Graph::fail(TaskIndex task, Failure failure) {
 void Graph::reexamine(TaskIndex task) { parts_->examiner.reexamine(task); }
 void Graph::cancel(TaskIndex task) { parts_->outcomes.cancel(task); }
 
+void Graph::skip_from_now_on(const std::vector<std::string>& selectors) {
+  parts_->selection.skip(selectors);
+  for (TaskIndex task = 0; task < parts_->tasks.size(); ++task) {
+    const Task& self = parts_->tasks[task];
+    if (self.wanted && self.state != TaskState::queued && self.state != TaskState::running)
+      skip_if_asked(task);
+  }
+  parts_->tasks.propagate_failures_anew();
+}
+
+bool Graph::skip_if_asked(TaskIndex task) {
+  if (!parts_->selection.is_skipped(task)) return false;
+  parts_->outcomes.skip_for_user(task);
+  return true;
+}
+
 void Graph::adopt(const std::string& id, TaskState state) { parts_->examiner.adopt(id, state); }
 
 void Graph::lock_outputs(const std::string& id, const std::vector<std::string>& keys) {
@@ -190,6 +212,10 @@ std::vector<TaskIndex> Graph::take_changed() { return parts_->tasks.take_changed
 void Graph::delete_spent_files() {
   parts_->refresh();
   parts_->temps.delete_spent();
+}
+
+bool Graph::waits_for_deletion() const {
+  return parts_->space.holds_tasks() && parts_->temps.is_deletion_due();
 }
 
 void Graph::set_unfinished_aside(TaskIndex task) { parts_->replacer.set_unfinished_aside(task); }

@@ -4,6 +4,7 @@
 
 #include "output_checker.hpp"
 #include "project_paths.hpp"
+#include "purged_files.hpp"
 #include "selection.hpp"
 #include "source_stamps.hpp"
 #include "stint/base/text.hpp"
@@ -18,7 +19,7 @@ using expr::ExprError;
 
 InputChecker::InputChecker(Files& files, History& history, const ProjectPaths& project, Tasks& tasks,
                            Trace& trace, Selection& selection, OutputChecker& output_checker,
-                           SourceStamps& sources)
+                           SourceStamps& sources, PurgedFiles& purged)
     : files_(files),
       history_(history),
       project_(project),
@@ -26,7 +27,8 @@ InputChecker::InputChecker(Files& files, History& history, const ProjectPaths& p
       trace_(trace),
       selection_(selection),
       output_checker_(output_checker),
-      sources_(sources) {}
+      sources_(sources),
+      purged_(purged) {}
 
 void InputChecker::check_made_input(TaskIndex task, const UsedPath& path) {
   const std::string output = path.key.substr(0, path.maker.key_length);
@@ -65,10 +67,23 @@ bool InputChecker::exists(const UsedPath& path) {
   return files_.stamp(project_.absolute(path.key)).has_value();
 }
 
+void InputChecker::refuse_archived(const UsedPath& path) {
+  if (path.role == UsedPath::Role::written || !purged_.was_input(path.key)) return;
+  const bool is_declared = path.role == UsedPath::Role::declared;
+  const SourceStamps::Source source =
+      sources_.look(path.key, is_declared ? StampAs::input : StampAs::named_file);
+  if (source.marks != 0 && !source.is_empty_folder) return;
+  if (source.is_empty_folder ? !purged_.had_files(path.key) : exists(path)) return;
+  throw ExprError(path.span,
+                  fmt::format("the task must run, and its input `{}` is gone", printable(path.key)),
+                  "bring it back; or if it is no longer meant, run once with `--missing remake`");
+}
+
 void InputChecker::check(TaskIndex task, const std::vector<UsedPath>& paths) {
   trace_.begin_expression();
   for (const UsedPath& path : paths) {
     if (path.maker) check_made_input(task, path);
+    if (!path.maker && purged_.are_kept()) refuse_archived(path);
     if (path.role != UsedPath::Role::declared || exists(path)) continue;
     throw ExprError(path.span, fmt::format("the input `{}` does not exist", printable(path.key)),
                     contains(path.key, "*") ? "for a pattern, write `{{ glob('...') }}`"

@@ -6,6 +6,7 @@ namespace stint::graph {
 
 class OutputChecker;
 class ProjectPaths;
+class PurgedFiles;
 class Selection;
 class SourceStamps;
 struct Trace;
@@ -14,7 +15,8 @@ struct Trace;
 class InputChecker {
  public:
   InputChecker(Files& files, History& history, const ProjectPaths& project, Tasks& tasks, Trace& trace,
-               Selection& selection, OutputChecker& output_checker, SourceStamps& sources);
+               Selection& selection, OutputChecker& output_checker, SourceStamps& sources,
+               PurgedFiles& purged);
 
   /// Throws ExprError for an input that does not exist, or that the task must not use as it is.
   void check(TaskIndex task, const std::vector<UsedPath>& paths);
@@ -23,6 +25,7 @@ class InputChecker {
   /// Throws unless the output that a path is, or lies in, is fit for this task.
   void check_made_input(TaskIndex task, const UsedPath& path);
   bool exists(const UsedPath& path);
+  void refuse_archived(const UsedPath& path);
 
   Files& files_;
   History& history_;
@@ -32,6 +35,7 @@ class InputChecker {
   Selection& selection_;
   OutputChecker& output_checker_;
   SourceStamps& sources_;
+  PurgedFiles& purged_;
 };
 
 }  // namespace stint::graph

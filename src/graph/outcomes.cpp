@@ -142,6 +142,12 @@ void Outcomes::skip(TaskIndex task) {
   temps_.release(task);
 }
 
+void Outcomes::skip_for_user(TaskIndex task) {
+  problems_.remove_failure(task);
+  skipped_with_[task].clear();
+  skip(task);
+}
+
 void Outcomes::fail(TaskIndex task, Failure failure) {
   Task& self = tasks_[task];
   problems_.add_failure(task, std::move(failure));
@@ -211,7 +217,8 @@ std::string Outcomes::explain(TaskIndex task) const {
   if (const Failure* failed = problems_.failure(task)) return failed->cause;
   if (self.state == TaskState::skipped) {
     const auto needed = skipped_with_.find(task);
-    return needed == skipped_with_.end() ? std::string(condition_is_false) : describe_skip(needed->second);
+    if (needed == skipped_with_.end()) return std::string(condition_is_false);
+    return needed->second.empty() ? std::string(skipped_by_user) : describe_skip(needed->second);
   }
   if (self.state != TaskState::waiting) return {};
   if (self.failed_dependency != nobody) {
@@ -219,6 +226,7 @@ std::string Outcomes::explain(TaskIndex task) const {
     return fmt::format("`{}` {}", dependency.id,
                        dependency.state == TaskState::cancelled ? "was cancelled" : "failed");
   }
+  if (self.lacks_space) return "waits for room in `temp_space`";
   if (self.handed_out) return "ready to be submitted";
   if (self.blocker == nobody)
     return reasons_.has(task) && self.pending > 0 ? describe(reasons_.of(task)) : "";

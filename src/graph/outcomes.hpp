@@ -26,6 +26,7 @@ class Outcomes {
   bool guarded(TaskIndex task, const std::function<void()>& evaluate);
   void finish(TaskIndex task, Digest version);
   void skip(TaskIndex task);
+  void skip_for_user(TaskIndex task);
   void fail(TaskIndex task, Failure failure);
   void cancel(TaskIndex task);
   /// Fails the tasks that wait for one another.
@@ -51,7 +52,7 @@ class Outcomes {
   TempFiles& temps_;
   Results& results_;
   ValueCache& cache_;
-  /// For a task that was skipped because another was, the id of that other.
+  /// For a task that was skipped because another was, the id of that other. Empty if the user asked.
   std::unordered_map<TaskIndex, std::string> skipped_with_;
 };
 

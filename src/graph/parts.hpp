@@ -23,6 +23,7 @@
 #include "prefetcher.hpp"
 #include "problems.hpp"
 #include "project_paths.hpp"
+#include "purged_files.hpp"
 #include "read_function.hpp"
 #include "recent_files.hpp"
 #include "replacer.hpp"
@@ -38,6 +39,7 @@
 #include "step_order.hpp"
 #include "surroundings.hpp"
 #include "temp_files.hpp"
+#include "temp_space.hpp"
 #include "temp_view.hpp"
 #include "trace.hpp"
 #include "users.hpp"
@@ -84,6 +86,8 @@ struct Parts {
   ValueTexts texts;
   Surroundings surroundings;
   Users users;
+  PurgedFiles purged;
+  TempSpace space;
   TempFiles temps;
 
   // Expressions.

@@ -29,13 +29,20 @@ Prediction Preview::forecast(TaskIndex task) {
   if (!forecaster_) {
     Parts& p = parts_;
     forecaster_ = std::make_unique<Forecaster>(p.workflow, p.history, p.tasks, p.trace, p.selection,
-                                               p.reasons, p.users, p.temps, p.evaluator, p.replacer,
+                                               p.reasons, p.users, p.purged, p.temps, p.evaluator, p.replacer,
                                                p.acceptor, p.resources, p.outcomes, p.checker);
   }
   return forecaster_->forecast(task);
 }
 
 bool Preview::is_open_loop(TaskIndex task) const { return parts_.tasks[task].is_open_loop(); }
+
+bool Preview::is_for_purged_file(TaskIndex task, const RunReason& reason) {
+  if (parts_.purged.are_kept()) return false;
+  if (reason.kind == RunReason::Kind::output_missing) return parts_.purged.is_intermediate(graph_.step(task));
+  return reason.kind == RunReason::Kind::input_changed &&
+         !parts_.files.exists(parts_.project.absolute(reason.names.front()));
+}
 
 bool Preview::has_earlier_result(TaskIndex task) {
   const auto completion = parts_.history.completion(graph_.id(task));

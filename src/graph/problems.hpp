@@ -14,6 +14,7 @@ class Problems {
   static constexpr std::size_t most_kept = 20;
 
   void add_failure(TaskIndex task, Failure failure) { failures_[task] = std::move(failure); }
+  void remove_failure(TaskIndex task) { failures_.erase(task); }
   /// Null unless the task has failed.
   const Failure* failure(TaskIndex task) const {
     const auto found = failures_.find(task);

@@ -48,9 +48,8 @@ expr::Value ReadFunction::read_data(const std::string& path, const expr::Argumen
     throw ExprError(span, fmt::format("`{}` is larger than the limit of {}", printable(path),
                                       format_size(data::largest_file)));
   }
-  const auto bytes = temp_view_.look_at(temp_view_.maker_of(path), "read " + path, [&] {
-    return files_.read(project_.absolute(path), data::largest_file);
-  });
+  const auto bytes =
+      temp_view_.read(path, [&] { return files_.read(project_.absolute(path), data::largest_file); });
   if (!bytes) return no_such_file(path);
   Value value = data::parse(*bytes, path, options);
   if (value.is(Value::Kind::missing) && !value.is_unreadable())

@@ -15,14 +15,16 @@
 namespace stint::graph {
 
 RunDecider::RunDecider(History& history, Tasks& tasks, Trace& trace, Selection& selection,
-                       RunReasons& reasons, TempFiles& temps, Evaluator& evaluator, OutputClaims& claims,
-                       InputChecker& input_checker, InputFinder& inputs, Outliner& outliner,
-                       Staleness& staleness, Replacer& replacer, Acceptor& acceptor, Software& software)
+                       RunReasons& reasons, const PurgedFiles& purged, TempFiles& temps, Evaluator& evaluator,
+                       OutputClaims& claims, InputChecker& input_checker, InputFinder& inputs,
+                       Outliner& outliner, Staleness& staleness, Replacer& replacer, Acceptor& acceptor,
+                       Software& software)
     : history_(history),
       tasks_(tasks),
       trace_(trace),
       selection_(selection),
       reasons_(reasons),
+      purged_(purged),
       temps_(temps),
       evaluator_(evaluator),
       claims_(claims),
@@ -79,6 +81,21 @@ std::optional<Digest> RunDecider::compare_with_last_success(TaskIndex task, cons
   return version;
 }
 
+std::vector<TaskIndex> RunDecider::purged_makers(TaskIndex task, const std::vector<UsedPath>& paths) const {
+  std::vector<TaskIndex> makers;
+  for (const UsedPath& path : paths) {
+    if (path.maker && purged_.has_output(path.key.substr(0, path.maker.key_length)))
+      makers.push_back(path.maker.task);
+    // A folder that is only named may be just where the task writes.
+    if (path.role != UsedPath::Role::declared && (path.role != UsedPath::Role::prefix || path.key == "."))
+      continue;
+    for (const TaskIndex maker : purged_.makers_within(path.key)) {
+      if (tasks_[maker].step != tasks_[task].step) makers.push_back(maker);
+    }
+  }
+  return makers;
+}
+
 void RunDecider::check_files(TaskIndex task, const Outline& outline, FileUses uses) {
   claims_.refuse_inputs_among_outputs(task, outline.inputs);
   const std::vector<UsedPath> paths = inputs_.await_paths(task, outline);
@@ -86,6 +103,7 @@ void RunDecider::check_files(TaskIndex task, const Outline& outline, FileUses us
     if (path.maker && temps_.can_remake(tasks_[path.maker.task].step))
       (path.maker.is_temp ? uses.temp_makers : uses.other_makers).push_back(path.maker.task);
   }
+  if (purged_.are_kept()) temps_.remake_purged(purged_makers(task, paths));
   temps_.hold(task, std::move(uses));
   input_checker_.check(task, paths);
   if (auto aside = replacer_.plan(task, outline.outputs).sets_aside)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "makers.hpp"
 #include "outliner.hpp"
 #include "trace.hpp"
 
@@ -10,6 +11,7 @@ class Evaluator;
 class InputChecker;
 class InputFinder;
 class OutputClaims;
+class PurgedFiles;
 class Replacer;
 class RunReasons;
 class Selection;
@@ -21,9 +23,9 @@ class TempFiles;
 class RunDecider {
  public:
   RunDecider(History& history, Tasks& tasks, Trace& trace, Selection& selection, RunReasons& reasons,
-             TempFiles& temps, Evaluator& evaluator, OutputClaims& claims, InputChecker& input_checker,
-             InputFinder& inputs, Outliner& outliner, Staleness& staleness, Replacer& replacer,
-             Acceptor& acceptor, Software& software);
+             const PurgedFiles& purged, TempFiles& temps, Evaluator& evaluator, OutputClaims& claims,
+             InputChecker& input_checker, InputFinder& inputs, Outliner& outliner, Staleness& staleness,
+             Replacer& replacer, Acceptor& acceptor, Software& software);
 
   /// Returns the task's version if it is done already. Otherwise it records why the task runs. Throws
   /// ExprError if it must not run, and Pending if it must first wait for a file or for its software.
@@ -36,11 +38,15 @@ class RunDecider {
   /// reads.
   void check_files(TaskIndex task, const Outline& outline, FileUses uses);
 
+  /// The tasks whose purged outputs are among these paths, or lie in them.
+  std::vector<TaskIndex> purged_makers(TaskIndex task, const std::vector<UsedPath>& paths) const;
+
   History& history_;
   Tasks& tasks_;
   Trace& trace_;
   Selection& selection_;
   RunReasons& reasons_;
+  const PurgedFiles& purged_;
   TempFiles& temps_;
   Evaluator& evaluator_;
   OutputClaims& claims_;

@@ -58,6 +58,7 @@ std::string describe_cause(const RunReason& reason) {
     case Kind::temp_output_needed: return task() + " needs its deleted temp output";
     case Kind::removed_output_needed: return task() + " needs its deleted output";
     case Kind::temp_output_may_be_needed: return "a later task may need its deleted temp output";
+    case Kind::purged_output_may_be_needed: return "a later task may need its purged output";
     case Kind::upstream_not_known: return fmt::format("not known until {} has run", task());
     case Kind::cluster_not_known: return "not known until the cluster has been read";
   }

@@ -39,10 +39,12 @@ bool SelectorSet::reaches_into(std::string_view id) const {
   return next != selectors_.end() && next->starts_with(start);
 }
 
-Selection::Selection(const Options& options, const Tasks& tasks)
+Selection::Selection(const Options& options, History& history, const Tasks& tasks)
     : tasks_(tasks), run_command_(options.run_command) {
   forced_.add(options.force);
   accepted_.add(options.accept);
+  asked_for_.add(options.targets);
+  skipped_before_.add(history.skipped());
   for (const auto* selectors : {&options.targets, &options.force, &options.accept})
     unmatched_.add(*selectors);
   if (!options.targets.empty()) targets_ = unmatched_;
@@ -69,6 +71,13 @@ bool Selection::is_target(TaskIndex task) const {
 bool Selection::is_accepted(TaskIndex task) const {
   const Task& self = tasks_[task];
   return accepted_.selects(self.id) && !self.is_remake && !self.resumes_after_edit;
+}
+
+bool Selection::is_skipped(TaskIndex task) const {
+  const Task& self = tasks_[task];
+  if (self.settled) return false;
+  return skipped_now_.selects(self.id) || (skipped_before_.selects(self.id) && !forced_.selects(self.id) &&
+                                           !accepted_.selects(self.id) && !forced_.reaches_into(self.id));
 }
 
 std::string Selection::command_for(std::string_view option, TaskIndex task) const {

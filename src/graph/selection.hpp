@@ -26,7 +26,7 @@ class SelectorSet {
 /// The tasks that the command line names: its targets, `--force` and `--accept`.
 class Selection {
  public:
-  Selection(const Options& options, const Tasks& tasks);
+  Selection(const Options& options, History& history, const Tasks& tasks);
 
   /// Call it for each new task or branch.
   void note(TaskIndex task) { unmatched_.remove_selecting(tasks_[task].id); }
@@ -39,6 +39,11 @@ class Selection {
   bool is_target(TaskIndex task) const;
   bool is_forced(TaskIndex task) const { return forced_.selects(tasks_[task].id); }
   bool is_accepted(TaskIndex task) const;
+  /// Whether the command line names it as a task to run.
+  bool is_asked_for(TaskIndex task) const { return asked_for_.selects(tasks_[task].id); }
+  /// For `stint cancel --skip`. `--force` and `--accept` outrank one from before this run.
+  void skip(const std::vector<std::string>& selectors) { skipped_now_.add(selectors); }
+  bool is_skipped(TaskIndex task) const;
   std::vector<std::string> forced() const { return forced_.list(); }
 
   /// For hints: the command that gives this task an option such as `--force`, in backticks.
@@ -50,6 +55,9 @@ class Selection {
   SelectorSet targets_;  ///< Empty means every task.
   SelectorSet forced_;
   SelectorSet accepted_;
+  SelectorSet asked_for_;
+  SelectorSet skipped_before_;
+  SelectorSet skipped_now_;
   SelectorSet unmatched_;
 };
 

@@ -58,7 +58,8 @@ Digest SourceStamps::content_of(const std::string& key, Known& source, bool may_
 
 SourceStamps::Source SourceStamps::look(const std::string& key, StampAs role) {
   const Known& source = known(key, role);
-  return {source.marks, source.stamp && source.stamp->kind == Stamp::Kind::folder};
+  const bool is_folder = source.stamp && source.stamp->kind == Stamp::Kind::folder;
+  return {source.marks, is_folder, is_folder && source.stamp->entries.empty()};
 }
 
 bool SourceStamps::is_unchanged(const std::string& key, StampAs role, Digest marks) {

@@ -15,6 +15,7 @@ class SourceStamps {
   struct Source {
     Digest marks = 0;  ///< 0 if it is absent.
     bool is_folder = false;
+    bool is_empty_folder = false;  ///< Or it holds only outputs.
   };
   /// Removes the entries of a folder that are tasks' outputs, which count in their own way.
   using DropOutputs = std::function<void(const std::string& key, Stamp& stamp)>;

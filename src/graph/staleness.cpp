@@ -10,6 +10,7 @@
 #include "output_checker.hpp"
 #include "output_index.hpp"
 #include "project_paths.hpp"
+#include "purged_files.hpp"
 #include "schema_1_inputs.hpp"
 #include "selection.hpp"
 #include "source_stamps.hpp"
@@ -46,7 +47,7 @@ Staleness::Staleness(const workflow::Workflow& workflow, const Options& options,
                      History& history, const ProjectPaths& project, Tasks& tasks, Trace& trace,
                      Selection& selection, OutputIndex& output_index, OutputChecker& output_checker,
                      Makers& makers, SourceStamps& sources, Surroundings& surroundings, InputFinder& inputs,
-                     Schema1Inputs& schema_1)
+                     Schema1Inputs& schema_1, PurgedFiles& purged)
     : workflow_(workflow),
       options_(options),
       files_(files),
@@ -61,7 +62,8 @@ Staleness::Staleness(const workflow::Workflow& workflow, const Options& options,
       sources_(sources),
       surroundings_(surroundings),
       inputs_(inputs),
-      schema_1_(schema_1) {}
+      schema_1_(schema_1),
+      purged_(purged) {}
 
 RunReason Staleness::change_upstream(TaskIndex task) const {
   if (trace_.rerun_upstream != nobody) return {Why::upstream_ran, {tasks_[trace_.rerun_upstream].id}};
@@ -100,7 +102,10 @@ void Staleness::compare_source(TaskIndex task, const Input& input, Verdict& verd
   if (!makers_.find(task, path, false) || tasks_[task].pending > 0) return;
   if (sources_.is_unchanged(input.name, role, input.marks)) return;
 
-  const bool is_gone = sources_.look(input.name, role).marks == 0;
+  const SourceStamps::Source source = sources_.look(input.name, role);
+  const bool is_gone = source.marks == 0;
+  // A purge may take the files and leave their folders.
+  if (purged_.are_kept() && input.marks != unsettled_marks && (is_gone || source.is_empty_folder)) return;
   const auto working = is_declared ? std::nullopt : history_.working_file(step.name, input.name);
   if (working && (is_gone || working->marks == 0 || sources_.is_unchanged(input.name, role, working->marks)))
     return;
@@ -166,6 +171,11 @@ void Staleness::compare_work(TaskIndex task, const Outline& now, const Fingerpri
   }
 }
 
+bool Staleness::is_maker(TaskIndex task, const std::string& key) {
+  const auto made = history_.made(key);
+  return made && made->task == tasks_[task].id;
+}
+
 Digest Staleness::compare_outputs(TaskIndex task, const Outline& now, const Completion& before,
                                   Verdict& verdict) {
   const std::string& id = tasks_[task].id;
@@ -175,7 +185,9 @@ Digest Staleness::compare_outputs(TaskIndex task, const Outline& now, const Comp
     const std::string key = project_.key_of(output.path);
     const auto& stamp = stamps.emplace_back(output_checker_.take_marks(key));
     const bool is_there = stamp && (stamp->kind != Stamp::Kind::link || files_.stamp(project_.absolute(key)));
-    if (!is_there && !output.is_temp) {
+    if (!is_there && !output.is_temp && purged_.may_lack_outputs(task) && is_maker(task, key)) {
+      verdict.purged.push_back(key);
+    } else if (!is_there && !output.is_temp) {
       verdict.reason = {Why::output_missing, {output.path}};
       return 0;
     }
@@ -198,6 +210,8 @@ Digest Staleness::compare_outputs(TaskIndex task, const Outline& now, const Comp
       output_checker_.accept(key, id);  // Schema 1 kept no record of an accepted file.
     } else if (!found.record || found.record->task != id) {
       verdict.reason = {Why::output_overwritten, {key}};
+    } else if (found.kind == Condition::Kind::incomplete && purged_.may_lack_outputs(task)) {
+      verdict.purged.push_back(key);
     } else if (found.kind == Condition::Kind::incomplete) {
       verdict.reason = {Why::output_missing, {found.culprit}};
     } else if (found.kind == Condition::Kind::changed ||
@@ -254,6 +268,7 @@ std::optional<RunReason> Staleness::why_stale(TaskIndex task, const Outline& now
     trace_.begin_expression();
     throw ExprError(*verdict.stop);
   }
+  for (const std::string& key : verdict.purged) purged_.add(task, key);
   if (completion.fingerprint.used && marks == completion.output_marks) return std::nullopt;
   if (!completion.fingerprint.used) completion.fingerprint = fill_in(task, now);
   completion.output_marks = marks;

@@ -10,6 +10,7 @@ class Makers;
 class OutputChecker;
 class OutputIndex;
 class ProjectPaths;
+class PurgedFiles;
 class Schema1Inputs;
 class Selection;
 class SourceStamps;
@@ -23,7 +24,7 @@ class Staleness {
   Staleness(const workflow::Workflow& workflow, const Options& options, Files& files, History& history,
             const ProjectPaths& project, Tasks& tasks, Trace& trace, Selection& selection,
             OutputIndex& output_index, OutputChecker& output_checker, Makers& makers, SourceStamps& sources,
-            Surroundings& surroundings, InputFinder& inputs, Schema1Inputs& schema_1);
+            Surroundings& surroundings, InputFinder& inputs, Schema1Inputs& schema_1, PurgedFiles& purged);
 
   /// Why a finished task must run again. Nothing if it need not, and then its record is brought up to date.
   /// Throws ExprError if it can neither count as done nor safely run.
@@ -44,12 +45,15 @@ class Staleness {
     bool is_certain = true;  ///< The workflow declares that the task depends on what changed.
     /// Why the task can neither count as done nor safely run. A reason to run overrides it.
     std::optional<expr::ExprError> stop;
+    std::vector<std::string> purged;  ///< The keys of outputs that it stays done without.
   };
 
   void compare_work(TaskIndex task, const Outline& now, const Fingerprint& before, Verdict& verdict);
   void compare_input(TaskIndex task, const Input& input, Verdict& verdict);
   void compare_source(TaskIndex task, const Input& input, Verdict& verdict);
   bool is_as_made(TaskIndex task, const Input& input);
+  /// Whether this task was the last to write there.
+  bool is_maker(TaskIndex task, const std::string& key);
   /// Returns the marks to save, or 0 if the outputs must be looked into again next time.
   Digest compare_outputs(TaskIndex task, const Outline& now, const Completion& before, Verdict& verdict);
   RunReason change_upstream(TaskIndex task) const;
@@ -71,6 +75,7 @@ class Staleness {
   Surroundings& surroundings_;
   InputFinder& inputs_;
   Schema1Inputs& schema_1_;
+  PurgedFiles& purged_;
 };
 
 }  // namespace stint::graph

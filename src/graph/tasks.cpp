@@ -17,8 +17,8 @@ bool can_become(const Task& task, TaskState state) {
     case TaskState::running: return true;
     case TaskState::done: return state == TaskState::waiting && task.is_remake;
     case TaskState::failed:
-    case TaskState::skipped:
-    case TaskState::cancelled: break;
+    case TaskState::cancelled: return state == TaskState::skipped && !task.settled;
+    case TaskState::skipped: break;
   }
   return false;
 }
@@ -146,6 +146,23 @@ void Tasks::propagate_failure(TaskIndex from) {
       reach(group.waiters);
     }
   }
+}
+
+void Tasks::propagate_failures_anew() {
+  for (StepTasks& step : steps_) {
+    for (const auto& by : step.indexes) {
+      for (auto& entry : by->groups) entry.second.failed_dependency = nobody;
+    }
+  }
+  std::vector<TaskIndex> failed;
+  for (TaskIndex index = 0; index < all_.size(); ++index) {
+    Task& task = all_[index];
+    const TaskIndex cause = std::exchange(task.failed_dependency, nobody);
+    if (cause == index && task.state != TaskState::skipped) failed.push_back(index);
+    if (cause != index && cause != nobody) mark_changed(index);
+  }
+  for (const TaskIndex index : failed) all_[index].failed_dependency = index;
+  for (const TaskIndex index : failed) propagate_failure(index);
 }
 
 void Tasks::note_blocker(TaskIndex waiter, TaskIndex blocker, bool is_one_of_many,

@@ -40,6 +40,7 @@ struct Task {
   bool handed_out : 1 = false;  ///< It is ready, and the controller decides when it runs.
   bool blocked_by_many : 1 = false;
   bool has_claimed_outputs : 1 = false;
+  bool lacks_space : 1 = false;  ///< It is ready, but `temp_space` holds it back.
   bool is_remake : 1 = false;
   bool resumes_after_edit : 1 = false;  ///< `--accept` has let it keep its checkpoints.
   bool has_run : 1 = false;             ///< Under this controller.
@@ -132,6 +133,8 @@ class Tasks {
   void settle(TaskIndex index);
   /// Sets `failed_dependency` in every task that waits for this one, however indirectly.
   void propagate_failure(TaskIndex from);
+  /// Does so from scratch, since some failed tasks have been skipped.
+  void propagate_failures_anew();
 
   /// Costs the same however many tasks the step has. The first use of some `parts` indexes them.
   Match match(StepIndex step, const std::vector<KeyPart>& parts, std::span<const Digest> values);

@@ -12,6 +12,7 @@
 #include "run_reasons.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
+#include "temp_space.hpp"
 #include "users.hpp"
 
 namespace stint::graph {
@@ -30,7 +31,7 @@ void drop_repeats(std::vector<Item>& items) {
 TempFiles::TempFiles(const workflow::Workflow& workflow, RecentFiles& files, History& history,
                      const ProjectPaths& project, Tasks& tasks, Trace& trace, Problems& problems,
                      RunReasons& reasons, OutputIndex& output_index, OutputChecker& output_checker,
-                     Users& users, OutputsOf outputs_of)
+                     Users& users, PurgedFiles& purged, TempSpace& space, OutputsOf outputs_of)
     : workflow_(workflow),
       files_(files),
       history_(history),
@@ -42,14 +43,16 @@ TempFiles::TempFiles(const workflow::Workflow& workflow, RecentFiles& files, His
       output_index_(output_index),
       output_checker_(output_checker),
       users_(users),
+      purged_(purged),
+      space_(space),
       outputs_of_(std::move(outputs_of)),
       has_consumed_(workflow.steps.size()) {
   for (const std::string& maker : history_.makers_of_consumed_files()) {
     if (const auto step = workflow_.find_step(step_of(maker))) has_consumed_[*step] = true;
   }
   for (StepIndex step = 0; step < has_consumed_.size(); ++step) {
-    can_remake_.push_back(has_consumed_[step] || workflow_.steps[step].has_temp);
-    exist_ |= can_remake_.back();
+    has_deletions_.push_back(has_consumed_[step] || workflow_.steps[step].has_temp);
+    exist_ |= has_deletions_.back();
   }
 }
 
@@ -102,20 +105,24 @@ void TempFiles::request_remake(TaskIndex maker, TaskIndex user) {
   Task& task = tasks_[maker];
   task.is_remake = true;
   task.handed_out = false;
-  reasons_.set(maker, {tasks_.step_of(maker).has_temp ? RunReason::Kind::temp_output_needed
-                                                      : RunReason::Kind::removed_output_needed,
+  reasons_.set(maker, {tasks_.step_of(maker).has_temp && !purged_.has_task(maker)
+                           ? RunReason::Kind::temp_output_needed
+                           : RunReason::Kind::removed_output_needed,
                        {tasks_[user].id}});
+  purged_.remove(maker);
   tasks_.set_state(maker, TaskState::waiting);
   tasks_.enqueue(maker);
 }
 
-bool TempFiles::needs_remake(TaskIndex maker) {
-  return tasks_[maker].state == TaskState::done && !tasks_[maker].is_remake && has_deleted(maker);
+bool TempFiles::needs_remake(TaskIndex maker, Need need) {
+  if (need == Need::present || tasks_[maker].state != TaskState::done || tasks_[maker].is_remake)
+    return false;
+  return (need != Need::temp && purged_.has_task(maker)) || (need != Need::purged && has_deleted(maker));
 }
 
-bool TempFiles::await_remake(TaskIndex maker, bool needs_temp) {
+bool TempFiles::await_remake(TaskIndex maker, Need need) {
   const TaskIndex user = trace_.waiter;
-  if (needs_temp && needs_remake(maker)) {
+  if (needs_remake(maker, need)) {
     if (user == nobody) return true;
     request_remake(maker, user);
   }
@@ -124,25 +131,31 @@ bool TempFiles::await_remake(TaskIndex maker, bool needs_temp) {
 }
 
 bool TempFiles::await_remakes(const Group& makers) {
-  if (makers.members.size() == 1) return await_remake(makers.members.front(), true);
+  if (makers.members.size() == 1) return await_remake(makers.members.front(), Need::all);
   GroupRemakes& remakes = remakes_[&makers];
   if (remakes.generation != files_.generation()) {
     remakes.unfinished.clear();
     for (const TaskIndex maker : makers.members) {
-      if (needs_remake(maker)) request_remake(maker, trace_.waiter);
+      if (needs_remake(maker, Need::all)) request_remake(maker, trace_.waiter);
       if (is_being_remade(tasks_[maker])) remakes.unfinished.push_back(maker);
     }
     remakes.generation = files_.generation();
   }
   // The user waits for the one that is likely to end last, and is then examined again.
-  while (!remakes.unfinished.empty() && !await_remake(remakes.unfinished.back(), false))
+  while (!remakes.unfinished.empty() && !await_remake(remakes.unfinished.back(), Need::present))
     remakes.unfinished.pop_back();
   return !remakes.unfinished.empty();
 }
 
 void TempFiles::remake(const std::vector<TaskIndex>& makers) {
   bool must_wait = false;
-  for (const TaskIndex maker : makers) must_wait |= await_remake(maker, true);
+  for (const TaskIndex maker : makers) must_wait |= await_remake(maker, Need::temp);
+  if (must_wait) throw expr::Pending{};
+}
+
+void TempFiles::remake_purged(const std::vector<TaskIndex>& makers) {
+  bool must_wait = false;
+  for (const TaskIndex maker : makers) must_wait |= await_remake(maker, Need::purged);
   if (must_wait) throw expr::Pending{};
 }
 
@@ -158,17 +171,20 @@ void TempFiles::hold(TaskIndex task, FileUses uses) {
   bool must_wait = false;
   for (const Group* makers : uses.temp_groups) must_wait |= await_remakes(*makers);
   for (const TaskIndex maker : all)
-    must_wait |= await_remake(maker, std::binary_search(temps.begin(), temps.end(), maker));
+    must_wait |= await_remake(
+        maker, std::binary_search(temps.begin(), temps.end(), maker) ? Need::temp : Need::present);
   if (!must_wait && tasks_[task].is_remake && readers_.has(task)) {
     held_up_by_readers_.insert(task);
     ++tasks_[task].pending;
     must_wait = true;
   }
   if (must_wait) throw expr::Pending{};
+  space_.note_reading(task, temps);
   readers_.add(task, {std::move(all), std::move(uses.temp_groups)});
 }
 
 void TempFiles::stop_reading(TaskIndex task) {
+  space_.note_stop(task);
   for (const TaskIndex maker : readers_.remove(task)) {
     if (held_up_by_readers_.erase(maker) > 0) tasks_.wake({maker});
   }
@@ -179,9 +195,30 @@ void TempFiles::start_sweep(TaskIndex maker) {
   tasks_.enqueue(tasks_.add({.parent = maker, .kind = Task::Kind::helper}));
 }
 
+void TempFiles::measure(TaskIndex maker) {
+  if (!space_.is_limited() || tasks_[maker].kind != Task::Kind::task || !tasks_.step_of(maker).has_temp)
+    return;
+  const Trace interrupted = trace_;
+  const auto outputs = if_known(trace_, [&] { return outputs_of_(maker); });
+  trace_ = interrupted;
+  std::int64_t made = 0;
+  std::int64_t on_disk = 0;
+  for (const DeclaredPath& output : outputs.value_or(std::vector<DeclaredPath>())) {
+    const auto record = output.is_temp ? history_.made(project_.key_of(output.path)) : std::nullopt;
+    if (!record) continue;
+    const std::int64_t size = record->stamp ? record->stamp->size() : record->brief.size;
+    made += size;
+    on_disk += record->is_deleted() ? 0 : size;
+  }
+  space_.note_outputs(maker, made, on_disk);
+}
+
 void TempFiles::release(TaskIndex task) {
   stop_reading(task);
-  if (tasks_[task].state == TaskState::done && can_remake(tasks_[task].step)) start_sweep(task);
+  if (tasks_[task].state == TaskState::done && has_deletions_[tasks_[task].step]) {
+    measure(task);
+    start_sweep(task);
+  }
   for (const TaskIndex maker : holders_.remove(task)) start_sweep(maker);
 }
 
@@ -235,6 +272,7 @@ void TempFiles::delete_spent() {
     } catch (const SystemError& error) {
       problems_.notify(error.what());
     }
+    measure(maker);
     // It may have held the last link to another.
     for (const std::string& target : targets) {
       const OutputOwner owner = output_index_.owner_of(target);

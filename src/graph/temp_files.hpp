@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "paths.hpp"
+#include "purged_files.hpp"
 #include "trace.hpp"
 
 namespace stint::graph {
@@ -16,20 +17,23 @@ class Problems;
 class ProjectPaths;
 class RecentFiles;
 class RunReasons;
+class TempSpace;
 class Users;
 
 /// Deletes `temp` outputs once their users are done, and has them remade for a user that must run again.
-/// An output that a later task removed, as `gzip` does, is treated as a deleted one.
+/// An output that a later task removed, as `gzip` does, is treated as a deleted one. One that
+/// has been purged is remade in the same way, and then stays.
 class TempFiles {
  public:
   using OutputsOf = std::function<std::vector<DeclaredPath>(TaskIndex)>;
 
   TempFiles(const workflow::Workflow& workflow, RecentFiles& files, History& history,
             const ProjectPaths& project, Tasks& tasks, Trace& trace, Problems& problems, RunReasons& reasons,
-            OutputIndex& output_index, OutputChecker& output_checker, Users& users, OutputsOf outputs_of);
+            OutputIndex& output_index, OutputChecker& output_checker, Users& users, PurgedFiles& purged,
+            TempSpace& space, OutputsOf outputs_of);
 
   /// Whether tasks of this step may run again only to bring back a file.
-  bool can_remake(StepIndex step) const { return can_remake_[step]; }
+  bool can_remake(StepIndex step) const { return has_deletions_[step] || purged_.has_step(step); }
   bool exist() const { return exist_; }
   /// Whether a reader has removed this output of this step.
   bool is_consumed(StepIndex step, std::string_view path) const;
@@ -45,12 +49,15 @@ class TempFiles {
   void stop_reading(TaskIndex task);
   /// Throws Pending after asking for a remake, unless these have all their `temp` outputs.
   void remake(const std::vector<TaskIndex>& makers);
+  /// Likewise, for their purged outputs.
+  void remake_purged(const std::vector<TaskIndex>& makers);
   /// Call it when a task has settled.
   void release(TaskIndex task);
   /// Examines a helper task that waits for a maker's users. Once they are done, its `temp` outputs can go.
   void sweep(TaskIndex sweeper);
   /// Deletes the `temp` outputs whose users are all done.
   void delete_spent();
+  bool is_deletion_due() const { return !spent_.empty(); }
 
  private:
   /// What a task reads. It holds a group as one thing, so that N tasks after N others cost N, and not N * N.
@@ -77,12 +84,17 @@ class TempFiles {
     std::vector<TaskIndex> unfinished;
   };
 
-  bool needs_remake(TaskIndex maker);
+  /// Which of a maker's outputs a user needs.
+  enum class Need { present, temp, purged, all };
+
+  bool needs_remake(TaskIndex maker, Need need);
   void request_remake(TaskIndex maker, TaskIndex user);
   /// Each is false if there is nothing to wait for.
-  bool await_remake(TaskIndex maker, bool needs_temp);
+  bool await_remake(TaskIndex maker, Need need);
   bool await_remakes(const Group& makers);
   void start_sweep(TaskIndex maker);
+  /// Tells TempSpace of the outputs of a finished task.
+  void measure(TaskIndex maker);
   /// Returns whether it was deleted or set aside.
   bool try_delete(const std::string& key);
 
@@ -97,8 +109,10 @@ class TempFiles {
   OutputIndex& output_index_;
   OutputChecker& output_checker_;
   Users& users_;
+  PurgedFiles& purged_;
+  TempSpace& space_;
   OutputsOf outputs_of_;
-  std::vector<bool> can_remake_;
+  std::vector<bool> has_deletions_;  ///< By step: it has `temp` outputs, or one that a reader removed.
   std::vector<bool> has_consumed_;
   bool exist_ = false;
   std::map<std::string, TaskIndex> by_key_;

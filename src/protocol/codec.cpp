@@ -122,7 +122,10 @@ void fields(auto& field, WorkerEnded& worker) {
   field("ended_at", worker.ended_at);
 }
 
-void fields(auto& field, CancelRequest& request) { field("selectors", request.selectors); }
+void fields(auto& field, CancelRequest& request) {
+  field("selectors", request.selectors);
+  field("skips", added(request.skips));
+}
 
 void fields(auto& field, LimitRequest& request) {
   field("name", request.limit);

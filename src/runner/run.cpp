@@ -118,13 +118,13 @@ Ending run(store::Store& store, graph::Graph& graph, Environment& environment, D
 }
 
 std::string cancel(store::Store& store, Environment& environment, const std::string& folder,
-                   Duration file_wait, const std::vector<std::string>& selectors) {
+                   Duration file_wait, const protocol::CancelRequest& request) {
   const auto canceller =
-      controller::Canceller::start(environment.ports(), folder, file_wait, selectors, environment.now());
+      controller::Canceller::start(environment.ports(), folder, file_wait, request, environment.now());
   loop(*canceller, environment, [&](bool, Duration) {
     return environment.stop_signal() == 0 ? std::optional(Duration(1)) : std::nullopt;
   });
-  if (selectors.empty() && !store.run().has_ended) store.end_run(false);
+  if (request.selectors.empty() && !store.run().has_ended) store.end_run(false);
   store.answer_cancel(canceller->trouble());
   store.commit();
   environment.publish(true);

@@ -109,7 +109,25 @@ void Store::add_calls(const protocol::CallCounts& calls) {
   }
 }
 
+std::vector<std::string> Store::skipped() {
+  std::vector<std::string> selectors;
+  for (Query row = database_->query("SELECT selector FROM skips"); row.next();)
+    selectors.push_back(row.text());
+  return selectors;
+}
+
 void Store::put_cancellation(const protocol::CancelRequest& request) {
+  if (request.skips) {
+    has_skips_ = true;
+    for (const std::string& selector : request.selectors) {
+      database_->write("REPLACE INTO skips VALUES (?)", selector);
+      database_->write(
+          "UPDATE tasks SET state = 'skipped', reason = ?, detail = '' WHERE id = ? AND state IN ('waiting', "
+          "'failed', 'cancelled')",
+          graph::skipped_by_user, selector);
+    }
+    return;
+  }
   for (const std::string& selector :
        request.selectors.empty() ? std::vector<std::string>(1) : request.selectors)
     database_->write("REPLACE INTO cancellations VALUES (?)", selector);
@@ -139,6 +157,7 @@ void Store::clean(bool everything) {
   if (everything) {
     database_->write("DELETE FROM contents");
     database_->write("DELETE FROM steps");
+    database_->write("DELETE FROM skips");
     end_run(true);
   }
   commit();

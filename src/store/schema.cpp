@@ -149,6 +149,7 @@ CREATE TABLE changes (path TEXT, task TEXT, PRIMARY KEY (path, task)) WITHOUT RO
 constexpr const char* schema_3 = R"sql(
 ALTER TABLE run ADD folder TEXT NOT NULL DEFAULT '';           -- The project's, which `--workdir` may name.
 ALTER TABLE run ADD first_folder TEXT NOT NULL DEFAULT '';     -- It takes over from `first_workflow`.
+CREATE TABLE skips (selector TEXT PRIMARY KEY) WITHOUT ROWID;   -- From `stint cancel --skip`.
 )sql";
 
 /// Each takes a database from the version of its position to the next. A released one must never change.

@@ -9,6 +9,7 @@
 #include "schema.hpp"
 #include "snapshot.hpp"
 #include "stint/base/text.hpp"
+#include "stint/graph/ids.hpp"
 
 namespace stint::store {
 namespace {
@@ -25,6 +26,7 @@ Store::Store(std::unique_ptr<Database> database, std::function<void()> before_co
       is_snapshot_(!before_commit_) {
   prepare_schema(*database_, !is_snapshot_);
   run_number_ = run().number;
+  has_skips_ = !skipped().empty();
 }
 
 Store::~Store() = default;
@@ -127,6 +129,14 @@ std::optional<std::string> Store::result(std::string_view task) {
   return row.next() ? row.optional_text() : std::nullopt;
 }
 
+void Store::for_each_input(const std::function<void(const graph::Input&)>& visit) {
+  for (Query row = database_->query("SELECT used FROM tasks WHERE is_listed AND length(used) > 1");
+       row.next();) {
+    for (const graph::Input& input : decode_inputs(row.text()).value_or(std::vector<graph::Input>()))
+      visit(input);
+  }
+}
+
 void Store::complete(std::string_view task, const graph::Completion& completion,
                      const std::optional<std::string>& result) {
   const graph::Fingerprint& print = completion.fingerprint;
@@ -140,6 +150,7 @@ void Store::complete(std::string_view task, const graph::Completion& completion,
       run_number_, result ? std::optional(Blob{*result}) : std::nullopt, print.syntax,
       completion.output_marks);
   database_->write("UPDATE attempts SET counts = 0 WHERE task = ? AND counts AND outcome != 'ok'", task);
+  if (has_skips_) database_->write("DELETE FROM skips WHERE selector = ?", task);
 }
 
 void Store::restate(std::string_view task, const graph::Completion& completion) {
@@ -149,6 +160,10 @@ void Store::restate(std::string_view task, const graph::Completion& completion) 
 }
 
 void Store::force(std::string_view selector) {
+  for (const std::string& skip : skipped()) {
+    if (graph::selects(selector, skip) || graph::selects(skip, selector))
+      database_->write("DELETE FROM skips WHERE selector = ?", skip);
+  }
   database_->write("UPDATE tasks AS t SET invalidated = ?4 WHERE" STINT_SELECTED
                    "AND version IS NOT NULL AND NOT invalidated AND NOT (?2 AND run = ?3)",
                    selector, continues_run_, run_number_, static_cast<int>(graph::Invalidation::forced));

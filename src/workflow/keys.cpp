@@ -327,6 +327,16 @@ SettingRows run_rows() {
        boolean(&Settings::fail_fast),
        "After a failure, submit no more and let running jobs end.",
        {.fallback = "false", .flag = ""}},
+      {"missing",
+       {type::one_of({"remake", "keep"}), read_missing},
+       "What becomes of a finished task whose files are gone. With `keep`, a [purged output or an archived "
+       "input](lifecycle.md#purge) matters only when a task that must run needs it.",
+       {.fallback = "remake", .flag = "RULE"}},
+      {"temp_space",
+       {type::text("size"), read_temp_space},
+       "The most that `temp` outputs may take on disk at once. See [staying within a "
+       "quota](lifecycle.md#stay-within-a-quota).",
+       {.flag = "SIZE"}},
       {"on_exit",
        text(&Settings::on_exit),
        "A command to run at the end, with the summary on its standard input. It runs in the project's "

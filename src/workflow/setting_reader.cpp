@@ -79,6 +79,21 @@ Value read_executor(const Value& value, Settings& settings) {
   return Value::text(settings.executor);
 }
 
+Value read_missing(const Value& value, Settings& settings) {
+  const std::string word = text_of(value);
+  if (word != "remake" && word != "keep")
+    throw WrongValue("`remake` or `keep`", "`keep` leaves a task done when its files have been purged");
+  settings.keeps_missing = word == "keep";
+  return Value::text(word);
+}
+
+Value read_temp_space(const Value& value, Settings& settings) {
+  const double bytes = parse_size(text_of(value)).value_or(0);
+  if (bytes < 1 || bytes > 1e18) throw WrongValue("a positive size", "write it as in `500G`");
+  settings.temp_space = static_cast<std::int64_t>(bytes);
+  return Value::text(text_of(value));
+}
+
 Value read_text(const Value& value, std::string& setting) {
   if (!value.is(Value::Kind::text)) throw WrongValue("text", "put it in quotes");
   return Value::text(setting = value.as_text());

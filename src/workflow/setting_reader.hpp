@@ -22,6 +22,8 @@ expr::Value read_submit_rate(const expr::Value& value, Settings& settings);
 expr::Value read_partitions(const expr::Value& value, Settings& settings);
 expr::Value read_gpu_memory(const expr::Value& value, Settings& settings);
 expr::Value read_executor(const expr::Value& value, Settings& settings);
+expr::Value read_missing(const expr::Value& value, Settings& settings);
+expr::Value read_temp_space(const expr::Value& value, Settings& settings);
 
 /// A scalar as it would be typed on the command line.
 std::string text_of(const expr::Value& value);

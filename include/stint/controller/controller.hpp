@@ -95,7 +95,7 @@ class Canceller : public Activity {
  public:
   /// No selectors means every task.
   static std::unique_ptr<Canceller> start(const Ports& ports, const std::string& folder, Duration file_wait,
-                                          const std::vector<std::string>& selectors, Instant now);
+                                          const protocol::CancelRequest& request, Instant now);
   /// What went wrong, if anything.
   virtual std::string trouble() const = 0;
 };

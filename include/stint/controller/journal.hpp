@@ -78,9 +78,9 @@ class Journal : public graph::History {
   virtual void put_findings(const Findings& findings) = 0;
   virtual Findings findings() = 0;
   virtual void add_calls(const protocol::CallCounts& calls) = 0;
-  /// From `stint cancel`. They bind each controller that continues the run.
+  /// From `stint cancel`. They bind each controller that continues the run. A skip lasts until `force`.
   virtual void put_cancellation(const protocol::CancelRequest& request) = 0;
-  /// All of them as one, if there has been any.
+  /// All of them but skips as one, if there has been any.
   virtual std::optional<protocol::CancelRequest> cancellation() = 0;
   /// Tells `stint cancel` that its request has been carried out, and what went wrong, if anything.
   virtual void answer_cancel(std::string_view trouble) = 0;

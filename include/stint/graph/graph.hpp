@@ -25,6 +25,8 @@ using TaskIndex = std::uint32_t;
 
 inline constexpr std::size_t most_tasks = 5'000'000;
 
+inline constexpr std::string_view skipped_by_user = "`stint cancel --skip` ended it";
+
 struct Options {
   protocol::Layout layout{"/nonexistent"};
   // Each of these holds selectors.
@@ -171,6 +173,10 @@ class Graph {
   void reexamine(TaskIndex task);
   /// Cancels a task in any state but a final one.
   void cancel(TaskIndex task);
+  /// Skips these tasks unless they are done or in flight, even if they have failed.
+  void skip_from_now_on(const std::vector<std::string>& selectors);
+  /// Skips a task that is back from an attempt, if that was asked for meanwhile.
+  bool skip_if_asked(TaskIndex task);
 
   /// An attempt from an earlier controller is in flight, so the task is left alone until `release`.
   void adopt(const std::string& id, TaskState state);
@@ -188,6 +194,8 @@ class Graph {
   std::vector<TaskIndex> take_changed();
   /// Deletes the `temp` outputs that no task needs any more. Their users' success must be committed.
   void delete_spent_files();
+  /// Whether that would make room for tasks that `temp_space` holds back.
+  bool waits_for_deletion() const;
   /// Moves away what a killed attempt of a failed or cancelled task left.
   void set_unfinished_aside(TaskIndex task);
   /// Looks once more at the folders that tasks have used. Call it before the controller exits.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -111,6 +112,10 @@ class History {
   /// Saves the fingerprint and the output marks of a task that is still done.
   virtual void restate(std::string_view /*task*/, const Completion& /*completion*/) {}
   virtual std::optional<std::string> result(std::string_view /*task*/) { return std::nullopt; }
+  /// Goes through what the finished tasks of the workflow, as it last ran, have used.
+  virtual void for_each_input(const std::function<void(const Input&)>& /*visit*/) {}
+  /// Selectors of the tasks that `stint cancel --skip` has ended.
+  virtual std::vector<std::string> skipped() { return {}; }
   /// When its last successful attempt ran.
   virtual std::optional<Visit> last_success(std::string_view /*task*/) { return std::nullopt; }
   /// The tasks whose successful attempts were running at this time.

@@ -42,6 +42,8 @@ class Preview {
   Prediction forecast(TaskIndex task);
   /// Whether it is a loop whose list is not known yet.
   bool is_open_loop(TaskIndex task) const;
+  /// Whether `missing = "keep"` would take away this reason of the task's.
+  bool is_for_purged_file(TaskIndex task, const RunReason& reason);
   /// Whether running it would replace a finished result, its own or one at its paths.
   bool has_earlier_result(TaskIndex task);
   /// The id of the task that makes the first of these paths that any task makes. Empty if there is none.

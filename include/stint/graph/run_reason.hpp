@@ -81,6 +81,7 @@ struct RunReason {
 
     // It is not known yet whether it runs.
     temp_output_may_be_needed,
+    purged_output_may_be_needed,
     upstream_not_known,  ///< Names a step.
     cluster_not_known,
   };

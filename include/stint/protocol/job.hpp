@@ -269,6 +269,7 @@ struct WorkerEnded {
 /// From `stint cancel`. No selectors means every task.
 struct CancelRequest {
   std::vector<std::string> selectors;
+  bool skips = false;  ///< The tasks count as skipped, so that later ones go on.
 };
 
 /// From `stint limit`.

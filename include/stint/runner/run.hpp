@@ -30,6 +30,6 @@ Ending run(store::Store& store, graph::Graph& graph, Environment& environment, D
 
 /// Cancels tasks in flight, where no controller is alive. Returns what went wrong, if anything.
 std::string cancel(store::Store& store, Environment& environment, const std::string& folder,
-                   Duration file_wait, const std::vector<std::string>& selectors);
+                   Duration file_wait, const protocol::CancelRequest& request);
 
 }  // namespace stint::runner

@@ -79,6 +79,8 @@ class Store final : public controller::Journal {
   std::optional<graph::Completion> completion(std::string_view task) override;
   std::optional<std::string> result(std::string_view task) override;
   void restate(std::string_view task, const graph::Completion& completion) override;
+  void for_each_input(const std::function<void(const graph::Input&)>& visit) override;
+  std::vector<std::string> skipped() override;
   std::optional<graph::Visit> last_success(std::string_view task) override;
   std::optional<graph::MadeFile> made(std::string_view key) override;
   std::vector<std::pair<std::string, std::string>> made_within(std::string_view key,
@@ -149,6 +151,7 @@ class Store final : public controller::Journal {
   std::int64_t run_number_ = 0;
   bool continues_run_ = false;
   bool is_snapshot_ = false;
+  bool has_skips_ = false;
   /// A task of the last run. Most have not changed, and `put_task` skips the query for those.
   struct Listed {
     Digest id;

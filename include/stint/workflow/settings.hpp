@@ -35,6 +35,9 @@ struct Settings {
   std::string executor;  ///< `slurm`, `local`, or `auto`.
   bool fail_fast = false;
   std::string on_exit;
+  std::string cache_dir;  ///< From the workflow's folder. Empty if there is no store.
+  bool keeps_missing = false;
+  std::int64_t temp_space = 0;  ///< In bytes, or 0 for no limit.
   std::string params_file;
   std::string image_dir;  ///< As written. Empty for the default.
   /// Step keys from flags or the environment, which outrank every [defaults].

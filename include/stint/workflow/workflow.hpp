@@ -151,6 +151,7 @@ struct Step {
   int pack = 1;
   bool reuse = false;
   bool local = false;
+  bool cache = false;
   std::string workers;  ///< The name of its WorkerTable. Empty for a job for each task.
   Span workers_span;
 

@@ -104,7 +104,7 @@ TEST_CASE_FIXTURE(
 
 TEST_CASE_FIXTURE(Tracking, "cancelling a task spares its worker, and cancelling the run does not") {
   const JobKey key = start_worker({"a", "b"});
-  tracker->cancellations().cancel({"b"});
+  tracker->cancellations().cancel({{"b"}});
   pass(Duration(0));
   CHECK(orders(key).back().kind == Order::Kind::cancel);
   CHECK(orders(key).back().task.member == 1);
@@ -118,7 +118,7 @@ TEST_CASE_FIXTURE(Tracking, "cancelling a task spares its worker, and cancelling
 TEST_CASE_FIXTURE(Tracking,
                   "cancelling one task of a queued pack gives the others back, and spares the next pack") {
   submit({{"a", "b"}, {"c"}});
-  tracker->cancellations().cancel({"a"});
+  tracker->cancellations().cancel({{"a"}});
   CHECK(pass(Duration(0)) == Fates{{"a", "cancelled"}, {"b", "returned"}});
   CHECK(scheduler.cancelled.at(0).elements == std::vector{0});
 }
