@@ -101,7 +101,7 @@ void Graph::fail_deadlocked() {
 std::vector<TaskIndex> Graph::take_ready() {
   std::vector<TaskIndex> ready = parts_->examiner.take_ready();
   if (!parts_->space.is_limited()) return ready;
-  return parts_->space.admit(ready, parts_->temps.is_deletion_due());
+  return parts_->space.admit(ready, parts_->temps.is_deletion_due() || is_installing());
 }
 
 std::optional<ResourceNeeds> Graph::size(TaskIndex task, int attempt, Learner& learner) {

@@ -183,7 +183,7 @@ TaskIndex TempSpace::force_one(const std::vector<Need>& needs) {
   return let_go(step, needs[step].claim);
 }
 
-std::vector<TaskIndex> TempSpace::admit(const std::vector<TaskIndex>& ready, bool is_deletion_due) {
+std::vector<TaskIndex> TempSpace::admit(const std::vector<TaskIndex>& ready, bool can_wait) {
   std::vector<TaskIndex> admitted;
   for (const TaskIndex task : ready) {
     if (!tasks_.step_of(task).has_temp) {
@@ -215,7 +215,7 @@ std::vector<TaskIndex> TempSpace::admit(const std::vector<TaskIndex>& ready, boo
       admitted.push_back(let_go(*step, need.claim));
     }
   }
-  if (holds_tasks() && active_.empty() && !is_deletion_due) admitted.push_back(force_one(all));
+  if (holds_tasks() && active_.empty() && !can_wait) admitted.push_back(force_one(all));
   return admitted;
 }
 

@@ -28,7 +28,8 @@ class TempSpace {
   bool holds_tasks() const { return held_count_ > 0; }
 
   /// Takes ready tasks, and returns those that may go, of these and of earlier ones.
-  std::vector<TaskIndex> admit(const std::vector<TaskIndex>& ready, bool is_deletion_due);
+  /// With `can_wait`, room may come free though no task is in flight.
+  std::vector<TaskIndex> admit(const std::vector<TaskIndex>& ready, bool can_wait);
 
   /// The tasks whose `temp` outputs it is about to read.
   void note_reading(TaskIndex task, const std::vector<TaskIndex>& makers);
