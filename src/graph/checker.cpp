@@ -88,7 +88,9 @@ class Prober {
     for (const workflow::Let& requirement : step.requirements) {
       bool is_met = true;
       attempt([&] { is_met = expr::evaluate_truth(requirement.expression, plain); });
-      if (!is_met) return;  // That fails the task in its turn, and may guard against a mistake too.
+      if (is_met) continue;
+      if (!trace_.is_probe && step.max_failures == 0) attempt([&] { evaluator_.require(task, requirement); });
+      return;  // It may guard against a mistake, as `when` may.
     }
 
     Guesser guesser;

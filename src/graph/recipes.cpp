@@ -59,7 +59,7 @@ bool is_image_address(std::string_view container) {
 }
 
 bool is_environment_file(std::string_view conda) {
-  return conda.ends_with(".yaml") || conda.ends_with(".yml");
+  return contains(conda, ".") && is_one_of(to_lower(conda.substr(conda.rfind('.'))), {".yaml", ".yml"});
 }
 
 Recipes::Recipes(const workflow::Workflow& workflow, const Options& options, Files& files,
@@ -96,11 +96,12 @@ bool Recipes::add_file(const std::string& path, Environment& environment, Hasher
   if (std::any_of(files.begin(), files.end(), [&](const auto& file) { return file.first == path; }))
     return true;
   const auto stamp = files_.stamp(path);
-  const auto text = stamp && !stamp->is_folder ? files_.read(path, largest_environment_file) : std::nullopt;
+  auto text = stamp && !stamp->is_folder ? files_.read(path, largest_environment_file) : std::nullopt;
   if (!text) return false;
   files.emplace_back(path, digest_of(*text));
   environment.stamps.push_back(stamp);
   contents.add(*text);
+  std::replace(text->begin(), text->end(), '\r', '\n');
   for (const std::string_view line : split(*text, '\n')) {
     const std::string_view entry = entry_in(line);
     if (const std::string_view included = file_included_by(entry); !included.empty()) {

@@ -14,7 +14,7 @@ using expr::ExprError;
 
 Diagnostic diagnose(const Installer::News& failure) {
   Diagnostic diagnostic{.message = failure.text, .hint = failure.hint};
-  if (failure.output.empty()) return diagnostic;
+  if (failure.text.ends_with(failure.output)) return diagnostic;
   std::string& note = diagnostic.notes.emplace_back("the tool's output ends:");
   for (const std::string_view line : split(failure.output, '\n')) note += fmt::format("\n  | {}", line);
   return diagnostic;

@@ -148,7 +148,7 @@ class Installation {
                                            job::module_commands(recipe_.modules, complaint),
                                            is_image() ? pull_image : build_environment);
     const job::Command command{{find_program("bash").value_or("/bin/bash"), "-c", script, "stint",
-                                is_image() ? pulled() : made_.path(), recipe_.source},
+                                is_image() ? pulled() : made_.path(), source()},
                                variables_for(recipe_)};
     const int pid =
         job::spawn(command, open_file(log, O_WRONLY | O_CREAT | O_APPEND, 0600).get(), job::Tie::dependent);
@@ -180,6 +180,17 @@ class Installation {
   }
 
  private:
+  /// For pip's sake, conda and mamba write beside the environment file. Where they cannot, they get a copy.
+  std::string source() const {
+    if (is_image() || ::access(std::string(parent_of(recipe_.source)).c_str(), W_OK) == 0)
+      return recipe_.source;
+    for (const auto& file : recipe_.files) {
+      make_folders(notes_.path() + std::string(parent_of(file.first)));
+      publish_file(notes_.path() + file.first, read_file(file.first).value_or(""), Durability::cached, 0600);
+    }
+    return notes_.path() + recipe_.source;
+  }
+
   bool is_image() const { return recipe_.kind == Recipe::Kind::image; }
   std::string pulled() const { return notes_.path() + "/image.sif"; }
 
@@ -203,15 +214,22 @@ bool is_still_held(const protocol::Lock& lock) try {
 }  // namespace
 
 Installed try_install(const Recipe& recipe, const InstallSettings& settings,
-                      const std::atomic<bool>& must_stop, const std::function<void()>& on_start) {
+                      const std::atomic<bool>& must_stop, const std::function<void()>& on_wait,
+                      const std::function<void()>& on_start) {
   if (fresh_stamp_of(recipe.proof())) return Installed::already;
   const std::string folder(parent_of(recipe.target));
   make_folders(std::string(parent_of(folder)));
   if (settings.is_private) ::mkdir(folder.c_str(), S_IRWXU);
   const auto lock = protocol::Lock::try_acquire(
       protocol::Layout(fmt::format("{}/.locks/{}", folder, name_of(recipe.target))), settings.longest_silence,
-      [&](const ProcessIdentity&) { return !must_stop; });
-  if (!lock) return Installed::not_yet;
+      [&](const ProcessIdentity&) {
+        on_wait();
+        return !must_stop;
+      });
+  if (!lock) {
+    on_wait();
+    return Installed::not_yet;
+  }
   protocol::refresh_listing(folder);
   if (fresh_stamp_of(recipe.proof())) return Installed::already;
 

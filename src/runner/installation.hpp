@@ -25,9 +25,11 @@ struct ToolError : Error {
 
 enum class Installed { now, already, not_yet };
 
-/// Makes the recipe's target, unless another process is at it or `must_stop` is set. It calls `on_start`
-/// before it runs the tool. Throws Error, and then leaves nothing of the attempt.
+/// Makes the recipe's target, unless another process is at it or `must_stop` is set. It calls `on_wait`
+/// if there is such a process, and `on_start` before it runs the tool. Throws Error, and then leaves nothing
+/// of the attempt.
 Installed try_install(const graph::Recipe& recipe, const InstallSettings& settings,
-                      const std::atomic<bool>& must_stop, const std::function<void()>& on_start);
+                      const std::atomic<bool>& must_stop, const std::function<void()>& on_wait,
+                      const std::function<void()>& on_start);
 
 }  // namespace stint::runner

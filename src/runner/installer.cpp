@@ -88,17 +88,15 @@ class ThreadedInstaller final : public graph::Installer {
     std::string what = fmt::format("`{}`", printable(recipe.source));
     try {
       if (!is_image) what = fmt::format("the environment of `{}`", printable(display_path(recipe.source)));
-      const Installed result = try_install(recipe, settings_, must_stop_, [&] {
-        tell(News::Kind::progress, fmt::format("{}ing {}", verb, what));
-      });
-      if (result != Installed::not_yet) {
-        tell(News::Kind::done, fmt::format("{} is {}in {}", what, result == Installed::now ? "now " : "",
-                                           printable(display_path(recipe.target), 1000)));
-        return true;
-      }
-      if (!std::exchange(order.has_waited, true))
-        tell(News::Kind::progress, fmt::format("waiting for another run to {} {}", verb, what));
-      return false;
+      const auto on_wait = [&] {
+        if (!std::exchange(order.has_waited, true))
+          tell(News::Kind::progress, fmt::format("waiting for another run to {} {}", verb, what));
+      };
+      const auto on_start = [&] { tell(News::Kind::progress, fmt::format("{}ing {}", verb, what)); };
+      const Installed result = try_install(recipe, settings_, must_stop_, on_wait, on_start);
+      if (result == Installed::not_yet) return false;
+      tell(News::Kind::done, fmt::format("{} is {}in {}", what, result == Installed::now ? "now " : "",
+                                         printable(display_path(recipe.target), 1000)));
     } catch (const ToolError& error) {
       tell(News::Kind::failed, fmt::format("cannot {} {}: {}", verb, what, error.what()), error.output,
            error.hint());

@@ -76,6 +76,21 @@ def test_a_requirement_guards_the_script_and_counts_toward_max_failures(local):
     assert local.notes() == ["2"]
 
 
+def test_a_later_tasks_requirement_is_told_as_soon_as_it_is_known(local):
+    local.workflow("""
+        [steps.first]
+        run = "true"
+        [steps.later]
+        after = "first"
+        foreach = "n in [0, 2]"
+        require = { "There are reads" = "n > 0" }
+        run = "true"
+    """)
+    local.stint("check", status=2).mentions("There are reads (`n` is 0)", "later/0")
+    local.stint("plan", status=1).mentions("There are reads")
+    local.run(status=1).mentions("`later/0` will fail on this when its turn comes")
+
+
 def test_a_parts_requirement_waits_for_the_step_that_it_is_given(local):
     local.write("part.toml", '[require]\n"Rows are given" = "params.rows > 0"\n[steps.a]\nrun = "note ran"')
     local.workflow("""

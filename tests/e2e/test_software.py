@@ -8,6 +8,7 @@ import tarfile
 
 import pytest
 from needs import need
+from test_environments import module_tool
 
 ADDRESS = "docker://registry.invalid/aligner:1.0"
 
@@ -159,6 +160,18 @@ def test_a_package_beside_the_file_is_not_shared_between_projects(tools):
         assert tools.rerun() == ["build"]
 
 
+def test_the_tool_can_write_beside_the_file_of_a_read_only_pipeline(unprivileged):
+    project = provide_tools(unprivileged('[steps.a]\nconda = "pipeline/envs/env.yaml"\nrun = "true"'))
+    project.write("pipeline/envs/env.yaml", "dependencies:\n  - pip:\n    - -r ../pins.txt\n")
+    project.write("pipeline/pins.txt", "pinned")
+    project.write(
+        "../site-bin/conda", '#!/bin/bash -e\ncd "${6%/*}"; touch x; note $(<../pins.txt); mkdir -p "$4/conda-meta"'
+    )
+    (project.folder / "pipeline/envs").chmod(0o555)
+    project.stint("prepare")
+    assert project.notes() == ["pinned"]
+
+
 def test_an_environment_file_that_changes_during_the_build_is_not_kept(tools):
     tools.workflow('[steps.a]\nconda = "env.yaml"\nrun = "true"')
     prepare = tools.spawn([tools.binary, "prepare"])
@@ -221,6 +234,15 @@ def test_a_mistake_is_located(tools, keys, said):
 def test_a_host_without_the_tool_says_what_to_do(local):
     local.workflow(f'[steps.a]\n{KEYS["image"]}\nrun = "true"')
     local.stint("prepare", status=1, env={"PATH": local.root / "tools"}).mentions("neither apptainer", "`modules`")
+
+
+def test_a_module_can_provide_the_tool(tools):
+    module_tool()
+    tools.release("tool")
+    (tools.root / "site-bin/apptainer").rename(tools.folder / "apptainer")
+    tools.write("modules/apptainer/1", f"#%Module\nprepend-path PATH {tools.folder}\n")
+    tools.workflow(f'[steps.a]\n{KEYS["image"]}\nmodules = "apptainer/1"\nrun = "note ran"')
+    assert tools.rerun(env={"MODULEPATH": tools.folder / "modules"}) == [f"pull {ADDRESS}", "ran"]
 
 
 def test_a_container_sees_the_pipelines_folder(tools):

@@ -62,9 +62,7 @@ TEST_CASE("every unknown or misplaced key is reported with its line") {
         "5: unknown key `max_jobs` in step `a`; it belongs in [site], in the site's file\n"
         "7: step `b` must be a table; start each step with a line such as `[steps.NAME]`\n"
         "8: unknown key `site` in the workflow; the keys include `steps`, `params`, `let`, `require`, `use`, "
-        "`workers`, "
-        "`slurm`, `run`, "
-        "`defaults`, `limits`\n");
+        "`workers`, `slurm`, `run`, `defaults`, `limits`\n");
 }
 
 TEST_CASE("a mistake in [defaults] is reported once for all steps") {
