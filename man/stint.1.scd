@@ -12,7 +12,8 @@ stint - run a workflow on Slurm, sizing each job from earlier results
 
 *stint* runs the workflow in *stint.toml*(5): through Slurm where *sbatch* is on
 PATH, and otherwise on this machine. It remembers what is done, so the same
-command resumes a run or redoes what has changed. A signal stops the controller
+command resumes a run or redoes what has changed. *stint each* does the same for
+one command and a list, with no workflow file. A signal stops the controller
 and leaves Slurm jobs running.
 
 A _TASK_ is an id such as *train/cats/svm*, or a prefix of whole parts, such as
@@ -31,6 +32,12 @@ These go before or after the command.
 	Print the version.
 
 # COMMANDS
+
+; generated: command each
+
+The options come before _COMMAND_. In it, *{}*, *{.}*, *{/}*, *{/.}*, *{//}*, *{#}*
+and *{1}* mean what they do in *parallel*(1), as do *:::*, *:::+* and *::::*. A
+second call runs only what has failed or changed.
 
 ; generated: command init
 
@@ -52,6 +59,8 @@ It changes nothing, and exits 1 if a task is sure to fail the run.
 ; generated: command status
 
 With *--json* or *-q*, *--watch* waits and then shows the run once.
+
+; generated: command ls
 
 ; generated: command logs
 
@@ -132,6 +141,9 @@ _.stint/_
 _~/.config/stint/config.toml_
 	The user's settings. *XDG\_CONFIG\_HOME* moves it.
 
+_~/.local/state/stint/runs_
+	Where the user's runs are, for *ls*. *XDG\_STATE\_HOME* moves it.
+
 _/etc/stint/config.toml_
 	The site's settings. No user can raise the limits in its *[site]* table.
 
@@ -157,6 +169,12 @@ _~/.cache/stint_
 	Signal N stopped the controller.
 
 # EXAMPLES
+
+Compress each file in a few jobs:
+
+```
+stint each --mem 1G 'gzip -9 {}' ::: *.fq
+```
 
 Run in the background, and get mail at the end:
 

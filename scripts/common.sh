@@ -9,10 +9,10 @@ debian_build=(g++ cmake ninja-build pkg-config python3 libboost-dev libboost-fil
   nlohmann-json3-dev rapidjson-dev)
 debian_test=(doctest-dev python3-pytest python3-pytest-xdist)
 debian_package=(dpkg-dev file scdoc)
-# What stint is tested with: a browser for the report, shells for completion, Lmod, two MPIs, strace, and the
-# programs of examples/somatic.
+# What stint is tested with: a browser for the report, shells for completion, Lmod, two MPIs, strace, GNU
+# parallel to compare with, and the programs of examples/somatic.
 debian_companions=(bcftools bwa chromium fish lmod mpich ninja-build openmpi-bin python3-jsonschema samtools
-  strace zsh "${debian_package[@]}")
+  parallel strace zsh "${debian_package[@]}")
 debian_lint=(clang-format clang-tidy git mypy shellcheck)
 # llvm has the program that turns the addresses in a report into names.
 debian_sanitize=(clang libclang-rt-dev llvm)

@@ -14,6 +14,7 @@ std::string describe(const Request& request) {
     parts.push_back(count_of(static_cast<std::size_t>(request.gpus),
                              request.gpu_type.empty() ? "GPU" : request.gpu_type + " GPU"));
   }
+  if (!request.gres.empty()) parts.push_back(fmt::format("gres {}", printable(request.gres)));
   if (request.nodes) parts.push_back(count_of(static_cast<std::size_t>(*request.nodes), "node"));
   if (request.time) parts.push_back(format_duration(*request.time));
   if (!request.partition.empty()) parts.push_back(fmt::format("partition {}", printable(request.partition)));

@@ -130,7 +130,7 @@ std::unique_ptr<store::Store> sound_snapshot(const Project& project) {
 }
 
 int cancel(const Invocation& invocation) {
-  const Project project(invocation);
+  const Project project = Project::of_a_run(invocation);
   const bool skips = invocation.has("--skip");
   if (skips && invocation.arguments.empty())
     throw Error("`--skip` needs the tasks to skip",
@@ -185,6 +185,9 @@ int cancel(const Invocation& invocation) {
       cancelled_before;
   const std::size_t stopping = count_selected(*after, selectors, {TaskState::queued, TaskState::running});
   if (!invocation.has("--quiet")) {
+    if (const auto names = project.run_names(); project.layout().name().empty() && !names.empty())
+      print_error(
+          fmt::format("stint: runs with a `--name` are left alone: {}\n", printable(join(names, ", "))));
     print(cancelled + stopping == 0
               ? "Nothing was in flight.\n"
               : fmt::format("Cancelled {}{}.\n", count_of(cancelled + stopping, "task"),

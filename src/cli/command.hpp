@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -33,14 +34,18 @@ struct Positional {
   std::string placeholder;  ///< Empty if the command takes none.
   std::string help;
   int fewest = 0;
-  int most = 0;  ///< Negative for any number.
+  int most = 0;               ///< Negative for any number.
+  bool ends_options = false;  ///< From the first of them on, every word is one, as after `--`.
 };
+
+struct ItemList;
 
 /// A parsed command line.
 struct Invocation {
   std::map<std::string, std::vector<std::string>, std::less<>> options;  ///< By their long flags.
   std::vector<std::string> arguments;
   workflow::Flags settings;
+  std::shared_ptr<const ItemList> list;  ///< From `stint each`, in place of the workflow file.
 
   bool has(std::string_view flag) const { return options.contains(flag); }
   /// The last one given, or empty.
@@ -68,6 +73,11 @@ std::vector<Option> options_of(const Command& command);
 /// The flags of a table's keys.
 std::vector<Option> setting_options(const workflow::Table& table);
 
+/// The first sentence of the key's help, as plain text.
+std::string flag_help(const workflow::Key& key);
+
+/// Those of `run` that `each` has too.
+std::vector<Option> controller_options();
 Option json_option();
 /// `--set` and `--params`, then `more`.
 std::vector<Option> with_parameter_options(std::vector<Option> more);
@@ -78,11 +88,13 @@ Command check_command();
 Command clean_command();
 Command config_command();
 Command doctor_command();
+Command each_command();
 Command explain_command();
 Command graph_command();
 Command init_command();
 Command limit_command();
 Command logs_command();
+Command ls_command();
 Command offers_command();
 Command plan_command();
 Command prepare_command();

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <iterator>
 
 #include "command.hpp"
 #include "completion.hpp"
@@ -122,8 +123,22 @@ void spell_out_follow(std::vector<std::string>& words, std::size_t first) {
   }
 }
 
-/// The words of the command line, last first, as CLI11 takes them.
-std::vector<std::string> words_of(int argc, char** argv) {
+/// Takes the words that hold another program's command off the end. CLI11 would read its flags, and split a
+/// word such as `[a,b]`.
+std::vector<std::string> take_command_words(std::vector<std::string>& words, std::size_t first,
+                                            const Command& command) {
+  std::vector<Option> options = options_of(command);
+  std::ranges::move(global_options(), std::back_inserter(options));
+  const std::vector<std::size_t> operands = operands_of(words, first, options);
+  if (operands.empty()) return {};
+  std::vector<std::string> taken(words.begin() + static_cast<std::ptrdiff_t>(operands.front()), words.end());
+  words.resize(operands.front());
+  return taken;
+}
+
+/// The words of the command line, last first, as CLI11 takes them. Those that it must not see go in `kept`.
+std::vector<std::string> words_of(int argc, char** argv, const std::vector<Command>& commands,
+                                  std::vector<std::string>& kept) {
   std::vector<std::string> words(argv + 1, argv + argc);
   if (!words.empty() && words.front() == "help") {
     words.erase(words.begin());
@@ -131,6 +146,10 @@ std::vector<std::string> words_of(int argc, char** argv) {
   }
   const std::vector<std::size_t> operands = operands_of(words, 0, global_options());
   if (!operands.empty() && words[operands.front()] == "logs") spell_out_follow(words, operands.front() + 1);
+  for (const Command& command : commands) {
+    if (!operands.empty() && words[operands.front()] == command.name && command.positional.ends_options)
+      kept = take_command_words(words, operands.front() + 1, command);
+  }
   std::reverse(words.begin(), words.end());
   return words;
 }
@@ -155,14 +174,17 @@ int parse_and_run(int argc, char** argv) {
   std::vector<std::string> arguments;
   for (std::size_t i = 0; i < commands.size(); ++i) {
     CLI::App* subcommand = app.add_subcommand(commands[i].name, commands[i].summary);
-    subcommand->footer("Also takes -f, -C, --workdir, --state-dir, --config, -q and -v; see `stint --help`.");
+    subcommand->footer(
+        "Also takes -f, -C, --workdir, --state-dir, --name, --config, -q and -v; see `stint --help`.");
     declare(*subcommand, options_of(commands[i]), declared[i]);
     const Positional& positional = commands[i].positional;
     if (!positional.placeholder.empty())
       subcommand->add_option("arguments", arguments, positional.help)->type_name(positional.placeholder);
   }
   try {
-    app.parse(words_of(argc, argv));
+    std::vector<std::string> kept;
+    app.parse(words_of(argc, argv, commands, kept));
+    arguments.insert(arguments.end(), kept.begin(), kept.end());
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

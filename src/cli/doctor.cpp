@@ -132,11 +132,13 @@ std::vector<Finding> check_worker_tables(const Project& project, const Cluster& 
 }
 
 int doctor(const Invocation& invocation) {
+  using workflow::ExecutorKind;
   const Duration patience = patience_of(invocation);
   const Project project(invocation);
   Checkup checkup(invocation);
   const workflow::Settings settings = settings_of(project, checkup);
-  const bool is_slurm = settings.executor == "slurm" || uses_slurm(settings).first;
+  const bool is_slurm =
+      settings.executor == ExecutorKind::slurm || choose_executor(settings) == ExecutorKind::slurm;
   if (is_slurm) {
     const int calls = settings.site.calls_per_minute.value_or(0);
     if (calls > 0) {
@@ -152,8 +154,8 @@ int doctor(const Invocation& invocation) {
     checkup.add(site.findings);
     checkup.add(check_worker_tables(project, site.cluster));
   } else {
-    checkup.add({{settings.executor == "local" ? Level::ok : Level::warning, "executor",
-                  fmt::format("tasks run on this machine ({})", uses_slurm(settings).second),
+    checkup.add({{settings.executor == ExecutorKind::local ? Level::ok : Level::warning, "executor",
+                  fmt::format("tasks run on this machine ({})", why_not_slurm(settings)),
                   "to use a cluster, run stint on one of its login nodes"}});
   }
   if (checkup.count(Level::problem) > 0) return checkup.conclude(false);

@@ -130,11 +130,15 @@ class Outlook {
       if (limit == own_limit || limit.name.empty() || is_used) named.push_back(describe_limit(limit, amount));
     }
     std::string text = fmt::format("it needs room under each limit: {}\n", join(named, ", "));
-    if (!step.workers.empty() && !step.local && snapshot.run().executor == "slurm")
+    const auto executor = snapshot.run().executor;
+    if (!step.workers.empty() && !step.local && executor == workflow::ExecutorKind::slurm)
       text += fmt::format("it needs room in a running worker of `{}`; `stint status` lists those\n",
                           step.workers);
-    if (step.local || snapshot.run().executor == "local")
+    if (executor == workflow::ExecutorKind::allocation) {
+      text += "it needs free cores and memory on a node of the allocation\n";
+    } else if (step.local || executor == workflow::ExecutorKind::local) {
       text += "it needs free cores and memory on this machine\n";
+    }
     if (learns(*workflow_, step, "mem") || learns(*workflow_, step, "time"))
       text += "a step that has not been measured yet sends a few probes first\n";
     return text;
@@ -231,8 +235,8 @@ expr::Value as_json(const Project& project, const Explanation& explanation) {
 }
 
 int explain(const Invocation& invocation) {
-  const Project project(invocation);
-  const auto snapshot = project.require_snapshot();
+  const Project project = Project::of_a_run(invocation);
+  const auto snapshot = project.require_latest();
   const bool is_json = invocation.has("--json");
   std::vector<store::TaskRecord> tasks;
   std::size_t selected = 0;

@@ -48,10 +48,14 @@ void replace_words(std::string& text, const std::string& word) {
   }
 }
 
+bool is_slurms(std::string_view line) { return line.starts_with("srun: ") || line.starts_with("slurmstepd"); }
+
 /// The line that most likely says what went wrong, without the names of files. In R, that is never the last
 /// line.
 std::string gist_of(std::string_view log) {
-  const auto lines = split(trim(log), '\n');
+  auto lines = split(trim(log), '\n');
+  // Slurm's own lines say only that the program failed, so they count only where there is nothing else.
+  if (!std::ranges::all_of(lines, is_slurms)) std::erase_if(lines, is_slurms);
   const auto telling = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
     const std::string lower = to_lower(line);
     return contains(lower, "error") || contains(lower, "exception") || contains(lower, "fatal");

@@ -30,7 +30,7 @@ protocol::LimitRequest request_of(const std::string& name, const std::string& am
 }
 
 int limit(const Invocation& invocation) {
-  const Project project(invocation);
+  const Project project = Project::of_a_run(invocation);
   const workflow::Settings settings = project.settings_despite_mistakes();
   const protocol::LimitRequest request =
       request_of(invocation.arguments[0], invocation.arguments[1], settings, *project.require_snapshot());

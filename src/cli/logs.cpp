@@ -69,7 +69,7 @@ void follow(const Project& project, store::TaskRecord task) {
   for (;; std::this_thread::sleep_for(Duration(0.5))) {
     // Asked first, so that what a controller publishes as it leaves is still read.
     const bool has_controller = live_controller(project.layout()).has_value();
-    store::Archive(*project.require_snapshot())
+    store::Archive(*project.require_latest())
         .for_each_task(std::string(task.id), std::nullopt, [&](const store::TaskRecord& latest) {
           if (latest.id == task.id) task = latest;
         });
@@ -119,7 +119,7 @@ void print_alone(const protocol::Layout& layout, const store::TaskRecord& task, 
 }
 
 int logs(const Invocation& invocation) {
-  const Project project(invocation);
+  const Project project = Project::of_a_run(invocation);
   const std::string& typed = invocation.arguments.front();
   const std::size_t wanted = wanted_attempt(invocation);
   for (const char* flag : {"--attempt", "--json"}) {
@@ -127,7 +127,7 @@ int logs(const Invocation& invocation) {
       throw Error(fmt::format("`--follow` does not go with `{}`", flag));
   }
   std::vector<store::TaskRecord> tasks;
-  project.for_each_task(*project.require_snapshot(), typed,
+  project.for_each_task(*project.require_latest(), typed,
                         [&](const store::TaskRecord& task) { tasks.push_back(task); });
   if (tasks.size() == 1 && wanted > tasks[0].attempts.size())
     throw Error(fmt::format("`{}` has had {}", tasks[0].id, count_of(tasks[0].attempts.size(), "attempt")));

@@ -52,7 +52,7 @@ int offers(const Invocation& invocation) {
   const sizing::Need need = need_of(invocation, settings);
   const auto limit = static_cast<std::size_t>(
       std::max(1.0, amount_of(invocation, "--limit", Value::Kind::number).value_or(20)));
-  const bool is_slurm = uses_slurm(settings).first;
+  const bool is_slurm = choose_executor(settings) == workflow::ExecutorKind::slurm;
   runner::SlurmClient slurm(settings, project.layout());
   const auto here = local::make_executor(project.layout(), "");
   const Cluster& cluster = runner::read_cluster(is_slurm ? slurm.executor() : *here);

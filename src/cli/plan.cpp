@@ -259,7 +259,10 @@ class Planner {
 
 int plan(const Invocation& invocation) {
   const Project project(invocation);
-  const auto snapshot = project.snapshot();
+  auto snapshot = project.snapshot();
+  // A first run may take in what the workflow's other runs have done.
+  if (!snapshot && (!project.layout().name().empty() || !project.run_names().empty()))
+    snapshot = store::Store::in_memory([] {});
   const store::Run last = snapshot ? snapshot->run() : store::Run();
   const Parameters parameters = project.parameters(last);
   const auto workflow = project.load(parameters);
@@ -271,6 +274,12 @@ int plan(const Invocation& invocation) {
   graph::Disk disk(graph::Disk::Access::read_only);
   graph::History no_history;
   graph::Options options = project.graph_options(snapshot.get());
+  if (const auto siblings =
+          snapshot ? project.siblings(parameters.overrides(), graph::Disk::Access::read_only) : nullptr) {
+    options.siblings = siblings;
+    for (const controller::Observed& one : siblings->take_observations(*workflow))
+      snapshot->observe(one.step, one.resource, one.observation);
+  }
   for (const auto& [limit, amount] : snapshot ? snapshot->changed_limits() : LimitAmounts())
     options.changed_limits[limit.words()] = amount;
   graph::Graph graph(*workflow, disk, snapshot ? static_cast<graph::History&>(*snapshot) : no_history,

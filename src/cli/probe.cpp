@@ -129,11 +129,11 @@ class Probe final : runner::Display {
   bool control(bool is_slurm, Duration patience) {
     patience_ = patience;
     runner::RealEnvironment environment(*session_);
-    session_->store().begin_run({.started_at = wall_now(), .executor = is_slurm ? "slurm" : "local"}, false);
+    const auto executor = is_slurm ? workflow::ExecutorKind::slurm : workflow::ExecutorKind::local;
+    session_->store().begin_run({.started_at = wall_now(), .executor = executor}, false);
     graph::Graph graph(*workflow_, session_->files(), session_->store(), {.layout = layout_});
-    const auto venue = is_slurm ? controller::Venue::scheduler : controller::Venue::machine;
-    const runner::Ending ending =
-        runner::run(session_->store(), graph, environment, *this, session_->run_options(*workflow_, venue));
+    const runner::Ending ending = runner::run(session_->store(), graph, environment, *this,
+                                              session_->run_options(*workflow_, executor));
     stop_signal_ = environment.stop_signal();
     return ending != runner::Ending::stopped_by_signal || has_failed_;
   }

@@ -12,6 +12,7 @@
 #include "stint/graph/not_a_task.hpp"
 #include "stint/job/run.hpp"
 #include "stint/local/executor.hpp"
+#include "stint/runner/onlooker.hpp"
 #include "stint/slurm/executor.hpp"
 #include "terminal.hpp"
 
@@ -37,12 +38,23 @@ bool is_another(const std::string& theirs, const std::string& ours) {
 
 }  // namespace
 
-Project::Project(const Invocation& invocation)
+std::string Project::name_given(const Invocation& invocation) {
+  std::string name = invocation.value("--name");
+  if (invocation.has("--name") && !runner::is_run_name(name)) {
+    throw Error(
+        name.empty() ? "`--name` is empty" : fmt::format("`{}` cannot be the name of a run", printable(name)),
+        "a name has up to 64 letters, digits, `_`, `-` and `.`, and starts with none of the last two");
+  }
+  return name;
+}
+
+Project::Project(const Invocation& invocation, const std::string& name)
     : invocation_(invocation),
       path_(absolute_path(invocation.has("--file") ? invocation.value("--file") : "stint.toml")),
       folder_(invocation.has("--workdir") ? absolute_path(invocation.value("--workdir"))
                                           : std::string(parent_of(path_))),
-      layout_(state_root(invocation, path_, folder_)) {
+      layout_(protocol::Layout(state_root(invocation, path_, folder_)).named(name)),
+      list_(invocation.list) {
   // An unset variable in a script must not send the results to the current folder.
   if (invocation.has("--workdir") && invocation.value("--workdir").empty())
     throw Error("`--workdir` is empty");
@@ -50,11 +62,42 @@ Project::Project(const Invocation& invocation)
     throw Error(
         fmt::format("`--workdir` needs a folder, but `{}` is a file", printable(display_path(folder_))),
         "name a workflow file with `-f FILE`");
-  if (!invocation.has("--file") && !stamp_of(path_)) recall_workflow_file();
+  if (auto saved = list_ || name.empty() ? std::nullopt : ItemList::load(layout_))
+    list_ = std::make_shared<const ItemList>(std::move(*saved));
+  if (list_) path_ = ItemList::path_in(layout_);
+  if (!list_ && !invocation.has("--file") && !stamp_of(path_)) recall_workflow_file();
   if (stamp_of(path_).value_or(FileStamp()).is_folder) {
     throw Error(fmt::format("`{}` is a folder, and not a workflow file", display_path(path_)),
                 "name a folder with `-C DIR`");
   }
+}
+
+std::vector<std::string> Project::run_names() const { return runner::run_names(layout_); }
+
+std::vector<std::string> Project::candidates() const {
+  const bool has_state = stamp_of(layout_.database()) || stamp_of(layout_.snapshot());
+  return !layout_.name().empty() || has_state ? std::vector<std::string>() : run_names();
+}
+
+Project Project::of_any_run(const Invocation& invocation) {
+  Project project(invocation);
+  const std::vector<std::string> names = project.candidates();
+  return names.size() == 1 ? Project(invocation, names.front()) : project;
+}
+
+Project Project::of_a_run(const Invocation& invocation) {
+  Project project = of_any_run(invocation);
+  if (const std::vector<std::string> names = project.candidates(); !names.empty()) {
+    throw Error(fmt::format("there are {} runs here", names.size()),
+                "pick one with `--name`: " + printable(join(names, ", ")));
+  }
+  return project;
+}
+
+std::string Project::title() const {
+  const std::string& name = layout_.name();
+  const bool is_usual = name.empty() || (list_ && name == ItemList::name);
+  return (list_ ? list_->title : display_path(path_)) + (is_usual ? "" : fmt::format(" as `{}`", name));
 }
 
 void Project::recall_workflow_file() {
@@ -67,7 +110,7 @@ void Project::recall_workflow_file() {
   }
 }
 
-std::string Project::command_line(std::string_view name) const {
+std::string Project::command_line(std::string_view name, Name run_name) const {
   std::string line = "stint";
   for (const auto& [flag, written] : {std::pair{"--directory", "-C"},
                                       {"--file", "-f"},
@@ -76,6 +119,10 @@ std::string Project::command_line(std::string_view name) const {
                                       {"--config", "--config"}}) {
     if (invocation_.has(flag)) line += fmt::format(" {} {}", written, shell_quote(invocation_.value(flag)));
   }
+  const bool goes_without_saying =
+      list_ && name != "run" && run_names().size() == 1 && !try_stamp_of(layout_.named("").database());
+  if (run_name == Name::included && !layout_.name().empty() && !goes_without_saying)
+    line += " --name " + layout_.name();
   return fmt::format("{} {}", line, name);
 }
 
@@ -94,10 +141,22 @@ void Project::require_workflow_file() const {
 
 std::unique_ptr<store::Store> Project::require_snapshot() const {
   if (auto found = snapshot()) return found;
+  if (const std::vector<std::string> names = run_names(); !layout_.name().empty() && !names.empty()) {
+    throw Error(fmt::format("there is no run `{}` here", layout_.name()),
+                suggest(layout_.name(), names, "there are"));
+  }
   require_workflow_file();
   throw Error(fmt::format("`{}` has not been run yet", display_path(path_)),
               fmt::format("start it with `{}`", command_line("run")));
 }
+
+std::unique_ptr<store::Store> Project::caught_up(std::unique_ptr<store::Store> snapshot) const {
+  if (snapshot && !runner::live_controller(layout_)) runner::catch_up(*snapshot, layout_, folder_);
+  return snapshot;
+}
+
+std::unique_ptr<store::Store> Project::latest() const { return caught_up(snapshot()); }
+std::unique_ptr<store::Store> Project::require_latest() const { return caught_up(require_snapshot()); }
 
 bool Project::belongs_to_another_folder(const store::Run& last) const {
   return is_another(last.folder, folder_) && try_stamp_of(last.workflow);
@@ -121,8 +180,10 @@ std::unique_ptr<store::Store> Project::snapshot() const {
 }
 
 workflow::LoadOptions Project::load_options() const {
-  return {.path = path_,
+  return {.path = list_ ? "stint each" : path_,
           .folder = folder_,
+          .text = list_ ? std::optional(list_->workflow) : std::nullopt,
+          .params = list_ ? std::optional(list_->params()) : std::nullopt,
           .config_file = invocation_.value("--config"),
           .flags = invocation_.settings};
 }
@@ -169,7 +230,8 @@ workflow::Settings Project::settings_despite_mistakes() const {
 }
 
 graph::Options Project::graph_options(store::Store* store) const {
-  const std::string first = store == nullptr ? "" : store->run().first_folder;
+  const store::Run last = store == nullptr ? store::Run() : store->run();
+  const std::string& first = last.first_folder;
   const protocol::Resources machine = local::this_machine();
   return {.layout = layout_,
           .targets = invocation_.arguments,
@@ -179,7 +241,13 @@ graph::Options Project::graph_options(store::Store* store) const {
           .run_command = command_line("run"),
           .first_folder = first == folder_ ? "" : first,
           .is_continued = invocation_.has("--continue") || invocation_.has("--once"),
-          .refuse_argument = slurm::refuse_sbatch_argument};
+          .refuse_argument = slurm::refuse_sbatch_argument,
+          .siblings = store == nullptr ? nullptr : siblings(last.overrides, graph::Disk::Access::read_only)};
+}
+
+std::shared_ptr<runner::NamedRuns> Project::siblings(const std::vector<workflow::Override>& parameters,
+                                                     graph::Disk::Access access) const {
+  return list_ ? nullptr : std::make_shared<runner::NamedRuns>(layout_, folder_, parameters, access);
 }
 
 std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& settings,
@@ -201,17 +269,21 @@ std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& 
       is_another(last.workflow, path_) || belongs_to_another_folder(last)) {
     throw Error(fmt::format("the state folder `{}` belongs to `{}`", display_path(layout_.root()),
                             is_another(last.workflow, path_) ? last.workflow : last.folder),
-                "give this workflow another `--state-dir`");
+                layout_.name().empty() ? "give this workflow another `--state-dir`"
+                                       : "give this run another `--name`");
   }
+  if (invocation_.list) list_->save(layout_);
   return session;
 }
 
 void Project::refuse_second_controller() const {
   const auto holder = protocol::Lock::holder(layout_);
-  throw Error(fmt::format("this workflow has a controller already{}",
+  throw Error(fmt::format("this {} has a controller already{}", layout_.name().empty() ? "workflow" : "run",
                           holder ? fmt::format(": process {} on {}", holder->pid, holder->host) : ""),
-              fmt::format("watch it with `{}`, or stop it and its jobs with `{}`",
-                          command_line("status --watch"), command_line("cancel")));
+              fmt::format("watch it with `{}`, or stop it and its jobs with `{}`{}",
+                          command_line("status --watch"), command_line("cancel"),
+                          layout_.name().empty() ? "; runs that each have a `--name` go side by side"
+                                                 : "; a run with another `--name` can go beside it"));
 }
 
 void Project::for_each_task(store::Store& snapshot, const std::string& typed,
@@ -220,6 +292,9 @@ void Project::for_each_task(store::Store& snapshot, const std::string& typed,
   const std::string selector = graph::normal_selector(typed);
   if (!selector.empty() && !archive.task_ids(selector, 1).empty())
     return archive.for_each_task(selector, std::nullopt, visit);
+  if (const std::string id = fmt::format("{}/{}", ItemList::name, graph::encode_label(typed));
+      list_ && archive.state_of(id))
+    return archive.for_each_task(id, std::nullopt, visit);
   const std::vector<std::string> of_job =
       typed.empty() ? std::vector<std::string>() : archive.tasks_of_job(typed);
   for (const std::string& id : of_job) archive.for_each_task(id, std::nullopt, visit);
@@ -235,6 +310,9 @@ void Project::for_each_task(store::Store& snapshot, const std::string& typed,
   std::string hint = graph::hint_for_wildcard(typed);
   if (hint.empty()) hint = hint_for_file(snapshot, typed);
   if (hint.empty()) hint = suggest(selector, known, "there are");
+  if (const std::vector<std::string> names = run_names(); layout_.name().empty() && !names.empty())
+    hint += fmt::format("{}`--name` picks another run: {}", hint.empty() ? "" : "; ",
+                        printable(join(names, ", ")));
   throw Error(fmt::format("there is no task `{}`", printable(typed)), hint);
 }
 
@@ -246,18 +324,22 @@ std::string Project::hint_for_file(store::Store& snapshot, std::string_view type
   }
 }
 
-std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings) {
-  if (settings.executor == "allocation" && job::nodes_of_own_job() == 0) {
+workflow::ExecutorKind choose_executor(const workflow::Settings& settings) {
+  using workflow::ExecutorKind;
+  if (settings.executor == ExecutorKind::allocation && job::nodes_of_own_job() == 0) {
     throw Error("the executor is `allocation`, but stint does not run inside a Slurm job",
                 "start it with `salloc`, or from a script for `sbatch`");
   }
-  if (settings.executor == "local" || settings.executor == "allocation") return {false, "as asked"};
   const bool has_sbatch = find_program("sbatch").has_value();
-  if (!has_sbatch && settings.executor == "slurm") {
+  if (settings.executor == ExecutorKind::slurm && !has_sbatch) {
     throw Error("the executor is `slurm`, but there is no sbatch on PATH",
                 "run this on a login node, or use `--executor local`");
   }
-  return {has_sbatch, has_sbatch ? "" : "there is no sbatch on PATH"};
+  return settings.executor.value_or(has_sbatch ? ExecutorKind::slurm : ExecutorKind::local);
+}
+
+std::string_view why_not_slurm(const workflow::Settings& settings) {
+  return settings.executor ? "as asked" : "there is no sbatch on PATH";
 }
 
 bool learns(const workflow::Workflow& workflow, const workflow::Step& step, std::string_view key) {

@@ -3,8 +3,10 @@
 #include <memory>
 
 #include "command.hpp"
+#include "item_list.hpp"
 #include "parameters.hpp"
 #include "stint/graph/graph.hpp"
+#include "stint/runner/named_runs.hpp"
 #include "stint/runner/session.hpp"
 #include "stint/store/archive.hpp"
 
@@ -13,14 +15,26 @@ namespace stint::cli {
 /// The workflow file and the state folder that a command line means.
 class Project {
  public:
-  explicit Project(const Invocation& invocation);
+  explicit Project(const Invocation& invocation) : Project(invocation, name_given(invocation)) {}
+  /// For a command about a run that has begun. With no `--name`, and no run that lacks one, it is the only
+  /// run that has one.
+  static Project of_any_run(const Invocation& invocation);
+  /// Likewise, but it throws if there are several to choose from.
+  static Project of_a_run(const Invocation& invocation);
+
+  /// Whether `stint each` stands in for the workflow file.
+  bool is_list() const { return list_ != nullptr; }
+  /// What runs, for people.
+  std::string title() const;
+  std::vector<std::string> run_names() const;
 
   const std::string& workflow_path() const { return path_; }
   /// `--workdir`, or else the workflow file's folder.
   const std::string& folder() const { return folder_; }
   const protocol::Layout& layout() const { return layout_; }
+  enum class Name { included, left_out };
   /// `stint NAME`, with the flags that lead back to this project.
-  std::string command_line(std::string_view name) const;
+  std::string command_line(std::string_view name, Name run_name = Name::included) const;
   /// `stint run`, with this command line's settings and tasks. The state remembers its parameters.
   std::string command_to_resume() const;
   void require_workflow_file() const;
@@ -29,6 +43,9 @@ class Project {
   std::unique_ptr<store::Store> snapshot() const;
   /// Throws if nothing has run yet.
   std::unique_ptr<store::Store> require_snapshot() const;
+  /// As those two, with what jobs have reported while there was no controller.
+  std::unique_ptr<store::Store> latest() const;
+  std::unique_ptr<store::Store> require_latest() const;
 
   Parameters parameters(const store::Run& last) const { return {invocation_, folder(), last}; }
   /// Prints them, unless `--quiet` was given.
@@ -44,6 +61,9 @@ class Project {
   /// As `settings`, for commands that must work while the workflow file is broken or gone.
   workflow::Settings settings_despite_mistakes() const;
   graph::Options graph_options(store::Store* store) const;
+  /// Null for a list, which has no outputs to share.
+  std::shared_ptr<runner::NamedRuns> siblings(const std::vector<workflow::Override>& parameters,
+                                              graph::Disk::Access access) const;
 
   /// Null if another controller is alive. Prints a note if it must wait for a silent one's lock.
   std::unique_ptr<runner::Session> try_session(const workflow::Settings& settings,
@@ -55,6 +75,11 @@ class Project {
                      const std::function<void(const store::TaskRecord&)>& visit) const;
 
  private:
+  Project(const Invocation& invocation, const std::string& name);
+  static std::string name_given(const Invocation& invocation);
+  /// The runs that a command may mean, if it names none and none is without a name.
+  std::vector<std::string> candidates() const;
+  std::unique_ptr<store::Store> caught_up(std::unique_ptr<store::Store> snapshot) const;
   workflow::LoadOptions load_options() const;
   /// In a project that was run with `--workdir`, commands need not name the workflow file again.
   void recall_workflow_file();
@@ -69,10 +94,12 @@ class Project {
   std::string path_;
   std::string folder_;
   protocol::Layout layout_;
+  std::shared_ptr<const ItemList> list_;
 };
 
-/// Whether the settings mean Slurm, and why.
-std::pair<bool, std::string> uses_slurm(const workflow::Settings& settings);
+/// Settles `auto`. Throws if the one that was asked for cannot be had.
+workflow::ExecutorKind choose_executor(const workflow::Settings& settings);
+std::string_view why_not_slurm(const workflow::Settings& settings);
 bool learns(const workflow::Workflow& workflow, const workflow::Step& step, std::string_view key);
 
 }  // namespace stint::cli

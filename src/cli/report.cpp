@@ -6,6 +6,8 @@
 #include "failures.hpp"
 #include "standing.hpp"
 #include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
+#include "stint/graph/ids.hpp"
 #include "stint/report/junit.hpp"
 #include "stint/report/page.hpp"
 #include "terminal.hpp"
@@ -24,7 +26,10 @@ void write_to(const std::string& path, const Project& project, std::string_view 
 }
 
 std::string title_of(const Project& project) {
-  return join_path(name_of(project.folder()), name_of(project.workflow_path()));
+  if (project.is_list()) return project.title();
+  const std::string& name = project.layout().name();
+  return join_path(name_of(project.folder()), name_of(project.workflow_path())) +
+         (name.empty() ? "" : " (" + name + ")");
 }
 
 std::vector<report::Failure> failures_of(store::Archive& archive, const protocol::Layout& layout) {
@@ -38,30 +43,49 @@ std::vector<report::Failure> failures_of(store::Archive& archive, const protocol
   return failures;
 }
 
-report::Diagram diagram_despite_mistakes(const Project& project, store::Store& snapshot) {
+/// With the parameters that the run had. Null if it cannot be read.
+std::unique_ptr<const workflow::Workflow> workflow_as_run(const Project& project, store::Store& snapshot) {
   try {
-    return report::diagram_of(*project.load(&snapshot));
+    return project.load_unchecked(snapshot.run().overrides);
   } catch (const Error&) {
-    print_error(fmt::format(
-        "stint: warning: the report has no graph, since the workflow cannot be read; `{}` says why\n",
-        project.command_line("check")));
+    print_error(
+        fmt::format("stint: warning: the report has no graph and no parameters, since the workflow cannot be "
+                    "read; `{}` says why\n",
+                    project.command_line("check")));
+    return nullptr;
+  }
+}
+
+expr::Value result_of(store::Store& snapshot, const workflow::Workflow* workflow, const std::string& task) {
+  const auto bytes = snapshot.result(task);
+  const auto step = workflow == nullptr ? std::nullopt : workflow->find_step(graph::step_of(task));
+  // The end of a `result` path picks the format.
+  const bool has_path = step && workflow->steps[*step].result;
+  try {
+    return bytes ? data::parse(*bytes, has_path ? workflow->steps[*step].result->literals.back() : "")
+                 : expr::Value();
+  } catch (const Error&) {
     return {};
   }
 }
 
 int write_report(const Invocation& invocation) {
-  const Project project(invocation);
-  const auto snapshot = project.require_snapshot();
+  const Project project = Project::of_a_run(invocation);
+  const auto snapshot = project.require_latest();
   store::Archive archive(*snapshot);
   const RunState state =
       state_of(snapshot->run(), archive.steps(), live_controller(project.layout()).has_value());
-  const std::string page = report::to_html({.title = title_of(project),
-                                            .run = snapshot->run(),
-                                            .state = std::string(name_of(state)),
-                                            .written_at = wall_now(),
-                                            .diagram = diagram_despite_mistakes(project, *snapshot),
-                                            .failures = failures_of(archive, project.layout())},
-                                           archive);
+  const auto workflow = workflow_as_run(project, *snapshot);
+  const std::string page = report::to_html(
+      {.title = title_of(project),
+       .run = snapshot->run(),
+       .state = std::string(name_of(state)),
+       .written_at = wall_now(),
+       .diagram = workflow ? report::diagram_of(*workflow) : report::Diagram(),
+       .failures = failures_of(archive, project.layout()),
+       .parameters = workflow && !project.is_list() ? workflow->params : expr::Value(),
+       .result_of = [&](const std::string& task) { return result_of(*snapshot, workflow.get(), task); }},
+      archive);
   const std::string path = invocation.has("--output") ? invocation.value("--output") : "stint-report.html";
   if (path == "-") {
     print_verbatim(page);

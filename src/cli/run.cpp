@@ -1,19 +1,22 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <iterator>
 #include <utility>
 
 #include "detach.hpp"
 #include "inherited_tools.hpp"
-#include "report.hpp"
 #include "reporter.hpp"
+#include "results_for_ci.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/not_a_task.hpp"
 #include "stint/graph/preview.hpp"
 #include "stint/job/run.hpp"
 #include "stint/local/executor.hpp"
 #include "stint/runner/installer.hpp"
+#include "stint/runner/registry.hpp"
 #include "stint/runner/state_access.hpp"
 #include "stint/slurm/executor.hpp"
 #include "summary.hpp"
@@ -23,6 +26,7 @@ namespace {
 
 using Level = Console::Level;
 using runner::Ending;
+using workflow::ExecutorKind;
 
 int exit_status_of(const RunReport& report) {
   switch (report.ending) {
@@ -34,18 +38,17 @@ int exit_status_of(const RunReport& report) {
   return exit_signal_base + report.signal;
 }
 
-std::string first_line(const Project& project, const workflow::Settings& settings) {
-  const auto [is_slurm, why] = uses_slurm(settings);
-  const std::string file = display_path(project.workflow_path());
-  if (is_slurm)
+std::string first_line(const Project& project, const workflow::Settings& settings, ExecutorKind executor) {
+  const std::string file = project.title();
+  if (executor == ExecutorKind::slurm)
     return fmt::format("running {} on Slurm, polling every {}", file,
                        format_duration(settings.queue_check_interval));
-  if (settings.executor == "allocation")
+  if (executor == ExecutorKind::allocation)
     return fmt::format("running {} inside this allocation, on {}", file,
                        count_of(static_cast<std::size_t>(job::nodes_of_own_job()), "node"));
   const protocol::Resources machine = local::this_machine(settings.site.local_cpus);
   return fmt::format("running {} on the local executor, with {} ({})", file,
-                     describe(Request{.mem = machine.mem, .cpus = machine.cpus}), why);
+                     describe(Request{.mem = machine.mem, .cpus = machine.cpus}), why_not_slurm(settings));
 }
 
 /// The last run, as far as it can be read without the lock.
@@ -80,14 +83,16 @@ class RunCommand {
   explicit RunCommand(const Invocation& invocation)
       : invocation_(invocation),
         project_(invocation),
+        results_(invocation, project_),
         console_(invocation.has("--quiet")     ? Level::failure
                  : invocation.has("--verbose") ? Level::detail
                                                : Level::news),
         parameters_(project_.parameters(published_run(project_))),
-        workflow_(project_.load(parameters_)) {}
+        workflow_(project_.load(parameters_)),
+        executor_(choose_executor(workflow_->settings)) {}
 
   int run() {
-    greeting_ = first_line(project_, workflow_->settings);
+    greeting_ = first_line(project_, workflow_->settings, executor_);
     make_folders(project_.folder());
     restrict_state();
     if (invocation_.has("--detach")) {
@@ -96,12 +101,12 @@ class RunCommand {
     auto session = project_.try_session(workflow_->settings);
     if (!session && invocation_.has("--once")) {
       console_.say(Level::news, "this workflow has a controller already, so the work is left to it");
+      results_.leave_to_controller();
       return exit_work_remains;
     }
     if (!session) project_.refuse_second_controller();
-    // A path that cannot be written is found now, and a run that breaks off leaves no earlier run's results.
-    record_results(*store::Store::in_memory([] {}));
     console_.keep_in(project_.layout().controller_log());
+    list_among_users_runs();
 
     runner::RealEnvironment environment(*session);
     try {
@@ -132,36 +137,35 @@ class RunCommand {
                             : parameters_.remark_on_dropped();
     // A task's name can be refused only once the loops have expanded, and then nothing is running.
     if (invocation_.arguments.empty() && !invocation_.has("--force") && !invocation_.has("--accept")) greet();
-    const bool is_slurm = uses_slurm(workflow_->settings).first;
     const bool once = invocation_.has("--once");
-    if (!is_slurm) refuse_to_leave_slurm(last);
+    if (executor_ != ExecutorKind::slurm) refuse_to_leave_slurm(last);
     const bool goes_on = (once && !last.has_ended) || invocation_.has("--continue");
     if (goes_on && !last.has_succeeded) require_tools(last.tools);
     const bool is_partial = !invocation_.arguments.empty();
     const auto unfinished_steps =
         is_partial && !last.has_succeeded ? store::Archive(store).steps() : std::vector<store::StepRecord>();
-    const bool continues =
-        store.begin_run({.started_at = wall_now(),
-                         .executor = is_slurm                                       ? "slurm"
-                                     : workflow_->settings.executor == "allocation" ? "allocation"
-                                                                                    : "local",
-                         .workflow = project_.workflow_path(),
-                         .overrides = parameters_.overrides(),
-                         .left_out = parameters_.left_out(),
-                         .folder = project_.folder(),
-                         .tools = inherited_tools()},
-                        goes_on);
+    const bool continues = store.begin_run({.started_at = wall_now(),
+                                            .executor = executor_,
+                                            .workflow = project_.workflow_path(),
+                                            .overrides = parameters_.overrides(),
+                                            .left_out = parameters_.left_out(),
+                                            .folder = project_.folder(),
+                                            .tools = inherited_tools()},
+                                           goes_on);
 
+    const auto siblings = project_.siblings(parameters_.overrides(), graph::Disk::Access::writable);
     graph::Options graph_options = project_.graph_options(&store);
+    graph_options.siblings = siblings;
     graph_options.installer = runner::make_installer(*workflow_);
     graph_ = std::make_unique<graph::Graph>(*workflow_, session.files(), store, std::move(graph_options));
     Reporter reporter(
         console_, *graph_, session, [this] { greet(); }, [this] { start(); });
-    runner::RunOptions options =
-        session.run_options(*workflow_, is_slurm ? controller::Venue::scheduler : controller::Venue::machine);
+    runner::RunOptions options = session.run_options(*workflow_, executor_);
     options.continues_run = continues;
     options.run_once = once;
     options.is_partial = is_partial;
+    options.cancels_on_signal = invocation_.has("--cancel-on-signal");
+    if (siblings) options.borrow_observations = [&] { return siblings->take_observations(*workflow_); };
     session.outlast_full_disk([this](const std::string& text) { console_.say(Level::warning, text); });
     runner::outwait_forgotten_jobs(session, reporter, environment);
     RunReport report{environment.stop_signal() != 0
@@ -184,13 +188,23 @@ class RunCommand {
     return report;
   }
 
+  void list_among_users_runs() {
+    try {
+      runner::register_run(project_.layout());
+    } catch (const SystemError& error) {
+      console_.say(Level::detail, fmt::format("`stint ls` will not show this run: {}", error.what()));
+    }
+  }
+
   void restrict_state() {
     std::vector<std::string> files = workflow_->files;
     for (const workflow::Override& given : parameters_.overrides()) {
       if (!given.file.empty())
         files.push_back(given.path.empty() ? given.file : join_path(project_.folder(), given.path));
     }
-    if (!runner::restrict_state_folder(project_.layout(), project_.workflow_path(), files)) return;
+    // A command line is private, and only its folder says who could change what it runs.
+    const std::string source = project_.is_list() ? project_.folder() + "/." : project_.workflow_path();
+    if (!runner::restrict_state_folder(project_.layout(), source, files)) return;
     console_.say(
         Level::warning,
         fmt::format("`{}` is now closed to those who cannot read the workflow or its parameter files",
@@ -200,7 +214,7 @@ class RunCommand {
   /// Cron's PATH seldom has sbatch, and the rest of the run would then execute on the login node.
   void refuse_to_leave_slurm(const store::Run& last) const {
     const bool goes_on = !last.has_ended || invocation_.has("--continue");
-    if (!goes_on || last.executor != "slurm" || workflow_->settings.executor != "auto") return;
+    if (!goes_on || last.executor != ExecutorKind::slurm || workflow_->settings.executor) return;
     throw Error(
         "this run began on Slurm, but there is no sbatch on PATH",
         "add its folder to PATH, as `bash -lc` does under cron; `--executor local` runs the rest here");
@@ -222,7 +236,7 @@ class RunCommand {
     has_started_ = true;
     project_.warn_of(graph::Preview(*graph_).mistakes_ahead());
     const std::vector<std::string> ignored = slurm::ignored_sbatch_variables();
-    if (!ignored.empty() && uses_slurm(workflow_->settings).first) {
+    if (!ignored.empty() && executor_ == ExecutorKind::slurm) {
       console_.say(
           Level::warning,
           fmt::format("ignoring {}: steps ask for GPUs with `gpus`, and for the rest with `sbatch_args`",
@@ -247,7 +261,7 @@ class RunCommand {
     const std::string summary = summarize(project_, session->store(), *workflow_, report);
     const bool has_failures = report.ending == Ending::failed || report.total.tolerated > 0;
     if (console_.shows(Level::news) || has_failures) print(summary);
-    record_results(session->store());
+    results_.record(session->store(), report, status);
     close(session);
     // SIGUSR1 is how the wrapper job hands over to the next controller, so the run is not over.
     if (report.ending != Ending::work_remains && report.signal != SIGUSR1 && !is_old_news_)
@@ -255,21 +269,22 @@ class RunCommand {
     return status;
   }
 
-  void record_results(store::Store& store) const {
-    if (invocation_.has("--junit")) write_junit(invocation_.value("--junit"), project_, store);
-  }
-
   void tell_of_exit(const std::string& summary, int status) const {
     if (workflow_->settings.on_exit.empty()) return;
+    const std::string& name = project_.layout().name();
     notify(workflow_->settings.on_exit, workflow_->folder,
-           fmt::format("stint: {}\n{}", project_.workflow_path(), without_paint(summary)), status);
+           fmt::format("stint: {}{}\n{}", project_.is_list() ? project_.folder() : project_.workflow_path(),
+                       name.empty() ? "" : " --name " + name, without_paint(summary)),
+           status);
   }
 
   const Invocation& invocation_;
   Project project_;
+  ResultsForCi results_;
   Console console_;
   Parameters parameters_;
   std::unique_ptr<const workflow::Workflow> workflow_;
+  ExecutorKind executor_;
   std::unique_ptr<graph::Graph> graph_;
   std::string greeting_;
   std::string parameter_notice_;
@@ -285,18 +300,18 @@ int run(const Invocation& invocation) {
 }  // namespace
 
 Command run_command() {
+  std::vector<Option> options = with_parameter_options(
+      {{"--force", "", "TASK", "Run this task again, and set aside files that stint did not make"},
+       {"--accept", "", "TASK", "Count this task done, with its outputs as they are"},
+       {"--once", "", "", "Collect and submit what can be now, and exit 75 if work remains"},
+       {"--continue", "", "", "Carry on an unfinished run without trying its failed tasks again"},
+       {"--dry-run", "-n", "", "As `stint plan`"}});
+  std::ranges::move(controller_options(), std::back_inserter(options));
   return {"run",
           "Run the workflow, or resume it",
           run,
           {"[TASK...]", "Run only these tasks or prefixes, and what they need", 0, -1},
-          with_parameter_options(
-              {{"--force", "", "TASK", "Run this task again, and set aside files that stint did not make"},
-               {"--accept", "", "TASK", "Count this task done, with its outputs as they are"},
-               {"--detach", "", "", "Go on in the background"},
-               {"--once", "", "", "Collect and submit what can be now, and exit 75 if work remains"},
-               {"--continue", "", "", "Carry on an unfinished run without trying its failed tasks again"},
-               {"--junit", "", "FILE", "Write the tasks' results as JUnit XML, for a CI system"},
-               {"--dry-run", "-n", "", "As `stint plan`"}}),
+          std::move(options),
           every_setting_section()};
 }
 

@@ -2,27 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 
 #include "progress.hpp"
-#include "stint/base/files.hpp"
-#include "stint/protocol/lock.hpp"
 
 namespace stint::cli {
-namespace {
-
-/// A controller writes in its lock's folder every few seconds. The rest allows for caches and skewed clocks.
-constexpr Duration longest_silence{600};
-
-Duration silence_of(const protocol::Layout& layout) {
-  std::int64_t latest_ns = 0;
-  for (const std::string& name : list_folder(layout.lock())) {
-    if (const auto stamp = try_stamp_of(join_path(layout.lock(), name)))
-      latest_ns = std::max(latest_ns, stamp->modified_ns);
-  }
-  return Duration(latest_ns == 0 ? 0 : wall_now() - static_cast<double>(latest_ns) / 1e9);
-}
-
-}  // namespace
 
 std::string_view name_of(RunState state) {
   constexpr std::array<std::string_view, 6> names{"not_started", "running", "interrupted",
@@ -41,12 +25,17 @@ RunState state_of(const store::Run& run, const std::vector<store::StepRecord>& s
   return unfinished_in(total) + total.open_loops > 0 ? RunState::interrupted : RunState::failed;
 }
 
-std::optional<ProcessIdentity> live_controller(const protocol::Layout& layout) {
-  auto holder = protocol::Lock::holder(layout);
-  if (holder && holder->liveness() != ProcessIdentity::Liveness::alive &&
-      silence_of(layout) > longest_silence)
-    holder.reset();
-  return holder;
+RunTimes times_of(const store::Run& run, RunState state, store::Archive& archive) {
+  const double end = state == RunState::running ? wall_now() : archive.last_activity();
+  return {run.started_at, Duration(std::max(0.0, end - run.started_at))};
+}
+
+std::string format_date(double seconds) {
+  const auto whole = static_cast<std::time_t>(seconds);
+  std::tm local{};
+  std::array<char, 32> text{};
+  if (::localtime_r(&whole, &local) == nullptr) return {};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &local)};
 }
 
 }  // namespace stint::cli

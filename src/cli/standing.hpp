@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stint/base/host.hpp"
+#include "stint/runner/onlooker.hpp"
 #include "stint/store/archive.hpp"
 
 // Whether a run goes on, and how it ended, for the commands that only look.
@@ -13,8 +13,14 @@ using stint::name_of;
 std::string_view name_of(RunState state);
 RunState state_of(const store::Run& run, const std::vector<store::StepRecord>& steps, bool has_controller);
 
-/// The lock's holder, unless it is on another host and has long been silent. This compares two hosts' clocks,
-/// so use it only for display. The lock itself decides who may take over.
-std::optional<ProcessIdentity> live_controller(const protocol::Layout& layout);
+using runner::live_controller;
+
+struct RunTimes {
+  double started_at = 0;
+  Duration elapsed{0};  ///< Until now if it is running, and else until a task last started or ended.
+};
+RunTimes times_of(const store::Run& run, RunState state, store::Archive& archive);
+/// `2031-04-09 14:05`, in local time.
+std::string format_date(double seconds);
 
 }  // namespace stint::cli

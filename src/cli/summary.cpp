@@ -102,10 +102,16 @@ std::string summarize(const Project& project, store::Store& store, const workflo
   if (report.tasks_run > 0 && report.ending != Ending::work_remains)
     text += describe_memory(archive, workflow) + cli::describe(archive.workers(wall_now()), wall_now()) +
             describe_queueing(archive, workflow);
-  if (store.run().executor == "slurm") text += fmt::format("Slurm calls: {}.\n", describe(archive.calls()));
+  if (store.run().executor == workflow::ExecutorKind::slurm)
+    text += fmt::format("Slurm calls: {}.\n", describe(archive.calls()));
   if (report.ending == Ending::failed)
-    text += fmt::format("`{}` runs only what is left.\n", project.command_to_resume());
-  if (report.ending == Ending::stopped_by_signal) {
+    text += fmt::format("{} runs only what is left.\n",
+                        project.is_list() ? "The same command" : "`" + project.command_to_resume() + "`");
+  if (project.is_list() && report.ending == Ending::succeeded && report.tasks_run > 0)
+    text += fmt::format("`{}` shows what the commands printed.\n", project.command_line("logs each"));
+  if (report.ending == Ending::stopped_by_signal && store.run().has_ended) {
+    text += fmt::format("The run is cancelled. `{}` runs only what is left.\n", project.command_to_resume());
+  } else if (report.ending == Ending::stopped_by_signal) {
     const bool has_jobs =
         count_in(report.total, TaskState::queued) + count_in(report.total, TaskState::running) > 0;
     text +=

@@ -9,8 +9,33 @@ namespace stint::cli {
 
 using expr::Value;
 
+Value seconds_as_json(double seconds) { return number(std::round(seconds * 1000) / 1000); }
+
+Value as_json(const protocol::CallCounts& calls) {
+  expr::Table table;
+  for (const auto& [command, count] : calls) table.set(command, number(count));
+  return Value::table(std::move(table));
+}
+
+expr::Table fields_of(const graph::StepCounts& counts, expr::Table fields) {
+  for (std::size_t state = 0; state < counts.tasks.size(); ++state)
+    fields.set(std::string(name_of(static_cast<TaskState>(state))), number(counts.tasks[state]));
+  fields.set("more_to_come", Value::boolean(counts.open_loops > 0));
+  return fields;
+}
+
+Value as_json(const std::vector<store::StepRecord>& steps) {
+  expr::List items;
+  for (const store::StepRecord& step : steps) {
+    expr::Table fields = fields_of(step.counts, object({{"name", Value::text(step.name)}}).as_table());
+    fields.set("pending_reason", text_or_null(step.pending_reason));
+    items.push_back(Value::table(std::move(fields)));
+  }
+  return Value::list(std::move(items));
+}
+
 Value as_json(const store::TaskRecord& task, const protocol::Layout& layout) {
-  const auto seconds = [](double amount) { return number(std::round(amount * 1000) / 1000); };
+  const auto seconds = seconds_as_json;
   expr::List attempts;
   for (const controller::Attempt& attempt : task.attempts) {
     const Request& request = attempt.request;

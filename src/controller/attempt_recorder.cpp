@@ -9,6 +9,36 @@ namespace stint::controller {
 
 using protocol::Ended;
 
+namespace {
+
+Digest digest_of_work(std::string_view task, const graph::Fingerprint& print,
+                      const std::optional<std::string>& result) {
+  Hasher hasher;
+  hasher.add(task).add(print.script).add(print.declared).add(print.upstream).add(result.value_or(""));
+  for (const graph::Input& input : print.used.value_or(std::vector<graph::Input>())) hasher.add(input.marks);
+  return hasher.digest();
+}
+
+/// Each named run does a task that has no outputs for itself. Its version is then that of its work, so that
+/// the runs can still share what comes after it. The same work done again gets a new one.
+Digest new_version(const Ports& ports, const Attempt& attempt, const Ended& report) {
+  if (report.outputs.empty()) {
+    const Digest work = digest_of_work(attempt.task, attempt.fingerprint, report.result);
+    const auto last = ports.journal.completion(attempt.task);
+    if (!last ||
+        (ports.is_named_run && work != last->version &&
+         work != digest_of_work(attempt.task, last->fingerprint, ports.journal.result(attempt.task))))
+      return work;
+  }
+  return Hasher()
+      .add(attempt.job.token.bits)
+      .add(attempt.task)
+      .add(static_cast<std::uint64_t>(attempt.id))
+      .digest();
+}
+
+}  // namespace
+
 void AttemptRecorder::started(LiveAttempt& live, const protocol::Started& report) {
   Attempt& attempt = live.attempt;
   attempt.job_id = report.job_id;
@@ -97,12 +127,7 @@ void AttemptRecorder::save(LiveAttempt live, const Verdict& verdict, const Ended
   Change change{.kind = Change::Kind::ended, .task = live.task};
   if (verdict.outcome == Outcome::ok) {
     const auto before = attempt.is_remake ? journal.completion(attempt.task) : std::nullopt;
-    change.version = before ? before->version
-                            : Hasher()
-                                  .add(attempt.job.token.bits)
-                                  .add(attempt.task)
-                                  .add(static_cast<std::uint64_t>(attempt.id))
-                                  .digest();
+    change.version = before ? before->version : new_version(ports_, attempt, *report);
     for (const protocol::MadeFile& file : report->outputs) change.outputs.push_back({file.path, file.stamp});
     journal.complete(attempt.task, {attempt.fingerprint, change.version, marks_of(report->outputs)},
                      before ? journal.result(attempt.task) : report->result);

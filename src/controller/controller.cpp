@@ -54,6 +54,7 @@ class GraphController final : public Controller {
       remember(*earlier);
     }
     if (options_.run_once) await_overdue_poll(now);
+    borrow_observations();
     tracker_.listen(now, true);
     handle_events(now);
     look_for_outputs(now);
@@ -75,6 +76,7 @@ class GraphController final : public Controller {
 
   bool turn(Instant now, bool read_inbox) override {
     tracker_.listen(now, read_inbox);
+    borrow_observations();
     if (awaits_poll_until_ && now >= *awaits_poll_until_) awaits_poll_until_.reset();
     bool is_eventful = false;
     for (bool again = true; again; is_eventful |= again) {
@@ -121,6 +123,8 @@ class GraphController final : public Controller {
         true);
   }
 
+  void cancel_all() override { cancel({}); }
+
   bool is_finished() const override { return has_no_work() && !awaits_answer(); }
   bool awaits_answer() const override { return tracker_.awaits_answer(); }
   bool is_deciding() const override {
@@ -166,6 +170,15 @@ class GraphController final : public Controller {
   void withdraw(const std::function<bool(const LiveSubmission&)>& applies) {
     for (auto& entry : tracker_.work().submissions()) {
       if (applies(entry.second)) tracker_.cancellations().withdraw(entry.second.allocations());
+    }
+  }
+
+  void borrow_observations() {
+    if (!options_.borrow_observations) return;
+    for (const Observed& observed : options_.borrow_observations()) {
+      const auto step = workflow_.find_step(observed.step);
+      if (step && sizer_.evidence(*step).script() == observed.observation.script)
+        sizer_.observe(*step, observed.resource, observed.observation);
     }
   }
 
@@ -221,7 +234,7 @@ class GraphController final : public Controller {
       observer_.submitted(submission);
     }
     keep_findings(events);
-    for (const Events::Observed& observed : events.observations) {
+    for (const Observed& observed : events.observations) {
       if (const auto step = workflow_.find_step(observed.step))
         sizer_.observe(*step, observed.resource, observed.observation);
     }

@@ -29,12 +29,6 @@ struct Start {
 
 /// What the tracker has to tell its owner.
 struct Events {
-  struct Observed {
-    std::string step;
-    sizing::Resource resource;
-    sizing::Observation observation;
-  };
-
   std::vector<Change> changes;
   std::vector<Start> starts;
   std::vector<std::string> notices;

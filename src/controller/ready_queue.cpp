@@ -232,6 +232,8 @@ std::optional<NewAttempt> ReadyQueue::prepare(Sized sized, std::optional<Mebibyt
                               .time = own.time,
                               .cpus = own.cpus,
                               .gpus = own.gpus,
+                              .gpu_type = own.gpu_type,
+                              .gres = own.gres,
                               .partition = own.partition},
                   .fingerprint = std::move(work->fingerprint),
                   .is_remake = work->is_remake,

@@ -6,7 +6,7 @@ stint_part(graph
           outliner.cpp output_checker.cpp output_claims.cpp output_index.cpp overlap.cpp parts.cpp paths.cpp
           prefetcher.cpp preview.cpp purged_files.cpp read_function.cpp recent_files.cpp recipes.cpp references.cpp replacer.cpp requirements.cpp
           resources.cpp results.cpp run_decider.cpp run_reason.cpp schema_1_inputs.cpp scope.cpp selection.cpp
-          sharing.cpp software.cpp source_stamps.cpp staleness.cpp surroundings.cpp tasks.cpp temp_files.cpp temp_space.cpp temp_view.cpp
+          shared_outputs.cpp sharing.cpp software.cpp source_stamps.cpp staleness.cpp surroundings.cpp tasks.cpp temp_files.cpp temp_space.cpp temp_view.cpp
           trace.cpp users.cpp value_cache.cpp value_texts.cpp work_builder.cpp
   USES workflow protocol
   LIBRARIES Threads::Threads)

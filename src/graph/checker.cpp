@@ -141,7 +141,7 @@ class Prober {
       if (limit == limits_.end() || amount <= limit->second || (is_learned && name == "mem")) continue;
       const auto here = options_.machine.find(name);
       if (here != options_.machine.end() && here->second <= limit->second &&
-          workflow_.settings.executor != "slurm")
+          workflow_.settings.executor != workflow::ExecutorKind::slurm)
         continue;
       throw expr::ExprError(step.name_span, describe_excess(name, amount, limit->second),
                             "raise the limit, or ask for less");

@@ -13,6 +13,7 @@
 #include "run_reasons.hpp"
 #include "scope.hpp"
 #include "selection.hpp"
+#include "shared_outputs.hpp"
 #include "stint/base/text.hpp"
 #include "temp_files.hpp"
 #include "trace.hpp"
@@ -28,8 +29,8 @@ using Why = RunReason::Kind;
 
 Forecaster::Forecaster(const workflow::Workflow& workflow, History& history, Tasks& tasks, Trace& trace,
                        Selection& selection, RunReasons& reasons, Users& users, const PurgedFiles& purged,
-                       TempFiles& temps, Evaluator& evaluator, Replacer& replacer, Acceptor& acceptor,
-                       ResourceKeys& resources, Outcomes& outcomes, Checker& checker)
+                       TempFiles& temps, Evaluator& evaluator, SharedOutputs& shared, Replacer& replacer,
+                       Acceptor& acceptor, ResourceKeys& resources, Outcomes& outcomes, Checker& checker)
     : workflow_(workflow),
       history_(history),
       tasks_(tasks),
@@ -40,6 +41,7 @@ Forecaster::Forecaster(const workflow::Workflow& workflow, History& history, Tas
       purged_(purged),
       temps_(temps),
       evaluator_(evaluator),
+      shared_(shared),
       replacer_(replacer),
       acceptor_(acceptor),
       resources_(resources),
@@ -176,6 +178,10 @@ Prediction Forecaster::will_run(TaskIndex task, RunReason why) {
   // The outputs of a task that is ready have been checked already.
   const bool is_unchecked =
       !self.handed_out && self.state == TaskState::waiting && self.kind == Task::Kind::task;
+  if (auto shared = is_unchecked ? shared_.why_it_may_not_run(task) : std::nullopt) {
+    is_never_skipped_[task] = true;
+    return {Forecast::may_run, std::move(*shared)};
+  }
   const auto plan_outputs = [&] {
     if (auto aside = replacer_.plan(task, evaluator_.outputs_of(task)).sets_aside)
       why.sets_aside = std::move(aside);

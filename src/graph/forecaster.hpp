@@ -18,6 +18,7 @@ class Replacer;
 class ResourceKeys;
 class RunReasons;
 class Selection;
+class SharedOutputs;
 class TempFiles;
 class Users;
 struct Trace;
@@ -27,8 +28,8 @@ class Forecaster {
  public:
   Forecaster(const workflow::Workflow& workflow, History& history, Tasks& tasks, Trace& trace,
              Selection& selection, RunReasons& reasons, Users& users, const PurgedFiles& purged,
-             TempFiles& temps, Evaluator& evaluator, Replacer& replacer, Acceptor& acceptor,
-             ResourceKeys& resources, Outcomes& outcomes, Checker& checker);
+             TempFiles& temps, Evaluator& evaluator, SharedOutputs& shared, Replacer& replacer,
+             Acceptor& acceptor, ResourceKeys& resources, Outcomes& outcomes, Checker& checker);
 
   /// Call it for the steps in Workflow::order.
   Prediction forecast(TaskIndex task);
@@ -69,6 +70,7 @@ class Forecaster {
   const PurgedFiles& purged_;
   TempFiles& temps_;
   Evaluator& evaluator_;
+  SharedOutputs& shared_;
   Replacer& replacer_;
   Acceptor& acceptor_;
   ResourceKeys& resources_;

@@ -50,12 +50,14 @@ Graph::~Graph() = default;
 
 void Graph::advance() {
   parts_->refresh();
+  parts_->shared.wake_if_due();
   parts_->software.collect();
   parts_->examiner.advance();
 }
 
 bool Graph::is_idle() const {
-  return parts_->examiner.is_idle() && !is_installing() && !parts_->space.holds_tasks();
+  return parts_->examiner.is_idle() && !is_installing() && !parts_->space.holds_tasks() &&
+         !parts_->shared.has_waiting();
 }
 bool Graph::is_installing() const { return parts_->software.is_awaited(); }
 
@@ -136,7 +138,12 @@ std::optional<Work> Graph::prepare(TaskIndex task, const Request& granted, int a
     reexamine(task);
     return std::nullopt;
   }
-  return on_behalf_of(parts_->outcomes, task, [&] { return parts_->work.prepare(task, granted, attempt); });
+  std::optional<Work> work;
+  parts_->outcomes.guarded(task, [&] {
+    if (!parts_->shared.claim(task)) return reexamine(task);
+    work = parts_->work.prepare(task, granted, attempt);
+  });
+  return work;
 }
 
 std::optional<double> Graph::priority(TaskIndex task) {

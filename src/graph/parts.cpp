@@ -28,8 +28,10 @@ Parts::Parts(const workflow::Workflow& model, Files& disk, History& past, Option
               if (!tasks.step_of(task).priority) return 0.0;
               return if_known(trace, [&] { return resources.priority(task); }).value_or(0);
             }),
-      temps(workflow, files, history, project, tasks, trace, problems, reasons, output_index, output_checker,
-            users, purged, space, [this](TaskIndex task) { return evaluator.outputs_of(task); }),
+      temps(
+          workflow, files, history, project, tasks, trace, problems, reasons, output_index, output_checker,
+          users, purged, space, [this](TaskIndex task) { return evaluator.outputs_of(task); },
+          options.siblings.get()),
       key_fields(workflow, tasks, trace),
       matcher(workflow, tasks, trace, key_fields),
       results(files, history, project, tasks, [this](TaskIndex task) { return evaluator.result_path(task); }),
@@ -50,6 +52,8 @@ Parts::Parts(const workflow::Workflow& model, Files& disk, History& past, Option
       schema_1(files, history, project, tasks, output_index, sources, temps),
       staleness(workflow, options, files, history, project, tasks, trace, selection, output_index,
                 output_checker, makers, sources, surroundings, inputs, schema_1, purged),
+      shared(options, files, history, project, tasks, trace, selection, problems, reasons, output_checker,
+             evaluator, staleness),
       replacer(options, files, history, project, tasks, trace, selection, problems, reasons, output_index,
                output_checker, makers, evaluator),
       acceptor(files, history, project, tasks, trace, output_checker, evaluator, outliner, staleness),
@@ -58,7 +62,7 @@ Parts::Parts(const workflow::Workflow& model, Files& disk, History& past, Option
            outliner, replacer, software),
       outcomes(workflow, tasks, trace, problems, reasons, temps, results, cache),
       decider(history, tasks, trace, selection, reasons, purged, temps, evaluator, claims, input_checker,
-              inputs, outliner, staleness, replacer, acceptor, software),
+              inputs, outliner, staleness, shared, replacer, acceptor, software),
       prefetcher(files, history, project, tasks, trace, output_index, sources, evaluator),
       examiner(tasks, selection, space, temps, evaluator, expander, claims, outcomes, decider, prefetcher),
       checker(workflow, options, history, tasks, trace, selection, problems, key_fields, evaluator, expander,

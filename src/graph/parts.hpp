@@ -33,6 +33,7 @@
 #include "run_reasons.hpp"
 #include "schema_1_inputs.hpp"
 #include "selection.hpp"
+#include "shared_outputs.hpp"
 #include "software.hpp"
 #include "source_stamps.hpp"
 #include "staleness.hpp"
@@ -110,6 +111,7 @@ struct Parts {
   Outliner outliner;
   Schema1Inputs schema_1;
   Staleness staleness;
+  SharedOutputs shared;
   Replacer replacer;
   Acceptor acceptor;
   ResourceKeys resources;

@@ -29,8 +29,8 @@ Prediction Preview::forecast(TaskIndex task) {
   if (!forecaster_) {
     Parts& p = parts_;
     forecaster_ = std::make_unique<Forecaster>(p.workflow, p.history, p.tasks, p.trace, p.selection,
-                                               p.reasons, p.users, p.purged, p.temps, p.evaluator, p.replacer,
-                                               p.acceptor, p.resources, p.outcomes, p.checker);
+                                               p.reasons, p.users, p.purged, p.temps, p.evaluator, p.shared,
+                                               p.replacer, p.acceptor, p.resources, p.outcomes, p.checker);
   }
   return forecaster_->forecast(task);
 }

@@ -8,6 +8,7 @@
 #include "replacer.hpp"
 #include "run_reasons.hpp"
 #include "selection.hpp"
+#include "shared_outputs.hpp"
 #include "software.hpp"
 #include "staleness.hpp"
 #include "temp_files.hpp"
@@ -17,8 +18,8 @@ namespace stint::graph {
 RunDecider::RunDecider(History& history, Tasks& tasks, Trace& trace, Selection& selection,
                        RunReasons& reasons, const PurgedFiles& purged, TempFiles& temps, Evaluator& evaluator,
                        OutputClaims& claims, InputChecker& input_checker, InputFinder& inputs,
-                       Outliner& outliner, Staleness& staleness, Replacer& replacer, Acceptor& acceptor,
-                       Software& software)
+                       Outliner& outliner, Staleness& staleness, SharedOutputs& shared, Replacer& replacer,
+                       Acceptor& acceptor, Software& software)
     : history_(history),
       tasks_(tasks),
       trace_(trace),
@@ -32,6 +33,7 @@ RunDecider::RunDecider(History& history, Tasks& tasks, Trace& trace, Selection& 
       inputs_(inputs),
       outliner_(outliner),
       staleness_(staleness),
+      shared_(shared),
       replacer_(replacer),
       acceptor_(acceptor),
       software_(software) {}
@@ -50,9 +52,11 @@ std::optional<Digest> RunDecider::decide(TaskIndex task) {
 
   const Outline outline = outliner_.of(task);
   FileUses uses = std::move(trace_.uses);
-  if (!self.is_remake) {
-    if (const auto version = compare_with_last_success(task, outline)) return version;
-  }
+  const SharedOutputs::Takeovers owners = shared_.follow_owners(task, outline);
+  if (const auto version = self.is_remake ? shared_.remade_elsewhere(task, outline, owners)
+                                          : compare_with_last_success(task, outline))
+    return version;
+  shared_.take_over(task, owners);
   check_files(task, outline, std::move(uses));
   if (unfinished && !self.resumes_after_edit) {
     if (auto why = staleness_.why_start_afresh(task, outline, *unfinished))

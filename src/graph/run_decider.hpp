@@ -15,6 +15,7 @@ class PurgedFiles;
 class Replacer;
 class RunReasons;
 class Selection;
+class SharedOutputs;
 class Software;
 class Staleness;
 class TempFiles;
@@ -25,7 +26,7 @@ class RunDecider {
   RunDecider(History& history, Tasks& tasks, Trace& trace, Selection& selection, RunReasons& reasons,
              const PurgedFiles& purged, TempFiles& temps, Evaluator& evaluator, OutputClaims& claims,
              InputChecker& input_checker, InputFinder& inputs, Outliner& outliner, Staleness& staleness,
-             Replacer& replacer, Acceptor& acceptor, Software& software);
+             SharedOutputs& shared, Replacer& replacer, Acceptor& acceptor, Software& software);
 
   /// Returns the task's version if it is done already. Otherwise it records why the task runs. Throws
   /// ExprError if it must not run, and Pending if it must first wait for a file or for its software.
@@ -54,6 +55,7 @@ class RunDecider {
   InputFinder& inputs_;
   Outliner& outliner_;
   Staleness& staleness_;
+  SharedOutputs& shared_;
   Replacer& replacer_;
   Acceptor& acceptor_;
   Software& software_;

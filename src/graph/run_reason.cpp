@@ -5,6 +5,7 @@
 #include <cassert>
 
 #include "stint/base/text.hpp"
+#include "stint/graph/siblings.hpp"
 
 namespace stint::graph {
 namespace {
@@ -55,10 +56,16 @@ std::string describe_cause(const RunReason& reason) {
     case Kind::output_overwritten: return "another task has written over its output " + name();
     case Kind::output_in_use:
       return fmt::format("a job of {} may still be writing {}, and it waits for that", task(), name(1));
+    case Kind::output_of_sibling:
+      return fmt::format("{} may be making {}, and it waits for that", describe_run(reason.names.at(0)),
+                         name(1));
     case Kind::temp_output_needed: return task() + " needs its deleted temp output";
     case Kind::removed_output_needed: return task() + " needs its deleted output";
     case Kind::temp_output_may_be_needed: return "a later task may need its deleted temp output";
     case Kind::purged_output_may_be_needed: return "a later task may need its purged output";
+    case Kind::output_may_be_shared:
+      return fmt::format("{} owns {}, which is shared if the work is the same",
+                         describe_run(reason.names.at(0)), name(1));
     case Kind::upstream_not_known: return fmt::format("not known until {} has run", task());
     case Kind::cluster_not_known: return "not known until the cluster has been read";
   }

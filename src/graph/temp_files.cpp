@@ -12,6 +12,7 @@
 #include "run_reasons.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
+#include "stint/graph/siblings.hpp"
 #include "temp_space.hpp"
 #include "users.hpp"
 
@@ -31,7 +32,8 @@ void drop_repeats(std::vector<Item>& items) {
 TempFiles::TempFiles(const workflow::Workflow& workflow, RecentFiles& files, History& history,
                      const ProjectPaths& project, Tasks& tasks, Trace& trace, Problems& problems,
                      RunReasons& reasons, OutputIndex& output_index, OutputChecker& output_checker,
-                     Users& users, PurgedFiles& purged, TempSpace& space, OutputsOf outputs_of)
+                     Users& users, PurgedFiles& purged, TempSpace& space, OutputsOf outputs_of,
+                     Siblings* siblings)
     : workflow_(workflow),
       files_(files),
       history_(history),
@@ -46,6 +48,7 @@ TempFiles::TempFiles(const workflow::Workflow& workflow, RecentFiles& files, His
       purged_(purged),
       space_(space),
       outputs_of_(std::move(outputs_of)),
+      siblings_(siblings),
       has_consumed_(workflow.steps.size()) {
   for (const std::string& maker : history_.makers_of_consumed_files()) {
     if (const auto step = workflow_.find_step(step_of(maker))) has_consumed_[*step] = true;
@@ -231,6 +234,7 @@ void TempFiles::sweep(TaskIndex sweeper) {
 }
 
 bool TempFiles::try_delete(const std::string& key) {
+  if (siblings_ != nullptr && siblings_->exist() && !siblings_->release(key)) return false;
   const std::string path = project_.absolute(key);
   Condition found = output_checker_.check(key);
   if (!found.record || found.record->is_deleted() || found.record->origin == MadeFile::Origin::user)

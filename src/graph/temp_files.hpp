@@ -30,7 +30,7 @@ class TempFiles {
   TempFiles(const workflow::Workflow& workflow, RecentFiles& files, History& history,
             const ProjectPaths& project, Tasks& tasks, Trace& trace, Problems& problems, RunReasons& reasons,
             OutputIndex& output_index, OutputChecker& output_checker, Users& users, PurgedFiles& purged,
-            TempSpace& space, OutputsOf outputs_of);
+            TempSpace& space, OutputsOf outputs_of, Siblings* siblings);
 
   /// Whether tasks of this step may run again only to bring back a file.
   bool can_remake(StepIndex step) const { return has_deletions_[step] || purged_.has_step(step); }
@@ -112,6 +112,7 @@ class TempFiles {
   PurgedFiles& purged_;
   TempSpace& space_;
   OutputsOf outputs_of_;
+  Siblings* siblings_;               ///< May be null.
   std::vector<bool> has_deletions_;  ///< By step: it has `temp` outputs, or one that a reader removed.
   std::vector<bool> has_consumed_;
   bool exist_ = false;

@@ -177,6 +177,23 @@ std::string FileSpool::log_tail(JobKey job) {
   return read_range(path, std::max<std::int64_t>(0, size - log_tail_bytes), log_tail_bytes);
 }
 
+std::vector<Message> read_inbox(const Layout& layout) {
+  revalidate_folder(layout.inbox());
+  std::vector<std::string> files = list_folder(layout.inbox());
+  std::erase_if(files, [](const std::string& name) { return name.starts_with('.'); });
+  std::sort(files.begin(), files.end());
+  std::vector<Message> messages;
+  for (const std::string& file : files) {
+    const std::string path = join_path(layout.inbox(), file);
+    try {
+      std::ranges::move(decode_messages(read_file(path).value_or(""), path), std::back_inserter(messages));
+    } catch (const Error&) {
+      // The next controller deals with it.
+    }
+  }
+  return messages;
+}
+
 std::string post(const Layout& layout, const Message& message) {
   make_folders(layout.inbox());
   // The time keeps one user's requests in order.

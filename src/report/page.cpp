@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "escape.hpp"
+#include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
 
 // The page is a fixed frame and one block of JSON. Its scripts put that JSON's text only into text nodes.
@@ -24,6 +25,8 @@ constexpr std::string_view script =
 #include "page/graph.js.inc"
 #include "page/timeline.js.inc"
 #include "page/usage.js.inc"
+#include "page/values.js.inc"
+#include "page/workers.js.inc"
 // It uses all of the others.
 #include "page/main.js.inc"
     ;
@@ -32,6 +35,9 @@ constexpr std::string_view script =
 constexpr std::size_t most_tasks_charted = 200'000;
 constexpr std::size_t largest_step_never_sampled = 1000;
 constexpr std::size_t most_failures_shown = 200;
+/// Of parameters, and of each step's results.
+constexpr std::size_t most_rows_shown = 500;
+constexpr std::size_t most_fields_shown = 30;
 
 Value text(std::string_view bytes) { return Value::text(legible(bytes)); }
 
@@ -70,7 +76,8 @@ Value attempt_row(std::string_view label, const controller::Attempt& attempt, do
        measured.started_at > 0 ? hundredths(measured.started_at - origin) : Value(),
        hundredths(measured.wall.count()), request.time ? number(request.time->count()) : Value(),
        measured.peak_bytes ? hundredths(static_cast<double>(*measured.peak_bytes) / bytes_per_mib) : Value(),
-       request.mem ? number(request.mem->count()) : Value(), text(attempt.job_id), text(attempt.host)});
+       request.mem ? number(request.mem->count()) : Value(), text(attempt.job_id), text(attempt.host),
+       number(request.cpus.value_or(1)), hundredths(measured.cpu.count()), number(request.gpus)});
 }
 
 Value step_data(const store::StepRecord& step, std::size_t stride, double origin, store::Archive& archive) {
@@ -101,6 +108,56 @@ Value steps_data(double origin, store::Archive& archive) {
   });
 }
 
+/// A list or a table is shown as its JSON.
+Value shown(const Value& value) {
+  constexpr std::size_t longest = 200;
+  const auto scalar = expr::scalar_text(value);
+  return text(printable(scalar                           ? *scalar
+                        : value.is(Value::Kind::missing) ? ""
+                                                         : data::to_json(value),
+                        longest));
+}
+
+void add_parameters(const std::string& prefix, const expr::Table& table, expr::List& rows) {
+  for (const auto& [name, value] : table) {
+    if (value.is(Value::Kind::table) && value.as_table().size() > 0) {
+      add_parameters(prefix + name + ".", value.as_table(), rows);
+    } else if (rows.size() < most_rows_shown) {
+      rows.push_back(Value::list({text(prefix + name), shown(value)}));
+    }
+  }
+}
+
+Value parameters_data(const Value& parameters) {
+  expr::List rows;
+  if (parameters.is(Value::Kind::table)) add_parameters("", parameters.as_table(), rows);
+  return Value::list(std::move(rows));
+}
+
+/// For each step that has results, a row of fields for each of its first finished tasks.
+Value results_data(const PageFacts& facts, store::Archive& archive) {
+  expr::List steps;
+  for (const store::StepRecord& step : archive.steps()) {
+    expr::List rows;
+    std::size_t done = 0;
+    archive.for_each_task(step.name, TaskState::done, [&](const store::TaskRecord& task) {
+      const Value result = done++ < most_rows_shown ? facts.result_of(task.id) : Value();
+      if (result.is(Value::Kind::missing)) return;
+      expr::List fields;
+      for (const auto& [name, value] :
+           (result.is(Value::Kind::table) ? result : object({{"value", result}})).as_table()) {
+        if (fields.size() < most_fields_shown) fields.push_back(Value::list({text(name), shown(value)}));
+      }
+      rows.push_back(Value::list({text(task.id), Value::list(std::move(fields))}));
+    });
+    if (rows.empty()) continue;
+    steps.push_back(object({{"name", text(step.name)},
+                            {"rows", Value::list(std::move(rows))},
+                            {"left", number(done - std::min(done, most_rows_shown))}}));
+  }
+  return Value::list(std::move(steps));
+}
+
 Value node_data(const StepNode& node) {
   return object({{"name", text(node.name)},
                  {"loops", list_of(node.loops, text)},
@@ -119,12 +176,16 @@ Value failure_data(const Failure& failure) {
                  {"logPath", text(failure.log_path)}});
 }
 
-Value workers_data(store::Archive& archive, double now) {
+Value workers_data(store::Archive& archive, double origin, double now) {
   return list_of(archive.workers(now), [&](const store::WorkerRecord& worker) {
     return object({{"name", text(worker.name)},
                    {"job", text(worker.job_id)},
                    {"host", text(worker.host)},
                    {"cpus", number(worker.capacity.cpus)},
+                   {"gpus", number(worker.capacity.gpus)},
+                   {"submitted", hundredths(worker.submitted_at - origin)},
+                   {"started", worker.started_at > 0 ? hundredths(worker.started_at - origin) : Value()},
+                   {"end", hundredths((worker.ended_at > 0 ? worker.ended_at : now) - origin)},
                    {"held", hundredths(worker.cpu_seconds_held(now))},
                    {"used", hundredths(worker.cpu_seconds_used)}});
   });
@@ -153,17 +214,20 @@ std::string to_html(const PageFacts& facts, store::Archive& archive) {
   const double origin = facts.run.started_at;
   const std::span<const Failure> failures(facts.failures.data(),
                                           std::min(facts.failures.size(), most_failures_shown));
-  const std::string data = as_script_data(object({{"title", text(facts.title)},
-                                                  {"state", text(facts.state)},
-                                                  {"executor", text(facts.run.executor)},
-                                                  {"startedAt", number(origin)},
-                                                  {"writtenAfter", hundredths(facts.written_at - origin)},
-                                                  {"graph", list_of(facts.diagram, node_data)},
-                                                  {"failureKinds", number(facts.failures.size())},
-                                                  {"failures", list_of(failures, failure_data)},
-                                                  {"calls", calls_data(archive)},
-                                                  {"workers", workers_data(archive, facts.written_at)},
-                                                  {"steps", steps_data(origin, archive)}}));
+  const std::string data =
+      as_script_data(object({{"title", text(facts.title)},
+                             {"state", text(facts.state)},
+                             {"executor", text(facts.run.executor ? word_for(*facts.run.executor) : "")},
+                             {"startedAt", number(origin)},
+                             {"writtenAfter", hundredths(facts.written_at - origin)},
+                             {"graph", list_of(facts.diagram, node_data)},
+                             {"failureKinds", number(facts.failures.size())},
+                             {"failures", list_of(failures, failure_data)},
+                             {"parameters", parameters_data(facts.parameters)},
+                             {"results", results_data(facts, archive)},
+                             {"calls", calls_data(archive)},
+                             {"workers", workers_data(archive, origin, facts.written_at)},
+                             {"steps", steps_data(origin, archive)}}));
   std::string page;
   std::string_view rest = frame;
   const auto fill = [&](std::string_view slot, std::string_view content) {

@@ -1,6 +1,7 @@
 #include "stint/runner/run.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 namespace stint::runner {
 namespace {
@@ -37,6 +38,7 @@ class Run {
     const Ending ending = stop_by_                     ? Ending::stopped_by_signal
                           : controller_->is_finished() ? end()
                                                        : Ending::work_remains;
+    if (is_cancelled_) store_.end_run(false);
     graph_.review_folders();
     save();
     return ending;
@@ -46,6 +48,10 @@ class Run {
   std::optional<Duration> after_turn(bool was_eventful, Duration quiet) {
     if (was_eventful) save_steps();
     const Instant now = environment_.now();
+    if (is_cancelled_) {
+      // However long scancel takes, the jobs must hear of it.
+      return now < *stop_by_ || controller_->awaits_answer() ? std::optional(Duration(0.05)) : std::nullopt;
+    }
     if (stop_by_) {
       const bool must_stay = controller_->has_tasks_here() || controller_->awaits_answer();
       return must_stay && now < *stop_by_ ? std::optional(Duration(0.02)) : std::nullopt;
@@ -63,7 +69,8 @@ class Run {
 
   void wind_down() {
     stop_by_ = environment_.now() + grace_on_stop;
-    controller_->wind_down();
+    is_cancelled_ = options_.cancels_on_signal && environment_.stop_signal() != SIGUSR1;
+    is_cancelled_ ? controller_->cancel_all() : controller_->wind_down();
   }
 
   bool is_worth_staying(Duration quiet) const {
@@ -107,6 +114,7 @@ class Run {
   const RunOptions& options_;
   std::unique_ptr<controller::Controller> controller_;
   std::optional<Instant> stop_by_;
+  bool is_cancelled_ = false;
   std::vector<std::optional<std::pair<std::size_t, std::size_t>>> steps_saved_;
 };
 

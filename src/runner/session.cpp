@@ -106,8 +106,15 @@ Session::Session(protocol::Lock lock, const protocol::Layout& layout, const std:
       program_(job::install(layout)),
       slurm_(settings, layout, folder, program_.binary, program_.batch_script),
       local_(local::make_executor(layout, runnable(program_.binary), program_.batch_script)),
-      ports_{*store_, spool_,      disk_,    slurm_.executor(),
-             *local_, random_bits, wall_now, [this] { lock_.verify(); }} {}
+      ports_{*store_,
+             spool_,
+             disk_,
+             slurm_.executor(),
+             *local_,
+             random_bits,
+             wall_now,
+             [this] { lock_.verify(); },
+             !layout.name().empty()} {}
 
 Session::~Session() {
   try {
@@ -118,7 +125,9 @@ Session::~Session() {
   }
 }
 
-RunOptions Session::run_options(const workflow::Workflow& workflow, controller::Venue venue) const {
+RunOptions Session::run_options(const workflow::Workflow& workflow, workflow::ExecutorKind executor) const {
+  const auto venue =
+      executor == workflow::ExecutorKind::slurm ? controller::Venue::scheduler : controller::Venue::machine;
   RunOptions options;
   options.venue = venue;
   options.machine = local::this_machine(workflow.settings.site.local_cpus);
@@ -128,7 +137,7 @@ RunOptions Session::run_options(const workflow::Workflow& workflow, controller::
   if (std::ranges::any_of(workflow.steps, needs_gpu_here)) options.machine_gpus = local::usable_gpus();
   options.machine.gpus = static_cast<int>(options.machine_gpus.size());
   options.host = host_name();
-  if (workflow.settings.executor == "allocation") {
+  if (executor == workflow::ExecutorKind::allocation) {
     // Each worker says what its node has, so nothing here is a limit.
     constexpr int plenty = 1'000'000'000;
     options.machine = {plenty, Mebibytes(plenty), plenty};

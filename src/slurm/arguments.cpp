@@ -188,13 +188,14 @@ std::optional<std::string> refuse_sbatch_argument(std::string_view argument) {
 }
 
 std::vector<std::string> sbatch_command(const protocol::Submission& submission, const Options& options) {
-  std::vector<std::string> argv = {"sbatch",
-                                   "--parsable",
-                                   "--job-name=" + job_name(submission.step, submission.token),
-                                   "--output=" + log_pattern(submission, options.layout),
-                                   "--open-mode=append",
-                                   "--no-requeue",
-                                   "--export=ALL"};
+  std::vector<std::string> argv = {
+      "sbatch",
+      "--parsable",
+      "--job-name=" + job_name(submission.step, submission.token, options.layout.name()),
+      "--output=" + log_pattern(submission, options.layout),
+      "--open-mode=append",
+      "--no-requeue",
+      "--export=ALL"};
   if (!options.folder.empty()) argv.push_back("--chdir=" + options.folder);
   if (submission.jobs > 1) {
     argv.push_back(fmt::format("--array=0-{}", submission.jobs - 1));

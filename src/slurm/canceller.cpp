@@ -56,7 +56,8 @@ void Canceller::cancel(std::vector<protocol::Cancellation> jobs) {
     if (!job.job_id.empty()) {
       add(order, job);
     } else if (!job.step.empty() && job.elements.empty()) {
-      order.batches.push_back({job.cluster, {job_name(job.step, job.token)}, true});
+      order.batches.push_back(
+          {job.cluster, {job_name(job.step, job.token, context_.options().layout.name())}, true});
     } else {
       order.unidentified.push_back(std::move(job));
     }

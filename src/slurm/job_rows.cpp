@@ -170,9 +170,10 @@ std::vector<int> elements_of(std::string_view index, std::size_t most) {
 
 }  // namespace
 
-std::string job_name(std::string_view step, protocol::Token token) {
+std::string job_name(std::string_view step, protocol::Token token, std::string_view run_name) {
+  const std::string words = run_name.empty() ? std::string(step) : fmt::format("{}/{}", run_name, step);
   // Accounting keeps 255 bytes of a name, and the token must be among them.
-  return fmt::format("stint:{}:{}", step.substr(0, longest_word), token.text());
+  return fmt::format("stint:{}:{}", words.substr(0, longest_word), token.text());
 }
 
 std::string own_lines(std::string_view output) {

@@ -27,7 +27,7 @@ struct JobRow {
 };
 
 /// `stint:STEP:TOKEN`.
-std::string job_name(std::string_view step, protocol::Token token);
+std::string job_name(std::string_view step, protocol::Token token, std::string_view run_name = {});
 /// The lines that list jobs of stint's, without other jobs and without a site's notices.
 std::string own_lines(std::string_view output);
 /// squeue's lines for the user's other jobs, with `no_token` in place of their names. A site's filter may

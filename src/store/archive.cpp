@@ -127,6 +127,32 @@ protocol::CallCounts Archive::calls(bool of_all_runs) {
   return counts;
 }
 
+Cost Archive::cost(double now) {
+  Query row = database_.query(
+      "SELECT total(cpus * seconds), total(gpus * seconds) FROM ("
+      "SELECT coalesce(a.cpus, 1) AS cpus, a.gpus AS gpus, "
+      "iif(outcome IS NULL AND wall = 0, max(0, ?1 - started_at), wall) AS seconds "
+      "FROM attempts a JOIN submissions b USING (token) "
+      "WHERE started_at > 0 AND NOT (b.is_parallel AND b.step != '') "
+      "UNION ALL SELECT w.cpus, w.gpus, max(0, iif(ended_at > 0, ended_at, ?1) - started_at) "
+      "FROM workers w JOIN submissions b USING (token) "
+      "WHERE started_at > 0 AND b.is_parallel AND b.step != '')",
+      now);
+  row.next();
+  return {row.real(), row.real()};
+}
+
+double Archive::last_activity() {
+  Query row = database_.query(
+      "SELECT max(r.started_at, coalesce((SELECT max(started_at + wall) FROM attempts), 0)) FROM run r");
+  return row.next() ? row.real() : 0;
+}
+
+std::optional<TaskState> Archive::state_of(std::string_view task) {
+  Query row = database_.query("SELECT state FROM tasks WHERE id = ? AND is_listed", task);
+  return row.next() ? parse_task_state(row.text()) : std::nullopt;
+}
+
 std::vector<MemoryUse> Archive::memory_use() {
   std::vector<MemoryUse> all;
   // An attempt that was killed for memory may have no peak, but had come to use all that it held.
@@ -158,12 +184,14 @@ std::vector<WorkerRecord> Archive::workers(double now) {
   std::vector<WorkerRecord> all;
   std::map<protocol::JobKey, std::size_t> positions;
   for (Query row = database_.query(
-           "SELECT w.*, b.step, b.pending_reason, w.job_id, w.element, b.venue, b.job_id, b.jobs "
+           "SELECT w.*, b.step, b.pending_reason, b.submitted_at, w.job_id, w.element, b.venue, b.job_id, "
+           "b.jobs "
            "FROM workers w JOIN submissions b USING (token) WHERE b.is_parallel AND b.step != '' "
            "AND (b.is_open OR b.submitted_at >= (SELECT started_at FROM run)) ORDER BY b.submitted_at, "
            "w.element");
        row.next();) {
-    all.push_back({read_worker(row), row.text().substr(controller::workers_prefix.size()), row.text()});
+    all.push_back(
+        {read_worker(row), row.text().substr(controller::workers_prefix.size()), row.text(), row.real()});
     all.back().job_id = read_job_id(row);
     positions[all.back().key] = all.size() - 1;
   }

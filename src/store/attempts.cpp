@@ -38,6 +38,8 @@ Attempt read_attempt(Query& row) {
   if (const auto cpus = row.optional_integer()) attempt.request.cpus = static_cast<int>(*cpus);
   attempt.request.gpus = row.small();
   attempt.request.partition = row.text();
+  attempt.request.gres = row.text();
+  attempt.request.gpu_type = row.text();
   attempt.fingerprint = {row.bits(), row.bits(), row.bits(), row.bits(), decode_inputs(row.text())};
   attempt.is_remake = row.flag();
   attempt.is_resumed = row.flag();
@@ -149,6 +151,9 @@ void Store::add_attempt(Attempt& attempt) {
       encode_features(attempt.mem_features), encode_features(attempt.time_features), print.syntax,
       Blob{encode(attempt.outputs)}, attempt.sent_at, Blob{encode_demand(attempt.demand)}, attempt.evidence);
   attempt.id = database_->last_row();
+  if (!request.gres.empty() || !request.gpu_type.empty())
+    database_->write("UPDATE attempts SET gres = ?, gpu_type = ? WHERE id = ?", request.gres,
+                     request.gpu_type, attempt.id);
   for (const std::string& folder : attempt.visited_folders)
     database_->write("REPLACE INTO visits VALUES (?, ?)", folder, attempt.id);
 }

@@ -12,8 +12,8 @@ Run Store::run() {
       "SELECT number, has_ended, has_succeeded, started_at, executor, workflow, cancels_answered, "
       "cancel_trouble, folder, first_folder, first_workflow, tools FROM run");
   if (!row.next()) database_->fail(SQLITE_CORRUPT);
-  Run found{row.integer(), row.flag(), row.flag(),    row.real(),
-            row.text(),    row.text(), row.integer(), row.text()};
+  Run found{row.integer(), row.flag(),    row.flag(), row.real(), workflow::parse_executor(row.text()),
+            row.text(),    row.integer(), row.text()};
   found.folder = row.text();
   found.first_folder = row.text();
   // Schemas 1 and 2 knew only projects in their workflow's folder.
@@ -37,7 +37,8 @@ bool Store::begin_run(const Run& given, bool continues) {
   database_->write(
       "UPDATE run SET number = ?, has_ended = 0, has_succeeded = 0, started_at = ?, executor = ?, workflow = "
       "?",
-      run_number_, is_new ? given.started_at : last.started_at, given.executor, given.workflow);
+      run_number_, is_new ? given.started_at : last.started_at,
+      given.executor ? word_for(*given.executor) : "", given.workflow);
   database_->write("UPDATE run SET folder = ?, first_folder = ?", given.folder,
                    last.first_folder.empty() ? given.folder : last.first_folder);
   if (given.overrides != last.overrides || given.left_out != last.left_out) {

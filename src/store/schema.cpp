@@ -149,6 +149,8 @@ CREATE TABLE changes (path TEXT, task TEXT, PRIMARY KEY (path, task)) WITHOUT RO
 constexpr const char* schema_3 = R"sql(
 ALTER TABLE run ADD folder TEXT NOT NULL DEFAULT '';           -- The project's, which `--workdir` may name.
 ALTER TABLE run ADD first_folder TEXT NOT NULL DEFAULT '';     -- It takes over from `first_workflow`.
+ALTER TABLE attempts ADD gres TEXT NOT NULL DEFAULT '';
+ALTER TABLE attempts ADD gpu_type TEXT NOT NULL DEFAULT '';
 CREATE TABLE skips (selector TEXT PRIMARY KEY) WITHOUT ROWID;   -- From `stint cancel --skip`.
 )sql";
 

@@ -63,7 +63,7 @@ void Store::publish(const protocol::Layout& layout) {
 bool Store::has_changes() const { return database_->in_transaction(); }
 
 void Store::commit() {
-  before_commit_();
+  if (!is_snapshot_) before_commit_();
   if (!has_changes()) return;
   database_->query("COMMIT").next();
   ++commits_;

@@ -170,8 +170,9 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
   }
   refuse_unknown_tables(*document, Table::Files::workflow, findings);
   const SettingFiles files =
-      options.text ? SettingFiles{{document}}
-                   : find_setting_files(workflow->sources, document, options.config_file, findings);
+      options.text && !options.params
+          ? SettingFiles{{document}}
+          : find_setting_files(workflow->sources, document, options.config_file, findings);
   workflow->settings = resolve_settings(options.flags, files, findings);
   check_variables(findings);
 
@@ -189,7 +190,8 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
   }
 
   const data::TomlNode* params = findings.table(*document, document->root, "params");
-  const expr::Table declared = params == nullptr ? expr::Table() : params->to_value().as_table();
+  const expr::Table declared =
+      params == nullptr ? options.params.value_or(expr::Table()) : params->to_value().as_table();
   const std::vector<Override> overrides = with_params_file(*workflow, files, options.overrides, findings);
   workflow->params = apply_overrides(declared, overrides);
   read_steps(*workflow, parts, files, findings);

@@ -68,15 +68,16 @@ Value read_gpu_memory(const Value& value, Settings& settings) {
 }
 
 Value read_executor(const Value& value, Settings& settings) {
-  settings.executor = text_of(value);
+  const std::string word = text_of(value);
   std::vector<std::string> names = table_named("run").find("executor")->type.choices;
-  if (std::find(names.begin(), names.end(), settings.executor) == names.end()) {
+  if (std::find(names.begin(), names.end(), word) == names.end()) {
     const std::string last = names.back();
     names.pop_back();
     throw WrongValue(fmt::format("`{}` or `{}`", join(names, "`, `"), last),
                      "`auto` is Slurm where sbatch is on PATH");
   }
-  return Value::text(settings.executor);
+  settings.executor = parse_executor(word);
+  return Value::text(word);
 }
 
 Value read_missing(const Value& value, Settings& settings) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "rows.hpp"
 #include "setting_reader.hpp"
@@ -17,6 +18,8 @@ namespace stint::workflow {
 namespace {
 
 using expr::Value;
+
+constexpr std::array<std::string_view, 3> executor_words{"slurm", "local", "allocation"};
 
 /// A value, and enough about where it was given to point at it.
 struct Given {
@@ -187,6 +190,16 @@ void enforce_site_minimum(Settings& settings) {
 }
 
 }  // namespace
+
+std::string_view word_for(ExecutorKind executor) {
+  return executor_words.at(static_cast<std::size_t>(executor));
+}
+
+std::optional<ExecutorKind> parse_executor(std::string_view word) {
+  const auto* found = std::ranges::find(executor_words, word);
+  if (found == executor_words.end()) return std::nullopt;
+  return static_cast<ExecutorKind>(found - executor_words.begin());
+}
 
 SettingFiles find_setting_files(Sources& sources, const Document* workflow, const std::string& config_file,
                                 Findings& findings) {

@@ -48,6 +48,19 @@ def assert_runs_the_example(local, prefix):
     assert (local.folder / "mosaic.png").read_bytes().startswith(b"\x89PNG")
 
 
+def assert_has_notices(prefix, more=()):
+    """There is one for each library that the build looks for."""
+    folder = prefix / "share/doc/stint/licenses"
+    found = re.findall(
+        r"^(?:find_package|pkg_check_modules)\((\w+)", (REPOSITORY / "cmake/Dependencies.cmake").read_text(), re.M
+    )
+    notices = {re.sub("[^a-z]", "", path.name.lower()): path for path in folder.iterdir()}
+    for library in {*found, "libstdc", "libgcc", *more} - {"Threads", "PkgConfig"}:
+        name = re.sub("[^a-z]", "", library.lower())
+        assert "copyright" in (notices.get(name) or notices["lib" + name]).read_text(errors="replace").lower()
+    assert "Mozilla Public License" in (folder / "common-licenses/MPL-2.0").read_text()
+
+
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prefix")
@@ -87,6 +100,7 @@ def test_the_deb_follows_debian_and_needs_only_libc(local):
     files = files_in(local.root / "unpacked/usr")
     assert EVERYWHERE | {"share/man/man1/stint.1.gz", "share/zsh/vendor-completions/_stint"} <= files
     assert not [name for name in files if "modulefiles" in name or ".stint" in name]
+    assert_has_notices(local.root / "unpacked/usr")
 
 
 def test_the_tarball_needs_no_library_and_runs(local):
@@ -98,6 +112,7 @@ def test_the_tarball_needs_no_library_and_runs(local):
     output_of("tar", "-xf", tarball, "-C", local.root)
     prefix = local.root / tarball.name.removesuffix(".tar.gz")
     assert files_in(prefix) >= EVERYWHERE
+    assert_has_notices(prefix, ["glibc"])
     assert "no dynamic section" in output_of("readelf", "--dynamic", prefix / "bin/stint")
     # These load the host's own libraries, even into a static program.
     assert not re.findall(

@@ -14,6 +14,7 @@ DOCS = REPOSITORY / "docs"
 MANUAL = [
     "workflow",
     "parts",
+    "runs",
     "software",
     "expressions",
     "commands",

@@ -47,7 +47,11 @@ const seen = {
   failures: texts("#failures summary"),
   logs: texts("#failures pre"),
   usage: texts("#usage tr"),
-  tooltips: Array.from({ length: canvas.clientHeight }, (_, y) => pointAt(500, y)).flat(),
+  parameters: texts("#parameters td"),
+  results: texts("#results td"),
+  workers: texts("#workers:not([hidden]) tr"),
+  tooltips: Array.from({ length: canvas.clientHeight }, (_, y) =>
+    Array.from({ length: y % 4 ? 0 : 100 }, (_, x) => pointAt(140 + 10 * x, y)).flat()).flat(),
   isPainted: canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean),
 };
 document.body.dataset.seen = encodeURIComponent(JSON.stringify(seen));
@@ -80,21 +84,56 @@ def data_of(page):
     return json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.DOTALL)[1])
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
-def test_a_browser_draws_the_report_and_shows_names_and_logs_as_text(failed):
-    failed.stint("report")
-    page = failed.write("inspected.html", failed.read("stint-report.html") + INSPECTION)
-    flags = [*BROWSER_FLAGS, f"--user-data-dir={failed.root}/browser", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+def seen_in_browser(project, clicks=()):
+    if not shutil.which("chromium"):
+        pytest.skip("there is no chromium on PATH")
+    project.stint("report")
+    script = "".join(f"document.querySelector({json.dumps(selector)}).click();" for selector in clicks)
+    page = project.write("inspected.html", project.read("stint-report.html") + INSPECTION.replace("\n", script, 1))
+    flags = [
+        *BROWSER_FLAGS,
+        f"--user-data-dir={project.root}/browser",
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),
+    ]
     dom = subprocess.run(["chromium", *flags, page.as_uri()], capture_output=True, timeout=DEADLINE, check=True).stdout
-    seen = json.loads(unquote(re.search(rb'<body data-seen="(.*?)"', dom)[1]))
+    return json.loads(unquote(re.search(rb'<body data-seen="(.*?)"', dom)[1]))
 
+
+def test_a_browser_shows_parameters_results_gpus_and_workers(slurm):
+    slurm.workflow("""
+        [params]
+        sizes = [10, 9]
+        fit = { rate = 0.1, note = "<img>" }
+        [steps.train]
+        foreach = "size in params.sizes"
+        cpus = 2
+        workers = "auto"
+        run = "sleep 1; echo score={{ size }} > {{ task.result }} # {{ params.fit.rate }}"
+        [steps.embed]
+        partition = "gpu"
+        gpus = 2
+        run = "true"
+    """)
+    slurm.run("--set", "fit.rate=0.5")
+    seen = seen_in_browser(slurm, ["#by-worker", "#results th + th button"])
+    assert seen["parameters"] == ["sizes", "[10,9]", "fit.rate", "0.5", "fit.note", "<img>"]
+    assert seen["results"] == ["train/9", "9", "train/10", "10"]
+    assert seen["usage"][0].endswith("CPUsGPUs")
+    assert re.search("% of 2–$", seen["usage"][1])
+    assert re.search(r"2[\d.]+s in all$", seen["usage"][2])
+    assert len(seen["workers"]) > 1
+    assert {tip.split("\n")[0] for tip in seen["tooltips"]} == {"train/9", "train/10", "embed"}
+
+
+def test_a_browser_draws_the_report_and_shows_names_and_logs_as_text(failed):
+    seen = seen_in_browser(failed)
     assert seen["title"] == "project/stint.toml: stint report"
     assert "img" not in seen["elements"]
     assert seen["elements"].count("script") == 3
     assert seen["steps"] == ["first", "each", "last"]
     assert seen["failures"] == [f"each/{LABEL} failed: exited with status 3" + "3 alike"]
     assert seen["logs"] == [f"{MARKUP}\n{ODD_BYTES_SHOWN}\n"]
-    assert re.fullmatch("first.*% of 200M.*% of 10m", seen["usage"][1])
+    assert re.fullmatch("first.*% of 200M.*% of 10m.*", seen["usage"][1])
     assert seen["isPainted"]
     assert {tip.split("\n")[0] for tip in seen["tooltips"]} == {"first", f"each/{LABEL}", "each/second", "each/third"}
 

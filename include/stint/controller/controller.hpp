@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "stint/controller/journal.hpp"
 #include "stint/graph/graph.hpp"
@@ -19,6 +20,7 @@ struct Ports {
   std::function<std::uint64_t()> random;
   std::function<double()> wall_clock;  ///< No verdict rests on it.
   std::function<void()> verify_lock;   ///< Throws if another controller has taken over.
+  bool is_named_run = false;
 
   protocol::Executor& executor(Venue venue) const { return venue == Venue::machine ? machine : scheduler; }
   /// For anything that changes the spool.
@@ -39,6 +41,13 @@ class Observer {
   virtual void notice(const std::string& text) = 0;
 };
 
+/// What a task of one step has used.
+struct Observed {
+  std::string step;
+  sizing::Resource resource;
+  sizing::Observation observation;
+};
+
 struct Options {
   Venue venue = Venue::scheduler;  ///< Of the steps without `local`.
   protocol::Resources machine;
@@ -53,6 +62,8 @@ struct Options {
   /// This controller will not stay, so it holds nothing back, and asks for no worker that needs it.
   bool run_once = false;
   std::string cluster_file;  ///< Where `$STINT_CLUSTER` is written.
+  /// What the workflow's other runs have measured since the last call. It may be empty.
+  std::function<std::vector<Observed>()> borrow_observations;
 };
 
 /// What the run loop drives. Time reaches it as an argument.
@@ -80,6 +91,8 @@ class Controller : public Activity {
   virtual void commit(Instant now) = 0;
   /// Submits no more, and stops the tasks on this machine. The rest are left to the next controller.
   virtual void wind_down() = 0;
+  /// As `stint cancel` with no task.
+  virtual void cancel_all() = 0;
   /// Whether leaving now would put off a verdict, which the next controller would have to start over.
   virtual bool is_deciding() const = 0;
   /// Whether an executor has yet to answer a submission or a cancellation.
@@ -99,6 +112,10 @@ class Canceller : public Activity {
   /// What went wrong, if anything.
   virtual std::string trouble() const = 0;
 };
+
+/// For a run with no controller: applies the reports that wait to the journal, which should be a copy, so
+/// that it shows the tasks as they are now. The workers in `dead` are known to have ended.
+void catch_up(const Ports& ports, const std::string& folder, const std::set<protocol::JobKey>& dead);
 
 /// For `stint plan`: whether a task of a step with `workers` needs nothing that only a job of its own gives.
 bool may_use_worker(const workflow::Step& step, const Request& request);

@@ -48,9 +48,6 @@ class Journal : public graph::History {
   /// Of any run.
   virtual std::optional<Attempt> last_started_attempt(std::string_view task) = 0;
 
-  /// Also ends the count of the task's attempts.
-  virtual void complete(std::string_view task, const graph::Completion& completion,
-                        const std::optional<std::string>& result) = 0;
   virtual void invalidate(std::string_view task, graph::Invalidation why) = 0;
   /// As `invalidate`, but from the next run on.
   virtual void redo_next_run(std::string_view task, graph::Invalidation why) = 0;

@@ -48,7 +48,8 @@ struct Attempt {
   Demand demand;        ///< Until it has ended.
   Digest evidence = 0;  ///< Tells its step's measurements from those of the step's earlier versions.
 
-  /// Only the amounts and the partition are kept. `mem` is the job's, and `time` the task's own.
+  /// Only the amounts, `gres`, the GPU type and the partition are kept. `mem` is the job's, and `time` the
+  /// task's own.
   Request request;
   graph::Fingerprint fingerprint;
   bool is_remake = false;

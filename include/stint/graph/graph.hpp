@@ -27,6 +27,8 @@ inline constexpr std::size_t most_tasks = 5'000'000;
 
 inline constexpr std::string_view skipped_by_user = "`stint cancel --skip` ended it";
 
+class Siblings;
+
 struct Options {
   protocol::Layout layout{"/nonexistent"};
   // Each of these holds selectors.
@@ -52,6 +54,8 @@ struct Options {
   std::function<std::optional<std::string>(std::string_view)> refuse_argument;
   /// Pulls images and builds environments. Without one, no task waits for them.
   std::shared_ptr<Installer> installer;
+  /// The workflow's other runs. It may be null.
+  std::shared_ptr<Siblings> siblings;
 };
 
 /// Answers `learn(guess, features...)`.

@@ -109,6 +109,9 @@ class History {
   virtual ~History() = default;
 
   virtual std::optional<Completion> completion(std::string_view /*task*/) { return std::nullopt; }
+  /// Saves a success. It also ends the count of the task's attempts.
+  virtual void complete(std::string_view /*task*/, const Completion& /*completion*/,
+                        const std::optional<std::string>& /*result*/) {}
   /// Saves the fingerprint and the output marks of a task that is still done.
   virtual void restate(std::string_view /*task*/, const Completion& /*completion*/) {}
   virtual std::optional<std::string> result(std::string_view /*task*/) { return std::nullopt; }

@@ -76,13 +76,15 @@ struct RunReason {
     output_overwritten,
 
     output_in_use,          ///< Names the task whose job may be writing it, and the path.
+    output_of_sibling,      ///< Names the run that owns the path, and the path.
     temp_output_needed,     ///< Names the task that needs it.
     removed_output_needed,  ///< Likewise, for an output that a reader removed.
 
     // It is not known yet whether it runs.
     temp_output_may_be_needed,
     purged_output_may_be_needed,
-    upstream_not_known,  ///< Names a step.
+    output_may_be_shared,  ///< As `output_of_sibling`.
+    upstream_not_known,    ///< Names a step.
     cluster_not_known,
   };
 

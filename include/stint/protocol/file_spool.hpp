@@ -47,6 +47,9 @@ class FileSpool final : public Spool {
   std::map<std::string, Instant> unreadable_since_;
 };
 
+/// The messages that wait in the inbox, for a reader that changes nothing. Damaged ones are left out.
+std::vector<Message> read_inbox(const Layout& layout);
+
 /// Puts a message in the inbox. Returns its path, which disappears once it is acknowledged.
 std::string post(const Layout& layout, const Message& message);
 

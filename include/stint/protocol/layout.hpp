@@ -12,7 +12,18 @@ class Layout {
   /// `root` is absolute.
   explicit Layout(std::string root) : root_(std::move(root)) {}
 
+  /// That of the same workflow's run with this `--name`. An empty one gives the run that has none.
+  Layout named(std::string name) const {
+    Layout other(root_.substr(0, root_.size() - (name_.empty() ? 0 : name_.size() + 1)));
+    if (!name.empty()) other.root_ += '@' + name;
+    other.name_ = std::move(name);
+    return other;
+  }
+
   const std::string& root() const { return root_; }
+  const std::string& name() const { return name_; }
+  /// Says which of the workflow's runs owns each output. It exists once one of them has a name.
+  std::string owners() const { return named("").root_ + '@'; }
   /// Opened by the holder of the lock alone.
   std::string database() const { return root_ + "/state.db"; }
   /// The copy of the database that other commands read.
@@ -45,6 +56,7 @@ class Layout {
 
  private:
   std::string root_;
+  std::string name_;
 };
 
 }  // namespace stint::protocol

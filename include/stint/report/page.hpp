@@ -22,6 +22,9 @@ struct PageFacts {
   double written_at = 0;
   Diagram diagram;  ///< May be empty, or of a later version of the workflow than the one that ran.
   std::vector<Failure> failures;
+  expr::Value parameters;  ///< A table, or missing.
+  /// Missing if the task has none that can be read.
+  std::function<expr::Value(const std::string& task)> result_of;
 };
 
 /// One HTML file that loads nothing else.

@@ -20,6 +20,8 @@ struct RunOptions : controller::Options {
   bool is_partial = false;
   /// Under scrontab each call is a job, and Slurm kills what a job leaves running.
   bool stays_for_local_tasks = false;
+  /// A signal cancels the run, unless it is the SIGUSR1 with which a wrapper job hands it over.
+  bool cancels_on_signal = false;
 };
 
 enum class Ending { succeeded, failed, work_remains, stopped_by_signal };

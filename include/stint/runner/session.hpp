@@ -60,7 +60,7 @@ class Session {
   graph::Files& files() { return disk_; }
   const controller::Ports& ports() const { return ports_; }
   /// What a controller must know of this machine and this process.
-  RunOptions run_options(const workflow::Workflow& workflow, controller::Venue venue) const;
+  RunOptions run_options(const workflow::Workflow& workflow, workflow::ExecutorKind executor) const;
   /// From now on, a write that finds the disk full is tried again for `file_wait`, and this is told once.
   void outlast_full_disk(std::function<void(const std::string&)> notice) {
     on_full_disk_ = std::move(notice);

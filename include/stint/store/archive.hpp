@@ -33,6 +33,7 @@ struct MemoryUse {
 struct WorkerRecord : controller::Worker {
   std::string name;
   std::string pending_reason;
+  double submitted_at = 0;
   std::size_t tasks_held = 0;
   double cpu_seconds_used = 0;  ///< Those that its tasks asked for, while they ran.
 
@@ -40,6 +41,12 @@ struct WorkerRecord : controller::Worker {
   std::string_view state() const;
   /// From its start to its end, or to `now`. Idle time counts.
   double cpu_seconds_held(double now) const;
+};
+
+/// What was held, whether or not tasks used it.
+struct Cost {
+  double cpu_seconds = 0;
+  double gpu_seconds = 0;
 };
 
 /// What the commands that only look ask of a store.
@@ -59,6 +66,12 @@ class Archive {
   std::vector<std::string> tasks_of_job(std::string_view job_id);
   /// Those of the latest run, or of all. sbatch, squeue and sacct are always there.
   protocol::CallCounts calls(bool of_all_runs = false);
+  /// Of all runs. What is in flight counts until `now`.
+  Cost cost(double now);
+  /// When the latest run last started or ended a task, or else began.
+  double last_activity();
+  /// Nothing unless the task is listed.
+  std::optional<TaskState> state_of(std::string_view task);
   std::vector<MemoryUse> memory_use();
   std::vector<WorkerRecord> workers(double now);
   /// The seconds that the latest run's jobs for single tasks spent in the queue, and running.

@@ -22,7 +22,7 @@ struct Run {
   bool has_succeeded = true;
   double started_at = 0;
 
-  std::string executor;
+  std::optional<workflow::ExecutorKind> executor;
   std::string workflow;  ///< Its path.
   std::int64_t cancels_answered = 0;
   std::string cancel_trouble;  ///< What went wrong in the last `stint cancel`, if anything.

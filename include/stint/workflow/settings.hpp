@@ -23,6 +23,12 @@ struct SiteBudget {
   std::optional<int> local_cpus;
 };
 
+/// Where tasks run.
+enum class ExecutorKind { slurm, local, allocation };
+/// These names are in the database and in `--json`.
+std::string_view word_for(ExecutorKind executor);
+std::optional<ExecutorKind> parse_executor(std::string_view word);
+
 struct Settings {
   Duration queue_check_interval{};
   Duration min_queue_check_interval{};
@@ -32,7 +38,7 @@ struct Settings {
   bool use_mem_per_cpu = false;
   std::vector<std::string> partitions;
   std::map<std::string, Mebibytes> gpu_memory;
-  std::string executor;  ///< `slurm`, `local`, or `auto`.
+  std::optional<ExecutorKind> executor;  ///< Nothing for `auto`.
   bool fail_fast = false;
   std::string on_exit;
   std::string cache_dir;  ///< From the workflow's folder. Empty if there is no store.

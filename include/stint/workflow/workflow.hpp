@@ -217,6 +217,8 @@ struct LoadOptions {
   std::string path;
   std::string folder;               ///< Absolute. Empty for the file's own.
   std::optional<std::string> text;  ///< Stands in for the file's bytes, and for every configuration file.
+  /// For a `text` that a command has made: its [params]. The configuration files are then read after all.
+  std::optional<expr::Table> params;
   std::string config_file;
   Flags flags;
   std::vector<Override> overrides;

@@ -3,14 +3,17 @@
 const run = JSON.parse(select("#data").textContent);
 const timeline = new Timeline(select("#timeline canvas"));
 
-function readAttempt([label, outcome, submitted, started, wall, minutes, peak, mem, job, host]) {
+const PLACES = { slurm: "on Slurm", local: "on the local executor", allocation: "inside an allocation" };
+
+function readAttempt([label, outcome, submitted, started, wall, minutes, peak, mem, job, host, cpus, cpuTime, gpus]) {
   const hasStarted = started !== null;
   // Without a controller, nobody knows how long an attempt has gone on.
   const openUntil = outcome === null && run.state === "running" ? run.writtenAfter : -Infinity;
   // A node's clock may be behind the controller's.
   const start = Math.max(submitted, started ?? openUntil);
   return {
-    label, outcome, job, host, peak, mem, wall, submitted, start, hasStarted,
+    label, outcome, job, host, peak, mem, wall, submitted, start, hasStarted, cpus, gpus,
+    busyCpus: wall > 0 && (cpuTime > 0 || peak !== null) ? cpuTime / wall : null,
     end: Math.max(start + wall, openUntil),
     wait: start - submitted,
     timeLimit: minutes === null ? null : 60 * minutes,
@@ -44,28 +47,6 @@ function drawCalls() {
     run.calls.map(({ command, latest, all }) => [html("code", {}, command), formatCount(latest), formatCount(all)]));
 }
 
-function drawWorkers() {
-  return table(["Workers", "Job", "Node", "CPUs", "Held for", "Used"],
-    run.workers.filter((worker) => worker.held > 0).map(({ name, job, host, cpus, held, used }) =>
-      [html("code", {}, name), job, host, formatCount(cpus), formatDuration(held / cpus), formatShare(Math.min(1, used / held))]));
-}
-
-// The same attempts, with a band for each worker and one for those that had jobs of their own.
-function byWorker(steps) {
-  const bands = new Map(run.workers.map(({ job, host }) => [`${job} ${host}`, { name: `${job} ${host}`, stride: 1, attempts: [] }]));
-  const others = { name: "other jobs", stride: 1, attempts: [] };
-  for (const step of steps) {
-    for (const attempt of step.attempts) {
-      const band = bands.get(`${attempt.job} ${attempt.host}`) ?? others;
-      band.stride = Math.max(band.stride, step.stride);
-      band.attempts.push({ ...attempt, label: `: ${step.name}${attempt.label}` });
-    }
-  }
-  const shown = [...bands.values(), others].filter((band) => band.attempts.length > 0);
-  for (const band of shown) band.attempts.sort((a, b) => a.start - b.start);
-  return shown;
-}
-
 function drawFigures(steps, includesEarlier) {
   const figure = (name, value, remark) =>
     html("div", {}, html("dt", {}, name), html("dd", { class: "figure" }, value), html("dd", { class: "note" }, remark));
@@ -94,7 +75,10 @@ function showAttempts() {
   select("#figures").replaceChildren(...drawFigures(steps, includesEarlier));
   select("#timeline").hidden = select("#usage").hidden = steps.length === 0;
   select("#usage .content").replaceChildren(drawUsage(steps));
-  timeline.show(select("#by-worker").checked ? byWorker(steps) : steps);
+  const isByWorker = select("#by-worker").checked;
+  select("#step-legend").replaceChildren(...(isByWorker ? drawStepLegend(steps) : [html("span", { class: "running" }, "running")]));
+  select("#lines").textContent = isByWorker ? "A line for each CPU of a worker." : "A line for each attempt.";
+  timeline.show(isByWorker ? byWorker(run.workers, steps) : steps);
 }
 
 function showPage() {
@@ -106,13 +90,17 @@ function showPage() {
   select("#state").textContent = run.state.replace("_", " ");
   select("#state").classList.add(run.state);
   select("#subtitle").textContent =
-    `Started ${when(0)} on ${run.executor === "local" ? "the local executor" : "Slurm"} · report of ${when(run.writtenAfter)}`;
+    `Started ${when(0)} ${PLACES[run.executor] ?? ""} · report of ${when(run.writtenAfter)}`;
   select("#graph .content").append(drawGraph(run.graph, run.steps));
   select("#failures").hidden = run.failures.length === 0;
   select("#failures .content").append(drawFailures());
+  select("#parameters").hidden = run.parameters.length === 0;
+  select("#parameters .content").append(drawParameters(run.parameters));
+  select("#results").hidden = run.results.length === 0;
+  select("#results .content").append(...run.results.map(drawResultsOf));
   select("#calls .content").append(drawCalls());
   select("#workers").hidden = select("#bands").hidden = run.workers.length === 0;
-  select("#workers .content").append(drawWorkers());
+  select("#workers .content").append(drawWorkers(run.workers));
   select("#by-worker").onchange = showAttempts;
 
   const attempts = run.steps.flatMap((step) => step.attempts);

@@ -1,4 +1,5 @@
-// A band for each step with a line for each attempt, under a count of the tasks in flight.
+// A band for each step with a line for each attempt, or for each worker with a line for each CPU, under
+// a count of the tasks in flight.
 
 const TIMELINE = { names: 132, axis: 24, load: 64, gap: 16, row: 12, band: 132, tallest: 12000 };
 const TICKS = [0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
@@ -6,7 +7,7 @@ const TICKS = [0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600
 function describeAttempt(step, attempt) {
   const against = (used, requested, format) => format(used) + (requested === null ? "" : ` of ${format(requested)}`);
   return [
-    step.name + attempt.label,
+    attempt.task ?? step.name + attempt.label,
     (attempt.outcome ?? "in flight").replaceAll("_", " ") + (attempt.job && `, job ${attempt.job}`),
     attempt.hasStarted && `waited ${formatDuration(attempt.wait)}`,
     attempt.hasStarted && `ran ${against(attempt.end - attempt.start, attempt.timeLimit, formatDuration)}`,
@@ -36,12 +37,12 @@ class Timeline {
     const gap = Math.min(TIMELINE.gap, room / 3);
     this.height = TIMELINE.axis + TIMELINE.load + TIMELINE.gap;
     this.bands = steps.map((step) => {
-      const height = Math.min(step.attempts.length * TIMELINE.row, TIMELINE.band, room - gap);
+      const height = Math.min(Math.max(1, step.worker?.cpus ?? step.attempts.length) * TIMELINE.row, TIMELINE.band, room - gap);
       const band = { step, top: this.height, height, gap };
       this.height += height + gap;
       return band;
     });
-    const attempts = steps.flatMap((step) => step.attempts);
+    const attempts = steps.flatMap((step) => step.attempts.concat(step.worker ?? []));
     const first = smallest(attempts, (attempt) => attempt.submitted);
     this.view = this.whole = [first, Math.max(first + 0.1, largest(attempts, (attempt) => attempt.end))];
     this.draw();
@@ -124,6 +125,33 @@ class Timeline {
     pen.fillRect(0, Math.round(top - gap / 2), TIMELINE.names + this.width, 1);
     this.use("text");
     if (height + gap >= 12) pen.fillText(shorten(step.name, 18), 0, top, TIMELINE.names - 8);
+    step.worker ? this.drawLanes(step, top, height) : this.drawLines(step, top, height);
+  }
+
+  drawLanes({ worker, attempts }, top, height) {
+    const pitch = height / Math.max(1, worker.cpus);
+    const span = (begin, end, y, thickness) => {
+      if (end < this.view[0] || begin > this.view[1]) return;
+      const width = this.xOf(end) - this.xOf(begin);
+      // A gap tells a task from the next.
+      this.pen.fillRect(this.xOf(begin), y, Math.max(1, width > 4 ? width - 1 : width), thickness);
+    };
+    this.use("queued");
+    span(worker.submitted, worker.started ?? worker.end, top, height - 1);
+    this.use("waiting");
+    if (worker.started !== null) span(worker.started, worker.end, top, height - 1);
+    const colourOf = (attempt) => (attempt.hasFailed ? "failed" : attempt.colour);
+    for (const colour of new Set([...attempts.map((attempt) => attempt.colour), "failed"])) {
+      this.use(colour);
+      for (const attempt of attempts) {
+        if (colourOf(attempt) !== colour) continue;
+        for (const lane of attempt.lanes) span(attempt.start, attempt.end, top + lane * pitch, pitch - (pitch >= 4 ? 1 : 0));
+      }
+    }
+  }
+
+  drawLines(step, top, height) {
+    const { pen } = this;
     const pitch = height / step.attempts.length;
     const thickness = Math.max(1, Math.floor(pitch) - (pitch >= 4 ? 1 : 0));
     const drawLines = (colour, begin, end, isWanted) => {
@@ -147,17 +175,26 @@ class Timeline {
     };
     // Where lines share pixels, what matters most is drawn last.
     drawLines("queued", "submitted", "start", () => true);
-    drawLines("running", "start", "end", (attempt) => attempt.hasStarted && !attempt.hasFailed);
+    const colourOf = (attempt) => attempt.colour ?? "running";
+    for (const colour of new Set(step.attempts.map(colourOf)))
+      drawLines(colour, "start", "end", (attempt) => attempt.hasStarted && !attempt.hasFailed && colourOf(attempt) === colour);
     drawLines("failed", "start", "end", (attempt) => attempt.hasFailed);
+  }
+
+  attemptAt({ step, top, height }, x, y) {
+    const row = Math.floor(((y - top) / height) * (step.worker?.cpus ?? step.attempts.length));
+    if (!step.worker) return step.attempts[row];
+    const [from, to] = [this.timeAt(x - 1), this.timeAt(x + 1)];
+    return step.attempts.findLast((attempt) => attempt.start <= to && attempt.end >= from && attempt.lanes.includes(row));
   }
 
   point({ offsetX, offsetY, clientX, clientY }) {
     const band = this.bands.find(({ top, height }) => offsetY >= top && offsetY < top + height);
     const tooltip = select("#tooltip");
-    tooltip.hidden = !band || offsetX < TIMELINE.names;
+    const attempt = band && offsetX >= TIMELINE.names && this.attemptAt(band, offsetX, offsetY);
+    tooltip.hidden = !attempt;
     if (tooltip.hidden) return;
-    const { step, top, height } = band;
-    tooltip.textContent = describeAttempt(step, step.attempts[Math.floor(((offsetY - top) / height) * step.attempts.length)]);
+    tooltip.textContent = describeAttempt(band.step, attempt);
     tooltip.style.left = `${Math.max(0, Math.min(clientX + 14, innerWidth - tooltip.offsetWidth - 24))}px`;
     tooltip.style.top = `${Math.min(clientY + 14, innerHeight - tooltip.offsetHeight - 8)}px`;
   }
