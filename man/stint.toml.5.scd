@@ -91,8 +91,8 @@ Sizes take *B*, *K*, *M*, *G* or *T*, in powers of 1024. Durations take *s*,
 	*time*.
 
 *cluster*
-	The *nodes*, *partitions*, *max\_cpus* and *max\_mem* that this user may
-	use.
+	The *nodes*, *partitions*, *gpu\_types*, *time\_limits*, *max\_cpus*,
+	*max\_mem* and *max\_time* that this user may use.
 
 *learn(GUESS, FEATURE...)*
 	The size or duration that this step's past tasks suggest for these features,

@@ -8,8 +8,9 @@ namespace {
 
 constexpr std::array<std::string_view, 7> state_names{"waiting", "queued",  "running",  "done",
                                                       "failed",  "skipped", "cancelled"};
-constexpr std::array<std::string_view, 9> outcome_names{
-    "ok", "error", "out_of_memory", "timeout", "node_failure", "preempted", "cancelled", "rejected", "lost"};
+constexpr std::array<std::string_view, 10> outcome_names{
+    "ok",        "error",     "out_of_memory", "timeout", "node_failure",
+    "preempted", "cancelled", "rejected",      "lost",    "evicted"};
 
 template <class Enum, class Names>
 std::optional<Enum> parse(const Names& names, std::string_view name) {

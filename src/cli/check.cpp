@@ -3,6 +3,7 @@
 #include "progress.hpp"
 #include "project.hpp"
 #include "stint/base/text.hpp"
+#include "stint/controller/controller.hpp"
 #include "stint/graph/preview.hpp"
 
 namespace stint::cli {
@@ -43,6 +44,35 @@ class MadeFilesOnly final : public graph::History {
   store::Store* snapshot_;
 };
 
+/// For the steps that ask to share GPUs, and cannot.
+std::vector<Diagnostic> whole_gpu_warnings(const workflow::Workflow& workflow) {
+  std::vector<Diagnostic> warnings;
+  const workflow::Settings& settings = workflow.settings;
+  const bool uses_jobs =
+      settings.executor.value_or(workflow::ExecutorKind::slurm) == workflow::ExecutorKind::slurm;
+  for (const workflow::Step& step : workflow.steps) {
+    const auto& key = step.amount("gpus");
+    const double gpus = key && key->kind == expr::Node::Kind::literal ? key->value.amount() : 1;
+    if (!step.run || gpus == 0 || !(step.share_gpu || gpus < 1)) continue;
+    const auto warn = [&](std::string_view why, std::string hint) {
+      warnings.push_back(workflow.sources.diagnose(
+          step.name_span, fmt::format("each task of step `{}` takes {}", step.name, why), std::move(hint)));
+      warnings.back().severity = Diagnostic::Severity::warning;
+    };
+    if (gpus > 1) {
+      warn("whole GPUs, since only a task with one GPU can share it", "leave `share_gpu` out");
+    } else if (uses_jobs && !step.local && step.workers.empty()) {
+      warn("a whole GPU on Slurm, in a job of its own",
+           "set `workers = \"auto\"`, since only workers share a GPU");
+    } else if (uses_jobs && !step.local &&
+               (step.resume > 0 || !step.sbatch_args.empty() || controller::starts_steps(step))) {
+      warn("a whole GPU on Slurm, in a job of its own",
+           "a task with `resume`, `sbatch_args` or srun runs in no worker");
+    }
+  }
+  return warnings;
+}
+
 int check_workflow(const Invocation& invocation) {
   const Project project(invocation);
   const auto snapshot = project.snapshot();
@@ -53,7 +83,9 @@ int check_workflow(const Invocation& invocation) {
   options.ignore_existing_outputs = true;
   graph::Graph graph(*workflow, disk, history, std::move(options));
   graph::Preview(graph).check_every_task();
-  project.warn_of(graph.warnings());
+  std::vector<Diagnostic> found = whole_gpu_warnings(*workflow);
+  found.insert(found.begin(), graph.warnings().begin(), graph.warnings().end());
+  project.warn_of(found);
 
   std::size_t tasks = 0;
   bool has_open_loops = false;
@@ -63,7 +95,7 @@ int check_workflow(const Invocation& invocation) {
   }
   if (invocation.has("--json")) {
     std::vector<Diagnostic> warnings = workflow->warnings;
-    warnings.insert(warnings.end(), graph.warnings().begin(), graph.warnings().end());
+    warnings.insert(warnings.end(), found.begin(), found.end());
     print_findings({}, warnings, number(tasks));
   } else if (!invocation.has("--quiet")) {
     print(fmt::format("{} is fine: {}, {}{}.\n", display_path(project.workflow_path()),

@@ -13,6 +13,7 @@
 #include "stint/graph/preview.hpp"
 #include "task_json.hpp"
 #include "terminal.hpp"
+#include "usage.hpp"
 
 namespace stint::cli {
 namespace {
@@ -29,14 +30,24 @@ std::string why_it_ran(const store::TaskRecord& task, std::size_t position) {
   return task.attempts[position].why;
 }
 
-std::string describe(const store::TaskRecord& task, std::size_t position) {
+std::string describe_request(const Attempt& attempt) {
+  std::string text = stint::describe(attempt.request);
+  const GpuShare gpu = attempt.sharing.gpu.value_or(GpuShare());
+  if (gpu.is_shared)
+    text += gpu.fraction > 0 ? fmt::format("; {:.3g} of that GPU", gpu.fraction) : "; a share of that GPU";
+  if (gpu.mem.request > Mebibytes())
+    text += fmt::format("; {} of GPU memory", format_size(gpu.mem.request.bytes()));
+  return text;
+}
+
+std::string describe(const store::TaskRecord& task, std::size_t position, bool sees_all_cpu) {
   const Attempt& attempt = task.attempts[position];
   std::string text =
       fmt::format("attempt {}: {}", position + 1, attempt.outcome ? name_of(*attempt.outcome) : "in flight");
   if (!attempt.job_id.empty()) text += ", job " + attempt.job_id;
   if (!attempt.host.empty()) text += " on " + attempt.host;
   text += attempt.cause.empty() ? "\n" : ": " + attempt.cause + "\n";
-  const std::string request = stint::describe(attempt.request);
+  const std::string request = describe_request(attempt);
   text += fmt::format("  ran because {}\n  asked for {}\n{}", why_it_ran(task, position),
                       request.empty() ? "the site's defaults" : request, indent(attempt.sizing, "    "));
   for (const std::string& move : attempt.moved) text += "  " + move + "\n";
@@ -48,7 +59,7 @@ std::string describe(const store::TaskRecord& task, std::size_t position) {
         format_duration(measured.cpu), format_duration(measured.wall),
         format_duration(Duration(std::max(0.0, measured.started_at - attempt.sent_at))));
   }
-  return text;
+  return text + indent(describe_processors(attempt, sees_all_cpu), "  ");
 }
 
 /// A command that does what the task's job would, from the workflow as it is now.
@@ -101,6 +112,11 @@ class Outlook {
     return reason_for(id, graph::Forecast::will_fail);
   }
 
+  bool runs_on_its_own_cpus(const store::TaskRecord& task) const {
+    const auto step = workflow_->find_step(graph::step_of(task.id));
+    return step && workflow_->steps[*step].run && !controller::starts_steps(workflow_->steps[*step]);
+  }
+
   /// Empty unless every value in its script is known.
   std::string command(const store::TaskRecord& task) {
     const auto found = tasks_.find(task.id);
@@ -139,7 +155,8 @@ class Outlook {
     } else if (step.local || executor == workflow::ExecutorKind::local) {
       text += "it needs free cores and memory on this machine\n";
     }
-    if (learns(*workflow_, step, "mem") || learns(*workflow_, step, "time"))
+    if (learns(*workflow_, step, "mem") || learns(*workflow_, step, "time") ||
+        learns(*workflow_, step, "gpu_mem"))
       text += "a step that has not been measured yet sends a few probes first\n";
     return text;
   }
@@ -169,6 +186,7 @@ struct Explanation {
   std::string next_run;   ///< Why the next run would run it.
   std::string next_stop;  ///< Why the next run would stop at it.
   std::string command;
+  bool sees_all_cpu = false;
 };
 
 std::vector<Explanation> explanations_of(const Project& project, store::Store& snapshot,
@@ -199,6 +217,7 @@ std::vector<Explanation> explanations_of(const Project& project, store::Store& s
       if (!one.next_run.empty() && !left_out.empty() && as_run->why_it_would_run(task.id).empty())
         one.next_stop = fmt::format("it goes without {}, unless `--reset-params` is given", left_out);
       one.command = as_run->command(task);
+      one.sees_all_cpu = as_run->runs_on_its_own_cpus(task);
     }
     const bool is_in_flight = task.state == TaskState::queued || task.state == TaskState::running;
     if (!has_controller && (is_in_flight || !one.holdup.empty()))
@@ -214,7 +233,7 @@ std::string describe(const Project& project, const Explanation& explanation) {
                                  task.state == TaskState::failed ? "has" : "is", name_of(task.state),
                                  task.reason.empty() ? "" : ": ", task.reason);
   text += indent(task.detail, "  ") + indent(explanation.holdup, "  ");
-  for (std::size_t i = 0; i < task.attempts.size(); ++i) text += describe(task, i);
+  for (std::size_t i = 0; i < task.attempts.size(); ++i) text += describe(task, i, explanation.sees_all_cpu);
   if (const Attempt* attempt = fatal_attempt(task))
     text += indent(end_of_log(project.layout(), *attempt, 5), "  | ");
   if (task.state == TaskState::done && !explanation.next_run.empty())

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "command.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
+#include "stint/expr/units.hpp"
 #include "terminal.hpp"
 
 namespace stint::cli {
@@ -69,6 +72,22 @@ Value parse_trace(std::string_view bytes, std::string_view path) {
   return data::parse(bytes, path, options);
 }
 
+std::optional<Mebibytes> pool_of(const Invocation& invocation, const std::vector<sizing::TraceRow>& rows) {
+  if (!invocation.has("--pool")) return std::nullopt;
+  const auto size = expr::read_literal(Value::cell(invocation.value("--pool")), Value::Kind::size);
+  if (!size || !(size->amount() > 0 && size->amount() < 1e18)) {
+    throw Error(fmt::format("`--pool` takes a size such as `256G`, but got `{}`",
+                            printable(invocation.value("--pool"))));
+  }
+  const auto largest = std::ranges::max_element(rows, {}, &sizing::TraceRow::peak);
+  if (largest != rows.end() && largest->peak > size->amount()) {
+    throw Error(fmt::format("a task of `{}` used {}, which does not fit in a pool of {}",
+                            printable(largest->step), format_size(largest->peak),
+                            format_size(size->amount())));
+  }
+  return Mebibytes::at_least(size->amount());
+}
+
 int replay(const Invocation& invocation) {
   constexpr std::size_t steps_shown = 15;
   const std::string& path = invocation.arguments.front();
@@ -76,7 +95,9 @@ int replay(const Invocation& invocation) {
   if (!bytes) throw Error(fmt::format("the trace `{}` does not exist", printable(path)));
   const Value sheet = parse_trace(*bytes, path);
   const std::vector<sizing::TraceRow> rows = sizing::read_trace(sheet, path);
-  const std::vector<double> requests = sizing::first_requests(rows);
+  const std::optional<Mebibytes> pool = pool_of(invocation, rows);
+  const std::vector<sizing::Estimate> estimates = sizing::first_estimates(rows);
+  const std::vector<double> requests = sizing::first_requests(estimates);
   if (invocation.has("--requests")) {
     std::string lines;
     for (const double request : requests) lines += format_number(request) + "\n";
@@ -86,10 +107,22 @@ int replay(const Invocation& invocation) {
   const sizing::ReplaySummary summary = sizing::summarize(rows, requests, sizing::read_failures(sheet, path));
   expr::List steps;
   for (const sizing::StepSummary& step : summary.steps) steps.push_back(as_json(step));
+  const sizing::Cost pooled = pool ? sizing::replay_in_pool(rows, estimates, *pool) : sizing::Cost();
   if (invocation.has("--json")) {
-    print_json(object({{"total", as_json(summary.total)}, {"steps", Value::list(std::move(steps))}}));
-  } else {
-    print_table(summary, invocation.has("--verbose") ? summary.steps.size() : steps_shown);
+    expr::Table total = as_json(summary.total).as_table();
+    if (pool) {
+      expr::Table cost = as_json(pooled).as_table();
+      cost.set("evicted", number(pooled.killed));
+      total.set("pooled", Value::table(std::move(cost)));
+    }
+    print_json(object({{"total", Value::table(std::move(total))}, {"steps", Value::list(std::move(steps))}}));
+    return exit_done;
+  }
+  print_table(summary, invocation.has("--verbose") ? summary.steps.size() : steps_shown);
+  if (pool) {
+    print(fmt::format("Learned and pooled in a worker of {}: {:.1f} wasted, {:.0f}% used, {} evicted.\n",
+                      format_size(pool->bytes()), gib_hours(pooled.wasted), 100 * pooled.efficiency(),
+                      count_of(pooled.killed, "task")));
   }
   return exit_done;
 }
@@ -101,7 +134,9 @@ Command replay_command() {
           "Try stint's memory sizing on the trace of a past run",
           replay,
           {"TRACE", "A CSV trace, or a Nextflow trace file", 1, 1},
-          {{"--requests", "", "", "Print each row's first request in bytes, one a line"}, json_option()}};
+          {{"--requests", "", "", "Print each row's first request in bytes, one a line"},
+           {"--pool", "", "SIZE", "Also run the tasks in one worker with this much memory"},
+           json_option()}};
 }
 
 }  // namespace stint::cli

@@ -9,6 +9,7 @@
 #include "failures.hpp"
 #include "progress.hpp"
 #include "stint/base/text.hpp"
+#include "usage.hpp"
 #include "workers.hpp"
 
 namespace stint::cli {
@@ -100,8 +101,8 @@ std::string summarize(const Project& project, store::Store& store, const workflo
   }
   text += headline(report);
   if (report.tasks_run > 0 && report.ending != Ending::work_remains)
-    text += describe_memory(archive, workflow) + cli::describe(archive.workers(wall_now()), wall_now()) +
-            describe_queueing(archive, workflow);
+    text += describe_memory(archive, workflow) + describe_processors(archive, workflow) +
+            cli::describe(archive.workers(wall_now()), wall_now()) + describe_queueing(archive, workflow);
   if (store.run().executor == workflow::ExecutorKind::slurm)
     text += fmt::format("Slurm calls: {}.\n", describe(archive.calls()));
   if (report.ending == Ending::failed)

@@ -41,17 +41,22 @@ Value as_json(const store::TaskRecord& task, const protocol::Layout& layout) {
     const Request& request = attempt.request;
     const protocol::Measurement& measured = attempt.measurement;
     const bool is_measured = measured.wall > Duration(0);
+    const GpuUse gpu = measured.gpu.value_or(GpuUse());
+    const Mebibytes gpu_mem = attempt.sharing.gpu.value_or(GpuShare()).mem.request;
     attempts.push_back(object({
         {"job_id", text_or_null(attempt.job_id)},
         {"outcome", attempt.outcome ? Value::text(std::string(name_of(*attempt.outcome))) : Value()},
         {"mem_mib", request.mem ? number(request.mem->count()) : Value()},
         {"cpus", number(request.cpus.value_or(1))},
         {"gpus", number(request.gpus)},
+        {"gpu_mem_mib", gpu_mem > Mebibytes() ? number(gpu_mem.count()) : Value()},
         {"time_min", request.time ? number(request.time->count()) : Value()},
         {"partition", text_or_null(request.partition)},
         {"peak_mib", measured.peak_bytes
                          ? number(Mebibytes::at_least(static_cast<double>(*measured.peak_bytes)).count())
                          : Value()},
+        {"gpu_peak_mib", gpu.peak ? number(gpu.peak->count()) : Value()},
+        {"gpu_busy", gpu.busy ? number(std::round(*gpu.busy * 1000) / 1000) : Value()},
         {"wall_s", is_measured ? seconds(measured.wall.count()) : Value()},
         {"cpu_s", is_measured ? seconds(measured.cpu.count()) : Value()},
         {"submitted_at", seconds(attempt.sent_at)},

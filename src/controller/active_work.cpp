@@ -45,6 +45,13 @@ protocol::JobKey Allocation::job() const {
   return {worker.key.token, submission.jobs > 1 ? worker.key.element : 0};
 }
 
+std::optional<std::vector<int>> Allocation::find_room(const protocol::Resources& share,
+                                                      const Sharing& sharing, bool may_take_idle_gpu) const {
+  if (is_crowded) return std::nullopt;
+  if (!submission.is_parallel) return attempts_.empty() ? std::optional(std::vector<int>()) : std::nullopt;
+  return occupancy_.find_room({worker.capacity, worker.gpus, may_take_idle_gpu}, share, sharing);
+}
+
 int Allocation::slots() const { return submission.is_parallel ? std::max(1, worker.capacity.cpus) : 1; }
 
 std::vector<Allocation*> LiveSubmission::allocations() {
@@ -63,6 +70,17 @@ void ActiveWork::charge(Allocation& allocation, const Demand& demand, int sign) 
     usage_[limit] +=
         submission.loads_[limit].add(change, load.held(allocation.slots()), at_once(submission, limit));
   }
+}
+
+void ActiveWork::occupy(Allocation& allocation, const LiveAttempt& attempt, int sign) {
+  sizing::Occupancy& occupancy = allocation.occupancy_;
+  const int before = occupancy.shared_gpus();
+  allocation.assigned_ = allocation.assigned_.plus(attempt.share, sign);
+  sign > 0 ? occupancy.add(attempt.share, attempt.attempt.sharing)
+           : occupancy.remove(attempt.share, attempt.attempt.sharing);
+  // On this machine attempts hold the run's limits, and those that share a GPU hold it together.
+  if (occupancy.shared_gpus() != before && allocation.submission.venue == Venue::machine)
+    charge(allocation, {{{LimitId::Kind::gpus}, 1}}, sign);
 }
 
 std::int64_t ActiveWork::usage_with(const Allocation& allocation, const LimitId& limit,
@@ -101,7 +119,7 @@ Allocation& ActiveWork::add(LiveSubmission& submission, Worker worker) {
 LiveAttempt& ActiveWork::add(Allocation& allocation, LiveAttempt attempt) {
   assert(!allocation.is<Allocation::Closed>() && allocation.find(attempt.attempt.member) == nullptr);
   charge(allocation, attempt.attempt.demand, +1);
-  allocation.assigned_ = allocation.assigned_.plus(attempt.share);
+  occupy(allocation, attempt, +1);
   ++attempt_count_;
   const int member = attempt.attempt.member;
   return allocation.attempts_[member] = std::move(attempt);
@@ -110,7 +128,8 @@ LiveAttempt& ActiveWork::add(Allocation& allocation, LiveAttempt attempt) {
 LiveAttempt ActiveWork::remove(Allocation& allocation, int member) {
   LiveAttempt attempt = std::move(allocation.attempts_.extract(member).mapped());
   charge(allocation, attempt.attempt.demand, -1);
-  allocation.assigned_ = allocation.assigned_.plus(attempt.share, -1);
+  occupy(allocation, attempt, -1);
+  allocation.is_crowded &= !allocation.attempts_.empty() && attempt.is_withdrawn && !attempt.running_since;
   --attempt_count_;
   if (allocation.attempts_.empty() && allocation.submission.pool == 0)
     set_state(allocation, Allocation::Closed());
@@ -178,6 +197,8 @@ void ActiveWork::check_invariants() const {
       require(submission.pool != 0 || is_open != allocation.attempts_.empty(), "an empty job");
       LimitAmounts sums;
       if (is_open) sums.insert(submission.demand.begin(), submission.demand.end());
+      if (submission.venue == Venue::machine)
+        sums[{LimitId::Kind::gpus}] += allocation.occupancy_.shared_gpus();
       for (const auto& [member, live] : allocation.attempts_) {
         require(tasks.insert(live.attempt.task).second && !live.attempt.outcome, live.attempt.task);
         for (const auto& [limit, amount] : live.attempt.demand) sums[limit] += amount;

@@ -4,6 +4,7 @@
 
 #include "exit.hpp"
 #include "stint/graph/graph.hpp"
+#include "stint/sizing/occupancy.hpp"
 
 namespace stint::controller {
 
@@ -52,6 +53,9 @@ class Allocation {
   LiveAttempt* find(int member);
   /// The shares of all its attempts.
   const protocol::Resources& assigned() const { return assigned_; }
+  /// The GPUs on which it could start the task beside its attempts. Nothing if it has no room.
+  std::optional<std::vector<int>> find_room(const protocol::Resources& share, const Sharing& sharing,
+                                            bool may_take_idle_gpu = true) const;
   /// The most tasks that it runs at once.
   int slots() const;
   /// The job that it is in. Those on the nodes of one job share that.
@@ -61,6 +65,8 @@ class Allocation {
   LiveSubmission& submission;
   Worker worker;
   bool is_closing = false;  ///< It gets no more tasks, and is closed once it has none.
+  /// It has measured more use than was expected, and gets no more tasks until one of its own has run.
+  bool is_crowded = false;
   bool is_revoked = false;
   bool was_seen_alive = false;
   int hopeless_polls = 0;
@@ -70,6 +76,7 @@ class Allocation {
   State state_;
   std::map<int, LiveAttempt> attempts_;
   protocol::Resources assigned_;
+  sizing::Occupancy occupancy_;
   std::map<LimitId, Load> loads_;
 };
 
@@ -135,6 +142,7 @@ class ActiveWork {
 
  private:
   void charge(Allocation& allocation, const Demand& demand, int sign);
+  void occupy(Allocation& allocation, const LiveAttempt& attempt, int sign);
 
   std::map<protocol::Token, LiveSubmission> submissions_;
   std::map<protocol::JobKey, Allocation*> workers_;

@@ -1,8 +1,11 @@
 #include "attempt_recorder.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "file_records.hpp"
+#include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
 
 namespace stint::controller {
@@ -37,6 +40,11 @@ Digest new_version(const Ports& ports, const Attempt& attempt, const Ended& repo
       .digest();
 }
 
+/// Of several that it was offered, the job has one.
+void note_partition(Attempt& attempt, const std::optional<std::string>& partition) {
+  if (partition && !attempt.request.partition.empty()) attempt.request.partition = *partition;
+}
+
 }  // namespace
 
 void AttemptRecorder::started(LiveAttempt& live, const protocol::Started& report) {
@@ -45,6 +53,7 @@ void AttemptRecorder::started(LiveAttempt& live, const protocol::Started& report
   attempt.host = report.host;
   attempt.log = report.log;
   attempt.log_begin = report.log_begin;
+  note_partition(attempt, report.partition);
   attempt.measurement.started_at = report.started_at;
   FileRecords(ports_, folder_, attempt, events_.notices).take_in(report.moved);
   ports_.journal.update_attempt(attempt);
@@ -59,6 +68,12 @@ void AttemptRecorder::take_in(Attempt& attempt, const Ended& report) {
   attempt.log = report.log;
   attempt.log_begin = report.log_begin;
   attempt.log_end = report.log_end;
+  note_partition(attempt, report.partition);
+  if (report.gpu_trouble && !std::exchange(has_told_of_gpu_trouble_, true)) {
+    events_.notices.push_back(
+        fmt::format("on {}, {}; GPU use is not measured there, and tasks go by the amounts that they declare",
+                    printable(report.host), printable(*report.gpu_trouble, 400)));
+  }
   FileRecords(ports_, folder_, attempt, events_.notices).take_in(report);
 }
 
@@ -143,18 +158,24 @@ void AttemptRecorder::observe(const Attempt& attempt) {
   const double seconds = attempt.measurement.wall.count();
   const std::string step(graph::step_of(attempt.task));
   const auto add = [&](sizing::Resource resource, double amount) {
-    const bool is_memory = resource == sizing::Resource::memory;
-    const sizing::Observation observation{is_memory ? attempt.mem_features : attempt.time_features, amount,
-                                          attempt.outcome != Outcome::ok, seconds, attempt.evidence};
+    const std::vector<double>& features = resource == sizing::Resource::memory ? attempt.mem_features
+                                          : resource == sizing::Resource::time ? attempt.time_features
+                                                                               : attempt.gpu_features;
+    const sizing::Observation observation{features, amount, attempt.outcome != Outcome::ok, seconds,
+                                          attempt.evidence};
     ports_.journal.observe(step, resource, observation);
     events_.observations.push_back({step, resource, observation});
   };
+  const GpuUse gpu = attempt.measurement.gpu.value_or(GpuUse());
   if (attempt.outcome == Outcome::ok) {
+    if (gpu.peak) add(sizing::Resource::gpu_memory, std::max(*gpu.peak, Mebibytes(1)).bytes());
     if (attempt.measurement.peak_bytes)
       add(sizing::Resource::memory, static_cast<double>(*attempt.measurement.peak_bytes));
     if (!attempt.is_resumed) add(sizing::Resource::time, seconds);
-  } else if (attempt.outcome == Outcome::out_of_memory && attempt.request.mem) {
-    add(sizing::Resource::memory, attempt.request.mem->bytes());
+  } else if (attempt.cause_kind == FailureCause::Kind::gpu_too_small) {
+    if (attempt.gpu_size() > Mebibytes()) add(sizing::Resource::gpu_memory, attempt.gpu_size().bytes());
+  } else if (attempt.lacked_memory() && attempt.request.mem) {
+    add(sizing::Resource::memory, attempt.memory_held().bytes());
   } else if (attempt.outcome == Outcome::timeout && attempt.request.time) {
     add(sizing::Resource::time, Duration(*attempt.request.time).count());
   }

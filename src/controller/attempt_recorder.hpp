@@ -40,6 +40,7 @@ class AttemptRecorder {
   ActiveWork& work_;
   Events& events_;
   std::unordered_map<std::string, Attempt> written_off_;  ///< By task.
+  bool has_told_of_gpu_trouble_ = false;
 };
 
 }  // namespace stint::controller

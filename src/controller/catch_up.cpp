@@ -11,7 +11,8 @@ TaskRow row_after(const Change& change) {
   if (change.kind == Change::Kind::queued) return {attempt.task, TaskState::queued};
   if (change.kind == Change::Kind::running) return {attempt.task, TaskState::running};
   if (attempt.outcome == Outcome::ok) return {attempt.task, TaskState::done};
-  if (!attempt.outcome || !attempt.counts) return {attempt.task, TaskState::waiting};
+  if (!attempt.outcome || !attempt.counts || attempt.outcome == Outcome::evicted)
+    return {attempt.task, TaskState::waiting};
   if (attempt.outcome == Outcome::cancelled) return {attempt.task, TaskState::cancelled};
   return {attempt.task, TaskState::failed, attempt.cause};
 }

@@ -37,9 +37,10 @@ Digest script_of(const workflow::Workflow& workflow, const workflow::Step& step)
 
 Evidence::Evidence(const workflow::Workflow& workflow, const workflow::Step& step, Journal* journal)
     : script_(script_of(workflow, step)),
-      models_{sizing::Model(Resource::memory, script_), sizing::Model(Resource::time, script_)} {
+      models_{sizing::Model(Resource::memory, script_), sizing::Model(Resource::time, script_),
+              sizing::Model(Resource::gpu_memory, script_)} {
   if (journal == nullptr) return;
-  for (const Resource resource : {Resource::memory, Resource::time}) {
+  for (const Resource resource : {Resource::memory, Resource::time, Resource::gpu_memory}) {
     for (const sizing::Observation& observation : journal->observations(step.name, resource))
       observe(resource, observation);
   }
@@ -54,30 +55,50 @@ void Evidence::observe(Resource resource, const sizing::Observation& observation
   if (recent_seconds_.size() > times_remembered) recent_seconds_.pop_front();
 }
 
-expr::Value Evidence::learn(const expr::Value& guess, std::span<const double> features) {
-  const bool is_memory = guess.is(expr::Value::Kind::size);
-  const auto index = static_cast<std::size_t>(is_memory ? Resource::memory : Resource::time);
+const sizing::Estimate& Evidence::ask(Resource resource, double guess, std::span<const double> features) {
+  const auto index = static_cast<std::size_t>(resource);
   learns_.at(index) = true;
-  questions_.at(index) = {true, guess.amount(), {features.begin(), features.end()}};
-  const sizing::Estimate estimate = models_.at(index).estimate(guess.amount(), features);
-  if (estimate.evidence == 0) return guess;
-  if (is_memory)
-    return expr::Value::size(sizing::round_to_ladder(Mebibytes::at_least(estimate.amount)).bytes());
-  return expr::Value::duration(
-      Duration(sizing::round_to_ladder(minutes_at_least(Duration(estimate.amount)))).count());
+  sizing::Estimate estimate = models_.at(index).estimate(guess, features);
+  if (estimate.evidence > 0) {
+    estimate.amount =
+        resource == Resource::time
+            ? Duration(sizing::round_to_ladder(minutes_at_least(Duration(estimate.amount)))).count()
+            : sizing::round_to_ladder(Mebibytes::at_least(estimate.amount)).bytes();
+  }
+  questions_.at(index) = {true, guess, {features.begin(), features.end()}, estimate};
+  return questions_.at(index).estimate;
+}
+
+expr::Value Evidence::learn(const expr::Value& guess, std::span<const double> features) {
+  if (!guess.is(expr::Value::Kind::size))
+    return expr::Value::duration(ask(Resource::time, guess.amount(), features).amount);
+  learns_gpu_type_ |= is_for_gpu_;
+  return expr::Value::size(
+      ask(is_for_gpu_ ? Resource::gpu_memory : Resource::memory, guess.amount(), features).amount);
+}
+
+std::optional<Mebibytes> Evidence::learn_gpu_memory() {
+  const sizing::Estimate estimate = ask(Resource::gpu_memory, 0, {});
+  if (estimate.evidence > 0) return Mebibytes::at_least(estimate.amount);
+  questions_.at(static_cast<std::size_t>(Resource::gpu_memory)) = {};
+  return std::nullopt;
 }
 
 std::string Evidence::explain() const {
   std::string lines;
   for (std::size_t i = 0; i < questions_.size(); ++i) {
     if (questions_[i].was_asked)
-      lines += "learn: " + models_[i].explain(questions_[i].guess, questions_[i].features) + "\n";
+      lines += (static_cast<Resource>(i) == Resource::gpu_memory ? "learn, for each GPU: " : "learn: ") +
+               models_[i].explain(questions_[i].guess, questions_[i].features) + "\n";
   }
   return lines;
 }
 
 bool Evidence::wants_probes() const {
-  return (learns_[0] && models_[0].wants_probes()) || (learns_[1] && models_[1].wants_probes());
+  // Where GPUs cannot be measured, a step's probes are over once it has been timed.
+  const bool lacks_gpu_evidence = models_[2].wants_probes() && models_[1].wants_probes();
+  return (learns_[0] && models_[0].wants_probes()) || (learns_[1] && models_[1].wants_probes()) ||
+         (learns_gpu_type_ && lacks_gpu_evidence);
 }
 
 std::optional<Duration> Evidence::typical_time() const {

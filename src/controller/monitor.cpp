@@ -19,9 +19,14 @@ constexpr int hopeless_polls_to_reject = 3;
 Verdict verdict_of(const Ended& report) {
   if (report.kind == Ended::Kind::stopped_on_notice)
     return {Outcome::error, {FailureCause::Kind::stopped_on_notice}};
+  if (report.kind == Ended::Kind::gpu_too_small)
+    return {Outcome::out_of_memory, {FailureCause::Kind::gpu_too_small, report.cause}};
+  if (report.kind == Ended::Kind::gpu_crowded)
+    return {Outcome::out_of_memory, {FailureCause::Kind::gpu_crowded, report.cause}};
   const Outcome outcome = report.kind == Ended::Kind::ok              ? Outcome::ok
                           : report.kind == Ended::Kind::out_of_memory ? Outcome::out_of_memory
                           : report.kind == Ended::Kind::timeout       ? Outcome::timeout
+                          : report.kind == Ended::Kind::evicted       ? Outcome::evicted
                           : report.kind == Ended::Kind::lost          ? Outcome::lost
                                                                       : Outcome::error;
   return {outcome, {.detail = report.cause}};
@@ -90,6 +95,7 @@ void Monitor::receive(const protocol::WorkerStarted& report) {
   if (allocation == nullptr || allocation->submission.pool == 0) return;
   Worker& worker = allocation->worker;
   worker.host = report.host;
+  worker.gpus = report.gpus;
   worker.started_at = report.started_at;
   // By our own clock, and so a little late. The worker gives back what it has no time for.
   if (report.time_limit) worker.deadline = ports_.wall_clock() + report.time_limit->count();

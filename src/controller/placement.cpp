@@ -32,7 +32,8 @@ bool Placement::place(Instant now) {
   std::set<Digest> full_pools;  // A task that comes earlier in the order waits for these.
   parts_.reservations.begin_pass();
   pools_.begin_pass();
-  const std::vector<graph::StepIndex> steps = parts_.ready.steps_in_order();
+  std::vector<graph::StepIndex> steps = parts_.ready.steps_in_order();
+  feeder_.put_large_gpu_shares_first(steps, now);
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const graph::StepIndex step = steps[i];
     const std::size_t before = parts_.ready.size(step);

@@ -43,6 +43,51 @@ Request typical_request(const PlacementParts& parts, graph::StepIndex step) {
   return request;
 }
 
+/// The part of one GPU that each of the step's tasks is likely to take, and the least that it may turn out
+/// to. `room` is that of a worker's GPU, or zero.
+std::pair<double, double> gpu_parts(const PlacementParts& parts, graph::StepIndex step, Mebibytes room) {
+  constexpr double smallest_part = 1.0 / 16;
+  constexpr double hoped_for = 1.0 / 8;
+  const auto groups = parts.ready.groups(step);
+  const auto& key = parts.step(step).amount("gpus");
+  const double gpus = key && key->kind == expr::Node::Kind::literal ? key->value.amount() : 1;
+  const GpuShare share = groups.empty()
+                             ? GpuShare{parts.step(step).share_gpu || gpus < 1, gpus < 1 ? gpus : 0}
+                             : groups.front()->second.front().sharing.gpu.value_or(GpuShare());
+  if (!share.is_shared) return {1, 1};
+  room = std::max(room, share.type_mem);
+  const bool is_known = room > Mebibytes() && share.mem.mean > Mebibytes();
+  const double by_memory = is_known ? 1 / std::max(1.0, std::floor(room.bytes() / share.mem.mean.bytes()))
+                           : share.fraction > 0 ? 0
+                                                : 0.5;
+  const double likely = std::max({by_memory, share.fraction, smallest_part});
+  return {likely, std::min(likely, std::max(share.fraction, hoped_for))};
+}
+
+/// Tasks that share GPUs need fewer than they ask for.
+void count_shared_gpus(const PlacementParts& parts, const Sized& sample,
+                       const std::map<graph::StepIndex, double>& gpus_asked, PoolForecast& forecast) {
+  Mebibytes room;
+  for (const Allocation* worker : parts.tracker.work().workers(sample.route.pool)) {
+    for (const Gpu& gpu : worker->worker.gpus) room = std::max(room, gpu.room);
+  }
+  double asked = 0;
+  double likely = 0;
+  double least = 0;
+  for (const auto& [step, gpus] : gpus_asked) {
+    const auto each = gpu_parts(parts, step, room);
+    asked += gpus;
+    likely += gpus * each.first;
+    least += gpus * each.second;
+  }
+  const auto scaled = [&](double needed) {
+    return std::max(forecast.largest.gpus,
+                    static_cast<int>(round_up(forecast.widest.gpus * needed / std::max(1.0, asked))));
+  };
+  forecast.fewest_gpus = scaled(least);
+  forecast.widest.gpus = scaled(likely);
+}
+
 bool is_chain(const workflow::Workflow& workflow, graph::StepIndex step) {
   return std::ranges::any_of(workflow.steps[step].dependencies, [&](const workflow::Dependency& one) {
     return workflow.references[one.reference].target == step;
@@ -83,6 +128,7 @@ PoolForecast forecast_for(const PlacementParts& parts, const Sized& sample, Inst
   PoolForecast forecast{.largest = sample.share(),
                         .longest_time = sample.request.time,
                         .has_task_without_time = !sample.request.time};
+  std::map<graph::StepIndex, double> gpus_asked;
   Duration longest_running{0};
   for (const Allocation* worker : parts.tracker.work().workers(sample.route.pool)) {
     for (const auto& entry : worker->attempts())
@@ -105,6 +151,7 @@ PoolForecast forecast_for(const PlacementParts& parts, const Sized& sample, Inst
     const Mebibytes like_sample(sample.share().mem.count() / sample.share().cpus * request.total_cpus());
     const Resources share{request.total_cpus(), request.mem.value_or(like_sample), request.gpus};
     forecast.largest = most_of(forecast.largest, share);
+    if (share.gpus > 0) gpus_asked[step] = static_cast<double>(left) * share.gpus;
     for (const Groups::iterator group : parts.ready.groups(step)) {
       if (group->first.route.pool != sample.route.pool) continue;
       forecast.largest = most_of(forecast.largest, group->second.front().share());
@@ -136,6 +183,7 @@ PoolForecast forecast_for(const PlacementParts& parts, const Sized& sample, Inst
     for (const StepLoad& load : stretch) all = all.plus(load.share, load.at_once);
     forecast.widest = most_of(forecast.widest, all);
   }
+  if (!gpus_asked.empty()) count_shared_gpus(parts, sample, gpus_asked, forecast);
   return forecast;
 }
 
@@ -159,7 +207,8 @@ WorkerOrder shape_workers(const PoolForecast& forecast, int cpus, const Request&
                     static_cast<int>(std::ceil(widest.cpus * nodes.size.mem.bytes() / widest.mem.bytes())));
   const std::int64_t gpus = fixed.gpus > 0 ? fixed.gpus : nodes.size.gpus;
   if (widest.gpus > 0)
-    most = static_cast<int>(std::min<std::int64_t>(most, divide_up(widest.cpus * gpus, widest.gpus)));
+    most = static_cast<int>(std::min<std::int64_t>(
+        most, divide_up(widest.cpus * gpus, forecast.fewest_gpus.value_or(widest.gpus))));
   if (cpus <= usual_most_cpus * usual_most_jobs) most = std::min(most, usual_most_cpus);
   cpus = std::max(1, std::min(cpus, room.cpus));
   const auto evenly = static_cast<int>(divide_up(cpus, divide_up(cpus, std::max(1, most))));
@@ -175,7 +224,7 @@ WorkerOrder shape_workers(const PoolForecast& forecast, int cpus, const Request&
                                          nodes.size.gpus, room.gpus});
   order.count = static_cast<int>(divide_up(cpus, std::int64_t{std::max(1, size.cpus)} * fixed.node_count()));
   // The worker's own processes count against the job too.
-  const std::int64_t overhead = 16 + 4 * std::int64_t{size.cpus};
+  const std::int64_t overhead = (size.gpus > 0 ? 80 : 16) + 4 * std::int64_t{size.cpus};
   const auto for_tasks =
       static_cast<std::int64_t>(std::max(in_proportion(static_cast<double>(widest.mem.count()), size.cpus),
                                          std::ceil(memory_to_fill(forecast, std::max(cpus, size.cpus)) *

@@ -20,6 +20,8 @@ struct PoolForecast {
   Duration longest_way{0};
   std::optional<std::chrono::minutes> longest_time;
   bool has_task_without_time = false;
+  /// What `widest` comes to if the tasks that share GPUs turn out small. Workers get the CPUs for that.
+  std::optional<int> fewest_gpus;
 };
 
 /// `sample` is a task of the pool. Tasks whose requests are not known yet are taken to be like it.

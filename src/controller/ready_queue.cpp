@@ -218,6 +218,7 @@ std::optional<NewAttempt> ReadyQueue::prepare(Sized sized, std::optional<Mebibyt
   const bool is_here = sized.route.kind == Route::Kind::machine;
   spec.keep_outputs = sized.keeps_outputs;
   spec.share = sized.share();
+  spec.sharing = sized.sharing;
   spec.starts_steps = is_here && starts_steps(graph_.workflow().steps[step]);
   if (!is_here && (shares_job || sized.route.pool != 0)) spec.time_limit = own.time;
   if (sizer_.reads_cluster_file(step)) spec.env.emplace_back("STINT_CLUSTER", sizer_.cluster_file());
@@ -243,6 +244,8 @@ std::optional<NewAttempt> ReadyQueue::prepare(Sized sized, std::optional<Mebibyt
                   .sizing = std::move(sized.sizing),
                   .mem_features = std::move(sized.mem_features),
                   .time_features = std::move(sized.time_features),
+                  .gpu_features = std::move(sized.gpu_features),
+                  .sharing = std::move(sized.sharing),
                   .outputs = std::move(work->output_keys),
                   .visited_folders = std::move(work->visited_folders)};
   graph_.set_state(sized.task, TaskState::queued);
@@ -286,7 +289,9 @@ void ReadyQueue::set_probes_aside(StepIndex step, std::size_t count) {
     for (std::size_t i = 0; i < group->second.size(); ++i) {
       const Sized& sized = group->second[i];
       places.emplace_back(group, i);
-      features.push_back(sized.mem_features.empty() ? sized.time_features : sized.mem_features);
+      features.push_back(!sized.gpu_features.empty()   ? sized.gpu_features
+                         : !sized.mem_features.empty() ? sized.mem_features
+                                                       : sized.time_features);
     }
   }
   std::vector<std::size_t> chosen = sizing::choose_probes(features, count);

@@ -1,5 +1,7 @@
 #include "stint/controller/records.hpp"
 
+#include <algorithm>
+
 #include "stint/base/text.hpp"
 
 namespace stint::controller {
@@ -8,7 +10,9 @@ std::string describe(const FailureCause& cause) {
   using Kind = FailureCause::Kind;
   const std::string aside = cause.detail.empty() ? "" : " (" + printable(cause.detail) + ")";
   switch (cause.kind) {
-    case Kind::quoted: break;
+    case Kind::quoted:
+    case Kind::gpu_too_small:
+    case Kind::gpu_crowded: break;
     case Kind::stopped_on_notice: return "exited with status 0 after the notice of its time limit";
     case Kind::cancelled: return "it was cancelled";
     case Kind::job_cancelled: return "its job was cancelled" + aside;
@@ -21,6 +25,16 @@ std::string describe(const FailureCause& cause) {
     case Kind::can_never_start: return "its job can never start" + aside;
   }
   return cause.detail;
+}
+
+Mebibytes Attempt::memory_held() const {
+  const Mebibytes peak(sharing.memory ? measurement.peak_bytes.value_or(0) >> 20U : 0);
+  return std::max(request.mem.value_or(Mebibytes()), peak);
+}
+
+Mebibytes Attempt::gpu_size() const {
+  const Mebibytes measured = measurement.gpu.value_or(GpuUse()).device_mem;
+  return measured > Mebibytes() || !sharing.gpu ? measured : sharing.gpu->type_mem;
 }
 
 }  // namespace stint::controller

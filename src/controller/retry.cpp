@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "stint/base/text.hpp"
+#include "stint/sizing/pool.hpp"
 
 namespace stint::controller {
 namespace {
@@ -40,7 +41,7 @@ int resumes_used(const workflow::Step& step, std::span<const Attempt> past) {
 }
 
 Mebibytes memory_held(const Attempt& attempt, std::optional<Mebibytes> default_mem) {
-  if (attempt.request.mem) return *attempt.request.mem;
+  if (attempt.request.mem) return attempt.memory_held();
   // A site's submit filter may give more than its configuration says.
   const Mebibytes peak(attempt.measurement.peak_bytes.value_or(0) >> 20U);
   return std::max(default_mem.value_or(assumed_default_mem), peak);
@@ -50,7 +51,7 @@ void grow_memory(Request& request, std::span<const Attempt> past, const Ceilings
                  std::optional<Mebibytes> default_mem, Growth& growth) {
   std::optional<Mebibytes> killed_at;
   for (const Attempt& attempt : past) {
-    if (attempt.outcome == Outcome::out_of_memory)
+    if (attempt.lacked_memory())
       killed_at = std::max(killed_at, std::optional(memory_held(attempt, default_mem)));
   }
   if (!killed_at) return;
@@ -59,9 +60,23 @@ void grow_memory(Request& request, std::span<const Attempt> past, const Ceilings
       std::max(request.mem.value_or(Mebibytes()), std::min(doubled, ceilings.mem.value_or(doubled)));
   growth.explanation +=
       fmt::format("mem grew to {}M, since {}M was too little\n", request.mem->count(), killed_at->count());
-  if (past.back().outcome != Outcome::out_of_memory || request.mem > killed_at) return;
+  if (!past.back().lacked_memory() || request.mem > killed_at) return;
   growth.dead_end = fmt::format("it ran out of memory with {}, and cannot grow past {}",
                                 format_size(killed_at->bytes()), ceilings.mem_source);
+}
+
+void reserve_after_eviction(Request& request, std::span<const Attempt> past, const Ceilings& ceilings,
+                            Growth& growth) {
+  Mebibytes reserved;
+  for (const Attempt& attempt : past) {
+    if (attempt.outcome != Outcome::evicted || !attempt.sharing.memory) continue;
+    const Mebibytes peak(attempt.measurement.peak_bytes.value_or(0) >> 20U);
+    reserved = std::max(reserved, sizing::reservation_after_eviction(*attempt.sharing.memory, peak));
+  }
+  if (reserved == Mebibytes()) return;
+  request.mem =
+      std::max(request.mem.value_or(Mebibytes()), std::min(reserved, ceilings.mem.value_or(reserved)));
+  growth.explanation += fmt::format("{}M is reserved, since it was evicted\n", request.mem->count());
 }
 
 void grow_time(Request& request, const workflow::Step& step, std::span<const Attempt> past,
@@ -112,7 +127,10 @@ std::string why_give_up(const workflow::Step& step, std::span<const Attempt> pas
           past.begin(), past.end(), [&](const Attempt& attempt) { return asked_to_resume(step, attempt); }));
       allowed = step.retries;
       break;
-    case Outcome::out_of_memory: allowed = most_growths; break;
+    case Outcome::out_of_memory:
+      allowed = most_growths + (last.lacked_gpu_memory() ? step.retries : 0);
+      break;
+    case Outcome::evicted: allowed = most_evictions; break;
     case Outcome::timeout: allowed = most_growths + step.resume; break;
     case Outcome::node_failure: allowed = most_node_failures; break;
     case Outcome::preempted: allowed = most_preemptions; break;
@@ -125,8 +143,10 @@ std::string why_give_up(const workflow::Step& step, std::span<const Attempt> pas
 }
 
 int attempt_number(std::span<const Attempt> past) {
+  const auto crowded =
+      static_cast<int>(std::ranges::count(past, FailureCause::Kind::gpu_crowded, &Attempt::cause_kind));
   return 1 + count(past, Outcome::error) + count(past, Outcome::out_of_memory) +
-         count(past, Outcome::timeout);
+         count(past, Outcome::timeout) - crowded;
 }
 
 void Ceilings::lower_mem(std::optional<Mebibytes> most, std::string_view source) {
@@ -144,6 +164,7 @@ void Ceilings::lower_time(std::optional<minutes> most, std::string_view source) 
 Growth grow(Request& request, const workflow::Step& step, std::span<const Attempt> past,
             const Ceilings& ceilings, std::optional<Mebibytes> default_mem) {
   Growth growth;
+  reserve_after_eviction(request, past, ceilings, growth);
   grow_memory(request, past, ceilings, default_mem, growth);
   grow_time(request, step, past, ceilings, growth);
   return growth;

@@ -13,6 +13,7 @@ inline constexpr int most_node_failures = 5;
 inline constexpr int most_preemptions = 50;
 inline constexpr int most_losses = 3;
 inline constexpr int most_growths = 12;
+inline constexpr int most_evictions = 50;
 
 /// Why there is to be no further attempt. Empty if there may be one.
 std::string why_give_up(const workflow::Step& step, std::span<const Attempt> past);
@@ -35,7 +36,8 @@ struct Growth {
   std::string dead_end;     ///< If not empty, why the task must fail.
 };
 
-/// Doubles what an attempt was killed for the lack of. One that asked for no memory had `default_mem`.
+/// Doubles what an attempt was killed for the lack of, and raises the memory of one that was evicted. One
+/// that asked for no memory had `default_mem`.
 Growth grow(Request& request, const workflow::Step& step, std::span<const Attempt> past,
             const Ceilings& ceilings, std::optional<Mebibytes> default_mem);
 

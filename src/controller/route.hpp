@@ -36,8 +36,6 @@ Route route_of(const workflow::Step& step, const Request& request, const Circums
                const Options& options);
 /// How many of the step's tasks to size, for running workers to choose from. Zero if none can go to one.
 std::size_t lookahead_for_workers(const workflow::Step& step, const Options& options);
-/// Whether its script calls srun or mpirun.
-bool starts_steps(const workflow::Step& step);
 
 /// How long a worker that runs tasks in turn, or one on this machine, waits for its next task.
 inline constexpr Duration short_idle{3};

@@ -14,6 +14,7 @@ SitePicture::SitePicture(const Cluster& cluster, const std::vector<std::string>&
     partitions_[partition.name] = partition;
   }
   for (const Node& node : cluster.nodes) nodes_.insert(node.name);
+  for (const auto& entry : gpu_memory) gpu_sizes_.insert(entry.second);
 }
 
 sizing::Need SitePicture::resolved(sizing::Need need) const {
@@ -54,6 +55,14 @@ void SitePicture::lower(Ceilings& ceilings, const sizing::Need& chosen) const {
 
 std::optional<std::chrono::minutes> SitePicture::longest_job(const sizing::Need& need) const {
   return market_.most_time(within_own_limits(need));
+}
+
+std::optional<Mebibytes> SitePicture::most_gpu_memory(sizing::Need need) const {
+  for (auto size = gpu_sizes_.rbegin(); size != gpu_sizes_.rend(); ++size) {
+    need.gpu_mem = *size;
+    if (place(need)) return *size;
+  }
+  return std::nullopt;
 }
 
 DefaultMemory SitePicture::default_memory(const std::string& partition) const {

@@ -38,6 +38,10 @@ class SitePicture {
   std::optional<sizing::Offer> place(const sizing::Need& need) const {
     return market_.best_hope(resolved(need));
   }
+  /// The other partitions that would do as well as the need's own.
+  std::vector<std::string> alternatives(const sizing::Need& need) const { return market_.alternatives(need); }
+  /// That of the largest type of GPU that the need can get. Nothing if the settings name none.
+  std::optional<Mebibytes> most_gpu_memory(sizing::Need need) const;
   /// Of the nodes that fit, the kind with the most CPUs in all. Nothing if none is known to.
   std::optional<WorkerNodes> worker_nodes(const sizing::Need& need) const;
   /// Whether it can start within the limits of its QOS and account.
@@ -58,6 +62,7 @@ class SitePicture {
   std::string default_partition_;
   std::map<std::string, Partition> partitions_;
   std::set<std::string> nodes_;
+  std::set<Mebibytes> gpu_sizes_;
 };
 
 }  // namespace stint::controller

@@ -7,6 +7,7 @@
 
 #include "cluster_readers.hpp"
 #include "cluster_value.hpp"
+#include "gpu_sizing.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
 
@@ -16,7 +17,8 @@ namespace {
 constexpr std::string_view automatic = SitePicture::automatic;
 
 bool was_killed_for_size(const Attempt& attempt) {
-  return attempt.outcome == Outcome::out_of_memory || attempt.outcome == Outcome::timeout;
+  return attempt.outcome == Outcome::out_of_memory || attempt.outcome == Outcome::timeout ||
+         attempt.outcome == Outcome::evicted;
 }
 
 /// What the site gave the task's first attempt, if that asked for no memory.
@@ -86,7 +88,8 @@ bool Sizer::reads_cluster_file(graph::StepIndex step) {
   return known->second;
 }
 
-Demand Sizer::uses_of(const workflow::Step& step, const graph::ResourceNeeds& ask, Venue venue) const {
+Demand Sizer::uses_of(const workflow::Step& step, const graph::ResourceNeeds& ask, Venue venue,
+                      bool shares_gpu) const {
   using Kind = LimitId::Kind;
   // This machine is no allocation that could hold the run's limits, so its attempts do.
   Demand uses = venue == Venue::machine ? demand_of(ask.request) : Demand();
@@ -94,7 +97,9 @@ Demand Sizer::uses_of(const workflow::Step& step, const graph::ResourceNeeds& as
     if (options_.venue != venue) uses.erase(uses.begin());  // `jobs` is about the scheduler's queue.
     uses.push_back({{Kind::machine_cpus}, std::min(ask.request.total_cpus(), options_.machine.cpus)});
     if (ask.request.mem) uses.push_back({{Kind::machine_mem}, ask.request.mem->count()});
-    if (ask.request.gpus > 0 && options_.machine.gpus > 0)
+    // Tasks that share a GPU hold it together, which ActiveWork counts.
+    if (shares_gpu) std::erase_if(uses, [](const auto& use) { return use.first.kind == Kind::gpus; });
+    if (ask.request.gpus > 0 && options_.machine.gpus > 0 && !shares_gpu)
       uses.push_back({{Kind::machine_gpus}, ask.request.gpus});
   }
   for (const auto& [pool, amount] : ask.uses) uses.emplace_back(LimitId::named(pool), amount);
@@ -129,17 +134,21 @@ void Sizer::fit_to_machine(const workflow::Step& step, Request& request) {
                     describe(Request{.mem = wanted.mem, .cpus = wanted.cpus, .gpus = wanted.gpus}),
                     describe(Request{.mem = request.mem, .cpus = request.cpus, .gpus = request.gpus})));
   }
+  if (request.gpus > 0 && options_.machine.gpus == 0 && !std::exchange(has_told_of_no_gpu_, true))
+    observer_.notice("nvidia-smi shows no GPU on this machine, so tasks that ask for one run without");
   request.partition.clear();
 }
 
-std::string Sizer::place(graph::ResourceNeeds& ask, const SitePicture& site, Sized& sized) const {
+std::string Sizer::place(graph::ResourceNeeds& ask, const SitePicture& site, bool stretches_time,
+                         Sized& sized) const {
   if (!site.knows_nodes())
     return ask.gpu_mem ? "`gpu_mem` needs the list of nodes, which this site keeps private; set `gpu_type`"
                        : "";
   const std::optional<sizing::Offer> offer = site.place(need_of(ask));
   if (!offer) return site.why_nothing_fits(need_of(ask));
   const sizing::Offer& best = *offer;
-  if (ask.request.partition == automatic) {
+  const bool is_automatic = ask.request.partition == automatic;
+  if (is_automatic) {
     ask.request.partition = best.partition;
     sized.sizing += fmt::format("partition = auto = {}, whose nodes have {} and {} CPUs\n", best.partition,
                                 format_size(best.mem.bytes()), best.cpus);
@@ -149,6 +158,13 @@ std::string Sizer::place(graph::ResourceNeeds& ask, const SitePicture& site, Siz
     sized.sizing += fmt::format("gpu_type = {}, the smallest with {}\n", best.gpu_type,
                                 format_size(ask.gpu_mem->bytes()));
   }
+  if (!is_automatic) return {};
+  sizing::Need need = need_of(ask);
+  // A job that runs several tasks may ask for all the time that the first choice allows.
+  if (stretches_time) need.request.time = site.longest_job(need).value_or(std::chrono::minutes::max());
+  ask.request.other_partitions = site.alternatives(need);
+  if (!ask.request.other_partitions.empty())
+    sized.sizing += fmt::format("it may also start in {}\n", join(ask.request.other_partitions, ", "));
   return {};
 }
 
@@ -179,7 +195,8 @@ bool Sizer::shuns_workers(const workflow::Step& step, const graph::ResourceNeeds
   const bool is_only_task = !has_sized_ && budget_.free(jobs_limit) == budget_.limit(jobs_limit) &&
                             std::ranges::none_of(graph_.workflow().order, has_other_work);
   has_sized_ |= !is_only_task;
-  return is_only_task || evidence(graph_.step(sized.task)).typical_time() > long_task;
+  return is_only_task ||
+         (!sized.shares_gpu() && evidence(graph_.step(sized.task)).typical_time() > long_task);
 }
 
 std::optional<bool> Sizer::has_checkpoint(graph::TaskIndex task) {
@@ -187,6 +204,34 @@ std::optional<bool> Sizer::has_checkpoint(graph::TaskIndex task) {
   const auto last = step.resume > 0 ? ports_.journal.last_started_attempt(graph_.id(task)) : std::nullopt;
   if (!last || last->outcome == Outcome::ok || (!last->counts && graph_.is_forced(task))) return false;
   return graph_.can_resume(task, last->fingerprint);
+}
+
+void Sizer::share(const graph::ResourceNeeds& ask, const Evidence::Question& mem, bool has_grown,
+                  Sized& sized) {
+  const Route::Kind kind = sized.route.kind;
+  const graph::StepIndex index = graph_.step(sized.task);
+  const workflow::Step& step = graph_.workflow().steps[index];
+  if (sized.sharing.gpu)
+    sized.sharing.gpu->type_mem = memory_of_type(graph_.workflow().settings, ask.request.gpu_type);
+  if (sized.shares_gpu() && kind != Route::Kind::workers && kind != Route::Kind::machine) {
+    sized.sharing.gpu->is_shared = false;
+    if (step.workers.empty() && steps_with_whole_gpus_.insert(index).second) {
+      observer_.notice(fmt::format(
+          "each task of `{}` takes a whole GPU, since only workers share one; set `workers = \"auto\"`",
+          step.name));
+    }
+  }
+  // Beside the controller, nothing tells how much of the machine's memory is the run's to fill.
+  const bool has_pool =
+      kind == Route::Kind::workers || (kind == Route::Kind::machine && options_.allocation_nodes > 0);
+  if (!has_pool || !mem.was_asked || !ask.request.mem || ask.request.gpus > 0) return;
+  const Mebibytes request = *ask.request.mem;
+  const ExpectedUse use =
+      has_grown ? ExpectedUse::exactly(request) : sizing::expected_use(mem.estimate, request);
+  sized.sharing.memory = {.use = use, .is_reserved = has_grown, .most = ask.max_mem.value_or(Mebibytes())};
+  if (use.mean < request)
+    sized.sizing +=
+        fmt::format("its worker admits it on an expected use of {}\n", format_size(use.mean.bytes()));
 }
 
 Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, Instant now) {
@@ -216,18 +261,19 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
   request.mem = executor.as_understood(request).mem;
   const Evidence::Question& mem = learner.question(sizing::Resource::memory);
   const Evidence::Question& time = learner.question(sizing::Resource::time);
+  GpuSizing gpu(step, *ask, learner, past);
   sized.sizing = graph_.last_sizing() + learner.explain();
   sized.mem_features = mem.features;
   sized.time_features = time.features;
   sized.has_learned_time = time.was_asked;
   sized.may_grow = mem.was_asked && !ask->max_mem && !learner.wants_probes();
 
-  const bool chooses = request.partition == automatic || ask->gpu_mem;
   const bool stretches_time = request.time && (step.pack != 1 || step.reuse);
   // The step's own options may name nodes.
   const std::string suspect = request.sbatch_args.empty() ? suspect_node(past) : "";
-  const bool is_placed = !is_here && (wants_worker || chooses || stretches_time || must_grow ||
-                                      mem.was_asked || time.was_asked || !suspect.empty());
+  const bool is_placed =
+      !is_here && (wants_worker || request.partition == automatic || ask->gpu_mem || stretches_time ||
+                   must_grow || mem.was_asked || time.was_asked || !suspect.empty());
   const bool may_be_banned = has_met_submit_limit_ && !is_here;
   const SitePicture* site =
       is_placed || may_be_banned ? picture_of(executor.cluster_for(request), now) : nullptr;
@@ -240,6 +286,17 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
   if (is_placed && !site->knows_nodes() && request.partition == automatic)
     request.partition = join(graph_.workflow().settings.partitions, ",");
 
+  if (request.gpus > 0) {
+    sizing::Need any_size = need_of(*ask);
+    any_size.request.mem.reset();
+    any_size.request.time.reset();
+    Growth growth = gpu.settle(is_placed ? site->most_gpu_memory(std::move(any_size)) : std::nullopt);
+    if (!growth.dead_end.empty()) return Refusal{std::move(growth.dead_end)};
+    sized.sizing += growth.explanation;
+    sized.sharing.gpu = gpu.share();
+    sized.gpu_features = learner.question(sizing::Resource::gpu_memory).features;
+    ask->gpu_mem = gpu.least_type();
+  }
   if (must_grow || mem.was_asked || time.was_asked) {
     // Without the amounts themselves, which may be just what does not fit.
     graph::ResourceNeeds bare = *ask;
@@ -260,8 +317,9 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
   }
   if (is_here) {
     fit_to_machine(step, request);
-  } else if (chooses) {
-    if (std::string why = place(*ask, *site, sized); !why.empty()) return Refusal{std::move(why)};
+  } else if (request.partition == automatic || ask->gpu_mem) {
+    if (std::string why = place(*ask, *site, stretches_time, sized); !why.empty())
+      return Refusal{std::move(why)};
   }
   if (is_placed && stretches_time) sized.longest_job = site->longest_job(need_of(*ask));
   if (is_placed && !suspect.empty() && site->can_spare(suspect, need_of(*ask))) {
@@ -272,8 +330,9 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
     return Refusal{fmt::format("it fits no worker of `{}`: {}", step.workers, why)};
   if (is_here && options_.allocation_nodes > 0 && request.node_count() > 1)
     return Refusal{"it asks for several nodes, and with `--executor allocation` each task runs on one"};
-  sized.uses = uses_of(step, *ask, venue);
+  sized.uses = uses_of(step, *ask, venue, sized.shares_gpu());
   Demand demand = is_here ? Demand() : demand_of(request);
+  if (is_here && sized.shares_gpu()) demand.push_back({{LimitId::Kind::gpus}, 1});
   demand.insert(demand.end(), sized.uses.begin(), sized.uses.end());
   if (std::string why = budget_.why_never(demand); !why.empty()) return Refusal{std::move(why)};
   for (const auto& [limit, amount] : demand) {
@@ -293,6 +352,7 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
                          {befell(Outcome::out_of_memory), befell(Outcome::timeout), shuns, sized.longest_job},
                          options_);
   if (sized.route.kind != Route::Kind::workers) sized.default_mem = {};
+  share(*ask, mem, befell(Outcome::evicted) || std::ranges::any_of(past, &Attempt::lacked_memory), sized);
   sized.request = std::move(request);
   return sized;
 }

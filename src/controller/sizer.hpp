@@ -31,7 +31,10 @@ struct Sized {
   std::string sizing;
   std::vector<double> mem_features;
   std::vector<double> time_features;
+  std::vector<double> gpu_features;
+  Sharing sharing;
 
+  bool shares_gpu() const { return sharing.gpu && sharing.gpu->is_shared; }
   protocol::Resources share() const {
     return {request.total_cpus(), request.mem.value_or(default_mem), request.gpus};
   }
@@ -76,10 +79,14 @@ class Sizer {
                      Sized& sized);
   sizing::Need need_of(const graph::ResourceNeeds& ask) const;
   Ceilings ceilings_of(const graph::ResourceNeeds& ask, const SitePicture* site) const;
-  Demand uses_of(const workflow::Step& step, const graph::ResourceNeeds& ask, Venue venue) const;
+  Demand uses_of(const workflow::Step& step, const graph::ResourceNeeds& ask, Venue venue,
+                 bool shares_gpu) const;
+  /// Settles what it shares, now that its route is known.
+  void share(const graph::ResourceNeeds& ask, const Evidence::Question& mem, bool has_grown, Sized& sized);
   void fit_to_machine(const workflow::Step& step, Request& request);
   /// Picks the partition and the GPU type. Returns why nothing fits, if so.
-  std::string place(graph::ResourceNeeds& ask, const SitePicture& site, Sized& sized) const;
+  std::string place(graph::ResourceNeeds& ask, const SitePicture& site, bool stretches_time,
+                    Sized& sized) const;
 
   graph::Graph& graph_;
   const Ports& ports_;
@@ -93,7 +100,9 @@ class Sizer {
   bool has_sized_ = false;
   bool has_met_submit_limit_ = false;
   bool has_written_cluster_file_ = false;
+  bool has_told_of_no_gpu_ = false;
   std::set<std::string> steps_cut_to_fit_;
+  std::set<graph::StepIndex> steps_with_whole_gpus_;
   std::set<LimitId> limits_in_the_way_;  ///< Those that the user has been told of.
 };
 

@@ -148,6 +148,7 @@ bool WorkerPools::grow(Digest id, Pool& pool, bool& is_delaying, Instant now) {
                                                             : for_nodes}));
   if (order.count > 0 && share.fits_in(order.capacity)) {
     pool.asked_at = now;
+    if (!task.other_partitions.empty()) order.request.other_partitions = site->alternatives({order.request});
     submit(id, name, order, now);
     return false;
   }

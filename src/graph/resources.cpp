@@ -137,7 +137,8 @@ std::string ResourceKeys::evaluate_amount(TaskIndex task, std::size_t position, 
   const auto& node = tasks_.step_of(task).amounts[position];
   if (!node) return {};
   const workflow::AmountKey& key = workflow::amount_keys()[position];
-  const bool learns = key.name == "mem" || key.name == "time";
+  const bool learns = key.name == "mem" || key.name == "time" || key.name == "gpu_mem";
+  if (learns) learner.begin_key(key.name);
   TaskScope scope(evaluator_, task, {&ask.request, position, attempt, learns ? &learner : nullptr});
   const double amount = amount_of(task, *node, scope, key.name, key.kind, key.name == "gpus");
   key.store(ask, amount);
@@ -145,6 +146,7 @@ std::string ResourceKeys::evaluate_amount(TaskIndex task, std::size_t position, 
   return filled_in(*node, key.name,
                    key.kind == Value::Kind::size ? fmt::format("{}M", Mebibytes::at_least(amount).count())
                    : key.kind == Value::Kind::duration ? format_duration(minutes_at_least(Duration(amount)))
+                   : key.name == "gpus" && amount < 1  ? format_number(amount)
                                                        : std::to_string(static_cast<int>(round_up(amount))));
 }
 
@@ -168,7 +170,8 @@ ResourceNeeds ResourceKeys::size(TaskIndex task, int attempt, Learner& learner) 
   for (std::size_t key = 0; key < step.choices.size(); ++key)
     request.*workflow::choice_keys()[key].field = trim(render_argument(trace_, step.choices[key], scope));
   take_gpus_from_gres(request, step.choice("gres").span);
-  if (request.gpus == 0 && !step.amount("gpus") && (ask.gpu_mem || !request.gpu_type.empty()))
+  if (request.gpus == 0 && !step.amount("gpus") &&
+      (ask.gpu_mem || step.share_gpu || !request.gpu_type.empty()))
     request.gpus = 1;
   if (request.gpus == 0) {
     request.gpu_type.clear();

@@ -73,7 +73,7 @@ class OwnTask final : public expr::Object {
 
 Value learn(const expr::Arguments& arguments, Learner* learner) {
   if (learner == nullptr) {
-    throw ExprError(arguments.call().span, "`learn` works only in `mem` and `time`",
+    throw ExprError(arguments.call().span, "`learn` works only in `mem`, `time` and `gpu_mem`",
                     "what was granted is in `task.mem` and `task.time`");
   }
   const Value guess = arguments.quantity(0);

@@ -72,7 +72,7 @@ void attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, Att
 
   const std::int64_t kills_before = oom_kills(slot);
   slot.report(protocol::Started{record.job, record.member, record.job_id, record.host, wall_now(),
-                                record.log_begin, all.outputs.moved(), record.log});
+                                record.log_begin, all.outputs.moved(), record.log, record.partition});
   const ScriptEnd end = [&] {
     const StricterUmask umask(all.outputs.withheld_permissions());
     return run_script(slot, command, task);
@@ -91,6 +91,7 @@ void attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, Att
     return conclude(record, Ended::Kind::timeout,
                     fmt::format("passed its time limit of {}", format_duration(*task.time_limit)));
   }
+  if (end.gpu_lacked_memory) return conclude(record, Ended::Kind::gpu_too_small, "ran out of GPU memory");
   // When a preempted job's grace time begins, Slurm signals its steps alone.
   const bool is_suspect =
       slot.under_slurm() && !slot.shares_node() && end.used_srun && end.exit_status == 128 + SIGTERM;
@@ -140,7 +141,8 @@ Ended run_attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task
                .host = own_host(),
                .measurement = {.started_at = wall_now()},
                .log_begin = slot.log().size(),
-               .log = slot.log_number()};
+               .log = slot.log_number(),
+               .partition = slot.under_slurm() ? own_partition() : std::nullopt};
   AttemptFiles files{{slot, task}, {slot, task}, {slot, task}};
   try {
     attempt(slot, launcher, task, files, record);

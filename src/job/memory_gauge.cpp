@@ -8,20 +8,13 @@
 #include "stint/base/host.hpp"
 
 namespace stint::job {
-namespace {
 
-/// The kernel walks a process's page tables to find its share, which takes long for a large one.
-constexpr int rest_per_walk = 20;
-
-/// Each shared page is divided among the processes that have it.
 std::int64_t proportional_bytes(const ProcessStatus& process) {
   const auto kib = pseudo_number(read_pseudo_file(fmt::format("/proc/{}/smaps_rollup", process.pid)), "Pss:");
   // The file is closed for a setuid program, and empty for a process that has ended since it was listed.
   return kib ? static_cast<std::int64_t>(*kib) * 1024
              : status_of(process.pid).value_or(ProcessStatus()).resident_bytes;
 }
-
-}  // namespace
 
 void MemoryGauge::note(std::int64_t bytes) { peak_bytes_ = std::max(peak_bytes_, bytes); }
 

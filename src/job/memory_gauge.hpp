@@ -9,6 +9,11 @@
 
 namespace stint::job {
 
+/// Each shared page is divided among the processes that have it.
+std::int64_t proportional_bytes(const ProcessStatus& process);
+/// The kernel walks a process's page tables to find its share, which takes long for a large one.
+inline constexpr int rest_per_walk = 20;
+
 /// Finds one script's peak memory, counted in the way that the site counts when it kills.
 class MemoryGauge {
  public:

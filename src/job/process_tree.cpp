@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <map>
 #include <tuple>
 
 #include "recipients.hpp"
@@ -22,9 +21,6 @@ Duration duration_of(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
 }
 
-/// The batch script sets it, as the controller has read from the site's configuration.
-bool site_sums_resident() { return environment_variable("STINT_MEMORY_COUNT") == "resident"; }
-
 const Cgroups& own_cgroups() {
   // A local job may be inside the wrapper's batch step, whose memory is not its own.
   static const Cgroups cgroups = own_job_id().submission.empty() ? Cgroups("", "") : Cgroups::current();
@@ -36,7 +32,7 @@ const Cgroups& own_cgroups() {
 ProcessTree::ProcessTree(const Command& command, int output, int outsider, bool shares_node)
     : script_(spawn(command, output, Tie::dependent)),
       memory_(shares_node ? Cgroups("", "") : own_cgroups(), site_sums_resident()),
-      elders_{outsider} {}
+      descendants_(outsider) {}
 
 void ProcessTree::reap() {
   int status = 0;
@@ -54,29 +50,8 @@ void ProcessTree::reap() {
 }
 
 std::vector<ProcessStatus> ProcessTree::sample() {
-  const ProcessStatus self = status_of(::getpid()).value_or(ProcessStatus{.pid = ::getpid()});
-  std::multimap<int, ProcessStatus> by_parent;
-  std::set<int> elders;
-  for (const int pid : process_ids()) {
-    const auto process = elders_.contains(pid) ? std::nullopt : status_of(pid);
-    if (process && process->started >= self.started) {
-      by_parent.emplace(process->parent, *process);
-    } else {
-      elders.insert(pid);
-    }
-  }
-  // What descends from another slot can never become ours.
-  std::erase_if(by_parent, [&](const auto& entry) {
-    return entry.second.pid != self.pid && elders.contains(entry.first) &&
-           elders.insert(entry.second.pid).second;
-  });
-  elders_ = std::move(elders);
-
-  std::vector<ProcessStatus> tree{self};
-  for (std::size_t next = 0; next < tree.size(); ++next) {
-    saw_srun_ = saw_srun_ || tree[next].name == "srun";
-    while (auto child = by_parent.extract(tree[next].pid)) tree.push_back(std::move(child.mapped()));
-  }
+  std::vector<ProcessStatus> tree = descendants_.list();
+  for (const ProcessStatus& process : tree) saw_srun_ = saw_srun_ || process.name == "srun";
   memory_.sample(tree);
   tree.erase(tree.begin());
   return tree;

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <optional>
-#include <set>
 #include <vector>
 
+#include "descendants.hpp"
 #include "memory_gauge.hpp"
 #include "stint/base/units.hpp"
 #include "stint/job/process.hpp"
@@ -49,8 +49,7 @@ class ProcessTree {
   bool saw_srun_ = false;
   Duration cpu_{0};
   MemoryGauge memory_;
-  /// Processes that are not the script's, such as those older than the job, and so need no second look.
-  std::set<int> elders_;
+  Descendants descendants_;
 };
 
 /// A child's recorded peak starts at its parent's. This keeps the job's past out of the next script's.

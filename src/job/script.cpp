@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "leftovers.hpp"
+#include "nvidia_smi.hpp"
 #include "stint/base/text.hpp"
 
 namespace stint::job {
@@ -28,7 +29,8 @@ bool says_step_lacked_memory(std::string_view log) {
 bool watch(Slot& slot, ProcessTree& tree, Instant began, const protocol::TaskSpec& task, ScriptEnd& end) {
   const std::optional<Duration>& time_limit = task.time_limit;
   // Otherwise the site would kill the whole job, or a neighbour.
-  const bool keeps_to_share = slot.settings().uses_grant && task.share.mem > Mebibytes();
+  const Mebibytes most = task.sharing.memory ? task.sharing.memory->most : task.share.mem;
+  const bool keeps_to_share = slot.settings().uses_grant && most > Mebibytes();
   const Instant deadline = began + time_limit.value_or(Duration::max());
   Instant next_sample = began + first_sample;
   while (true) {
@@ -44,7 +46,7 @@ bool watch(Slot& slot, ProcessTree& tree, Instant began, const protocol::TaskSpe
       next_sample =
           now + std::clamp((now - began) / 10, first_sample, slowest_sample / (keeps_to_share ? 4 : 1));
       end.passed_its_share =
-          keeps_to_share && static_cast<double>(tree.peak_bytes().value_or(0)) > task.share.mem.bytes();
+          keeps_to_share && static_cast<double>(tree.peak_bytes().value_or(0)) > most.bytes();
       if (!end.passed_its_share) continue;
       tree.signal_all(SIGKILL);
       return false;
@@ -86,6 +88,11 @@ ScriptEnd run_script(Slot& slot, const Command& command, const protocol::TaskSpe
   // Unless it uses cgroup v2, Slurm tells of a step's memory kill in the log alone.
   end.step_lacked_memory =
       end.used_srun && end.exit_status != 0 && says_step_lacked_memory(slot.log().tail(log_begin));
+  // Further up, it may be a program's own search for the largest batch.
+  constexpr std::int64_t last_words = 16'384;
+  end.gpu_lacked_memory =
+      task.share.gpus > 0 && end.exit_status != 0 &&
+      says_gpu_lacked_memory(slot.log().tail(std::max(log_begin, slot.log().size() - last_words)));
   end.measurement.cpu = tree.cpu();
   end.measurement.peak_bytes = tree.peak_bytes();
   return end;

@@ -14,6 +14,7 @@ struct ScriptEnd {
   bool passed_its_share = false;  ///< Of memory.
   bool used_srun = false;
   bool step_lacked_memory = false;  ///< It failed, and Slurm had killed one of its srun steps for memory.
+  bool gpu_lacked_memory = false;   ///< It failed, and said so.
   bool heard_notice = false;        ///< Of the time limit.
   std::string unfinished;           ///< The names of processes that had to be stopped at work on an output.
   protocol::Measurement measurement;

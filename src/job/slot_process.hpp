@@ -31,6 +31,7 @@ class SlotProcess {
 
   std::optional<int> member;  ///< Of the task that it runs.
   bool is_cancelled = false;
+  bool is_watched = false;  ///< The worker measures the task too, and adds to its report.
 
  private:
   int pid_ = -1;

@@ -11,8 +11,7 @@ using protocol::TaskSpec;
 
 TaskQueue::TaskQueue(const protocol::WorkerSettings& settings, std::vector<TaskSpec> born_with)
     : capacity_(settings.capacity),
-      gpus_(settings.gpus),
-      gpu_holders_(gpus_.size()),
+      gpu_names_(settings.gpus),
       waiting_(std::move_iterator(born_with.begin()), std::move_iterator(born_with.end())),
       was_born_with_tasks_(!waiting_.empty()) {}
 
@@ -40,13 +39,16 @@ std::vector<int> TaskQueue::take_given_back() {
   return is_closed_ && !running_.empty() ? std::vector<int>() : std::exchange(given_back_, {});
 }
 
-bool TaskQueue::has_room() const {
-  return is_waiting() &&
-         (running_.empty() || (capacity_ && in_use_.plus(waiting_.front().share).fits_in(*capacity_)));
+std::optional<std::vector<int>> TaskQueue::find_room() const {
+  if (waiting_.empty() || (!capacity_ && !running_.empty())) return std::nullopt;
+  if (!capacity_) return std::vector<int>();
+  return occupancy_.find_room({*capacity_, gpus_}, waiting_.front().share, waiting_.front().sharing);
 }
 
+bool TaskQueue::has_room() const { return find_room().has_value(); }
+
 std::optional<TaskSpec> TaskQueue::start_next(Duration time_left) {
-  while (has_room()) {
+  while (auto devices = find_room()) {
     TaskSpec task = std::move(waiting_.front());
     waiting_.pop_front();
     // An allocation is asked for with its first task in mind.
@@ -54,22 +56,47 @@ std::optional<TaskSpec> TaskQueue::start_next(Duration time_left) {
       given_back_.push_back(task.member);
       continue;
     }
-    in_use_ = in_use_.plus(running_[task.member] = task.share);
-    std::vector<std::string> devices;
-    for (std::size_t i = 0; i < gpus_.size() && std::ssize(devices) < task.share.gpus; ++i) {
-      if (gpu_holders_[i]) continue;
-      gpu_holders_[i] = task.member;
-      devices.push_back(gpus_[i]);
+    std::vector<std::string> names;
+    for (const int device : *devices) {
+      if (device < std::ssize(gpu_names_)) names.push_back(gpu_names_[static_cast<std::size_t>(device)]);
     }
-    if (!devices.empty()) task.env.insert(task.env.begin(), {"CUDA_VISIBLE_DEVICES", join(devices, ",")});
+    if (!names.empty()) task.env.insert(task.env.begin(), {"CUDA_VISIBLE_DEVICES", join(names, ",")});
+    if (task.sharing.gpu) task.sharing.gpu->devices = std::move(*devices);
+    running_[task.member] = {task.share, task.sharing};
+    occupancy_.add(task.share, task.sharing);
+    pooled_count_ += task.sharing.memory ? 1 : 0;
     return task;
   }
   return std::nullopt;
 }
 
 void TaskQueue::end(int member) {
-  in_use_ = in_use_.plus(running_.extract(member).mapped(), -1);
-  std::ranges::replace(gpu_holders_, std::optional(member), std::nullopt);
+  const Running task = std::move(running_.extract(member).mapped());
+  occupancy_.remove(task.share, task.sharing);
+  // With no pooled task nothing is measured, and each task keeps to its share.
+  if (task.sharing.memory && --pooled_count_ == 0) occupancy_.memory().measure(Mebibytes());
+}
+
+void TaskQueue::note_memory(Mebibytes used, Mebibytes limit) {
+  // What the job has beyond its capacity is for the worker's own processes.
+  occupancy_.memory().measure(Mebibytes(used.count() - (limit.count() - capacity_.value().mem.count())));
+}
+
+std::optional<TaskQueue::Eviction> TaskQueue::choose_eviction(const std::vector<Use>& uses, Mebibytes used,
+                                                              Mebibytes limit) {
+  using Kind = protocol::Ended::Kind;
+  std::vector<sizing::Evictable> tasks;
+  for (const Use& use : uses) {
+    const Running& task = running_.at(use.member);
+    tasks.push_back({task.sharing.memory.value(), use.used, use.age.count() * task.share.cpus});
+  }
+  if (running_.size() == 1) {
+    // It would gain nothing from another try here, so it may go to the very limit.
+    const bool is_too_large = !tasks.empty() && used > limit && tasks[0].used > tasks[0].claim.use.request;
+    return is_too_large ? std::optional(Eviction{uses[0].member, Kind::out_of_memory}) : std::nullopt;
+  }
+  const auto chosen = sizing::choose_eviction(occupancy_.memory(), tasks, used, limit);
+  return chosen ? std::optional(Eviction{uses[*chosen].member, Kind::evicted}) : std::nullopt;
 }
 
 }  // namespace stint::job

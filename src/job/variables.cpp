@@ -85,25 +85,41 @@ int nodes_of_own_job() {
   return own_job_id().submission.empty() ? 0 : std::max(1, own_number("SLURM_JOB_NUM_NODES"));
 }
 
-void take_grant(protocol::WorkerSettings& settings) {
-  protocol::Resources& capacity = settings.capacity.value();
-  capacity.cpus = std::max({1, capacity.cpus, own_number("SLURM_CPUS_ON_NODE")});
-  // With neither variable, or a zero in it, the job has all of the node's.
-  const std::int64_t granted = std::max<std::int64_t>(
-      own_number("SLURM_MEM_PER_NODE"), std::int64_t{own_number("SLURM_MEM_PER_CPU")} * capacity.cpus);
-  if (capacity.mem == Mebibytes())
-    capacity.mem =
-        Mebibytes(granted > 0 ? granted : ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) >> 20U);
-  if (!job_has_gpus()) return;
+const std::optional<std::string>& own_partition() {
+  static const auto name = environment_variable("SLURM_JOB_PARTITION");
+  return name;
+}
+
+bool site_sums_resident() { return environment_variable("STINT_MEMORY_COUNT") == "resident"; }
+
+std::vector<std::string> granted_gpus() {
+  std::vector<std::string> gpus;
+  if (!job_has_gpus()) return gpus;
   // The first two count as the job's programs do. A site may set neither.
   for (const char* name :
        {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"}) {
-    const auto devices = settings.gpus.empty() ? environment_variable(name) : std::nullopt;
+    const auto devices = gpus.empty() ? environment_variable(name) : std::nullopt;
     for (const std::string_view device : devices ? split(*devices, ',') : std::vector<std::string_view>())
-      settings.gpus.emplace_back(device);
+      gpus.emplace_back(device);
   }
-  const int unnamed = settings.gpus.empty() ? own_number("SLURM_GPUS_ON_NODE") : 0;
-  for (int device = 0; device < unnamed; ++device) settings.gpus.push_back(std::to_string(device));
+  const int unnamed = gpus.empty() ? own_number("SLURM_GPUS_ON_NODE") : 0;
+  for (int device = 0; device < unnamed; ++device) gpus.push_back(std::to_string(device));
+  return gpus;
+}
+
+Mebibytes granted_memory(int cpus) {
+  return Mebibytes(std::max<std::int64_t>(own_number("SLURM_MEM_PER_NODE"),
+                                          std::int64_t{own_number("SLURM_MEM_PER_CPU")} * cpus));
+}
+
+void take_grant(protocol::WorkerSettings& settings) {
+  protocol::Resources& capacity = settings.capacity.value();
+  capacity.cpus = std::max({1, capacity.cpus, own_number("SLURM_CPUS_ON_NODE")});
+  if (capacity.mem == Mebibytes()) capacity.mem = granted_memory(capacity.cpus);
+  if (capacity.mem == Mebibytes())
+    capacity.mem = Mebibytes(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) >> 20U);
+  if (!job_has_gpus()) return;
+  if (settings.gpus.empty()) settings.gpus = granted_gpus();
   capacity.gpus = static_cast<int>(settings.gpus.size());
 }
 

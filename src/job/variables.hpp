@@ -37,6 +37,15 @@ inline constexpr std::string_view slot_variable = "STINT_JOB_SLOT";
 const std::string& slot_mark();
 bool spans_nodes();
 bool job_has_gpus();
+/// Those that the job was given on this node, as its programs name them.
+std::vector<std::string> granted_gpus();
+/// Zero if it has all of the node's.
+Mebibytes granted_memory(int cpus);
+/// Nothing outside a job.
+const std::optional<std::string>& own_partition();
+/// Whether the site counts a shared page once for each process, as the controller has read in its
+/// configuration.
+bool site_sums_resident();
 inline void end_steps_with_any_rank(Variables& task) { task.set("SLURM_KILL_BAD_EXIT", "1"); }
 
 /// Fills in what the job was given on this node. See WorkerSettings::uses_grant.

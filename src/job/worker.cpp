@@ -10,6 +10,8 @@
 #include <cstdio>
 #include <list>
 
+#include "gpu_watch.hpp"
+#include "memory_watch.hpp"
 #include "slot_process.hpp"
 #include "stint/base/modes.hpp"
 #include "stint/job/run.hpp"
@@ -44,6 +46,12 @@ std::optional<protocol::Assignment> claim(const protocol::Layout& layout, protoc
   return assignment;
 }
 
+/// What the site allows the whole job on this node.
+Mebibytes memory_limit(const protocol::WorkerSettings& settings) {
+  if (!settings.uses_grant) return {};
+  return std::max(settings.capacity->mem, granted_memory(settings.capacity->cpus));
+}
+
 /// The one program on a node. It takes orders, has its slots run the tasks, and reports.
 class Worker {
  public:
@@ -55,14 +63,17 @@ class Worker {
         launcher_(facts_.layout.root(),
                   facts_.settings.uses_grant ? std::optional(facts_.key.element) : std::nullopt),
         is_for_one_task_(tasks.size() == 1 && !takes_tasks()),
-        queue_(facts_.settings, std::move(tasks)) {}
+        queue_(facts_.settings, std::move(tasks)),
+        memory_(memory_limit(facts_.settings)) {}
 
   int run() {
     const Instant deadline = signals_.running_time() + facts_.settings.time_limit.value_or(Duration::max());
     if (facts_.settings.capacity) launcher_.share_setup();
+    watch_gpus();
     if (takes_tasks()) introduce_itself();
     for (Duration pause{0};; pause = until_next_duty()) {
       wait(pause);
+      measure();
       if (steady_now() >= next_look_ || queue_.has_room()) read_orders();
       while (auto task = queue_.start_next(deadline - signals_.running_time())) start(std::move(*task));
       for (const int member : queue_.take_given_back()) report_for(member, Ended::Kind::not_started);
@@ -79,6 +90,23 @@ class Worker {
  private:
   bool takes_tasks() const { return facts_.settings.idle > Duration(0); }
 
+  void watch_gpus() {
+    const std::vector<std::string> names = facts_.settings.capacity ? facts_.settings.gpus : granted_gpus();
+    if (names.empty()) return;
+    queue_.set_gpus(gpus_.emplace(names).gpus());
+    busy_at_ = steady_now();
+  }
+
+  void measure() {
+    if (gpus_) {
+      gpus_->read();
+      for (const auto& [device, used] : gpus_->take_use()) queue_.note_gpu_memory(device, used);
+    }
+    if (steady_now() < memory_.next_look()) return;
+    if (const auto evicted = memory_.look(queue_))
+      std::ranges::find(slots_, evicted, &SlotProcess::member)->is_cancelled = true;
+  }
+
   void introduce_itself() {
     // The controller may be slow to see that it has started.
     if (queue_.is_empty()) busy_at_ += std::min(facts_.settings.file_wait, Duration(30));
@@ -87,13 +115,14 @@ class Worker {
     // This wakes it at once if the controller is on the same host. Otherwise it finds orders by looking.
     order_events_ = Descriptor(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
     ::inotify_add_watch(order_events_.get(), files_.orders_path().c_str(), IN_MODIFY | IN_ATTRIB);
-    outbox_.add(
-        protocol::encode(protocol::WorkerStarted{facts_.key, facts_.job_id, own_host(), wall_now(),
-                                                 facts_.settings.time_limit, facts_.settings.capacity}));
+    outbox_.add(protocol::encode(protocol::WorkerStarted{facts_.key, facts_.job_id, own_host(), wall_now(),
+                                                         facts_.settings.time_limit, facts_.settings.capacity,
+                                                         gpus_ ? gpus_->gpus() : std::vector<Gpu>()}));
   }
 
   Duration until_next_duty() const {
-    Instant next = std::min(next_look_, facts_.settings.beats ? next_beat_ : Instant::max());
+    Instant next =
+        std::min({next_look_, memory_.next_look(), facts_.settings.beats ? next_beat_ : Instant::max()});
     if (outbox_.unsent_bytes() > 0) next = std::min(next, next_report_);
     if (queue_.is_empty()) next = std::min(next, busy_at_ + facts_.settings.idle);
     // It wakes often, so as to know how long a suspension has lasted.
@@ -101,7 +130,8 @@ class Worker {
   }
 
   void wait(Duration longest) {
-    std::vector<int> sources{order_events_.get()};
+    std::vector<int> sources = gpus_ ? gpus_->sources() : std::vector<int>();
+    sources.push_back(order_events_.get());
     for (const SlotProcess& slot : slots_) sources.push_back(slot.socket());
     const int stop_before = signals_.stop();
     const std::set<int> readable = signals_.wait(longest, sources);
@@ -128,8 +158,13 @@ class Worker {
   /// Returns whether the slot can go on.
   bool hear(SlotProcess& slot) {
     while (const auto report = slot.next_report()) {
-      outbox_.add(report->message);
-      if (report->kind == SlotReport::started) continue;
+      const bool has_ended = report->kind != SlotReport::started;
+      if (has_ended && slot.is_watched) {
+        report_end(std::get<Ended>(protocol::decode_messages(report->message, "a slot").front()));
+      } else {
+        outbox_.add(report->message);
+      }
+      if (!has_ended) continue;
       queue_.end(*std::exchange(slot.member, std::nullopt));
       // The controller may be waiting to send more.
       if (!queue_.is_waiting()) next_report_ = {};
@@ -144,7 +179,7 @@ class Worker {
 
   /// For a task whose slot was killed.
   void report_lost(int member) {
-    std::set<int> others;
+    std::set<int> others = gpus_ ? gpus_->children() : std::set<int>();
     for (const SlotProcess& slot : slots_) others.insert(slot.pid());
     kill_children_but(others);
     queue_.end(member);
@@ -183,7 +218,13 @@ class Worker {
     busy_at_ = steady_now();
     const auto spare = std::ranges::find(slots_, std::optional<int>(), &SlotProcess::member);
     try {
-      (spare != slots_.end() ? *spare : slots_.emplace_back(facts_, launcher_)).start({.task = task});
+      SlotProcess& slot = spare != slots_.end() ? *spare : slots_.emplace_back(facts_, launcher_);
+      // A task that has the job to itself has its GPUs, however they were asked for.
+      const bool has_gpus = gpus_ && (task.sharing.gpu || !facts_.settings.capacity);
+      if (has_gpus) gpus_->start(task.member, slot.pid(), task.sharing.gpu.value_or(GpuShare()));
+      if (task.sharing.memory) memory_.start(task, slot.pid());
+      slot.is_watched = has_gpus || task.sharing.memory;
+      slot.start({.task = task});
     } catch (const SystemError& error) {
       queue_.end(task.member);
       report_for(task.member, Ended::Kind::lost, error.what());
@@ -203,8 +244,13 @@ class Worker {
 
   void report_for(int member, Ended::Kind kind,
                   std::string cause = "the process that watched it was killed") {
-    outbox_.add(
-        protocol::encode(Ended{facts_.key, member, kind, {}, std::move(cause), facts_.job_id, own_host()}));
+    report_end({facts_.key, member, kind, {}, std::move(cause), facts_.job_id, own_host()});
+  }
+
+  void report_end(Ended report) {
+    memory_.end(report);
+    if (gpus_) gpus_->end(report);
+    outbox_.add(protocol::encode(report));
   }
 
   void keep_in_touch() {
@@ -258,6 +304,8 @@ class Worker {
   Launcher launcher_;
   bool is_for_one_task_;
   TaskQueue queue_;
+  MemoryWatch memory_;
+  std::optional<GpuWatch> gpus_;
   std::list<SlotProcess> slots_;
   Descriptor order_events_;
   bool is_revoked_ = false;

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <cstdio>
+#include <set>
 
 #include "stint/base/text.hpp"
 #include "stint/job/cgroup.hpp"
@@ -30,14 +31,41 @@ std::vector<std::string> usable_gpus() {
   std::vector<std::string> gpus;
   if (const auto given = environment_variable("CUDA_VISIBLE_DEVICES")) {
     for (const std::string_view device : split(*given, ',')) gpus.emplace_back(trim(device));
+    // CUDA stops at the first entry that names no device, as in the usual `-1`.
+    gpus.erase(
+        std::ranges::find_if(gpus, [](const std::string& name) { return name.empty() || name[0] == '-'; }),
+        gpus.end());
     return gpus;
   }
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> list(
       ::popen("timeout -s KILL 10 nvidia-smi -L 2>/dev/null", "re"), ::pclose);
-  for (std::array<char, 512> line; list && std::fgets(line.data(), line.size(), list.get()) != nullptr;) {
-    if (std::string_view(line.data()).starts_with("GPU ")) gpus.push_back(std::to_string(gpus.size()));
+  std::string listing;
+  for (std::array<char, 512> line; list && std::fgets(line.data(), line.size(), list.get()) != nullptr;)
+    listing += line.data();
+  return gpus_in(listing);
+}
+
+std::vector<std::string> gpus_in(std::string_view listing) {
+  std::vector<std::string> uuids;
+  std::set<std::string_view> models;
+  bool has_mig = false;
+  for (std::string_view line : split(listing, '\n')) {
+    line = trim(line);
+    const std::size_t colon = line.find(':');
+    const std::size_t bracket = line.rfind("(UUID: ");
+    const bool is_mig = line.starts_with("MIG ");
+    if ((!is_mig && !line.starts_with("GPU ")) || bracket == std::string_view::npos || colon > bracket)
+      continue;
+    // A GPU that is split up can be used only through its parts.
+    if (is_mig && !uuids.empty() && !uuids.back().starts_with("MIG-")) uuids.pop_back();
+    has_mig |= is_mig;
+    models.insert(line.substr(colon, bracket - colon));
+    uuids.emplace_back(line.substr(bracket + 7, line.size() - bracket - 8));
   }
-  return gpus;
+  // CUDA numbers unlike GPUs in another order than nvidia-smi. But some programs take only numbers.
+  for (std::size_t i = 0; i < uuids.size() && models.size() == 1 && !has_mig; ++i)
+    uuids[i] = std::to_string(i);
+  return uuids;
 }
 
 }  // namespace stint::local

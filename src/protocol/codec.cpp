@@ -42,6 +42,11 @@ void fields(auto& field, ManifestHead& head) {
   field("ends", head.ends);
 }
 
+void fields(auto& field, Sharing& sharing) {
+  field("pooled", added(sharing.memory));
+  field("gpu", added(sharing.gpu));
+}
+
 void fields(auto& field, TaskSpec& task) {
   field("id", task.id);
   field("script", task.script);
@@ -62,6 +67,7 @@ void fields(auto& field, TaskSpec& task) {
   field("is_brief", added(task.is_brief));
   field("starts_steps", added(task.starts_steps));
   field("ends_with_any_rank", added(task.ends_with_any_rank));
+  fields(field, task.sharing);
 }
 
 void fields(auto& field, Order& order) {
@@ -83,6 +89,7 @@ void fields(auto& field, Started& started) {
   field("log_begin", started.log_begin);
   field("moved", added(started.moved));
   field("log", added(started.log));
+  field("partition", added(started.partition));
 }
 
 void fields(auto& field, Ended& ended) {
@@ -106,6 +113,9 @@ void fields(auto& field, Ended& ended) {
   field("contents", added(ended.contents));
   field("moved", added(ended.moved));
   field("log", added(ended.log));
+  field("partition", added(ended.partition));
+  field("gpu", added(ended.measurement.gpu));
+  field("gpu_trouble", added(ended.gpu_trouble));
 }
 
 void fields(auto& field, WorkerStarted& worker) {
@@ -115,6 +125,7 @@ void fields(auto& field, WorkerStarted& worker) {
   field("started_at", worker.started_at);
   field("time_limit", worker.time_limit);
   field("capacity", worker.capacity);
+  field("gpus", added(worker.gpus));
 }
 
 void fields(auto& field, WorkerEnded& worker) {
@@ -136,6 +147,13 @@ void fields(auto& field, LimitRequest& request) {
 
 auto row(FileStamp& stamp) { return std::tie(stamp.size, stamp.modified_ns, stamp.is_folder); }
 auto row(Resources& resources) { return std::tie(resources.cpus, resources.mem, resources.gpus); }
+auto row(ExpectedUse& use) { return std::tie(use.mean, use.deviation, use.request); }
+auto row(PooledMemory& claim) { return std::tie(claim.use, claim.is_reserved, claim.most, claim.pool); }
+auto row(GpuShare& gpu) {
+  return std::tie(gpu.is_shared, gpu.fraction, gpu.mem, gpu.type_mem, gpu.kind, gpu.devices);
+}
+auto row(Gpu& gpu) { return std::tie(gpu.room, gpu.is_exclusive); }
+auto row(GpuUse& use) { return std::tie(use.peak, use.busy, use.device_mem); }
 auto row(InputSpec& input) { return std::tie(input.path, input.required, input.stamp); }
 auto row(OutputSpec& output) {
   return std::tuple_cat(
@@ -164,8 +182,9 @@ auto row(MovedFile& file) { return std::tie(file.path, file.new_path, file.why, 
 auto row(std::pair<std::string, std::string>& pair) { return std::tie(pair.first, pair.second); }
 
 // In the order of Ended::Kind and of Message.
-constexpr std::array<std::string_view, 8> kind_names = {
-    "ok", "error", "out_of_memory", "timeout", "interrupted", "not_started", "stopped_on_notice", "lost"};
+constexpr std::array<std::string_view, 11> kind_names = {
+    "ok",   "error",   "out_of_memory", "timeout",    "interrupted", "not_started", "stopped_on_notice",
+    "lost", "evicted", "gpu_too_small", "gpu_crowded"};
 constexpr std::array<std::string_view, 6> message_names = {"started", "ended",          "cancel",
                                                            "limit",   "worker_started", "worker_ended"};
 
@@ -285,7 +304,14 @@ void unpack(const Json& json, T& value) {
 
 template <class Record>
 std::string line_of(const Record& record, Json object = Json::object()) {
-  auto write = [&](const char* name, auto&& value) { object[name] = pack(value); };
+  auto write = [&]<class T>(const char* name, T&& value) {
+    if constexpr (AddedField<T>) {
+      if constexpr (Optional<std::remove_reference_t<decltype(value.value)>>) {
+        if (!value.value) return;
+      }
+    }
+    object[name] = pack(value);
+  };
   fields(write, const_cast<Record&>(record));  // Writing changes nothing.
   return object.dump() + '\n';
 }
@@ -362,6 +388,15 @@ std::string encode(const Order& order) { return line_of(order); }
 std::optional<Order> decode_order(std::string_view line) {
   const Json object = Json::parse(line, nullptr, false);
   return object.is_object() ? std::optional(record_of<Order>(object)) : std::nullopt;
+}
+
+std::string encode(const Sharing& sharing) { return line_of(sharing); }
+
+Sharing decode_sharing(std::string_view line) {
+  Sharing sharing;
+  for_each_line(line, "an attempt's record",
+                [&](const Json& object) { sharing = record_of<Sharing>(object); });
+  return sharing;
 }
 
 std::string encode(const Message& message) {

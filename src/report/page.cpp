@@ -70,7 +70,7 @@ Value attempt_row(std::string_view label, const controller::Attempt& attempt, do
                   double origin) {
   const protocol::Measurement& measured = attempt.measurement;
   const Request& request = attempt.request;
-  return Value::list(
+  Value row = Value::list(
       {text(label), attempt.outcome ? text(name_of(*attempt.outcome)) : Value(),
        hundredths(submitted_at - origin),
        measured.started_at > 0 ? hundredths(measured.started_at - origin) : Value(),
@@ -78,6 +78,16 @@ Value attempt_row(std::string_view label, const controller::Attempt& attempt, do
        measured.peak_bytes ? hundredths(static_cast<double>(*measured.peak_bytes) / bytes_per_mib) : Value(),
        request.mem ? number(request.mem->count()) : Value(), text(attempt.job_id), text(attempt.host),
        number(request.cpus.value_or(1)), hundredths(measured.cpu.count()), number(request.gpus)});
+  if (!measured.gpu) return row;
+  const GpuUse& gpu = *measured.gpu;
+  const GpuShare share = attempt.sharing.gpu.value_or(GpuShare());
+  const Mebibytes held =
+      share.is_shared && share.mem.request > Mebibytes() ? share.mem.request : gpu.device_mem;
+  expr::List cells = row.as_list();
+  cells.insert(cells.end(), {gpu.peak ? number(gpu.peak->count()) : Value(),
+                             held > Mebibytes() ? number(held.count()) : Value(),
+                             gpu.busy ? hundredths(*gpu.busy) : Value()});
+  return Value::list(std::move(cells));
 }
 
 Value step_data(const store::StepRecord& step, std::size_t stride, double origin, store::Archive& archive) {

@@ -174,6 +174,17 @@ void Forecast::pool(std::vector<Vote> votes) {
   }
 }
 
+Forecast::Moments Forecast::moments() const {
+  // A pool holds a task for as long as it runs, so each vote counts by its time.
+  double mean = 0;
+  double squares = 0;
+  for (const Vote& vote : votes_) {
+    mean += vote.share_of_time * std::exp(vote.excess);
+    squares += vote.share_of_time * std::exp(2 * vote.excess);
+  }
+  return {mean, std::sqrt(std::max(0.0, squares - square(mean)) + square(spread_ * mean))};
+}
+
 double Forecast::expected_cost(double excess, double kill_price) const {
   double held = 1;
   double kills = 0;

@@ -27,6 +27,12 @@ class Forecast {
   double seconds() const { return seconds_; }
   /// A need above this is unlikely.
   double plausible() const { return typical_ + votes_.back().excess + 2 * spread_; }
+  /// As multiples of the typical amount, and not as logarithms.
+  struct Moments {
+    double mean = 0;
+    double deviation = 0;
+  };
+  Moments moments() const;
   /// The request that reserves the least over the task's life, on average, if a kill doubles it and
   /// also costs `kill_price` times what a typical task uses.
   double cheapest_request(double kill_price) const;

@@ -32,9 +32,9 @@ class Interner {
 
 class ShapeCounter {
  public:
-  void add(const Node& node, const GpuSet& gpus, std::uint32_t features, std::uint32_t membership) {
+  void add(const Node& node, const GpuSet& gpus, const Batch& kind) {
     Batch& batch = counts_[{node.cpus, node.mem, gpus}]
-                       .try_emplace({features, membership}, Batch{features, membership})
+                       .try_emplace({std::uint64_t{kind.features} << 32U | kind.gres, kind.membership}, kind)
                        .first->second;
     ++(node.up ? batch.up : batch.down);
   }
@@ -59,7 +59,7 @@ class ShapeCounter {
   }
 
  private:
-  std::map<std::tuple<int, Mebibytes, GpuSet>, std::map<std::pair<std::uint32_t, std::uint32_t>, Batch>>
+  std::map<std::tuple<int, Mebibytes, GpuSet>, std::map<std::pair<std::uint64_t, std::uint32_t>, Batch>>
       counts_;
 };
 
@@ -92,29 +92,33 @@ bool lets_in(const std::vector<std::string>& allowed, const std::vector<std::str
 Inventory::Inventory(const Cluster& cluster, const std::vector<std::string>& candidates,
                      const std::map<std::string, Mebibytes>& gpu_memory)
     : partitions(cluster.partitions),
+      knows_nodes(!cluster.nodes.empty()),
       has_gpus(partitions.size()),
       default_account(cluster.default_account),
       limits(cluster) {
   for (const Partition& partition : partitions) {
-    is_candidate.push_back(candidates.empty() || lists(candidates, partition.name));
+    is_candidate.push_back(candidates.empty() ? !partition.is_preemptible
+                                              : lists(candidates, partition.name));
   }
   Interner feature_positions(feature_lists);
   Interner membership_positions(memberships);
+  Interner gres_positions(gres_lists);
   ShapeCounter whole;
   ShapeCounter typed;
   const std::vector<Node> stand_ins =
       cluster.nodes.empty() ? boundless_nodes(partitions.size()) : std::vector<Node>();
   for (const Node& node : cluster.nodes.empty() ? stand_ins : cluster.nodes) {
-    const std::uint32_t features = feature_positions.position_of(node.features);
-    const std::uint32_t membership = membership_positions.position_of(node.partitions);
+    const Batch kind{feature_positions.position_of(node.features),
+                     membership_positions.position_of(node.partitions),
+                     gres_positions.position_of(node.gres)};
     std::map<std::string, int> gpus_of_type;
     for (const GpuSet& set : node.gpus) gpus_of_type[set.type] += set.count;
     GpuSet all;
     for (const auto& [type, count] : gpus_of_type) {
-      typed.add(node, {type, count}, features, membership);
+      typed.add(node, {type, count}, kind);
       all = {gpus_of_type.size() == 1 ? type : "", all.count + count};
     }
-    whole.add(node, all, features, membership);
+    whole.add(node, all, kind);
   }
   whole_nodes = whole.tightest_first(gpu_memory);
   by_gpu_type = typed.tightest_first(gpu_memory);
@@ -127,14 +131,18 @@ Inventory::Inventory(const Cluster& cluster, const std::vector<std::string>& can
 
 Need with_gpus_counted(Need need) {
   Request& request = need.request;
+  std::vector<std::string> others;
   for (const std::string_view item : split(request.gres, ',')) {
     const auto fields = split(trim(item), ':');
-    if (fields.front() != "gpu" && fields.front() != "gres/gpu") continue;
+    if (fields.front() != "gpu" && fields.front() != "gres/gpu") {
+      if (!fields.front().empty()) others.emplace_back(item);
+      continue;
+    }
     const auto count = parse_number(fields.back());
     request.gpus += static_cast<int>(std::clamp(count.value_or(1), 0.0, 1e4));
     if (request.gpu_type.empty() && fields.size() > (count ? 2 : 1)) request.gpu_type = fields[1];
   }
-  request.gres.clear();
+  request.gres = join(others, ",");
   if (need.gpu_mem || !request.gpu_type.empty()) request.gpus = std::max(request.gpus, 1);
   return need;
 }

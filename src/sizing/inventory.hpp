@@ -17,6 +17,7 @@ namespace stint::sizing {
 struct Batch {
   std::uint32_t features = 0;
   std::uint32_t membership = 0;
+  std::uint32_t gres = 0;
   std::size_t up = 0;
   std::size_t down = 0;
 };
@@ -37,11 +38,13 @@ struct Inventory {
 
   std::vector<Partition> partitions;
   std::vector<bool> is_candidate;
+  bool knows_nodes = false;
   std::vector<bool> has_gpus;
   std::string default_account;
   JobLimits limits;
   std::vector<std::vector<std::string>> feature_lists;
   std::vector<std::vector<std::uint32_t>> memberships;  ///< Lists of partitions.
+  std::vector<std::vector<Gres>> gres_lists;
   // Both are sorted from the smallest node.
   std::vector<Shape> whole_nodes;  ///< Each node once, with all of its GPUs.
   std::vector<Shape> by_gpu_type;  ///< Each node once for each type of GPU in it.

@@ -60,6 +60,8 @@ class Model::Fit {
     double request = 0;
     double plausible = 0;
     double slope = 0;
+    double mean = 0;
+    double deviation = 0;
   };
 
   Fit(const Model& model, std::size_t feature_count) : resource_(model.resource_) {
@@ -88,7 +90,8 @@ class Model::Fit {
     if (is_new) entry->second = work_out(step, novelty);
     const Answer& near = entry->second;
     const double factor = std::exp(near.slope * (position - step));
-    return {near.typical * factor, near.request * factor, near.plausible * factor, near.slope};
+    return {near.typical * factor, near.request * factor,  near.plausible * factor, near.slope,
+            near.mean * factor,    near.deviation * factor};
   }
 
   std::size_t finished = 0;
@@ -99,7 +102,7 @@ class Model::Fit {
  private:
   void place(const std::vector<const Observation*>& used) {
     // Differences far below the least request would only look like noise.
-    const double least = resource_ == Resource::memory ? least_memory / 4 : 1;
+    const double least = resource_ == Resource::time ? 1 : least_memory / 4;
     std::vector<Point> points;
     for (const Observation* past : used) {
       if (!past->lower_bound) points.push_back({past->features, std::max(past->amount, least)});
@@ -120,9 +123,14 @@ class Model::Fit {
     const auto amount = [](double log) { return std::min(std::exp(log), largest_amount); };
     const double typical = amount(forecast.typical());
     const double price =
-        resource_ == Resource::memory ? memory_kill_price(typical * forecast.seconds()) : time_kill_price;
-    return {typical, amount(forecast.cheapest_request(price)), amount(forecast.plausible()),
-            forecast.slope()};
+        resource_ == Resource::time ? time_kill_price : memory_kill_price(typical * forecast.seconds());
+    const Forecast::Moments moments = forecast.moments();
+    return {typical,
+            amount(forecast.cheapest_request(price)),
+            amount(forecast.plausible()),
+            forecast.slope(),
+            typical * moments.mean,
+            typical * moments.deviation};
   }
 
   Resource resource_;
@@ -154,25 +162,34 @@ const Model::Fit& Model::fit_for(std::size_t feature_count) const {
 
 Estimate Model::estimate(double guess, std::span<const double> features) const {
   const Fit& fit = fit_for(features.size());
-  double amount = guess;
+  Estimate found{guess, fit.finished + fit.killed, guess};
+  double& amount = found.amount;
   if (fit.finished > 0) {
     const Fit::Answer answer = fit.answer(features);
     // Measurements may raise a request above the user's guess, but a safety margin alone may not.
     const double need = std::min(answer.request, std::max(answer.plausible, guess));
     // Unused time is not charged, and a busy node or filesystem slows any task.
     amount = resource_ == Resource::time ? need * 1.5 + 300 : std::max(need + kernel_memory, least_memory);
+    found.mean = answer.mean;
+    found.deviation = answer.deviation;
   }
   if (fit.killed > 0 && (fit.finished == 0 || fit.is_of_old_script)) {
-    amount = std::max(2 * fit.largest_kill, amount);
+    found.mean = amount = std::max(2 * fit.largest_kill, amount);
   }
-  return {amount, fit.finished + fit.killed};
+  return found;
+}
+
+ExpectedUse expected_use(const Estimate& estimate, Mebibytes request) {
+  const double mean = estimate.mean + std::max(0.0, request.bytes() - estimate.amount);
+  return {std::min(request, Mebibytes::at_least(mean)),
+          std::min(request, Mebibytes::at_least(estimate.deviation)), request};
 }
 
 bool Model::wants_probes() const { return completed_ < probes_wanted; }
 
 std::string Model::explain(double guess, std::span<const double> features) const {
   const auto show = [&](double amount) {
-    return resource_ == Resource::memory ? format_size(amount) : format_duration(Duration(amount));
+    return resource_ == Resource::time ? format_duration(Duration(amount)) : format_size(amount);
   };
   const Fit& fit = fit_for(features.size());
   const std::string request = show(estimate(guess, features).amount);

@@ -51,7 +51,11 @@ class Search {
         need_(need),
         constraint_(constraint),
         nodes_(nodes),
-        is_typed_(need.gpu_mem || !need.request.gpu_type.empty()) {}
+        is_typed_(need.gpu_mem || !need.request.gpu_type.empty()) {
+    if (need.request.gres.empty() || !inventory.knows_nodes) return;
+    for (const std::string_view item : split(need.request.gres, ',')) gres_.push_back(Gres::parse(item));
+    std::erase_if(gres_, [](const Gres& wanted) { return wanted.name == "none"; });
+  }
 
   std::vector<Offer> run(std::size_t limit) {
     std::vector<std::uint32_t> open = open_partitions(inventory_, need_.request, nodes_);
@@ -75,6 +79,15 @@ class Search {
            !(partition.max_mem_per_node && request.mem > partition.max_mem_per_node) &&
            !(partition.max_nodes && spread_of(request, partition).nodes > *partition.max_nodes) &&
            (need_.ignores_limits || inventory_.limits.passed_by(request, partition) == nullptr);
+  }
+
+  bool has_gres(const Batch& batch) const {
+    return std::ranges::all_of(gres_, [&](const Gres& wanted) {
+      std::int64_t count = 0;
+      for (const Gres& own : inventory_.gres_lists[batch.gres])
+        count += own.name == wanted.name && (wanted.type.empty() || own.type == wanted.type) ? own.count : 0;
+      return count >= wanted.count;
+    });
   }
 
   bool is_large_enough(const Shape& shape) const {
@@ -119,7 +132,7 @@ class Search {
       const auto& members = inventory_.memberships[batch.membership];
       const auto& features = inventory_.feature_lists[batch.features];
       if (std::find(members.begin(), members.end(), partition) == members.end()) continue;
-      if (!constraint_.admits(features, variant)) continue;
+      if (!constraint_.admits(features, variant) || !has_gres(batch)) continue;
       const std::size_t count = batch.up + (nodes_ == Nodes::all ? batch.down : 0);
       total += count;
       for (std::size_t i = 0; i < for_quota.size(); ++i) {
@@ -141,6 +154,7 @@ class Search {
   const Constraint& constraint_;
   Nodes nodes_;
   bool is_typed_;
+  std::vector<Gres> gres_;
   /// By partition, GPU type and variant of the constraint.
   std::map<std::tuple<std::uint32_t, std::string_view, std::size_t>, Tally> tallies_;
 };
@@ -195,6 +209,31 @@ std::optional<Offer> Market::best_hope(Need need) const {
     }
   }
   return std::nullopt;
+}
+
+std::vector<std::string> Market::alternatives(Need need) const {
+  constexpr std::size_t most_alternatives = 7;
+  const Inventory& inventory = *inventory_;
+  const auto own = std::ranges::find(inventory.partitions, need.request.partition, &Partition::name);
+  if (own == inventory.partitions.end()) return {};
+  need = with_gpus_counted(std::move(need));
+  need.request.partition.clear();
+  const auto unasked_time = [](const Partition& partition) {
+    return partition.default_time.value_or(partition.max_time.value_or(std::chrono::minutes::max()));
+  };
+  const std::vector<Offer> found =
+      search(inventory, need, Nodes::up, std::numeric_limits<std::size_t>::max());
+  const bool spares_gpus = !found.empty() && found.front().gpus == 0;
+  std::vector<std::string> names;
+  for (const Offer& offer : found) {
+    const Partition& other = *std::ranges::find(inventory.partitions, offer.partition, &Partition::name);
+    const bool is_worse = (spares_gpus && offer.gpus > 0) || (other.is_exclusive && !own->is_exclusive) ||
+                          (!need.request.time && unasked_time(other) < unasked_time(*own));
+    if (is_worse || other.name == own->name || std::ranges::count(names, other.name) > 0) continue;
+    names.push_back(other.name);
+    if (names.size() == most_alternatives) break;
+  }
+  return names;
 }
 
 const JobLimit* Market::limit_in_the_way(Need need) const {

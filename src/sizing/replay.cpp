@@ -5,8 +5,6 @@
 #include <cmath>
 #include <map>
 
-#include "stint/sizing/model.hpp"
-
 namespace stint::sizing {
 namespace {
 
@@ -30,15 +28,21 @@ void charge_failure(Cost& cost, const FailedAttempt& failure) {
 
 }  // namespace
 
-std::vector<double> first_requests(const std::vector<TraceRow>& rows) {
+std::vector<Estimate> first_estimates(const std::vector<TraceRow>& rows) {
   std::map<std::string_view, Model> models;
-  std::vector<double> requests;
+  std::vector<Estimate> estimates;
   for (const TraceRow& row : rows) {
     Model& model = models.try_emplace(row.step, Resource::memory, Digest{}).first->second;
     const Observation outcome{.features = {row.input}, .amount = row.peak, .seconds = row.seconds};
-    requests.push_back(std::ceil(model.estimate(guess_of(row), outcome.features).amount));
+    estimates.push_back(model.estimate(guess_of(row), outcome.features));
     model.observe(outcome);
   }
+  return estimates;
+}
+
+std::vector<double> first_requests(const std::vector<Estimate>& estimates) {
+  std::vector<double> requests;
+  for (const Estimate& estimate : estimates) requests.push_back(std::ceil(estimate.amount));
   return requests;
 }
 

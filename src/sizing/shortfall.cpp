@@ -141,6 +141,16 @@ std::string Market::why_nothing_fits(const Need& given) const {
     return fmt::format("the constraint `{}` is malformed", printable(request.constraint));
   }
   if (const JobLimit* limit = limit_in_the_way(given)) return "it passes the limit " + limit->words;
+  for (const Partition& partition :
+       request.partition.empty() ? inventory.partitions : std::vector<Partition>()) {
+    Need there = need;
+    there.request.partition = partition.name;
+    if (partition.is_preemptible && !search(inventory, there, Nodes::up, 1).empty())
+      return fmt::format(
+          "it fits only in `{}`, whose jobs can be preempted; to allow that, name it in the `partitions` "
+          "setting",
+          printable(partition.name));
+  }
   if (open_partitions(inventory, request, Nodes::up).empty()) return why_closed(inventory, request);
   if (const auto down = search(inventory, need, Nodes::all, 1); !down.empty()) {
     return fmt::format(
@@ -149,6 +159,11 @@ std::string Market::why_nothing_fits(const Need& given) const {
   }
   if (std::string why = amount_too_large(inventory, need); !why.empty()) return why;
   if (std::string why = wrong_gpus(inventory, need); !why.empty()) return why;
+  Need without_gres = need;
+  without_gres.request.gres.clear();
+  if (!search(inventory, without_gres, Nodes::up, 1).empty())
+    return fmt::format("the nodes that are large enough do not have the `gres` `{}`",
+                       printable(request.gres));
   Need unconstrained = need;
   unconstrained.request.constraint.clear();
   if (!search(inventory, unconstrained, Nodes::up, 1).empty()) {

@@ -169,7 +169,9 @@ std::vector<std::string> resource_arguments(const Request& request, bool use_mem
   add_count("nodes", request.nodes);
   add_count("ntasks", request.ntasks);
   add_count("ntasks-per-node", request.ntasks_per_node);
-  add_text("partition", request.partition);
+  std::string partitions = request.partition;
+  for (const std::string& other : request.other_partitions) partitions += "," + other;
+  add_text("partition", partitions);
   add_text("account", request.account);
   add_text("qos", request.qos);
   add_text("constraint", request.constraint);

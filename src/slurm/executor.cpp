@@ -44,7 +44,7 @@ class SlurmExecutor final : public protocol::Executor {
     if (submission.jobs == 1) canceller_.set_lone(submission.token);
     protocol::Submission sent = submission;
     sent.request = addressed(submission.request);
-    submitter_.submit(sent, site_.facts());
+    submitter_.submit(sent, site_.facts(), site_of(requested_cluster(sent.request)).last_cluster());
   }
 
   void cancel(std::vector<protocol::Cancellation> jobs, Instant now) override {

@@ -51,11 +51,12 @@ bool is_transient(std::string_view error) {
 
 bool is_permanent(std::string_view error) {
   return contains_any(
-      error, {"Invalid ", "No partition specified", "not permitted", "Access/permission denied",
-              "Access denied", "configuration is not available", "configuration not available",
-              "More processors requested", "Memory required by task", "Memory specification",
-              "specification invalid", " is invalid", "specification required", "Job dependency problem",
-              "too long", "violates accounting/QOS policy", "is not available"});
+      error,
+      {"Invalid ", "No partition specified", "not permitted", "Access/permission denied", "Access denied",
+       "configuration is not available", "configuration not available", "More processors requested",
+       "Memory required by task", "Memory specification", "specification invalid", " is invalid",
+       "specification required", "Job dependency problem", "too long", "violates accounting/QOS policy",
+       "is not available", "Multiple partition job request"});
 }
 
 /// sbatch gave up before it sent anything.

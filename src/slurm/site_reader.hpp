@@ -21,6 +21,8 @@ class SiteReader {
   const SiteFacts& facts() const { return facts_; }
   /// Null while it is being read. If a later reading fails, the earlier one is used.
   const Cluster* want_cluster();
+  /// However old it is. Null if there has been none.
+  const Cluster* last_cluster() const { return cluster_ ? &*cluster_ : nullptr; }
   void advance();
 
  private:

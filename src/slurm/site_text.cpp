@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <map>
+#include <numeric>
 #include <set>
 #include <unordered_map>
 
@@ -177,13 +178,25 @@ std::vector<GpuSet> parse_gpus(std::string_view gres) {
   return gpus;
 }
 
+/// All but GPUs, from `gpu:2,nvme:100,bandwidth:lustre:no_consume:4G`.
+std::vector<Gres> parse_other_gres(std::string_view gres) {
+  std::vector<Gres> all;
+  for (const std::string_view item : split_list(gres)) {
+    Gres one = Gres::parse(before(item, '('));
+    if (!is_one_of(one.name, {"", "gpu"}) && all.size() < most_traits) all.push_back(std::move(one));
+  }
+  return all;
+}
+
 /// A node like those on one line of sinfo, without its name.
 Node parse_node_kind(const std::vector<std::string_view>& fields) {
   Node node;
   node.up = !contains_any(fields[1], {"down", "drain", "fail", "future", "inval", "unknown", "*"});
   node.cpus = parse_digits(before(fields[2], '+')).value_or(0);
   node.mem = Mebibytes(parse_digits(before(fields[3], '+')).value_or(0));
+  node.is_full = !contains_any(fields[1], {"idle", "mixed"});
   node.gpus = parse_gpus(fields[4]);
+  node.gres = parse_other_gres(fields[4]);
   node.features = parse_names(fields[6]);
   node.features.resize(std::min(node.features.size(), most_traits));
   return node;
@@ -230,6 +243,34 @@ void add_nodes(std::string_view output, const Samples& samples, Cluster& cluster
             [](const Node& a, const Node& b) { return a.name < b.name; });
 }
 
+/// A partition shows the site's `PreemptMode` unless it has its own, whether or not anything can preempt it.
+void mark_preemptible(const std::vector<std::string_view>& lines, const SiteFacts& facts, Cluster& cluster) {
+  std::vector<int> tiers;
+  std::vector<bool> gives_way;
+  for (const std::string_view line : lines) {
+    const auto items = split(line, ' ');
+    tiers.push_back(parse_digits(value_of(items, "PriorityTier")).value_or(0));
+    gives_way.push_back(contains_any(value_of(items, "PreemptMode"), {"CANCEL", "REQUEUE", "SUSPEND"}));
+  }
+  if (facts.preemption == SiteFacts::Preemption::by_qos) {
+    // If every partition gives way, it is the QOS that tells.
+    const bool has_safe_one = std::ranges::find(gives_way, false) != gives_way.end();
+    for (std::size_t i = 0; i < lines.size(); ++i)
+      cluster.partitions[i].is_preemptible = gives_way[i] && has_safe_one;
+  }
+  if (facts.preemption != SiteFacts::Preemption::by_partition) return;
+  const auto mark = [&](const std::vector<std::uint32_t>& overlapping) {
+    int highest = 0;
+    for (const std::uint32_t i : overlapping) highest = std::max(highest, tiers[i]);
+    for (const std::uint32_t i : overlapping)
+      cluster.partitions[i].is_preemptible |= gives_way[i] && tiers[i] < highest;
+  };
+  for (const Node& node : cluster.nodes) mark(node.partitions);
+  std::vector<std::uint32_t> all(cluster.nodes.empty() ? lines.size() : 0);
+  std::iota(all.begin(), all.end(), 0);
+  mark(all);
+}
+
 }  // namespace
 
 std::optional<SiteFacts> parse_config(std::string_view output) {
@@ -248,6 +289,9 @@ std::optional<SiteFacts> parse_config(std::string_view output) {
   facts.lists_cover_subaccounts = parse_digits(before(value_of(lines, "SLURM_VERSION"), '.')) >= 23;
   facts.allowance = parse_allowance(value_of(lines, "SlurmctldParameters"));
   facts.default_mem = parse_default_memory(lines, {});
+  const std::string_view preemption = value_of(lines, "PreemptType");
+  if (contains(preemption, "partition_prio")) facts.preemption = SiteFacts::Preemption::by_partition;
+  if (contains(preemption, "qos")) facts.preemption = SiteFacts::Preemption::by_qos;
   const std::string gathering = to_lower(value_of(lines, "JobAcctGatherParams"));
   facts.sums_resident = value_of(lines, "JobAcctGatherType") == "jobacct_gather/linux" &&
                         contains(gathering, "overmemorykill") &&
@@ -262,10 +306,11 @@ Cluster parse_cluster(const ClusterTexts& texts, const SiteFacts& facts) {
   const User user = parse_user(texts, facts);
   Cluster cluster;
   cluster.default_account = user.default_account;
-  for (const std::string_view line : split(texts.partitions, '\n')) {
-    if (line.starts_with("PartitionName=")) cluster.partitions.push_back(parse_partition(line, user, facts));
-  }
+  std::vector<std::string_view> lines = split(texts.partitions, '\n');
+  std::erase_if(lines, [](std::string_view line) { return !line.starts_with("PartitionName="); });
+  for (const std::string_view line : lines) cluster.partitions.push_back(parse_partition(line, user, facts));
   add_nodes(texts.nodes, parse_samples(texts.samples), cluster);
+  mark_preemptible(lines, facts, cluster);
   if (facts.enforces_limits) {
     cluster.associations = user.associations;
     cluster.qos = parse_qos(texts.qos);

@@ -28,6 +28,7 @@ struct SiteFacts {
   std::optional<Allowance> allowance;  ///< What keeps well under the limit of `rl_enable`.
   /// How long an ended job is sure to stay in squeue.
   Duration ended_jobs_stay{0};
+  enum class Preemption { none, by_partition, by_qos } preemption = Preemption::none;
 };
 
 /// From `scontrol show config`. Nothing if this is not its output.

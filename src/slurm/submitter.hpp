@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <optional>
+#include <set>
 
 #include "context.hpp"
 #include "site_text.hpp"
@@ -19,7 +20,8 @@ class Submitter {
   /// When the latest call began.
   Instant started_at() const { return started_at_; }
 
-  void submit(const protocol::Submission& submission, const SiteFacts& facts);
+  /// `cluster` is the last reading, if there is one.
+  void submit(const protocol::Submission& submission, const SiteFacts& facts, const Cluster* cluster);
   std::optional<protocol::Reply> advance();
 
  private:
@@ -39,6 +41,7 @@ class Submitter {
     Instant since;
     int times = 0;
   } unknown_error_;
+  std::set<std::vector<std::string>> refused_lists_;  ///< Of other partitions.
   int failures_ = 0;
   int largest_array_ = std::numeric_limits<int>::max();
 };

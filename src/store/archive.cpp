@@ -171,6 +171,21 @@ std::vector<MemoryUse> Archive::memory_use() {
   return all;
 }
 
+std::vector<ProcessorUse> Archive::processor_use() {
+  std::vector<ProcessorUse> all;
+  for (Query row = database_.query(
+           "SELECT substr(task, 1, instr(task || '/', '/') - 1) AS step, max(gpu_peak_mib), "
+           "sum(gpu_busy * wall) / sum(wall * (gpu_busy NOT NULL)), total(gpu_peak_mib = 0), "
+           "total(cpus * wall * (cpus > 1)), total(cpu * (cpus > 1)), avg(iif(cpus > 1, wall, NULL)) "
+           "FROM attempts WHERE (cpus > 1 OR gpu_size_mib NOT NULL) AND outcome = 'ok' "
+           "AND run = (SELECT number FROM run) GROUP BY step ORDER BY sum(wall) DESC");
+       row.next();) {
+    all.push_back({row.text(), Mebibytes(row.integer()), row.optional_real(),
+                   static_cast<std::size_t>(row.integer()), row.real(), row.real(), row.real()});
+  }
+  return all;
+}
+
 std::string_view WorkerRecord::state() const {
   if (ended_at > 0) return "ended";
   return started_at == 0 ? "queued" : tasks_held > 0 ? "running" : "idle";

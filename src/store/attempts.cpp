@@ -1,6 +1,7 @@
 // What is kept of submissions and attempts.
 #include "blobs.hpp"
 #include "schema.hpp"
+#include "stint/protocol/codec.hpp"
 #include "stint/store/store.hpp"
 
 namespace stint::store {
@@ -26,6 +27,21 @@ controller::Demand decode_demand(std::string_view blob) {
   for (std::size_t i = 0; i + 1 < texts.size(); i += 2)
     demand.emplace_back(LimitId::from_key(texts[i]), std::stoll(texts[i + 1]));
   return demand;
+}
+
+std::string encode_gpus(const std::vector<Gpu>& gpus) {
+  std::vector<double> numbers;
+  for (const Gpu& gpu : gpus)
+    numbers.insert(numbers.end(), {static_cast<double>(gpu.room.count()), gpu.is_exclusive ? 1.0 : 0.0});
+  return encode_features(numbers);
+}
+
+std::vector<Gpu> decode_gpus(std::string_view text) {
+  const std::vector<double> numbers = decode_features(text);
+  std::vector<Gpu> gpus;
+  for (std::size_t i = 0; i + 1 < numbers.size(); i += 2)
+    gpus.push_back({Mebibytes(static_cast<std::int64_t>(numbers[i])), numbers[i + 1] != 0});
+  return gpus;
 }
 
 }  // namespace
@@ -66,6 +82,13 @@ Attempt read_attempt(Query& row) {
   attempt.evidence = row.bits();
   attempt.cause_kind = static_cast<controller::FailureCause::Kind>(row.small());
   attempt.log = row.small();
+  if (const auto sharing = row.optional_text()) attempt.sharing = protocol::decode_sharing(*sharing);
+  attempt.gpu_features = decode_features(row.text());
+  GpuUse gpu;
+  if (const auto peak = row.optional_integer()) gpu.peak = Mebibytes(*peak);
+  gpu.busy = row.optional_real();
+  if (const auto size = row.optional_integer())
+    attempt.measurement.gpu = {gpu.peak, gpu.busy, Mebibytes(*size)};
   return attempt;
 }
 
@@ -77,7 +100,8 @@ controller::Worker read_worker(Query& row) {
           row.text(),
           row.real(),
           row.real(),
-          row.real()};
+          row.real(),
+          decode_gpus(row.text())};
 }
 
 void Store::put_submission(const Submission& submission) {
@@ -96,10 +120,10 @@ void Store::close_submission(protocol::Token token) {
 }
 
 void Store::put_worker(const controller::Worker& worker) {
-  database_->write("REPLACE INTO workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", worker.key.token.bits,
+  database_->write("REPLACE INTO workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", worker.key.token.bits,
                    worker.key.element, worker.capacity.cpus, worker.capacity.mem.count(),
                    worker.capacity.gpus, worker.tasks_given, worker.job_id, worker.host, worker.started_at,
-                   worker.deadline, worker.ended_at);
+                   worker.deadline, worker.ended_at, encode_gpus(worker.gpus));
 }
 
 std::vector<controller::OpenSubmission> Store::open_submissions() {
@@ -154,6 +178,10 @@ void Store::add_attempt(Attempt& attempt) {
   if (!request.gres.empty() || !request.gpu_type.empty())
     database_->write("UPDATE attempts SET gres = ?, gpu_type = ? WHERE id = ?", request.gres,
                      request.gpu_type, attempt.id);
+  if (attempt.sharing.memory || attempt.sharing.gpu) {
+    database_->write("UPDATE attempts SET sharing = ?, gpu_features = ? WHERE id = ?",
+                     protocol::encode(attempt.sharing), encode_features(attempt.gpu_features), attempt.id);
+  }
   for (const std::string& folder : attempt.visited_folders)
     database_->write("REPLACE INTO visits VALUES (?, ?)", folder, attempt.id);
 }
@@ -165,14 +193,19 @@ void Store::update_attempt(const Attempt& attempt) {
       "= ?, host = ?, "
       "started_at = ?, wall = ?, cpu = ?, peak_bytes = ?, log_begin = ?, log_end = ?, "
       "used = ?, outputs = iif(?3 IS NULL, outputs, NULL), demand = iif(?3 IS NULL, demand, NULL), "
-      "moved = ?, cause_kind = ?, log = ? WHERE id = ?",
+      "moved = ?, cause_kind = ?, log = ?, partition_name = ? WHERE id = ?",
       attempt.counts, attempt.cancel_requested,
       attempt.outcome ? std::optional(name_of(*attempt.outcome)) : std::nullopt, attempt.exit_status,
       attempt.cause, attempt.job_id, attempt.host, measured.started_at, measured.wall.count(),
       measured.cpu.count(), measured.peak_bytes, attempt.log_begin, attempt.log_end,
       // That of a success is in the task's own row.
       Blob{attempt.outcome == Outcome::ok ? "" : encode(attempt.fingerprint.used)},
-      Blob{encode(attempt.moved)}, static_cast<int>(attempt.cause_kind), attempt.log, attempt.id);
+      Blob{encode(attempt.moved)}, static_cast<int>(attempt.cause_kind), attempt.log,
+      attempt.request.partition, attempt.id);
+  if (const auto& gpu = measured.gpu) {
+    database_->write("UPDATE attempts SET gpu_peak_mib = ?, gpu_busy = ?, gpu_size_mib = ? WHERE id = ?",
+                     count_of(gpu->peak), gpu->busy, gpu->device_mem.count(), attempt.id);
+  }
 }
 
 void Store::drop_attempt(const Attempt& attempt) {

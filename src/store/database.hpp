@@ -46,6 +46,7 @@ class Query {
   double real();
   std::string text();
   std::optional<std::int64_t> optional_integer();
+  std::optional<double> optional_real() { return skip_null() ? std::nullopt : std::optional(real()); }
   std::optional<std::string> optional_text();
 
  private:

@@ -152,6 +152,13 @@ ALTER TABLE run ADD first_folder TEXT NOT NULL DEFAULT '';     -- It takes over 
 ALTER TABLE attempts ADD gres TEXT NOT NULL DEFAULT '';
 ALTER TABLE attempts ADD gpu_type TEXT NOT NULL DEFAULT '';
 CREATE TABLE skips (selector TEXT PRIMARY KEY) WITHOUT ROWID;   -- From `stint cancel --skip`.
+
+ALTER TABLE attempts ADD sharing TEXT;                         -- What it takes of a memory pool and of GPUs.
+ALTER TABLE attempts ADD gpu_features TEXT;
+ALTER TABLE attempts ADD gpu_peak_mib INTEGER;
+ALTER TABLE attempts ADD gpu_busy REAL;
+ALTER TABLE attempts ADD gpu_size_mib INTEGER;                 -- Null unless its worker watched its GPUs.
+ALTER TABLE workers ADD devices TEXT;                          -- Each GPU's room, and whether it is exclusive.
 )sql";
 
 /// Each takes a database from the version of its position to the next. A released one must never change.

@@ -15,7 +15,9 @@ namespace stint::store {
 namespace {
 
 std::string_view name_of(sizing::Resource resource) {
-  return resource == sizing::Resource::memory ? "memory" : "time";
+  return resource == sizing::Resource::memory ? "memory"
+         : resource == sizing::Resource::time ? "time"
+                                              : "gpu_memory";
 }
 
 }  // namespace

@@ -179,12 +179,18 @@ AmountKey amount(std::string_view name, Field Owner::*field, std::string_view he
           store, help};
 }
 
+void store_gpus(Resources& resources, double given) {
+  resources.request.gpus = given > 0 ? std::max(1, static_cast<int>(round_up(given))) : 0;
+  resources.gpu_fraction = given < 1 ? given : 0;
+}
+
 }  // namespace
 
 const std::vector<AmountKey>& amount_keys() {
   static const std::vector<AmountKey> keys{
       amount("cpus", &Request::cpus, "CPUs for the task, or for each of its `ntasks`."),
-      amount("gpus", &Request::gpus, "GPUs on each node."),
+      {"gpus", Value::Kind::number, store_gpus,
+       "GPUs on each node. A fraction, such as `0.25`, is a [share](gpus.md#sharing-a-gpu) of one."},
       amount("nodes", &Request::nodes, "Nodes for the task."),
       amount("ntasks", &Request::ntasks, "Slurm tasks, such as MPI ranks."),
       amount("ntasks_per_node", &Request::ntasks_per_node, "Slurm tasks on each node."),
@@ -195,7 +201,8 @@ const std::vector<AmountKey>& amount_keys() {
       amount("time", &Request::time,
              "The time limit: a duration such as `2h` or `1:30:00`, or a number of minutes."),
       amount("gpu_mem", &Resources::gpu_mem,
-             "The least memory that each GPU must have. stint picks the type of GPU."),
+             "The memory that the task needs on each GPU, which may be [learned](gpus.md#gpu-memory). stint "
+             "picks the type of GPU."),
       amount("max_mem", &Resources::max_mem,
              "The most that `mem` may [grow](sizing.md#growth-after-a-kill) to after an out-of-memory kill."),
       amount("max_time", &Resources::max_time, "The most that `time` may grow to after a time-out."),
@@ -209,7 +216,7 @@ const std::vector<ChoiceKey>& choice_keys() {
       {"gpu_type", &Request::gpu_type, "The type of GPU, as Slurm names it."},
       {"account", &Request::account, "The account to charge.", "SBATCH_ACCOUNT"},
       {"partition", &Request::partition,
-       "The partition to run in. With `\"auto\"`, stint [chooses one](sizing.md#partitions-and-gpus).",
+       "The partition to run in. With `\"auto\"`, stint [chooses one](sizing.md#partitions).",
        "SBATCH_PARTITION"},
       {"qos", &Request::qos, "The quality of service.", "SBATCH_QOS"},
       {"constraint", &Request::constraint, "Features that the nodes must have, as for sbatch."},
@@ -272,6 +279,8 @@ Rows<Step> policy_rows() {
       {"pack",
        {type::count(1, "number or `\"auto\"`"), read_pack},
        "How many [short tasks](sizing.md#short-tasks) share one job, one after the other."},
+      {"share_gpu", boolean(&Step::share_gpu),
+       "Lets a worker put several tasks [on one GPU](gpus.md#sharing-a-gpu) while their `gpu_mem` fits."},
       {"reuse", boolean(&Step::reuse), "Lets the task run in a job whose earlier task has just ended."},
       {"local", boolean(&Step::local), "Runs the task beside the controller, with no job."},
   };

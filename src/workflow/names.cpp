@@ -300,7 +300,7 @@ class Binder {
     if (meaning == Meaning::task) {
       known = {"id", "result", "attempt", "cpus", "gpus", "mem", "time"};
     } else if (meaning == Meaning::cluster) {
-      known = {"nodes", "partitions", "max_cpus", "max_mem"};
+      known = {"nodes", "partitions", "max_cpus", "max_mem", "max_time", "time_limits", "gpu_types"};
     } else if (step_ != nullptr && (meaning == Meaning::inputs || meaning == Meaning::outputs)) {
       for (const Paths::Entry& entry :
            (meaning == Meaning::inputs ? step_->inputs : step_->outputs).entries) {

@@ -59,6 +59,13 @@ def test_sweep_finds_the_best_filter_for_each_dataset(project):
     assert best == [["tide", "mean"], ["wind", "mean"], ["radio", "median"]]
 
 
+def test_models_ranks_the_model_that_has_just_enough_waves_first(slurm):
+    slurm.example("models")
+    slurm.run("--partition", "gpu")
+    ranking = [line.split("\t") for line in slurm.read("out/ranking.tsv").splitlines()]
+    assert (len(ranking), ranking[0][1], len(slurm.calls("sbatch"))) == (12, "8", 1)
+
+
 def test_pyramid_halves_each_level_from_the_last(local):
     local.example("pyramid")
     local.run()

@@ -20,6 +20,7 @@ MANUAL = [
     "commands",
     "settings",
     "sizing",
+    "gpus",
     "recipes",
     "troubleshooting",
     "migrating",

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import assert_mentions
+from harness import assert_mentions, wait_until
 
 # Holds this many MiB for long enough that the test cluster, which samples once a second, sees it.
 EAT = "python3 -c 'import sys, time; held = b\"x\" * (int(sys.argv[1]) << 20); time.sleep(float(sys.argv[2]))'"
@@ -167,7 +167,10 @@ def test_auto_picks_the_tightest_partition_and_leaves_gpu_nodes_to_gpu_work(slur
         """)
     slurm.run(status=1).mentions("huge", "125G")
     placed = {step: slurm.attempt(step)["partition"] for step in ("small", "large", "long", "gpu")}
-    assert placed == {"small": "short", "large": "bigmem", "long": "bigmem", "gpu": "gpu"}
+    # Other tests may have filled `short`.
+    assert placed.pop("small") in ("short", "bigmem")
+    assert placed == {"large": "bigmem", "long": "bigmem", "gpu": "gpu"}
+    assert "--partition=short,bigmem" in slurm.submissions("small")[0].split()
     assert "--gres=gpu:a100:1" in slurm.submissions("gpu")[0]
     assert not slurm.submissions("huge")
 
@@ -177,13 +180,38 @@ def test_auto_picks_the_tightest_partition_and_leaves_gpu_nodes_to_gpu_work(slur
     assert len(slurm.calls("sinfo")) == 1
 
 
+def test_auto_starts_where_there_is_room_but_not_where_it_could_be_preempted(private_slurm):
+    slurm = private_slurm(
+        "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
+        "PartitionName=scavenge Nodes=n1,n2 MaxTime=02:00:00 PriorityTier=0"
+    )
+    slurm.cluster.command("sbatch", "-N2", "--exclusive", "-t", "200", "-o", "/dev/null", "--wrap", "sleep 600")
+    wait_until(lambda: "RUNNING" in str(slurm.cluster.command("squeue", "-o", "%T")))
+    slurm.workflow('[steps.fit]\npartition = "auto"\nmem = "1G"\ntime = "10min"\nrun = "true"')
+    slurm.run()
+    assert slurm.attempt("fit")["partition"] == "bigmem"
+    assert "--partition=short,bigmem" in slurm.submissions("fit")[0].split()
+
+    refusal = "Batch job submission failed: Multiple partition job request not supported"
+    slurm.wrap("sbatch", f'[[ $* != *short,* ]] || {{ echo "sbatch: error: {refusal}" >&2; exit 1; }}; real "$@"')
+    slurm.run("--force", "fit")
+    assert "--partition=bigmem" in slurm.submissions("fit")[1].split()
+
+
 def test_the_cluster_is_read_only_when_something_uses_it(slurm):
     slurm.workflow('[steps.plain]\nrun = "true"\nmem = "100M"')
     slurm.run()
     assert not slurm.calls("sinfo")
     slurm.write("program.sh", 'cp "$STINT_CLUSTER" cluster.json\n')
-    slurm.workflow('[steps.look]\nrun = "sh program.sh; note {{ cluster.max_cpus }} {{ len(cluster.nodes) }}"')
-    assert slurm.rerun() == ["32 4"]
+    slurm.workflow("""
+        [steps.look]
+        run = '''
+        sh program.sh
+        note {{ cluster.max_cpus }} {{ len(cluster.nodes) }} {{ cluster.gpu_types }} \\
+          {{ cluster.time_limits.short / 1h }} {{ cluster.max_time / 1h }}
+        '''
+    """)
+    assert slurm.rerun() == ["32 4 a100 4 48"]
     assert {node["name"] for node in json.loads(slurm.read("cluster.json"))["nodes"]} == {"n1", "n2", "big1", "gpu1"}
 
 

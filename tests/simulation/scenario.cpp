@@ -68,6 +68,7 @@ class Author {
     scenario_.is_run_by_cron = dice_.chance(0.15);
     line("[workers.few]\nmax = {}\ntime = {}\nidle = {}", dice_.between(1, 2), dice_.one_of({12, 60}),
          dice_.one_of({5, 60}));
+    if (pools_memory_) line("mem = '2200M'");
     line("[limits]");
     if (uses_pool_) line("pool = {}", scenario_.limits["pool"] = dice_.between(1, 4));
     for (int count = dice_.between(0, 3); count > 0; --count) {
@@ -121,7 +122,8 @@ class Author {
   TaskPlan write_policy(const std::string& name) {
     TaskPlan plan{.step = name, .draws = {{name, 1}}, .retries = dice_.one_of({0, 0, 1, 3})};
     line("retries = {}", plan.retries);
-    line("mem = '{}'", dice_.one_of({"1G", "1G", "2G", "learn(1G)"}));
+    line("mem = '{}'", dice_.chance(pools_memory_ ? 0.7 : 0) ? "learn(700M)"
+                                                             : dice_.one_of({"1G", "1G", "2G", "learn(1G)"}));
     if (dice_.chance(0.3)) line("cpus = 2");
     if (dice_.chance(0.2)) line("priority = {}", dice_.between(-1, 1));
     if (dice_.chance(0.6)) line("time = {}", dice_.one_of({1, 10}));
@@ -138,7 +140,7 @@ class Author {
     if (dice_.chance(runs_locally_ ? 0.6 : 0)) {
       line("local = true");
     } else if (dice_.chance(has_workers_ ? 0.8 : 0)) {
-      line("workers = '{}'", dice_.one_of({"auto", "auto", "few"}));
+      line("workers = '{}'", dice_.one_of({"auto", pools_memory_ ? "few" : "auto", "few"}));
     } else if (dice_.chance(reuses_ ? 0.8 : 0)) {
       line("reuse = true");
     } else if (dice_.chance(0.4)) {
@@ -182,6 +184,7 @@ class Author {
   bool reuses_ = dice_.chance(0.35);
   bool runs_locally_ = dice_.chance(0.25);
   bool has_workers_ = dice_.chance(0.4);
+  bool pools_memory_ = has_workers_ && dice_.chance(0.4);
   bool uses_pool_ = false;
   std::vector<Step> steps_;
   Scenario scenario_;

@@ -308,6 +308,7 @@ TEST_CASE("the seeds reach what they are meant to") {
                                      "gets a signal",
                                      "is asked to give back",
                                      "is told to cancel",
+                                     "evicted",
                                      "stint:workers.auto",
                                      "stint:workers.few"};
   for (std::uint64_t seed = 1; seed <= 500 && !unseen.empty(); ++seed) {

@@ -65,6 +65,7 @@ void ModelWorker::read_orders() {
 void ModelWorker::work() {
   if (!queue_->is_empty()) busy_at_ = world_.now();
   read_orders();
+  watch_memory();
   const Duration time_left =
       settings_.time_limit ? began_ + *settings_.time_limit - world_.now() : Duration::max();
   while (auto task = queue_->start_next(time_left)) run_script(std::move(*task));
@@ -106,13 +107,22 @@ void ModelWorker::run_script(protocol::TaskSpec task) {
 
   const int member = task.member;
   const Duration allowed = std::min(plan.duration, task.time_limit.value_or(plan.duration));
-  const std::int64_t most_mib = is_here()            ? plan.peak_mib
-                                : settings_.capacity ? task.share.mem.count()
-                                                     : allocation_.mem_mib;
+  const std::int64_t most_mib = is_here() || task.sharing.memory ? plan.peak_mib
+                                : settings_.capacity             ? task.share.mem.count()
+                                                                 : allocation_.mem_mib;
   const Ended::Kind kind = plan.peak_mib > most_mib  ? Ended::Kind::out_of_memory
                            : allowed < plan.duration ? Ended::Kind::timeout
                                                      : Ended::Kind::ok;
-  scripts_[member] = {std::move(task), world_.now()};
+  // It takes half of its memory at once, and leaps to its peak later.
+  const std::int64_t peak = std::min(plan.peak_mib, most_mib);
+  scripts_[member] = {std::move(task), world_.now(), peak / 2};
+  if (settings_.uses_grant) {
+    after(allowed * world_.dice.fraction(), [this, member, peak] {
+      if (!scripts_.contains(member)) return;
+      scripts_.at(member).used_mib = peak;
+      work();
+    });
+  }
   busy_at_ = world_.now();
   after(Duration(0.5), [this, member] {
     if (!scripts_.contains(member)) return;
@@ -142,7 +152,8 @@ void ModelWorker::stop_script(int member, Ended::Kind kind, int exit_status) {
   const TaskPlan& plan = stage_.scenario.tasks.at(script.task.id);
   const bool is_ok = kind == Ended::Kind::ok;
   world_.log("job {} ends {}: {}, status {}", allocation_.job_id, script.task.id,
-             names.at(static_cast<std::size_t>(kind)), exit_status);
+             kind == Ended::Kind::evicted ? "evicted" : names.at(static_cast<std::size_t>(kind)),
+             exit_status);
   stage_.audit.script_stops(script.task.id, is_ok);
   if (scripts_.empty()) stage_.audit.job_rests(allocation_.key);
   queue_->end(member);
@@ -164,6 +175,30 @@ void ModelWorker::stop_script(int member, Ended::Kind kind, int exit_status) {
     record.outputs.push_back({output.path, file.value_or(FileStamp()), marks_of(file)});
   }
   unsent_.emplace_back(std::move(record));
+}
+
+void ModelWorker::watch_memory() {
+  const Mebibytes limit(allocation_.mem_mib);
+  while (true) {
+    std::vector<job::TaskQueue::Use> pooled;
+    std::int64_t used = 0;
+    for (const auto& [member, script] : scripts_) {
+      used += script.used_mib;
+      if (script.task.sharing.memory)
+        pooled.push_back({member, Mebibytes(script.used_mib), world_.now() - script.began});
+    }
+    if (pooled.empty()) return;
+    queue_->note_memory(Mebibytes(used), limit);
+    const auto eviction = queue_->choose_eviction(pooled, Mebibytes(used), limit);
+    if (!eviction)
+      return world_.require(used <= limit.count(), "job {} lets its tasks take {}M", allocation_.job_id,
+                            used);
+    const Script& script = scripts_.at(eviction->member);
+    const PooledMemory& claim = script.task.sharing.memory.value();
+    world_.require(!claim.is_reserved || script.used_mib > claim.use.request.count(),
+                   "{} is evicted within its reservation", script.task.id);
+    stop_script(eviction->member, eviction->kind);
+  }
 }
 
 void ModelWorker::stop_all() {

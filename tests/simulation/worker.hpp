@@ -29,6 +29,7 @@ class ModelWorker {
   struct Script {
     protocol::TaskSpec task;
     Instant began;
+    std::int64_t used_mib = 0;
   };
 
   bool is_here() const { return allocation_.job_id.empty(); }
@@ -41,6 +42,8 @@ class ModelWorker {
   void run_script(protocol::TaskSpec task);
   void end_script(int member, protocol::Ended::Kind kind);
   void stop_script(int member, protocol::Ended::Kind kind, int exit_status = 1);
+  /// Evicts pooled tasks for as long as its queue says.
+  void watch_memory();
   void stop_all();
   void report_given_back();
   void send_reports();

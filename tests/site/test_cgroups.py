@@ -88,3 +88,22 @@ def test_a_task_that_the_kernel_kills_for_memory_grows(work, launcher):
     work.stint("run")
     killed, grown = work.attempts()["a"]
     assert (killed["outcome"], grown["mem_mib"]) == ("out_of_memory", 200)
+
+
+def test_a_worker_evicts_before_the_kernel_kills(work):
+    work.write("hold.py", "import sys, time\nheld = b'x' * (int(sys.argv[1]) << 20)\ntime.sleep(20)")
+    work.workflow("""
+        workers.pool = { cpus = 4, mem = "700M", max = 1 }
+        [steps.a]
+        foreach = "i in range(10)"
+        workers = "pool"
+        mem = "learn(150M)"
+        run = "python3 -S hold.py {{ 490 if i == 1 else 60 }}"
+    """)
+    work.stint("run")
+    attempts = [attempt for task in work.attempts().values() for attempt in task]
+    causes = {attempt["cause"] for attempt in attempts if attempt["outcome"] != "ok"}
+    assert causes == {"was evicted when its worker ran short of memory"}
+    assert len(work.status()["workers"]) == 1
+    spans = [(attempt["started_at"], attempt["started_at"] + attempt["wall_s"]) for attempt in attempts]
+    assert max(sum(start <= moment < end for start, end in spans) for moment, _ in spans) == 4

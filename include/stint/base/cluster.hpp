@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "stint/base/units.hpp"
@@ -17,6 +18,17 @@ struct GpuSet {
   auto operator<=>(const GpuSet&) const = default;
 };
 
+/// A generic resource other than GPUs.
+struct Gres {
+  std::string name;
+  std::string type;
+  std::int64_t count = 0;
+
+  /// From `nvme`, `nvme:10` or `bandwidth:lustre:4G`.
+  static Gres parse(std::string_view text);
+  auto operator<=>(const Gres&) const = default;
+};
+
 struct Node {
   std::string name;
   int cpus = 0;
@@ -25,6 +37,8 @@ struct Node {
   std::vector<std::string> features;
   std::vector<std::uint32_t> partitions;  ///< Positions in Cluster::partitions.
   bool up = true;                         ///< False if down, drained or failed.
+  bool is_full = false;                   ///< All of its CPUs were taken when it was read.
+  std::vector<Gres> gres;
 };
 
 /// What a job gets if it asks for no memory. Neither is set where it gets all of the node's.
@@ -69,7 +83,8 @@ struct Partition {
   /// It is not `usable`, but may take a job all the same: it is down for now, or may admit a parent account.
   bool is_last_resort = false;
   bool needs_reservation = false;
-  bool is_exclusive = false;  ///< Each job gets whole nodes.
+  bool is_exclusive = false;    ///< Each job gets whole nodes.
+  bool is_preemptible = false;  ///< Its jobs give way to those of another partition.
   /// It has rules that are not read, such as a QOS's limits on all jobs together, and so may refuse a job
   /// that seems to fit.
   bool has_hidden_rules = false;

@@ -18,6 +18,7 @@ enum class Outcome : unsigned char {
   cancelled,
   rejected,
   lost,
+  evicted,
 };
 
 // These names are in the database and in `--json`.

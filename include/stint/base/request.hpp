@@ -25,6 +25,8 @@ struct Request {
   std::string qos;
   std::string constraint;
   std::vector<std::string> sbatch_args;
+  /// It may start in one of these instead, if that has room sooner.
+  std::vector<std::string> other_partitions;
 
   auto operator<=>(const Request&) const = default;
 

@@ -66,6 +66,9 @@ struct Options {
   std::function<std::vector<Observed>()> borrow_observations;
 };
 
+/// Whether its script calls srun or mpirun.
+bool starts_steps(const workflow::Step& step);
+
 /// What the run loop drives. Time reaches it as an argument.
 class Activity {
  public:

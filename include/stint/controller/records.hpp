@@ -31,6 +31,8 @@ struct FailureCause {
     no_report,
     no_start,
     can_never_start,
+    gpu_too_small,
+    gpu_crowded,
   };
 
   Kind kind = Kind::quoted;
@@ -59,6 +61,8 @@ struct Attempt {
   std::string sizing;  ///< How the request came about, a line for each step of it.
   std::vector<double> mem_features;
   std::vector<double> time_features;
+  std::vector<double> gpu_features;
+  Sharing sharing;
   std::vector<std::string> outputs;          ///< Their keys, until it has ended.
   std::vector<std::string> visited_folders;  ///< As in graph::Work. They are not read back.
 
@@ -79,6 +83,15 @@ struct Attempt {
 
   std::string log_path(const protocol::Layout& layout) const { return layout.log(job, log); }
   bool has_reported() const { return log_end >= 0; }
+  /// The outcome `out_of_memory` stands for both of these.
+  bool lacked_gpu_memory() const {
+    return cause_kind == FailureCause::Kind::gpu_too_small || cause_kind == FailureCause::Kind::gpu_crowded;
+  }
+  bool lacked_memory() const { return outcome == Outcome::out_of_memory && !lacked_gpu_memory(); }
+  /// Its request, or in a pool as much more as it took. Zero if it asked for none.
+  Mebibytes memory_held() const;
+  /// The memory of each of its GPUs, as measured or as the settings say. Zero if unknown.
+  Mebibytes gpu_size() const;
 };
 
 /// Which executor runs something.
@@ -111,6 +124,7 @@ struct Worker {
   double started_at = 0;
   double deadline = 0;
   double ended_at = 0;
+  std::vector<Gpu> gpus;  ///< As it has measured them.
 };
 
 /// A submission that an earlier controller left.

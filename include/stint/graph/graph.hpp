@@ -62,6 +62,8 @@ struct Options {
 class Learner {
  public:
   virtual ~Learner() = default;
+  /// The calls that follow are for this key.
+  virtual void begin_key(std::string_view /*key*/) {}
   /// `guess` and the answer are both sizes or both durations.
   virtual expr::Value learn(const expr::Value& guess, std::span<const double> features) = 0;
 };

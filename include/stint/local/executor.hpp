@@ -20,5 +20,7 @@ std::unique_ptr<protocol::Executor> make_executor(protocol::Layout layout, std::
 protocol::Resources this_machine(std::optional<int> most_cpus = {});
 /// The GPUs that it may hand out, as `CUDA_VISIBLE_DEVICES` names them.
 std::vector<std::string> usable_gpus();
+/// The same, from the output of `nvidia-smi -L`.
+std::vector<std::string> gpus_in(std::string_view listing);
 
 }  // namespace stint::local

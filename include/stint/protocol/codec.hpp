@@ -37,6 +37,10 @@ std::string encode(const Order& order);
 /// Nothing for a line that is empty or was cut short.
 std::optional<Order> decode_order(std::string_view line);
 
+/// For the database.
+std::string encode(const Sharing& sharing);
+Sharing decode_sharing(std::string_view line);
+
 std::string encode(const Message& message);
 /// A last line without its newline is an error, since it may have been cut short.
 std::vector<Message> decode_messages(std::string_view lines, std::string_view source);

@@ -12,6 +12,7 @@
 #include "stint/base/files.hpp"
 #include "stint/base/host.hpp"
 #include "stint/base/limits.hpp"
+#include "stint/base/sharing.hpp"
 #include "stint/base/stamp.hpp"
 #include "stint/base/units.hpp"
 
@@ -120,6 +121,7 @@ struct TaskSpec {
   bool is_brief = false;
   bool starts_steps = false;        ///< It calls srun, which needs the job's own variables.
   bool ends_with_any_rank = false;  ///< If one rank of an srun step fails, the rest are killed.
+  Sharing sharing;
 };
 
 struct WorkerSettings {
@@ -170,6 +172,7 @@ struct Measurement {
   Duration cpu{0};
   /// Of the task's own processes. Nothing if it ran parts that the job cannot see, as with srun.
   std::optional<std::int64_t> peak_bytes;
+  std::optional<GpuUse> gpu;
 };
 
 /// What a link in an output leads to, outside that output.
@@ -213,7 +216,8 @@ struct Started {
   double started_at = 0;
   std::int64_t log_begin = 0;
   std::vector<MovedFile> moved;
-  int log = 0;  ///< See Layout::log.
+  int log = 0;                           ///< See Layout::log.
+  std::optional<std::string> partition;  ///< The one that the job got.
 };
 
 /// An attempt is over.
@@ -227,6 +231,9 @@ struct Ended {
     not_started,    ///< The worker gave it back untouched.
     stopped_on_notice,  ///< It exited 0 on the notice of its time limit, and so may not be through.
     lost,               ///< The process that watched it was killed, so nothing more is known.
+    evicted,            ///< The worker stopped it, since its memory pool ran short.
+    gpu_too_small,      ///< It ran out of memory on GPUs that it had to itself.
+    gpu_crowded,        ///< It failed for lack of memory on a GPU that it shared, or may have.
   };
 
   JobKey job;
@@ -248,6 +255,8 @@ struct Ended {
   std::vector<KnownContent> contents;
   std::vector<MovedFile> moved;  ///< Only those that are still aside.
   int log = 0;
+  std::optional<std::string> partition;
+  std::optional<std::string> gpu_trouble;  ///< Why its GPUs could not be measured.
 };
 
 /// A worker that takes orders has begun.
@@ -258,6 +267,7 @@ struct WorkerStarted {
   double started_at = 0;
   std::optional<Duration> time_limit;
   std::optional<Resources> capacity;
+  std::vector<Gpu> gpus;
 };
 
 /// It has left, and has reported on every task that it started.

@@ -9,12 +9,13 @@
 #include <vector>
 
 #include "stint/base/hash.hpp"
+#include "stint/base/sharing.hpp"
 
 // What `learn` asks for. docs/sizing-method.md has the method and the reasons.
 namespace stint::sizing {
 
 /// Amounts are bytes or seconds.
-enum class Resource { memory, time };
+enum class Resource { memory, time, gpu_memory };
 
 struct Observation {
   std::vector<double> features;
@@ -27,7 +28,13 @@ struct Observation {
 struct Estimate {
   double amount = 0;
   std::size_t evidence = 0;  ///< Observations behind it. With none, `amount` is the guess.
+  // Of what such a task uses, with no margin.
+  double mean = 0;
+  double deviation = 0;
 };
+
+/// For a task that asks for `request`. What that has beyond the estimate, the user expects it to use.
+ExpectedUse expected_use(const Estimate& estimate, Mebibytes request);
 
 /// How many recent observations of a step are worth storing.
 inline constexpr std::size_t remembered = 512;

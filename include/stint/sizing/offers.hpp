@@ -39,7 +39,7 @@ struct Inventory;
 /// Where requests fit. It keeps no reference to the cluster, and copies are cheap.
 class Market {
  public:
-  /// No `candidates` means every usable partition. `gpu_memory` is by GPU type.
+  /// No `candidates` means every usable partition that is not preemptible. `gpu_memory` is by GPU type.
   Market(const Cluster& cluster, const std::vector<std::string>& candidates,
          const std::map<std::string, Mebibytes>& gpu_memory);
 
@@ -48,6 +48,9 @@ class Market {
   /// The first offer. Failing that, one on nodes that are down, and then one past the limits of a QOS or an
   /// association, since the site may give the job another QOS than its default.
   std::optional<Offer> best_hope(Need need) const;
+  /// The other candidates in which the need fits, the tightest first. It leaves out those that would give it
+  /// GPU nodes or whole nodes for nothing, or less time by default, than its own partition.
+  std::vector<std::string> alternatives(Need need) const;
   /// The limit that keeps the need from every place where it fits. Null if there is none.
   const JobLimit* limit_in_the_way(Need need) const;
   /// For a need with no offers: what stands in the way, and the largest that exists.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "stint/expr/value.hpp"
+#include "stint/sizing/model.hpp"
 
 // Memory sizing, tried on the trace of a past run.
 namespace stint::sizing {
@@ -33,9 +34,11 @@ struct FailedAttempt {
 std::vector<TraceRow> read_trace(const expr::Value& rows, std::string_view name);
 std::vector<FailedAttempt> read_failures(const expr::Value& rows, std::string_view name);
 
-/// Each row's first request in whole bytes, before the ladder, from earlier rows of its step only.
-/// The guess is the row's own request, or `default_guess` where it has none.
-std::vector<double> first_requests(const std::vector<TraceRow>& rows);
+/// Each row's estimate, from earlier rows of its step only. The guess is the row's own request, or
+/// `default_guess` where it has none.
+std::vector<Estimate> first_estimates(const std::vector<TraceRow>& rows);
+/// Their amounts in whole bytes, before the ladder.
+std::vector<double> first_requests(const std::vector<Estimate>& estimates);
 inline constexpr double default_guess = 4.0 * 1024 * 1024 * 1024;
 
 /// What a way of sizing costs, in byte-seconds. A request below the peak is killed after half the
@@ -66,5 +69,10 @@ struct ReplaySummary {
 /// was. Other failures would have happened under any sizing, and cost both alike.
 ReplaySummary summarize(const std::vector<TraceRow>& rows, const std::vector<double>& requests,
                         const std::vector<FailedAttempt>& failures = {});
+
+/// The cost of running the rows in order in one worker, as many at once as its memory admits. Each is at its
+/// peak throughout, which must fit. `requested` is what the pool set aside, and `killed` the tasks evicted.
+Cost replay_in_pool(const std::vector<TraceRow>& rows, const std::vector<Estimate>& estimates,
+                    Mebibytes capacity);
 
 }  // namespace stint::sizing

@@ -29,6 +29,18 @@ struct MemoryUse {
   std::int64_t largest_peak = 0;
 };
 
+/// Of one step's successful attempts in the latest run that had GPUs or several CPUs.
+struct ProcessorUse {
+  std::string step;
+  Mebibytes gpu_peak;
+  std::optional<double> gpu_busy;
+  std::size_t tasks_with_idle_gpu = 0;
+  // These three are of the attempts with several CPUs.
+  double cpu_seconds_held = 0;
+  double cpu_seconds_used = 0;
+  double mean_seconds = 0;
+};
+
 /// A worker of the latest run that users can see.
 struct WorkerRecord : controller::Worker {
   std::string name;
@@ -73,6 +85,8 @@ class Archive {
   /// Nothing unless the task is listed.
   std::optional<TaskState> state_of(std::string_view task);
   std::vector<MemoryUse> memory_use();
+  /// The step that ran longest comes first.
+  std::vector<ProcessorUse> processor_use();
   std::vector<WorkerRecord> workers(double now);
   /// The seconds that the latest run's jobs for single tasks spent in the queue, and running.
   std::pair<double, double> queued_and_running();

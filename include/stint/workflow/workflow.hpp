@@ -91,6 +91,7 @@ struct Paths {
 struct Resources {
   Request request;
   std::optional<Mebibytes> gpu_mem;
+  double gpu_fraction = 0;  ///< If `gpus` is less than one. The request then has one.
   std::optional<Mebibytes> max_mem;
   std::optional<std::chrono::minutes> max_time;
 };
@@ -150,6 +151,7 @@ struct Step {
   int resume = 0;
   int pack = 1;
   bool reuse = false;
+  bool share_gpu = false;
   bool local = false;
   bool cache = false;
   std::string workers;  ///< The name of its WorkerTable. Empty for a job for each task.

@@ -5,14 +5,15 @@ const timeline = new Timeline(select("#timeline canvas"));
 
 const PLACES = { slurm: "on Slurm", local: "on the local executor", allocation: "inside an allocation" };
 
-function readAttempt([label, outcome, submitted, started, wall, minutes, peak, mem, job, host, cpus, cpuTime, gpus]) {
+function readAttempt([label, outcome, submitted, started, wall, minutes, peak, mem, job, host, cpus, cpuTime, gpus, ...gpu]) {
+  const [gpuPeak = null, gpuMem = null, gpuBusy = null] = gpu;
   const hasStarted = started !== null;
   // Without a controller, nobody knows how long an attempt has gone on.
   const openUntil = outcome === null && run.state === "running" ? run.writtenAfter : -Infinity;
   // A node's clock may be behind the controller's.
   const start = Math.max(submitted, started ?? openUntil);
   return {
-    label, outcome, job, host, peak, mem, wall, submitted, start, hasStarted, cpus, gpus,
+    label, outcome, job, host, peak, mem, wall, submitted, start, hasStarted, cpus, gpus, gpuPeak, gpuMem, gpuBusy,
     busyCpus: wall > 0 && (cpuTime > 0 || peak !== null) ? cpuTime / wall : null,
     end: Math.max(start + wall, openUntil),
     wait: start - submitted,

@@ -12,6 +12,7 @@ function describeAttempt(step, attempt) {
     attempt.hasStarted && `waited ${formatDuration(attempt.wait)}`,
     attempt.hasStarted && `ran ${against(attempt.end - attempt.start, attempt.timeLimit, formatDuration)}`,
     attempt.peak !== null && `used ${against(attempt.peak, attempt.mem, formatSize)}`,
+    attempt.gpuPeak !== null && `used ${against(attempt.gpuPeak, attempt.gpuMem, formatSize)} on a GPU`,
   ].filter(Boolean).join("\n");
 }
 

@@ -3,6 +3,7 @@
 const MEMORY = { used: "peak", requested: "mem", format: formatSize, weightOf: (attempt) => attempt.wall || 0.01 };
 const TIME = { used: "wall", requested: "timeLimit", format: formatDuration, weightOf: () => 1 };
 const CPUS = { used: "busyCpus", requested: "cpus", format: (count) => `${Number(count.toFixed(1))}`, weightOf: MEMORY.weightOf };
+const GPU_MEMORY = { ...MEMORY, used: "gpuPeak", requested: "gpuMem" };
 const MOST_COLUMNS = 75;
 
 const measuredIn = (attempts, resource) =>
@@ -61,18 +62,24 @@ function drawGpus(step) {
   const attempts = step.attempts.filter((attempt) => attempt.gpus > 0);
   if (attempts.length === 0) return "–";
   const held = step.stride * sum(attempts, (attempt) => attempt.gpus * (attempt.end - attempt.start));
-  return html("div", {}, formatRange(attempts, "gpus", formatCount), note(`${formatDuration(held)} in all`));
+  const timed = attempts.filter((attempt) => attempt.gpuBusy !== null);
+  const busy = sum(timed, (attempt) => attempt.gpuBusy * attempt.wall) / sum(timed, (attempt) => attempt.wall);
+  const idle = attempts.filter((attempt) => attempt.gpuPeak === 0).length;
+  return html("div", {},
+    formatRange(attempts, "gpus", formatCount),
+    note(`${formatDuration(held)} in all${timed.length > 0 ? `, ${formatShare(busy)} busy` : ""}`),
+    idle > 0 && note(`${countOf(idle, "attempt")} never used it`));
 }
 
 function drawUsage(steps) {
   const hasGpus = steps.some((step) => step.attempts.some((attempt) => attempt.gpus > 0));
-  return table(["Step", "Attempts", "Median wait", "Memory", "Time", "CPUs", ...(hasGpus ? ["GPUs"] : [])], steps.map((step) => [
+  return table(["Step", "Attempts", "Median wait", "Memory", "Time", "CPUs", ...(hasGpus ? ["GPUs", "GPU memory"] : [])], steps.map((step) => [
     html("code", { title: step.name }, shorten(step.name, 28)),
     formatCount(step.attempts.length) + (step.stride > 1 ? `, a sample of 1 in ${step.stride}` : ""),
     medianWait(step.attempts),
     drawUsageCell(step, MEMORY),
     drawUsageCell(step, TIME),
     drawUsageCell(step, CPUS),
-    ...(hasGpus ? [drawGpus(step)] : []),
+    ...(hasGpus ? [drawGpus(step), step.attempts.some((attempt) => attempt.gpus > 0) ? drawUsageCell(step, GPU_MEMORY) : "–"] : []),
   ]));
 }

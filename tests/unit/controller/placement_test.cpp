@@ -75,6 +75,39 @@ TEST_CASE_FIXTURE(Run, "a job with `reuse` gets the next task only while that ha
   CHECK(scheduler.submitted.size() == 2);
 }
 
+TEST_CASE_FIXTURE(Run, "on a shared GPU the large tasks go first, and small ones fill the gap") {
+  options.venue = Venue::machine;
+  options.machine = {8, Mebibytes(1000), 1};
+  options.machine_gpus = {"0"};
+  start(
+      "[defaults]\nshare_gpu = true\nrun = 'true'\n[steps.small]\nforeach = 'i in range(9)'\ngpu_mem = '4G'\n"
+      "[steps.large]\nforeach = 'i in range(9)'\ngpu_mem = '14G'");
+  const JobKey key{machine.submitted.at(0).token};
+  CHECK(tasks_sent(key).size() == 1);
+  post(protocol::WorkerStarted{.job = key, .gpus = {{Mebibytes(39 * 1024)}}});
+  turn();
+  CHECK(join(tasks_sent(key), " ") == "large/0 large/1 small/0 small/1");
+}
+
+TEST_CASE_FIXTURE(Run, "a task that a crowded worker holds back goes to one that has room") {
+  options.venue = Venue::machine;
+  options.allocation_nodes = 2;
+  start("[steps.a]\nforeach = 'i in range(2)'\nmem = 'learn(100M)'\nrun = 'true'");
+  const JobKey crowded{machine.submitted.at(0).token, 0};
+  const JobKey idle{crowded.token, 1};
+  for (const JobKey key : {crowded, idle}) {
+    post(protocol::WorkerStarted{
+        .job = key, .started_at = ports.wall_clock(), .capacity = {{2, Mebibytes(500)}}});
+    turn();
+  }
+  post(protocol::Started{.job = crowded, .member = 0, .started_at = ports.wall_clock()});
+  turn(Duration(16));
+  REQUIRE(orders(crowded).back().kind == Order::Kind::withdraw);
+  post(protocol::Ended{crowded, 1, protocol::Ended::Kind::not_started});
+  turn();
+  CHECK(tasks_sent(idle) == std::vector<std::string>{"a/1"});
+}
+
 TEST_CASE_FIXTURE(Run, "short tasks are sent ahead, and taken back for a worker that has run dry") {
   start("[limits]\njobs = 2\n[steps.a]\nforeach = 'i in range(40)'\npack = 'auto'\nrun = 'true'");
   const JobKey slow = start_worker(0, 0);

@@ -286,6 +286,7 @@ TEST_CASE_FIXTURE(JobSite, "tasks run side by side, and what befalls one costs t
                          "echo $! >stray.{0}; until [ -e go ]; do sleep 0.05; done",
                          name));
     spec.share = {1, Mebibytes(10), 1};
+    spec.sharing.gpu.emplace();
     return spec;
   };
   give(key, 0, holder("a"));

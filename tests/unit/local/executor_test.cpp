@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "stint/base/text.hpp"
 #include "stint/protocol/job_files.hpp"
 #include "support/job_site.hpp"
 
@@ -58,6 +59,17 @@ struct Site : JobSite {
 };
 
 }  // namespace
+
+TEST_CASE("this machine's GPUs are numbered only if they are alike and whole") {
+  const std::string a100 = "GPU 0: NVIDIA A100 (UUID: GPU-a)\n";
+  CHECK(join(local::gpus_in(a100 + "GPU 1: NVIDIA A100 (UUID: GPU-b)\n"), " ") == "0 1");
+  CHECK(join(local::gpus_in(a100 + "GPU 1: Tesla T4 (UUID: GPU-b)\n"), " ") == "GPU-a GPU-b");
+  CHECK(join(local::gpus_in(
+                 a100 +
+                 "  MIG 3g.20gb     Device  0: (UUID: MIG-x)\n  MIG 3g.20gb     Device  1: (UUID: MIG-y)\n"),
+             " ") == "MIG-x MIG-y");
+  CHECK(local::gpus_in("No devices were found\n").empty());
+}
 
 TEST_CASE_FIXTURE(Site, "a worker's end is seen, and other children are left alone") {
   const int stranger = ::fork();

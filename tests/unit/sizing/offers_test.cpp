@@ -52,6 +52,32 @@ TEST_CASE("a partition that may refuse the job comes last among those with the s
   CHECK(market.offers({{.partition = "reserved"}}, 1).size() == 1);
 }
 
+TEST_CASE("a job may also start in the other partitions that fit, unless they are worse for it") {
+  using Names = std::vector<std::string>;
+  Cluster cluster = site();
+  const auto others = [&](const Request& request, const Names& candidates = {}) {
+    return Market(cluster, candidates, {}).alternatives({request});
+  };
+  CHECK(others({.mem = gib(60), .time = 30min, .partition = "short"}) == Names{"long", "big"});
+  CHECK(others({.mem = gib(1), .time = 30min, .partition = "short"}) == Names{"long", "big"});
+  CHECK(others({.mem = gib(1), .partition = "long"}).empty());
+  cluster.partitions[1].is_preemptible = true;
+  cluster.partitions[2].is_exclusive = true;
+  CHECK(others({.time = 30min, .partition = "short"}).empty());
+  CHECK(others({.time = 30min, .partition = "short"}, {"short", "long"}) == Names{"long"});
+  CHECK(contains(Market(cluster, {}, {}).why_nothing_fits({{.mem = gib(60), .time = 30h}}), "preempted"));
+}
+
+TEST_CASE("only the nodes that have a generic resource are offered for it") {
+  Cluster cluster = site();
+  cluster.nodes[2].gres = {Gres::parse("nvme:fast:no_consume:1K")};
+  const Market market(cluster, {}, {});
+  for (const char* gres : {"nvme", "nvme:1024", "gres/nvme:fast:1k"})
+    CHECK(market.offers({{.gres = gres}}, 9).at(0).partition == "big");
+  for (const char* gres : {"nvme:1025", "nvme:slow:1", "nvme,tape"})
+    CHECK(contains(market.why_nothing_fits({{.gres = gres}}), "`gres`"));
+}
+
 TEST_CASE("the tightest usable partition is offered first") {
   const Market market(site(), {}, gpu_memory());
   const std::vector<std::pair<Need, std::string>> cases{
@@ -68,7 +94,7 @@ TEST_CASE("the tightest usable partition is offered first") {
       {{{.partition = "gpu, big"}}, "big"},
       {{{.gpus = 1}}, "gpu v100"},
       {{{.gpus = 5}}, "gpu"},
-      {{{.gres = "scratch:1,gpu:a100:3"}}, "gpu a100"},
+      {{{.gres = "gpu:a100:3"}}, "gpu a100"},
       {{{.gpus = 1}, gib(10)}, "gpu t4"},
       {{{.gpus = 2}, gib(10)}, "gpu v100"},
       {{{}, gib(33)}, "gpu a100"}};

@@ -84,13 +84,13 @@ TEST_CASE("a bad trace is refused with its place and cause") {
 
 TEST_CASE("a request depends only on earlier rows of its step") {
   std::vector<TraceRow> rows{{"a", 1, gib, 60, 8 * gib}, {"b", 1, gib, 60, 0}, {"a", 1, gib, 60, 8 * gib}};
-  const auto requests = first_requests(rows);
+  const auto requests = first_requests(first_estimates(rows));
   CHECK(requests[0] == 8 * gib);
   CHECK(requests[1] == default_guess);
   CHECK(requests[2] < 2 * gib);
   rows[1].peak = rows[2].peak = 50 * gib;
   rows[2].seconds = 1e6;
-  CHECK(first_requests(rows) == requests);
+  CHECK(first_requests(first_estimates(rows)) == requests);
 }
 
 TEST_CASE("a summary charges for slack and for kills") {

@@ -33,6 +33,27 @@ TEST_CASE("the limits that sacctmgr prints") {
   CHECK(words_of(qos.at(1).limits) == "MaxWall:30 MaxJobs:0 MaxTRESPerUser:1500");
 }
 
+TEST_CASE("a partition is preemptible only if something can preempt it") {
+  const auto preemptible = [](SiteFacts::Preemption preemption, const std::string& owners_mode) {
+    const Cluster cluster =
+        parse_cluster({.partitions = "PartitionName=low PriorityTier=1 PreemptMode=REQUEUE\n"
+                                     "PartitionName=apart PriorityTier=1 PreemptMode=REQUEUE\n"
+                                     "PartitionName=owners PriorityTier=9 PreemptMode=" +
+                                     owners_mode + "\n",
+                       .nodes = "low|idle|8|400|(null)|n1|(null)\nowners|idle|8|400|(null)|n1|(null)\n"
+                                "apart|idle|8|400|(null)|n2|(null)\n"},
+                      {.preemption = preemption});
+    std::string names;
+    for (const Partition& partition : cluster.partitions)
+      names += partition.is_preemptible ? partition.name + " " : "";
+    return names;
+  };
+  CHECK(preemptible(SiteFacts::Preemption::none, "OFF").empty());
+  CHECK(preemptible(SiteFacts::Preemption::by_partition, "REQUEUE") == "low ");
+  CHECK(preemptible(SiteFacts::Preemption::by_qos, "OFF") == "low apart ");
+  CHECK(preemptible(SiteFacts::Preemption::by_qos, "REQUEUE").empty());
+}
+
 TEST_CASE("what nodes reserve for the system is not on offer") {
   const std::string nodes = "p|idle|8|400|(null)|n[1-2]|(null)\np|idle|8|900|(null)|m1|(null)\n";
   CHECK(sample_nodes(nodes) == std::vector<std::string>{"m1", "n1"});
