@@ -45,6 +45,11 @@ std::vector<std::string> items_in(const std::string& file, bool is_null_separate
     for (const std::string_view item : split(bytes, '\0')) items.emplace_back(item);
   } else {
     items = lines_of(file);
+    // Blanks at the end of a line are a slip, unless a file is named so.
+    for (std::string& item : items) {
+      const std::size_t length = item.find_last_not_of(" \t") + 1;
+      if (length < item.size() && !try_stamp_of(item)) item.resize(length);
+    }
   }
   std::erase_if(
       items, [&](const std::string& item) { return is_null_separated ? item.empty() : trim(item).empty(); });

@@ -168,7 +168,7 @@ class RunCommand {
     if (siblings) options.borrow_observations = [&] { return siblings->take_observations(*workflow_); };
     session.outlast_full_disk([this](const std::string& text) { console_.say(Level::warning, text); });
     runner::outwait_forgotten_jobs(session, reporter, environment);
-    RunReport report{environment.stop_signal() != 0
+    RunReport report{environment.stop_signal() != 0 && !runner::is_cancelling(options, environment)
                          ? Ending::stopped_by_signal
                          : runner::run(store, *graph_, environment, reporter, options)};
     if (report.ending == Ending::succeeded && !unfinished_steps.empty())

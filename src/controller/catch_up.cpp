@@ -1,3 +1,4 @@
+#include "stint/graph/ids.hpp"
 #include "tracker.hpp"
 
 namespace stint::controller {
@@ -34,7 +35,12 @@ void catch_up(const Ports& ports, const std::string& folder, const std::set<prot
   const Instant now;
   Tracker tracker(ports, folder, Duration(0), false, now);
   tracker.listen(now, true);
-  for (const Change& change : tracker.take_events().changes) ports.journal.put_task(row_after(change));
+  const std::vector<std::string> skipped = ports.journal.skipped();
+  const auto put = [&](const TaskRow& row) {
+    const bool is_skipped = row.state == TaskState::cancelled && graph::selects_any(skipped, row.id);
+    ports.journal.put_task(is_skipped ? TaskRow{row.id, TaskState::skipped, graph::skipped_by_user} : row);
+  };
+  for (const Change& change : tracker.take_events().changes) put(row_after(change));
   for (auto& entry : tracker.work().submissions()) {
     for (const Allocation* allocation : entry.second.allocations()) {
       const bool is_dead = dead.contains(allocation->worker.key);
@@ -42,9 +48,7 @@ void catch_up(const Ports& ports, const std::string& folder, const std::set<prot
         const Attempt& attempt = held.second.attempt;
         const std::string_view why = why_over(*allocation, held.second, is_dead, ports.wall_clock());
         const bool is_cancelled = attempt.cancel_requested && attempt.counts;
-        if (!why.empty())
-          ports.journal.put_task(
-              {attempt.task, is_cancelled ? TaskState::cancelled : TaskState::waiting, why});
+        if (!why.empty()) put({attempt.task, is_cancelled ? TaskState::cancelled : TaskState::waiting, why});
       }
     }
   }

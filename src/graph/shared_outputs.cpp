@@ -101,11 +101,12 @@ void SharedOutputs::copy_success(TaskIndex task, const Outline& outline, History
                                  const Completion& success) {
   const std::string& id = tasks_[task].id;
   const auto own = history_.completion(id);
+  // With the same version, the tasks that use it can agree in turn.
+  history_.complete(id, success, past.result(id));
+  // This run's records of the same files also know what its own tasks have added to them.
   if (own && own->version == success.version && own->output_marks == success.output_marks &&
       own->invalidated == Invalidation::none && !tasks_[task].is_remake)
     return;
-  // With the same version, the tasks that use it can agree in turn.
-  history_.complete(id, success, past.result(id));
   for (const DeclaredPath& output : outline.outputs) {
     const std::string key = project_.key_of(output.path);
     if (const auto made = past.made(key)) history_.put_file(key, *made);

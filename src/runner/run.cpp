@@ -69,7 +69,7 @@ class Run {
 
   void wind_down() {
     stop_by_ = environment_.now() + grace_on_stop;
-    is_cancelled_ = options_.cancels_on_signal && environment_.stop_signal() != SIGUSR1;
+    is_cancelled_ = is_cancelling(options_, environment_);
     is_cancelled_ ? controller_->cancel_all() : controller_->wind_down();
   }
 
@@ -119,6 +119,10 @@ class Run {
 };
 
 }  // namespace
+
+bool is_cancelling(const RunOptions& options, const Environment& environment) {
+  return options.cancels_on_signal && environment.stop_signal() != 0 && environment.stop_signal() != SIGUSR1;
+}
 
 Ending run(store::Store& store, graph::Graph& graph, Environment& environment, Display& display,
            const RunOptions& options) {

@@ -166,7 +166,7 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
       options.text ? &workflow->sources.add(options.path, *options.text) : workflow->sources.add_file(path);
   if (document == nullptr) {
     throw Error(fmt::format("there is no workflow file `{}`", display_path(path)),
-                "name one with `-f FILE`, or start one with `stint init`");
+                "name one with `-f FILE`, or start one with `stint init`; `stint each` needs none");
   }
   refuse_unknown_tables(*document, Table::Files::workflow, findings);
   const SettingFiles files =

@@ -107,6 +107,17 @@ def test_lines_that_srun_adds_do_not_make_failures_alike(local):
     local.run(status=1).mentions("KeyError", "ValueError")
 
 
+def test_explain_names_the_wait_for_cores_inside_an_allocation(slurm):
+    slurm.workflow('[steps.work]\nforeach = "i in [1, 2]"\nrun = "note up; hold"')
+    job = slurm.spawn(
+        ["sbatch", "--wait", "--cpus-per-task=1", "--mem=300M", "--wrap", f"{slurm.binary} run --executor allocation"]
+    )
+    slurm.wait_for_note("up")
+    slurm.wait_until(lambda: "on a node of the allocation" in slurm.stint("explain", "work", status=(0, 2)).output)
+    slurm.release()
+    job.wait()
+
+
 def test_a_refusal_names_the_gres(slurm):
     slurm.workflow('[steps.one]\ngres = "nothing:2"\nrun = "true"')
     slurm.run(status=1).mentions("it asked for gres nothing:2")

@@ -94,7 +94,7 @@ def test_many_items_take_few_jobs(slurm):
 
 @pytest.mark.parametrize(
     ("content", "flags"),
-    [(b"a b\nc", []), (b"\xef\xbb\xbfa b\r\n\r\nc\r\n", []), (b"a b\rc\r", []), (b"a b\0c\0", ["-0"])],
+    [(b"a b\nc", []), (b"\xef\xbb\xbfa b \r\n\r\nc\r\n", []), (b"a b\rc\r", []), (b"a b\0c\0", ["-0"])],
 )
 def test_items_come_from_standard_input_or_a_file(local, content, flags):
     with local.write("items", content).open() as items:

@@ -63,6 +63,16 @@ def test_tutorial_prints_what_it_shows(local):
     assert list(local.states().values()) == ["done"] * 7
 
 
+def test_the_readme_processes_a_folder_of_files(slurm):
+    _, commands, workflow = (match[3] for match in FENCE.finditer((REPOSITORY / "README.md").read_text()))
+    for name in ("sample1.fq", "sample 2.fq"):
+        slurm.write(name, "b\na\n")
+    shell(slurm, commands).wait()
+    slurm.workflow(workflow)
+    slurm.run()
+    assert slurm.read("sorted/sample1.fq") == slurm.read("sorted/sample 2.fq") == "a\nb\n"
+
+
 @pytest.mark.parametrize(
     ("name", "block"),
     [

@@ -102,6 +102,14 @@ def test_whichever_run_comes_first_renews_a_shared_output(shared, change):
     assert not list(shared.folder.glob(".stint-*"))
 
 
+def test_an_edit_that_the_owner_accepts_holds_for_the_others(shared):
+    shared.release("index")
+    shared.run(*named("a"))
+    shared.run(*named("b"))
+    shared.edit("note sort;", "note sort; true;")
+    assert shared.rerun(*named("a"), "--accept", "sort") == shared.rerun(*named("b")) == []
+
+
 def test_a_run_takes_what_an_owner_with_no_controller_has_made(slurm):
     slurm.workflow(SHARED.replace("[steps.choose]", "[steps.choose]\nlocal = true"))
     slurm.write("reference", "x\n")

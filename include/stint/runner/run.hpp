@@ -24,6 +24,9 @@ struct RunOptions : controller::Options {
   bool cancels_on_signal = false;
 };
 
+/// Whether a signal has come that cancels the run.
+bool is_cancelling(const RunOptions& options, const Environment& environment);
+
 enum class Ending { succeeded, failed, work_remains, stopped_by_signal };
 
 /// Runs the graph until it ends, and leaves the state committed and published.

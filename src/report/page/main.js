@@ -53,7 +53,7 @@ function drawFigures(steps, includesEarlier) {
     html("div", {}, html("dt", {}, name), html("dd", { class: "figure" }, value), html("dd", { class: "note" }, remark));
   const counts = Object.fromEntries(STATES.map((state) => [state, sum(run.steps, (step) => step.counts[state])]));
   const attempts = steps.flatMap((step) => step.attempts);
-  const span = largest(attempts, (attempt) => attempt.end) - smallest(attempts, (attempt) => attempt.submitted);
+  const span = largest(attempts, (attempt) => attempt.end) - smallest([...attempts, ...run.workers], (each) => each.submitted);
   const busy = sum(steps, (step) => step.stride * sum(step.attempts, (attempt) => attempt.end - attempt.start));
   const memory = shareUsed(steps, MEMORY);
   const calls = sum(run.calls, (call) => (includesEarlier ? call.all : call.latest));
