@@ -22,13 +22,16 @@ std::vector<const Key*> step_keys() {
   std::vector<std::string_view> names;
   for (const workflow::AmountKey& key : workflow::amount_keys()) names.push_back(key.name);
   for (const workflow::ChoiceKey& key : workflow::choice_keys()) names.push_back(key.name);
-  names.insert(names.end(), {"sbatch_args", "modules", "conda", "container", "retries", "max_parallel"});
+  names.insert(names.end(),
+               {"share_gpu", "sbatch_args", "modules", "conda", "container", "retries", "max_parallel"});
   std::vector<const Key*> keys;
   for (const std::string_view name : names) {
     if (const Key* key = workflow::table_named("steps").find(name); !key->flag) keys.push_back(key);
   }
   return keys;
 }
+
+bool is_switch(const Key& key) { return key.type.words == "boolean"; }
 
 std::string toml_string(std::string_view text) {
   std::string quoted = "\"";
@@ -45,6 +48,10 @@ std::string keys_of(const Invocation& invocation) {
   std::map<std::string, std::string> keys;
   if (invocation.has("--jobs")) keys["max_parallel"] = toml_string(invocation.value("--jobs"));
   for (const Key* key : step_keys()) {
+    if (is_switch(*key)) {
+      if (invocation.has(workflow::flag_of(key->name))) keys[std::string(key->name)] = "true";
+      continue;
+    }
     std::vector<std::string> values = invocation.values(workflow::flag_of(key->name));
     if (values.empty()) continue;
     std::ranges::transform(values, values.begin(), toml_string);
@@ -186,7 +193,7 @@ Command each_command() {
       {"--force", "", "", "Also run the items that are done"},
       {"--dry-run", "-n", "", "Print the commands, and run nothing"}};
   for (const Key* key : step_keys())
-    options.push_back({workflow::flag_of(key->name), "", "VALUE", flag_help(*key)});
+    options.push_back({workflow::flag_of(key->name), "", is_switch(*key) ? "" : "VALUE", flag_help(*key)});
   std::ranges::move(controller_options(), std::back_inserter(options));
   return {"each",
           "Run a command for each item of a list, with no workflow file",

@@ -241,7 +241,8 @@ std::vector<controller::Observed> NamedRuns::take_observations(const workflow::W
       const auto snapshot =
           std::exchange(borrowed_from_[name], stamp) == stamp ? nullptr : store::Store::open_snapshot(layout);
       for (const std::string& step : snapshot ? steps : std::vector<std::string>()) {
-        for (const auto resource : {sizing::Resource::memory, sizing::Resource::time}) {
+        for (const auto resource :
+             {sizing::Resource::memory, sizing::Resource::time, sizing::Resource::gpu_memory}) {
           for (sizing::Observation& observation : snapshot->observations(step, resource)) {
             controller::Observed observed{step, resource, std::move(observation)};
             if (borrowed_.insert(identity_of(name, observed)).second) news.push_back(std::move(observed));

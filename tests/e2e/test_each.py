@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from harness import assert_mentions
 from needs import need
 
 NAMES = [
@@ -83,6 +84,13 @@ def test_a_second_call_runs_only_what_failed_and_the_other_commands_answer(proje
     assert project.new_notes() == ["a", "b c", "d"]
     assert project.stint("logs", "d").stdout == "edited"
     assert (project.folder / ".stint/stint@each").stat().st_mode & 0o077 == 0
+
+
+def test_flags_become_the_request(slurm):
+    flags = ["--cpus", "2", "--time=7", "--partition", "gpu", "--gpus", "1", "--share-gpu", "--workers", "off"]
+    slurm.stint("each", *flags, "--sbatch-args=--comment=a b", "--sbatch-args", "--nice=3", "true", ":::", "a")
+    (call,) = slurm.submissions("each/each")
+    assert_mentions(call, "--cpus-per-task=2", "--time=7", "--partition=gpu", "gpu:1", "--comment=a b", "--nice=3")
 
 
 def test_many_items_take_few_jobs(slurm):

@@ -58,7 +58,7 @@ def assert_has_notices(prefix, more=()):
     for library in {*found, "libstdc", "libgcc", *more} - {"Threads", "PkgConfig"}:
         name = re.sub("[^a-z]", "", library.lower())
         assert "copyright" in (notices.get(name) or notices["lib" + name]).read_text(errors="replace").lower()
-    assert "Mozilla Public License" in (folder / "common-licenses/MPL-2.0").read_text()
+    assert "Lesser General Public License" in (folder / "common-licenses/LGPL-2.1").read_text()
 
 
 @pytest.fixture(scope="module")

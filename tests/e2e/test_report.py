@@ -119,8 +119,8 @@ def test_a_browser_shows_parameters_results_gpus_and_workers(slurm):
     assert seen["parameters"] == ["sizes", "[10,9]", "fit.rate", "0.5", "fit.note", "<img>"]
     assert seen["results"] == ["train/9", "9", "train/10", "10"]
     assert seen["usage"][0].endswith("CPUsGPUsGPU memory")
-    assert re.search("% of 2–$", seen["usage"][1])
-    assert re.search(r"2[\d.]+s in all$", seen["usage"][2])
+    assert "% of 2–" in seen["usage"][1]
+    assert re.search(r"2[\d.]+s in all", seen["usage"][2])
     assert len(seen["workers"]) > 1
     assert {tip.split("\n")[0] for tip in seen["tooltips"]} == {"train/9", "train/10", "embed"}
 
