@@ -30,9 +30,10 @@ def cut_power(site, work):
         site.boot(host)
 
 
-def test_a_run_survives_a_node_that_loses_power(work, cut_power):
-    work.workflow(FAN)
-    work.stint("run", "--detach")
+@pytest.mark.parametrize("workers", ["off", "auto"])
+def test_a_run_survives_a_node_that_loses_power(work, cut_power, workers):
+    work.workflow(FAN + "\n    [workers.auto]\n    cpus = 2\n")
+    work.stint("run", "--detach", "--workers", workers)
     before = work.wait_for_notes("started", 4)
     dead = before[0][2]
     cut_power(dead)
