@@ -15,7 +15,9 @@ namespace stint::simulation {
 namespace {
 
 /// How long a run may go on once the faults have stopped.
-constexpr Duration patience = std::chrono::hours(6);
+/// Hundreds of attempts can take over six hours, where each needs its own job and an sbatch call waits a
+/// minute.
+constexpr std::chrono::hours patience{12};
 
 /// One controller's view of the world.
 class ModelEnvironment final : public runner::Environment {
