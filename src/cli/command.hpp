@@ -103,4 +103,8 @@ Command report_command();
 Command run_command();
 Command status_command();
 
+/// `stint __pull ADDRESS FILE [MODULE...]`, which a task calls if its image is not there. It prints only the
+/// cause of a failure on standard output.
+int pull_for_task(const std::vector<std::string>& words);
+
 }  // namespace stint::cli

@@ -162,6 +162,7 @@ int print_completions(int argc, char** argv) {
 
 int parse_and_run(int argc, char** argv) {
   if (argc > 2 && std::string_view(argv[1]) == "__complete") return print_completions(argc, argv);
+  if (argc > 1 && std::string_view(argv[1]) == "__pull") return pull_for_task({argv + 2, argv + argc});
   CLI::App app("A workflow runner for Slurm that sizes each job from earlier results.", "stint");
   app.set_version_flag("--version", "stint " STINT_VERSION);
   app.get_formatter()->column_width(34);

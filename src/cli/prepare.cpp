@@ -23,10 +23,11 @@ graph::SoftwareNeeds needs_of(const Project& project, const workflow::Workflow& 
   return graph::Preview(graph).software_needs();
 }
 
-/// Returns the exit status.
-int install(const workflow::Workflow& workflow, const std::vector<graph::Recipe>& recipes, bool is_quiet) {
+/// Tells each piece of news. Returns the exit status.
+int install(const std::string& project, const workflow::Settings& settings,
+            const std::vector<graph::Recipe>& recipes, const std::function<void(const News&)>& tell) {
   runner::Sleeper sleeper;
-  const auto installer = runner::make_installer(workflow);
+  const auto installer = runner::make_installer(project, settings);
   for (const graph::Recipe& recipe : recipes) installer->start(recipe);
   int status = exit_done;
   for (std::size_t left = recipes.size(); left > 0;) {
@@ -34,12 +35,8 @@ int install(const workflow::Workflow& workflow, const std::vector<graph::Recipe>
     if (sleeper.stop_signal() != 0) return exit_signal_base + sleeper.stop_signal();
     for (const News& news : installer->take_news()) {
       if (news.kind != News::Kind::progress) --left;
-      if (news.kind != News::Kind::failed) {
-        if (!is_quiet) print(news.text + "\n");
-        continue;
-      }
-      status = exit_failed;
-      print_error(graph::diagnose(news).render() + "\n");
+      if (news.kind == News::Kind::failed) status = exit_failed;
+      tell(news);
     }
   }
   return status;
@@ -52,7 +49,13 @@ int prepare(const Invocation& invocation) {
   const graph::SoftwareNeeds needs = needs_of(project, *workflow, snapshot.get());
   const bool is_quiet = invocation.has("--quiet");
   if (!needs.recipes.empty()) make_folders(project.folder());
-  const int status = install(*workflow, needs.recipes, is_quiet);
+  const int status = install(workflow->folder, workflow->settings, needs.recipes, [&](const News& news) {
+    if (news.kind == News::Kind::failed) {
+      print_error(graph::diagnose(news).render() + "\n");
+    } else if (!is_quiet) {
+      print(news.text + "\n");
+    }
+  });
   if (is_quiet) return status;
   for (const graph::StepIndex step : needs.steps_not_known) {
     print(fmt::format(
@@ -65,6 +68,17 @@ int prepare(const Invocation& invocation) {
 }
 
 }  // namespace
+
+int pull_for_task(const std::vector<std::string>& words) {
+  if (words.size() < 2 || !words[1].starts_with('/')) throw Error("`__pull` is for stint's own jobs");
+  const graph::Recipe image{
+      .source = words[0], .target = words[1], .modules = {words.begin() + 2, words.end()}};
+  return install(absolute_path("."), {}, {image}, [](const News& news) {
+    if (news.kind != News::Kind::failed) return print_error(fmt::format("stint: {}\n", news.text));
+    print_error(graph::diagnose(news).render() + "\n");
+    print(news.text);
+  });
+}
 
 Command prepare_command() {
   return {"prepare",

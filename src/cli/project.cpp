@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "stint/base/text.hpp"
@@ -36,6 +37,37 @@ bool is_another(const std::string& theirs, const std::string& ours) {
          !std::filesystem::equivalent(theirs, ours, ignored);
 }
 
+/// The workflow file that this state ran with `--workdir`. One inside the project has moved with it.
+std::optional<std::string> pipeline_of(const protocol::Layout& layout, const std::string& folder) {
+  try {
+    const auto state = store::Store::open_snapshot(layout);
+    const store::Run last = state ? state->run() : store::Run();
+    if (last.workflow.empty() || last.folder == parent_of(last.workflow)) return std::nullopt;
+    const std::string path =
+        is_within(last.workflow, last.folder)
+            ? normal_path(join_path(folder, "./" + last.workflow.substr(last.folder.size())))
+            : last.workflow;
+    if (path != ItemList::path_in(layout)) return path;
+  } catch (const Error&) {
+    // The commands that need the state say what is wrong with it.
+  }
+  return std::nullopt;
+}
+
+/// In a project that was run with `--workdir`, commands need not name the workflow file again. It is that of
+/// this run, or else the only one that the project's other runs have.
+std::optional<std::string> remembered_workflow(const protocol::Layout& layout, const std::string& folder) {
+  const std::string states(parent_of(layout.root()));
+  if (!is_within(states, folder)) return std::nullopt;
+  if (auto own = pipeline_of(layout, folder)) return own;
+  std::set<std::string> others;
+  std::error_code ignored;
+  for (const auto& state : std::filesystem::directory_iterator(states, ignored)) {
+    if (auto other = pipeline_of(protocol::Layout(state.path()), folder)) others.insert(std::move(*other));
+  }
+  return others.size() == 1 ? std::optional(*others.begin()) : std::nullopt;
+}
+
 }  // namespace
 
 std::string Project::name_given(const Invocation& invocation) {
@@ -65,7 +97,10 @@ Project::Project(const Invocation& invocation, const std::string& name)
   if (auto saved = list_ || name.empty() ? std::nullopt : ItemList::load(layout_))
     list_ = std::make_shared<const ItemList>(std::move(*saved));
   if (list_) path_ = ItemList::path_in(layout_);
-  if (!list_ && !invocation.has("--file") && !stamp_of(path_)) recall_workflow_file();
+  if (!list_ && !invocation.has("--file") && !stamp_of(path_)) {
+    path_ = remembered_workflow(layout_, folder_).value_or(path_);
+    layout_ = protocol::Layout(state_root(invocation, path_, folder_)).named(name);
+  }
   if (stamp_of(path_).value_or(FileStamp()).is_folder) {
     throw Error(fmt::format("`{}` is a folder, and not a workflow file", display_path(path_)),
                 "name a folder with `-C DIR`");
@@ -98,16 +133,6 @@ std::string Project::title() const {
   const std::string& name = layout_.name();
   const bool is_usual = name.empty() || (list_ && name == ItemList::name);
   return (list_ ? list_->title : display_path(path_)) + (is_usual ? "" : fmt::format(" as `{}`", name));
-}
-
-void Project::recall_workflow_file() {
-  try {
-    const auto state = is_within(layout_.root(), folder_) ? store::Store::open_snapshot(layout_) : nullptr;
-    const store::Run last = state ? state->run() : store::Run();
-    if (!last.workflow.empty() && last.folder != parent_of(last.workflow)) path_ = last.workflow;
-  } catch (const Error&) {
-    // The commands that need the state say what is wrong with it.
-  }
 }
 
 std::string Project::command_line(std::string_view name, Name run_name) const {

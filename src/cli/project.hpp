@@ -81,8 +81,6 @@ class Project {
   std::vector<std::string> candidates() const;
   std::unique_ptr<store::Store> caught_up(std::unique_ptr<store::Store> snapshot) const;
   workflow::LoadOptions load_options() const;
-  /// In a project that was run with `--workdir`, commands need not name the workflow file again.
-  void recall_workflow_file();
   /// Whether the state is another project's, which is still there.
   bool belongs_to_another_folder(const store::Run& last) const;
   /// If the project has been copied with its state, forgets the jobs and files that belong to the original.

@@ -156,7 +156,7 @@ class RunCommand {
     const auto siblings = project_.siblings(parameters_.overrides(), graph::Disk::Access::writable);
     graph::Options graph_options = project_.graph_options(&store);
     graph_options.siblings = siblings;
-    graph_options.installer = runner::make_installer(*workflow_);
+    graph_options.installer = runner::make_installer(workflow_->folder, workflow_->settings);
     graph_ = std::make_unique<graph::Graph>(*workflow_, session.files(), store, std::move(graph_options));
     Reporter reporter(
         console_, *graph_, session, [this] { greet(); }, [this] { start(); });

@@ -154,6 +154,20 @@ Value Value::on_line(std::size_t line) const {
   return placed;
 }
 
+std::vector<std::string> texts_in(const Value& value) {
+  if (value.is(Value::Kind::text)) return {std::string(value.as_text())};
+  std::vector<std::string> texts;
+  const auto add = [&](const Value& inner) {
+    for (std::string& text : texts_in(inner)) texts.push_back(std::move(text));
+  };
+  if (value.is(Value::Kind::list)) {
+    for (const Value& item : value.as_list()) add(item);
+  } else if (value.is(Value::Kind::table)) {
+    for (const auto& field : value.as_table()) add(field.second);
+  }
+  return texts;
+}
+
 std::optional<std::string> scalar_text(const Value& value) {
   const auto round_down = [](double number) { return -round_up(-number); };
   switch (value.kind()) {

@@ -14,6 +14,7 @@
 #include "resources.hpp"
 #include "scope.hpp"
 #include "selection.hpp"
+#include "software.hpp"
 #include "stint/base/text.hpp"
 #include "trace.hpp"
 #include "work_builder.hpp"
@@ -39,7 +40,7 @@ class Prober {
  public:
   Prober(const workflow::Workflow& workflow, const Options& options, Tasks& tasks, Trace& trace,
          Evaluator& evaluator, OutputClaims& claims, ResourceKeys& resources, WorkBuilder& work,
-         workflow::Findings& findings)
+         Software& software, workflow::Findings& findings)
       : workflow_(workflow),
         options_(options),
         tasks_(tasks),
@@ -48,6 +49,7 @@ class Prober {
         claims_(claims),
         resources_(resources),
         work_(work),
+        software_(software),
         findings_(findings),
         limits_(workflow.settings.limits) {
     // Tasks wait under a limit that was lowered during the run.
@@ -107,7 +109,10 @@ class Prober {
     probe_templates(step, ask.request, knows_request);
     if (knows_request)
       attempt([&] { require_room(step, resources_.size(task, 1, guesser), guesser.was_asked); });
-    if (trace_.is_probe || trace_.looks_ahead) return;
+    if (trace_.is_probe) return;
+    // Loops are expanded early in a graph that does not know which files its tasks make.
+    if (trace_.reads_ahead_of == nullptr) attempt([&] { software_.recipe_ahead(task); });
+    if (trace_.looks_ahead) return;
     attempt([&] { claims_.refuse_inputs_among_outputs(task, evaluator_.inputs_of(task)); });
     if (knows_request && tasks_[task].handed_out) attempt([&] { work_.prepare(task, ask.request, 1); });
   }
@@ -173,6 +178,7 @@ class Prober {
   OutputClaims& claims_;
   ResourceKeys& resources_;
   WorkBuilder& work_;
+  Software& software_;
   workflow::Findings& findings_;
   workflow::Limits limits_;
   TaskIndex task_ = nobody;
@@ -183,7 +189,7 @@ class Prober {
 Checker::Checker(const workflow::Workflow& workflow, const Options& options, History& history, Tasks& tasks,
                  Trace& trace, Selection& selection, Problems& problems, KeyFields& key_fields,
                  Evaluator& evaluator, Expander& expander, OutputClaims& claims, ResourceKeys& resources,
-                 WorkBuilder& work)
+                 WorkBuilder& work, Software& software)
     : workflow_(workflow),
       options_(options),
       history_(history),
@@ -196,10 +202,12 @@ Checker::Checker(const workflow::Workflow& workflow, const Options& options, His
       expander_(expander),
       claims_(claims),
       resources_(resources),
-      work_(work) {}
+      work_(work),
+      software_(software) {}
 
 bool Checker::probe_loops(workflow::Findings& findings, TaskIndex root) {
-  Prober prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, findings);
+  Prober prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, software_,
+                findings);
   double tasks = 1;
   for (const expr::Loop& loop : tasks_.step_of(root).loops) {
     prober.attempt([&] {
@@ -214,7 +222,8 @@ bool Checker::probe_loops(workflow::Findings& findings, TaskIndex root) {
 }
 
 void Checker::probe_first_tasks(workflow::Findings& findings, StepIndex step) {
-  Prober prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, findings);
+  Prober prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, software_,
+                findings);
   const std::vector<TaskIndex>& members = tasks_.of_step(step);
   std::size_t first = 0;
   while (first < members.size() && tasks_[members[first]].kind == Task::Kind::branch) {
@@ -231,7 +240,7 @@ void Checker::check_constants() {
   trace_ = {.is_probe = true};
   for (TaskIndex root = 0; root < workflow_.steps.size(); ++root) {
     if (probe_loops(findings, root))
-      Prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, findings)
+      Prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, software_, findings)
           .probe(root);
   }
   trace_ = {};
@@ -240,7 +249,8 @@ void Checker::check_constants() {
 
 void Checker::check_requirements() {
   workflow::Findings findings(workflow_.sources);
-  Prober prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, findings);
+  Prober prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, software_,
+                findings);
   for (const workflow::Let& requirement : workflow_.requirements) {
     const std::size_t reported = findings.reported();
     if (!prober.attempt([&] { evaluator_.require(nobody, requirement); }) &&
@@ -255,12 +265,15 @@ void Checker::check_requirements() {
 void Checker::check_every_task() {
   workflow::Findings findings(workflow_.sources);
   for (const Diagnostic& error : problems_.errors()) findings.add(error);
-  Prober prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, findings);
+  Prober prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, software_,
+                findings);
   trace_ = {};
   for (const workflow::Reference& reference : workflow_.references)
     prober.attempt([&] { key_fields_.refuse_misspelt(reference); });
   for (TaskIndex task = 0; task < tasks_.size(); ++task) {
     if (tasks_[task].kind == Task::Kind::task && tasks_[task].state == TaskState::waiting) prober.probe(task);
+    if (tasks_[task].is_open_loop() && !tasks_.step_of(task).when)
+      prober.attempt([&] { software_.recipe_ahead(task); });
   }
   findings.stop_on_errors();
 }
@@ -293,7 +306,8 @@ std::vector<Diagnostic> Checker::mistakes_ahead() {
 std::optional<Diagnostic> Checker::look_ahead(TaskIndex task) {
   trace_ = {.looks_ahead = true};
   auto first = first_found(workflow_, [&](workflow::Findings& findings) {
-    Prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, findings).probe(task);
+    Prober(workflow_, options_, tasks_, trace_, evaluator_, claims_, resources_, work_, software_, findings)
+        .probe(task);
   });
   trace_ = {};
   return first;

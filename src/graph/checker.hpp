@@ -11,6 +11,7 @@ class OutputClaims;
 class Problems;
 class ResourceKeys;
 class Selection;
+class Software;
 class WorkBuilder;
 struct Trace;
 
@@ -21,7 +22,8 @@ class Checker {
  public:
   Checker(const workflow::Workflow& workflow, const Options& options, History& history, Tasks& tasks,
           Trace& trace, Selection& selection, Problems& problems, KeyFields& key_fields, Evaluator& evaluator,
-          Expander& expander, OutputClaims& claims, ResourceKeys& resources, WorkBuilder& work);
+          Expander& expander, OutputClaims& claims, ResourceKeys& resources, WorkBuilder& work,
+          Software& software);
 
   /// Throws DiagnosticError for mistakes in expressions that need no task to be evaluated.
   void check_constants();
@@ -59,6 +61,7 @@ class Checker {
   OutputClaims& claims_;
   ResourceKeys& resources_;
   WorkBuilder& work_;
+  Software& software_;
 };
 
 }  // namespace stint::graph

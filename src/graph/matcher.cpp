@@ -130,9 +130,14 @@ void Matcher::refuse_unmatched_loops(TaskIndex task, const Reference& reference)
     // Numbers such as seeds and folds are often equal by chance.
     if (!value.is(Value::Kind::text) && !value.is(Value::Kind::table)) continue;
     const Digest label = expr::digest_of(Value::text(tasks_.label(binder)));
+    const Digest identity = tasks_.identity(binder);
     for (std::uint32_t theirs = 0; theirs < target.loops.size(); ++theirs) {
-      if (tasks_.match(reference.target, {{.path = {theirs}, .by_label = true}}, {&label, 1}).tasks !=
-          nullptr)
+      const auto has = [&](Digest key, bool by_label) {
+        return tasks_.match(reference.target, {{.path = {theirs}, .by_label = by_label}}, {&key, 1}).tasks !=
+               nullptr;
+      };
+      // With `by`, the two loops may give the same value different labels.
+      if (has(label, true) || has(identity, !value.is(Value::Kind::table)))
         throw workflow::unmatched_loops(reference, step, step.loops[ours], target, target.loops[theirs]);
     }
   }

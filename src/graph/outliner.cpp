@@ -164,9 +164,13 @@ class ScriptHasher {
     if (value.is_raw()) note_syntax(expr::digest_of(value));
     if (value.is(expr::Value::Kind::text) || value.is(expr::Value::Kind::table))
       found_.values.push_back(value);
-    if (value.is(expr::Value::Kind::text) && !options_.first_folder.empty() &&
-        value.as_text().starts_with('/'))
-      return expr::digest_of(expr::Value::text(surroundings_.portable(value.as_text())));
+    if (value.is(expr::Value::Kind::text) && !options_.first_folder.empty()) {
+      const std::string_view text = value.as_text();
+      std::string before =
+          step_.here_files.empty() ? surroundings_.portable(text) : surroundings_.portable_throughout(text);
+      if (text.starts_with('/') || before != text)
+        return expr::digest_of(expr::Value::text(std::move(before)));
+    }
     if (value.is(expr::Value::Kind::object)) return deep_digest(value.as_object().contents());
     if (!value.is(expr::Value::Kind::list)) return expr::digest_of(value);
     Hasher items;

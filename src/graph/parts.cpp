@@ -42,7 +42,7 @@ Parts::Parts(const workflow::Workflow& model, Files& disk, History& past, Option
       read(files, project, temp_view),
       file_functions(files, project, makers, temp_view, glob, read, sizes, trace, cache.memo()),
       evaluator(workflow, project, tasks, trace, needs, cache, temps, matcher, results, file_functions),
-      software(workflow, options, files, project, tasks, trace, problems, evaluator),
+      software(workflow, options, files, project, tasks, trace, problems, output_index, evaluator),
       expander(workflow, tasks, selection, evaluator),
       claims(project, tasks, trace, order, output_index, temps, evaluator),
       input_checker(files, history, project, tasks, trace, selection, output_checker, sources, purged),
@@ -66,7 +66,7 @@ Parts::Parts(const workflow::Workflow& model, Files& disk, History& past, Option
       prefetcher(files, history, project, tasks, trace, output_index, sources, evaluator),
       examiner(tasks, selection, space, temps, evaluator, expander, claims, outcomes, decider, prefetcher),
       checker(workflow, options, history, tasks, trace, selection, problems, key_fields, evaluator, expander,
-              claims, resources, work) {
+              claims, resources, work, software) {
   expander.add_roots();
 }
 

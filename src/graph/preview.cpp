@@ -91,24 +91,14 @@ SoftwareNeeds Preview::software_needs() {
   SoftwareNeeds needs;
   std::set<std::string> targets;
   // False if it is not known yet.
-  const auto add = [&](TaskIndex task, const workflow::Step& step) {
-    const auto text_of = [&](const expr::Template& text) {
-      TaskScope scope(parts_.evaluator, task);
-      return if_known(parts_.trace, [&] { return expand_home(expr::render(text, scope), text.span); });
-    };
-    const auto container = text_of(step.container);
-    const auto conda = text_of(step.conda);
-    if (!container || !conda) return false;
-    const OutputOwner maker = is_environment_file(*conda)
-                                  ? parts_.output_index.owner_of(parts_.project.key_of(*conda))
-                                  : OutputOwner();
-    if (maker && graph_.state(maker.task) != TaskState::done) return false;
+  const auto add = [&](TaskIndex task) {
     try {
-      const Recipe* recipe = parts_.software.recipe_for(task, *container, *conda);
-      if (recipe != nullptr && targets.insert(recipe->target).second) {
+      const auto recipe = parts_.software.recipe_ahead(task);
+      if (!recipe) return false;
+      if (*recipe != nullptr && targets.insert((*recipe)->target).second) {
         needs.recipes.push_back(if_known(parts_.trace, [&] {
-                                  return parts_.software.with_setup(task, *recipe);
-                                }).value_or(*recipe));
+                                  return parts_.software.with_setup(task, **recipe);
+                                }).value_or(**recipe));
       }
     } catch (const expr::ExprError& error) {
       findings.error(error.span, error.what(), error.hint());
@@ -116,11 +106,9 @@ SoftwareNeeds Preview::software_needs() {
     return true;
   };
   for (const StepIndex index : workflow.order) {
-    const workflow::Step& step = workflow.steps[index];
-    if (!step.run || (step.container.empty() && step.conda.empty())) continue;
     bool is_known = true;
     for (const TaskIndex task : graph_.members(index)) {
-      if (graph_.state(task) != TaskState::skipped) is_known &= add(task, step);
+      if (graph_.state(task) != TaskState::skipped) is_known &= add(task);
     }
     if (!is_known) needs.steps_not_known.push_back(index);
   }

@@ -8,6 +8,7 @@
 
 #include "project_paths.hpp"
 #include "stint/base/text.hpp"
+#include "stint/data/read.hpp"
 
 namespace stint::graph {
 namespace {
@@ -25,12 +26,15 @@ std::string image_folder(const workflow::Workflow& workflow, const Options& opti
   return home.starts_with('/') ? normal_path(home + "/.cache/stint/images") : "";
 }
 
-/// A line of an environment or requirements file, without its list mark, quotes and comment.
-std::string_view entry_in(std::string_view line) {
-  line = trim(line.substr(0, line.find(" #")));
-  if (line.starts_with("- ")) line = trim(line.substr(2));
-  const bool is_quoted = line.size() > 1 && contains("'\"", line.substr(0, 1)) && line.back() == line.front();
-  return is_quoted ? line.substr(1, line.size() - 2) : line;
+/// An environment file's dependencies, or the lines of one of pip's files without their comments.
+std::vector<std::string> entries_in(const std::string& path, std::string_view bytes, bool is_pips) {
+  const expr::Value whole =
+      data::parse(bytes, display_path(path), {.format = is_pips ? data::Format::lines : data::Format::yaml});
+  const expr::Value* listed =
+      whole.is(expr::Value::Kind::table) ? whole.as_table().find("dependencies") : &whole;
+  std::vector<std::string> entries = listed == nullptr ? std::vector<std::string>() : expr::texts_in(*listed);
+  for (std::string& entry : entries) entry = std::string(trim(entry.substr(0, entry.find(" #"))));
+  return entries;
 }
 
 /// The FILE of pip's `-r FILE` or `-c FILE`. Empty for any other entry.
@@ -101,9 +105,7 @@ bool Recipes::add_file(const std::string& path, Environment& environment, Hasher
   files.emplace_back(path, digest_of(*text));
   environment.stamps.push_back(stamp);
   contents.add(*text);
-  std::replace(text->begin(), text->end(), '\r', '\n');
-  for (const std::string_view line : split(*text, '\n')) {
-    const std::string_view entry = entry_in(line);
+  for (const std::string& entry : entries_in(path, *text, files.size() > 1)) {
     if (const std::string_view included = file_included_by(entry); !included.empty()) {
       add_file(normal_path(join_path(parent_of(path), included)), environment, contents);
     } else if (may_be_relative_path(entry)) {
@@ -124,6 +126,8 @@ const Recipe* Recipes::of_environment(const std::string& file, Span span) {
   Hasher contents;
   try {
     if (!add_file(found.recipe.source, found, contents)) return nullptr;
+  } catch (const DiagnosticError&) {
+    throw;
   } catch (const Error& error) {
     throw expr::ExprError(span, error.what(), error.hint());
   }

@@ -21,7 +21,7 @@ class Recipes {
 
   /// Looks at no file.
   const Recipe& of_image(const std::string& address, Span span);
-  /// Null if there is no such file.
+  /// Null if there is no such file. Throws DiagnosticError if it is not YAML.
   const Recipe* of_environment(const std::string& file, Span span);
 
  private:

@@ -40,7 +40,11 @@ class Witnesses {
     } else if (condition.kind != Kind::binary && condition.kind != Kind::call) {
       show(condition);
     } else if (truth || !show_counterexample(condition)) {
-      for (const Node& operand : operands) show(operand);
+      // A generator is written with its call, so its list would pass for the call's value.
+      for (const Node& operand : operands) {
+        if (operand.span.begin != condition.span.begin || operand.span.end != condition.span.end)
+          show(operand);
+      }
     }
   }
 

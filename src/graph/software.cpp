@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "output_index.hpp"
+#include "paths.hpp"
 #include "problems.hpp"
+#include "project_paths.hpp"
 #include "scope.hpp"
 #include "stint/base/text.hpp"
 
@@ -22,22 +25,17 @@ Diagnostic diagnose(const Installer::News& failure) {
 
 Software::Software(const workflow::Workflow& workflow, const Options& options, Files& files,
                    const ProjectPaths& project, Tasks& tasks, Trace& trace, Problems& problems,
-                   Evaluator& evaluator)
-    : options_(options),
+                   OutputIndex& output_index, Evaluator& evaluator)
+    : workflow_(workflow),
+      options_(options),
       files_(files),
+      project_(project),
       tasks_(tasks),
       trace_(trace),
       problems_(problems),
+      output_index_(output_index),
       evaluator_(evaluator),
       recipes_(workflow, options, files, project) {}
-
-std::string Software::image_file(const std::string& container) {
-  return is_image_address(container) ? recipes_.of_image(container, {}).target : container;
-}
-
-bool Software::is_pulled(const std::string& container) {
-  return !is_image_address(container) || is_there(recipes_.of_image(container, {}));
-}
 
 std::vector<std::string> Software::files_of(const std::string& conda, Span span) {
   if (!is_environment_file(conda)) return {};
@@ -64,6 +62,39 @@ const Recipe* Software::recipe_for(TaskIndex task, const std::string& container,
   if (const Recipe* recipe = recipes_.of_environment(conda, step.conda.span)) return recipe;
   throw ExprError(step.conda.span, fmt::format("there is no environment file `{}`", printable(conda)),
                   "paths start from the project's folder; one beside the workflow is `{{ here('NAME') }}`");
+}
+
+bool Software::may_yet_be_made(TaskIndex user, const std::string& file) const {
+  if (const OutputOwner maker = output_index_.owner_of(project_.key_of(file)))
+    return tasks_[maker.task].state != TaskState::done;
+  if (tasks_[user].pending == 0 || files_.stamp(project_.absolute(file))) return false;
+  // A script may write it without declaring it, and an open loop has declared nothing yet.
+  const auto names_it = [&](const expr::Template& text) {
+    return contains(workflow_.sources.text(text.span), name_of(file));
+  };
+  return std::ranges::any_of(workflow_.steps, [&](const workflow::Step& step) {
+    return (step.run && names_it(*step.run)) ||
+           std::ranges::any_of(step.outputs.entries, [&](const auto& entry) {
+             return std::ranges::any_of(entry.templates, names_it);
+           });
+  });
+}
+
+std::optional<const Recipe*> Software::recipe_ahead(TaskIndex task) {
+  const workflow::Step& step = tasks_.step_of(task);
+  if (!step.run || (step.container.empty() && step.conda.empty())) return nullptr;
+  const auto text_of = [&](const expr::Template& text) {
+    const Trace before = trace_;
+    TaskScope scope(evaluator_, task);
+    auto known = if_known(trace_, [&] { return expand_home(expr::render(text, scope), text.span); });
+    trace_ = before;
+    return known;
+  };
+  const auto container = text_of(step.container);
+  const auto conda = text_of(step.conda);
+  if (!container || !conda || (is_environment_file(*conda) && may_yet_be_made(task, *conda)))
+    return std::nullopt;
+  return recipe_for(task, *container, *conda);
 }
 
 Recipe Software::with_setup(TaskIndex task, Recipe recipe) {
@@ -93,7 +124,11 @@ void Software::localize(TaskIndex task, protocol::TaskSpec& spec) {
   const Recipe* recipe = recipe_for(task, spec.container, spec.conda);
   if (recipe == nullptr) return;
   await(task, *recipe);
-  (recipe->kind == Recipe::Kind::image ? spec.container : spec.conda) = recipe->target;
+  if (recipe->kind == Recipe::Kind::image) {
+    spec.image_address = std::exchange(spec.container, recipe->target);
+  } else {
+    spec.conda = recipe->target;
+  }
 }
 
 void Software::await(TaskIndex task, const Recipe& recipe) {
@@ -102,6 +137,7 @@ void Software::await(TaskIndex task, const Recipe& recipe) {
   const auto [entry, is_new] = numbers_.try_emplace({whole.target, whole.modules}, installations_.size());
   if (is_new) options_.installer->start(installations_.emplace_back(Installation{std::move(whole)}).recipe);
   Installation& installation = installations_[entry->second];
+  if (installation.is_left_to_tasks()) return;
   if (const auto& failure = installation.end) {
     const workflow::Step& step = tasks_.step_of(task);
     trace_.begin_expression();
@@ -123,6 +159,8 @@ void Software::collect() {
     Installation& installation = installations_.at(news.number);
     if (news.kind == Installer::News::Kind::done) targets_there_.insert(installation.recipe.target);
     installation.end = std::move(news);
+    if (installation.is_left_to_tasks())
+      problems_.notify(installation.end->text + ", so the first task that needs it will pull it on its node");
     for (const TaskIndex waiter : installation.waiters) awaited_.erase(waiter);
     tasks_.wake(std::exchange(installation.waiters, {}));
   }

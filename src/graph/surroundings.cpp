@@ -29,6 +29,16 @@ std::string Surroundings::portable(std::string_view text) const {
   return options_.first_folder + std::string(text.substr(project_.size()));
 }
 
+std::string Surroundings::portable_throughout(std::string_view text) const {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(project_)) != std::string_view::npos;) {
+    result += text.substr(0, at);
+    result += is_within(text.substr(at), project_) ? portable(project_) : project_;
+    text.remove_prefix(at + project_.size());
+  }
+  return result += text;
+}
+
 bool Surroundings::describes_session(std::string_view variable) {
   static const std::vector<std::string_view> names = split(session_variables, ' ');
   return std::any_of(names.begin(), names.end(), [&](std::string_view name) {

@@ -14,6 +14,8 @@ class Surroundings {
 
   /// A path within the project is given as it was before the project was moved or copied.
   std::string portable(std::string_view text) const;
+  /// Likewise for each such path in a longer text, as in `--ref=PATH`.
+  std::string portable_throughout(std::string_view text) const;
 
   /// Whether a variable only describes the login or the job, so that no result depends on it.
   static bool describes_session(std::string_view variable);

@@ -1,6 +1,7 @@
 #include "setup.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "stint/base/error.hpp"
 #include "stint/base/files.hpp"
@@ -123,6 +124,13 @@ stint_activate() {
 }
 )sh";
 
+// Arguments: the image, the job's own PATH, then a command that pulls it.
+constexpr std::string_view pull_if_absent = R"sh(
+stint_pull() {
+  [[ -e $1 ]] || stint_cause=$(PATH=$PATH${2:+:$2} "${@:3}") || stint_fail "${stint_cause:-cannot pull the image}"
+}
+)sh";
+
 // Arguments: the image, the job's own PATH, then those of `apptainer exec`.
 constexpr std::string_view enter_container = R"sh(
 stint_enter() {
@@ -167,6 +175,16 @@ std::string modules_of(const protocol::TaskSpec& task, const std::string& code_s
                      quoted(task.modules));
 }
 
+/// It comes before the modules, whose libraries may not suit stint. The pull loads them by itself.
+std::string pull_of(const protocol::TaskSpec& task) {
+  if (task.image_address.empty()) return {};
+  return fmt::format(
+      "{}stint_pull{}{}\n", pull_if_absent,
+      quoted({task.container, environment_variable("PATH").value_or(""),
+              fmt::format("/proc/{}/exe", ::getpid()), "__pull", task.image_address, task.container}),
+      quoted(task.modules));
+}
+
 std::string conda_of(const protocol::TaskSpec& task, const std::string& folder,
                      const std::string& code_stem) {
   if (task.conda.empty()) return {};
@@ -190,8 +208,8 @@ std::string container_entry(const protocol::TaskSpec& task, const std::vector<st
   for (const auto& variable : task.env) names.push_back(variable.first);
   // Modules come first, since they may provide apptainer.
   return fmt::format(
-      "{}{}declare -p{} >{} 2>/dev/null\n{}{}stint_enter{}{}\n", preamble(scratch.complaint()),
-      modules_of(task, code_stem), quoted(names), shell_quote(scratch.variables()),
+      "{}{}{}declare -p{} >{} 2>/dev/null\n{}{}stint_enter{}{}\n", preamble(scratch.complaint()),
+      pull_of(task), modules_of(task, code_stem), quoted(names), shell_quote(scratch.variables()),
       task.conda.empty() ? "" : forget_host_conda, enter_container,
       quoted({checked_name(task.container, "container"), environment_variable("PATH").value_or("")}),
       quoted(arguments));

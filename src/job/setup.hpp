@@ -14,7 +14,7 @@ namespace stint::job {
 // Tasks with the same `code_stem` share the code that their modules and conda give, in files whose names
 // start with it. With an empty one, nothing is kept.
 
-/// Loads the modules, and becomes `apptainer exec` with these arguments.
+/// Pulls the image if it is not there, loads the modules, and becomes `apptainer exec` with these arguments.
 std::string container_entry(const protocol::TaskSpec& task, const std::vector<std::string>& arguments,
                             const Scratch& scratch, const std::string& code_stem);
 /// What the script's shell does first, inside the container if there is one. Empty if there is nothing to do.

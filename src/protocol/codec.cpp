@@ -59,6 +59,7 @@ void fields(auto& field, TaskSpec& task) {
   field("modules", task.modules);
   field("conda", task.conda);
   field("container", task.container);
+  field("image_address", added(task.image_address));
   field("watched", added(task.watched));
   field("can_resume", added(task.can_resume));
   field("background_output", added(task.background_output));

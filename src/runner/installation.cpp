@@ -109,11 +109,7 @@ std::vector<std::string> last_lines_of(const std::string& log) {
 
 [[noreturn]] void refuse(int status, const std::string& log, const std::string& complaint) {
   const std::vector<std::string> lines = last_lines_of(log);
-  if (const auto cause = read_file(complaint)) {
-    throw ToolError(*cause, join(lines, "\n"),
-                    "this runs beside the controller; load the tool with the step's `modules`, or run `stint "
-                    "prepare` on a host that has it");
-  }
+  if (const auto cause = read_file(complaint)) throw ToolError(*cause, join(lines, "\n"), true);
   if (WIFSIGNALED(status))
     throw ToolError(fmt::format("the tool was killed by signal {}", WTERMSIG(status)), join(lines, "\n"));
   if (lines.empty()) throw ToolError(fmt::format("the tool exited with status {}", WEXITSTATUS(status)), "");
@@ -169,6 +165,7 @@ class Installation {
     if (is_image()) {
       if (::fsync(open_file(ready, O_RDONLY).get()) != 0) throw_system_error("write", ready);
     } else {
+      open_file(made_.path() + std::string(Recipe::mark_of_whole), O_WRONLY | O_CREAT);
       protocol::race_for_link(ready, std::string(name_of(made_.path())));
     }
     // NFS may report a failure for a rename that it has done.

@@ -17,10 +17,11 @@ struct InstallSettings {
 
 /// Apptainer or conda has failed.
 struct ToolError : Error {
-  ToolError(const std::string& message, std::string printed, std::string hint = {})
-      : Error(message, std::move(hint)), output(std::move(printed)) {}
+  ToolError(const std::string& message, std::string printed, bool absent = false)
+      : Error(message), output(std::move(printed)), is_absent(absent) {}
 
   std::string output;
+  bool is_absent;  ///< It could not be started.
 };
 
 enum class Installed { now, already, not_yet };

@@ -81,11 +81,17 @@ class ThreadedInstaller final : public graph::Installer {
     const Recipe& recipe = order.recipe;
     const bool is_image = recipe.kind == Recipe::Kind::image;
     const std::string_view verb = is_image ? "pull" : "build";
-    const auto tell = [&](News::Kind kind, std::string text, std::string output = {}, std::string hint = {}) {
+    const auto tell = [&](News::Kind kind, std::string text, News details = News()) {
+      details.number = order.number;
+      details.kind = kind;
+      details.text = std::move(text);
       const std::lock_guard guard(mutex_);
-      news_.push_back({order.number, kind, std::move(text), std::move(output), std::move(hint)});
+      news_.push_back(std::move(details));
     };
     std::string what = fmt::format("`{}`", printable(recipe.source));
+    const auto fail = [&](const std::exception& error, News details) {
+      tell(News::Kind::failed, fmt::format("cannot {} {}: {}", verb, what, error.what()), std::move(details));
+    };
     try {
       if (!is_image) what = fmt::format("the environment of `{}`", printable(display_path(recipe.source)));
       const auto on_wait = [&] {
@@ -98,13 +104,17 @@ class ThreadedInstaller final : public graph::Installer {
       tell(News::Kind::done, fmt::format("{} is {}in {}", what, result == Installed::now ? "now " : "",
                                          printable(display_path(recipe.target), 1000)));
     } catch (const ToolError& error) {
-      tell(News::Kind::failed, fmt::format("cannot {} {}: {}", verb, what, error.what()), error.output,
-           error.hint());
+      fail(error,
+           {.output = error.output,
+            .hint = error.is_absent ? "load the tool with the step's `modules`, or run `stint prepare` on a "
+                                      "host that has it"
+                                    : "",
+            .lacks_tool = error.is_absent});
     } catch (const SystemError& error) {
-      tell(News::Kind::failed, fmt::format("cannot {} {}: {}", verb, what, error.what()), "",
-           "`image_dir` in [run] names the folder; it must have room, and all nodes must see it");
+      fail(error,
+           {.hint = "`image_dir` in [run] names the folder; it must have room, and all nodes must see it"});
     } catch (const std::exception& error) {
-      tell(News::Kind::failed, fmt::format("cannot {} {}: {}", verb, what, error.what()));
+      fail(error, {});
     }
     return true;
   }
@@ -120,9 +130,10 @@ class ThreadedInstaller final : public graph::Installer {
 
 }  // namespace
 
-std::unique_ptr<graph::Installer> make_installer(const workflow::Workflow& workflow) {
-  return std::make_unique<ThreadedInstaller>(InstallSettings{
-      workflow.folder, workflow.settings.image_dir.empty(), Session::longest_silence(workflow.settings)});
+std::unique_ptr<graph::Installer> make_installer(const std::string& project,
+                                                 const workflow::Settings& settings) {
+  return std::make_unique<ThreadedInstaller>(
+      InstallSettings{project, settings.image_dir.empty(), Session::longest_silence(settings)});
 }
 
 }  // namespace stint::runner

@@ -22,20 +22,31 @@ std::vector<Item> entries_of(const Part& part, std::string_view table, Findings&
 /// The steps that an expression names, also through `let`s.
 std::set<StepIndex> steps_named(const Workflow& workflow, const Node& expression) {
   std::set<StepIndex> steps;
-  std::set<std::uint32_t> lets;
-  for (std::vector<const Node*> left{&expression}; !left.empty();) {
-    const Node& node = *left.back();
-    left.pop_back();
-    for (const Node& child : node.children) left.push_back(&child);
-    const std::uint32_t index = node.binding.index;
-    if (meaning_of(node) == Meaning::reference) steps.insert(workflow.references[index].target);
-    if (meaning_of(node) == Meaning::global_let && lets.insert(index).second)
-      left.push_back(&workflow.lets[index].expression);
-  }
+  for_each_node_reached(workflow, {&expression}, [&](const Node& node) {
+    if (meaning_of(node) == Meaning::reference) steps.insert(workflow.references[node.binding.index].target);
+  });
   return steps;
 }
 
+/// As `2024-01-02` and `1-22`, which are also differences.
+bool looks_like_date_or_range(const Node& expression, std::string_view written) {
+  return expression.kind == Node::Kind::binary &&
+         written.find_first_not_of("0123456789-") == std::string::npos;
+}
+
 }  // namespace
+
+void for_each_node_reached(const Workflow& workflow, std::vector<const Node*> left,
+                           const std::function<void(const Node&)>& visit) {
+  for (std::set<std::uint32_t> lets; !left.empty();) {
+    const Node& node = *left.back();
+    left.pop_back();
+    visit(node);
+    for (const Node& child : node.children) left.push_back(&child);
+    if (meaning_of(node) == Meaning::global_let && lets.insert(node.binding.index).second)
+      left.push_back(&workflow.lets[node.binding.index].expression);
+  }
+}
 
 std::string_view Definition::describe() const {
   if (part != nullptr) return "a part";
@@ -137,6 +148,44 @@ void FileScopes::refuse_unknown_params() {
           fmt::format("`{}` has no parameter `{}`", scope.part->document->source.name, printable(given.name)),
           known.empty() ? "it neither declares nor reads any"
                         : suggest(given.name, known, "its parameters are"));
+    }
+  }
+}
+
+bool FileScopes::looks_like_expression(const FileScope& scope, std::string_view text) const {
+  const std::size_t dot = text.rfind('.');
+  if (dot == std::string_view::npos || contains(text, "{{")) return contains(text, "{{");
+  const std::string_view field = text.substr(dot + 1);
+  const Definition* holder = scope.find(text.substr(0, dot));
+  if (holder == nullptr) return false;
+  if (holder->meaning == Meaning::params) {
+    return scope.part->user == nullptr ? workflow_.params.as_table().find(field) != nullptr
+                                       : scope.params.contains(field);
+  }
+  return holder->meaning == Meaning::reference &&
+         std::ranges::count(workflow_.steps[holder->index].own_fields(), field) > 0;
+}
+
+void FileScopes::refuse_ambiguous_params() {
+  for (const FileScope& scope : scopes_) {
+    for (const Let& given : scope.part->given) {
+      const Node& value = given.expression;
+      if (const std::string_view written = workflow_.sources.text(value.span);
+          looks_like_date_or_range(value, written)) {
+        findings_.error(value.span, fmt::format("`{}` would be worked out as a difference", written),
+                        fmt::format("text needs its own quotes, as in `\"'{}'\"`; for a difference, put "
+                                    "spaces around `-`",
+                                    written));
+      }
+      if (value.kind != Node::Kind::literal || value.value.is(expr::Value::Kind::text)) continue;
+      for (const std::string& text : expr::texts_in(value.value)) {
+        if (!looks_like_expression(at(value.span), text)) continue;
+        findings_.error(
+            value.span,
+            fmt::format("a list or table is plain data, so `{}` would be passed as text", printable(text)),
+            "put quotes around the whole, as in `\"[step.field, 'text']\"`, to make it an expression");
+        break;
+      }
     }
   }
 }

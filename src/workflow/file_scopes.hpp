@@ -53,8 +53,12 @@ class FileScopes {
               Definition definition);
   /// Call it once every expression is bound.
   void refuse_unknown_params();
+  /// Reports text that reads as arithmetic, and expressions that read as text.
+  void refuse_ambiguous_params();
 
  private:
+  /// Whether this text is a template, or names a parameter or a step's field that `scope` sees.
+  bool looks_like_expression(const FileScope& scope, std::string_view text) const;
   void add_params(FileScope& scope);
   void add_lets(FileScope& scope);
   std::uint32_t add_let(Let let);
@@ -64,6 +68,10 @@ class FileScopes {
   std::deque<FileScope> scopes_;
   std::map<const Document*, FileScope*> by_document_;
 };
+
+/// Visits the nodes of some bound expressions, and of the [let] entries and parameters that they lead to.
+void for_each_node_reached(const Workflow& workflow, std::vector<const expr::Node*> left,
+                           const std::function<void(const expr::Node&)>& visit);
 
 /// Gives each condition of a [require] to the workflow, or if it needs a task's result, to the part's steps.
 /// The names must be bound.

@@ -192,7 +192,9 @@ std::unique_ptr<const Workflow> load(const LoadOptions& options) {
   const data::TomlNode* params = findings.table(*document, document->root, "params");
   const expr::Table declared =
       params == nullptr ? options.params.value_or(expr::Table()) : params->to_value().as_table();
-  const std::vector<Override> overrides = with_params_file(*workflow, files, options.overrides, findings);
+  // A configuration's `params_file` is not meant for a list of commands, whose parameters are its items.
+  const std::vector<Override> overrides =
+      options.params ? options.overrides : with_params_file(*workflow, files, options.overrides, findings);
   workflow->params = apply_overrides(declared, overrides);
   read_steps(*workflow, parts, files, findings);
   read_workers(*workflow, with_parts, findings);

@@ -44,9 +44,13 @@ std::optional<VariablePath> as_variable_path(const Node& node) {
   return path;
 }
 
-bool names_step(const Node& node) {
+bool calls_here(const Node& node) { return node.function != nullptr && node.function->name == "here"; }
+
+/// Whether its value depends on the task that uses it: it names a step, or calls `learn`.
+bool needs_task(const Node& node) {
   return meaning_of(node) == Meaning::reference ||
-         std::any_of(node.children.begin(), node.children.end(), names_step);
+         (node.function != nullptr && node.function->host == expr::HostFunction::learn) ||
+         std::any_of(node.children.begin(), node.children.end(), needs_task);
 }
 
 /// Fits an expression into one that has `around` comprehensions around it. Returns its number of nodes.
@@ -76,15 +80,27 @@ class Binder {
     for (Let& let : workflow_.lets) bind(let.expression, Role::step_wide, 0);
     for (Step& step : workflow_.steps) bind_step(step);
     scopes_.refuse_unknown_params();
+    scopes_.refuse_ambiguous_params();
     for (const FileScope& scope : scopes_.all()) place_requirements(workflow_, scope, findings_);
-    for (Step& step : workflow_.steps) {
-      for (const Part* part = scopes_.at(step.name_span).part; part != nullptr; part = part->user) {
-        if (scopes_.at(part->document->place({})).uses_here) step.here_files.push_back(part->path);
-      }
-    }
+    if (std::ranges::none_of(scopes_.all(), &FileScope::uses_here)) return;
+    for (Step& step : workflow_.steps) find_here_files(step);
   }
 
  private:
+  /// A path may reach a step through another's fields, so the files around the step count in any case.
+  void find_here_files(Step& step) {
+    std::set<std::string> files;
+    for (const Part* part = scopes_.at(step.name_span).part; part != nullptr; part = part->user) {
+      if (scopes_.at(part->document->place({})).uses_here) files.insert(part->path);
+    }
+    std::vector<const Node*> expressions;
+    for_each_expression(step, [&](Node& node, Role, std::size_t) { expressions.push_back(&node); });
+    for_each_node_reached(workflow_, std::move(expressions), [&](const Node& node) {
+      if (calls_here(node)) files.insert(scopes_.at(node.span).part->path);
+    });
+    step.here_files.assign(files.begin(), files.end());
+  }
+
   const Definition* find(const FileScope& scope, std::string_view name) const {
     if (const Definition* found = scope.find(name)) return found;
     const auto found = locals_.find(name);
@@ -115,7 +131,7 @@ class Binder {
                         [this](Node& node, Role role, std::size_t visible) { bind(node, role, visible); });
   }
 
-  /// In a part, replaces `params.NAME` with the `let` that holds its value. One that names a step is replaced
+  /// In a part, replaces `params.NAME` with the `let` that holds its value. One that needs a task is replaced
   /// with its expression, so that tasks are matched as if it were written here. True if the node is bound.
   bool put_parameter(Node& node, FileScope& scope, const std::string& name) {
     auto found = scope.params.find(name);
@@ -136,7 +152,7 @@ class Binder {
     FileScope::Parameter& parameter = found->second;
     parameter.is_known = true;
     const Node& value = workflow_.lets[parameter.let].expression;
-    if (parameter.given == nullptr || !names_step(value)) {
+    if (parameter.given == nullptr || !needs_task(value)) {
       node = {.kind = Node::Kind::name,
               .span = node.span,
               .name = name,
@@ -192,7 +208,7 @@ class Binder {
       if (holder != nullptr && holder->part != nullptr)
         node = {.kind = Node::Kind::name, .span = node.span, .name = *expr::dotted_name(node)};
     }
-    if (node.function != nullptr && node.function->name == "here") {
+    if (calls_here(node)) {
       node.value = expr::Value::text(std::string(parent_of(scope.part->path)));
       scope.uses_here = true;
     }

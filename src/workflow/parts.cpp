@@ -149,6 +149,7 @@ void for_each_step_table(const Part& part, Findings& findings,
 }
 
 void add_pools_of_parts(const Parts& parts, Limits& limits, Findings& findings) {
+  Limits pools;
   for (const Part& part : parts) {
     const TomlNode* table =
         part.user == nullptr ? nullptr : findings.table(*part.document, part.document->root, "limits");
@@ -156,12 +157,15 @@ void add_pools_of_parts(const Parts& parts, Limits& limits, Findings& findings) 
     for (const TomlNode& pool : table->children) {
       if (is_built_in_limit(pool.key)) continue;
       try {
-        limits.emplace(pool.key, parse_limit(pool.key, text_of(pool.scalar)));
+        const auto size = parse_limit(pool.key, text_of(pool.scalar));
+        auto& smallest = pools.try_emplace(pool.key, size).first->second;
+        smallest = std::min(smallest, size);
       } catch (const Error& error) {
         findings.error(part.document->place(pool.span), error.what(), error.hint());
       }
     }
   }
+  limits.merge(pools);
 }
 
 std::vector<std::string> step_names_in(const std::string& path) {

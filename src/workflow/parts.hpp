@@ -37,7 +37,7 @@ Parts read_parts(Sources& sources, const Document& document, const std::string& 
 void for_each_step_table(const Part& part, Findings& findings,
                          const std::function<void(const Part&, const data::TomlNode&)>& visit);
 
-/// Adds the pools that only a part's [limits] has.
+/// Adds the pools that only parts have in their [limits], each with the smallest size that any gives it.
 void add_pools_of_parts(const Parts& parts, Limits& limits, Findings& findings);
 
 }  // namespace stint::workflow

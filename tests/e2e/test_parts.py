@@ -184,7 +184,41 @@ def test_a_part_brings_its_pools_and_workers(local):
     local.stint("check")
 
 
+def test_a_pool_of_two_parts_has_the_smaller_size(local):
+    for name, size in (("wide", 2), ("narrow", 1)):
+        local.workflow(f'[limits]\ndb = {size}\n[steps.a]\nuses = {{ db = {size} }}\nrun = "true"', f"{name}.toml")
+    local.workflow('[use.wide]\nfrom = "wide.toml"\n[use.narrow]\nfrom = "narrow.toml"')
+    local.stint("check", status=2).mentions("wide.toml", "db")
+
+
+def test_a_parameter_can_have_a_part_learn(local):
+    local.workflow('[params]\nmem = "1G"\n[steps.a]\nmem = "params.mem"\nrun = "true"', "part.toml")
+    local.workflow('[use.p]\nfrom = "part.toml"\nparams = { mem = "learn(200M)" }')
+    local.run()
+    local.stint("explain", "p.a").mentions("200M is the guess")
+
+
+def test_a_loop_over_the_same_rows_under_another_name_and_label_is_refused(local):
+    local.workflow(
+        '[steps.a]\nforeach = "row in params.rows by row.sample"\nlet = { n = "row.sample" }\nrun = "true"', "part.toml"
+    )
+    local.workflow("""
+        [let]
+        rows = [{ sample = "x" }, { sample = "y" }]
+        [use.p]
+        from = "part.toml"
+        params = { rows = "rows" }
+        [steps.b]
+        foreach = "s in rows"
+        run = "note {{ p.a.n }}"
+    """)
+    local.stint("check", status=2).mentions("loop over the same values", "p.a[row = s]")
+    local.edit("p.a.n", "p.a[row = s].n")
+    assert local.rerun() == ["x", "y"]
+
+
 STEP = '[steps.a]\nrun = "note ran"\n'
+SHOW = '[steps.a]\nrun = "note {{ params.x }}"\n'
 USE = '[use.p]\nfrom = "part.toml"\n'
 
 
@@ -206,6 +240,10 @@ USE = '[use.p]\nfrom = "part.toml"\n'
         (USE + '[steps.b]\nrun = "note {{ p.aa }}"', STEP, ["no step `p.aa`", "did you mean `p.a`"]),
         (USE + '[steps.b]\nafter = "p.a.x"', STEP, ["stint.toml:4", "no step `p.a.x`"]),
         (USE + "params = { x = 1 }", STEP + 'after = "params.x"', ["part.toml:3", "must stand for a step"]),
+        (USE + 'params = { x = "2024-11-12" }', SHOW, ["stint.toml:3", "as a difference"]),
+        (USE + 'params = { x = ["{{ 1 }}"] }', SHOW, ["stint.toml:3", "`{{ 1 }}` would be passed as text"]),
+        (USE + 'params = { x = { y = "b.n" } }\n[steps.b]\nlet = { n = 1 }', SHOW, ["`b.n` would be passed as text"]),
+        (USE + 'params = { x = ["params.n"] }\n[params]\nn = 1', SHOW, ["`params.n` would be passed as text"]),
         (USE + "[steps.p]", STEP, ["cannot name a part"]),
         (USE + 'params = { x = "p.a.n" }', '[steps.a]\nrun = "note {{ params.x }}"', ["cycle: p.a -> p.a"]),
         (USE + USE.replace("use.p", "use.q"), STEP + 'outputs = "same"', ["`p.a`", "`q.a`", "same"]),
@@ -311,6 +349,27 @@ def test_a_project_remembers_its_pipeline_and_can_move(project, pipeline):
     project.run("-f", pipeline, "--workdir", "../new", status=2).mentions("stint.toml:2:15", "config.yaml` does not")
 
 
+def test_a_copy_runs_its_own_pipeline_and_reruns_nothing(local):
+    local.workflow("""[steps.a]\nrun = "note one; : {{ '--in=' + here('x') }}" """, "pipeline/calls.toml")
+    assert local.rerun("-f", "pipeline/calls.toml", "--workdir", ".") == ["one"]
+    shutil.copytree(local.folder, local.root / "copy", symlinks=True)
+    local.move_to("copy")
+    assert local.rerun() == []
+    local.edit("one", "two", "pipeline/calls.toml")
+    assert local.rerun() == ["two"]
+
+
+def test_a_new_name_gets_the_pipeline_of_the_other_runs_if_they_have_one(local):
+    for name in ("one", "two"):
+        local.workflow(f'[steps.a]\nrun = "note {name}"', f"../{name}/stint.toml")
+    local.stint("each", "true", ":::", "item")
+    assert local.rerun("-f", "../one/stint.toml", "--workdir", ".", "--name", "a") == ["one"]
+    assert local.rerun("--name", "b") == ["one"]
+    assert local.rerun("-f", "../two/stint.toml", "--workdir", ".", "--name", "c") == ["two"]
+    assert local.rerun("--name", "c", "--force", "a") == ["two"]
+    local.run("--name", "d", status=2).mentions("no workflow file")
+
+
 def test_params_file_is_always_read_and_gives_way(local):
     local.workflow("""
         [run]
@@ -330,6 +389,12 @@ def test_params_file_is_always_read_and_gives_way(local):
     assert local.rerun("--params", "more.json", "--set", "depth=4") == ["declared edited flag 4"]
     local.edit("depth", "dpeth", "config.yaml")
     local.stint("check", status=2).mentions("config.yaml", "did you mean `depth`")
+
+
+def test_a_list_of_commands_needs_no_params_file(local):
+    local.write("config.toml", '[run]\nparams_file = "absent.yaml"')
+    local.stint("--config", "config.toml", "each", "note", ":::", "ran")
+    assert local.notes() == ["ran"]
 
 
 def test_here_starts_from_the_target_of_a_linked_workflow(local):

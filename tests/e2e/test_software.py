@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import signal
 import tarfile
 
@@ -27,7 +28,7 @@ CONDA = """#!/bin/bash
 if [[ $1 != env ]]; then echo "export PACKAGES=$(cat "$3/packages")"; exit; fi
 mkdir -p "$4/conda-meta"; note build; echo $$ >"$TEST_FOLDER/tool-pid"; hold tool
 if [[ -e broken ]]; then echo "INFO: asking"; echo "FATAL: manifest unknown" >&2; exit 1; fi
-head -n 1 "$6" >"$4/packages"
+head -n 1 "$6" | cut -d ' ' -f 2 >"$4/packages"
 """
 KEYS = {"image": f'container = "{ADDRESS}"', "environment": 'conda = "env.yaml"'}
 
@@ -133,9 +134,10 @@ def test_a_stopped_run_leaves_no_tool_and_nothing_that_counts(tools, kind, numbe
     assert not set(left) & set(installed(tools))
 
 
-def test_an_environment_follows_its_files_and_a_deleted_one_reruns_nothing(tools):
+@pytest.mark.parametrize("pip", ["\r\n    - -r requirements.txt # pinned", ' [x, "--requirement=requirements.txt"]'])
+def test_an_environment_follows_its_files_and_a_deleted_one_reruns_nothing(tools, pip):
     tools.release("tool")
-    tools.write("env.yaml", "one\n  - pip:\n    - -r requirements.txt\n")
+    tools.write("env.yaml", f"name: one\ndependencies:\n  - pip:{pip}\n")
     tools.write("requirements.txt", "a\n")
     tools.workflow('[run]\nimage_dir = "kept"\n[steps.a]\nconda = "env.yaml"\nrun = "note $PACKAGES"')
     assert tools.rerun() == ["build", "one"]
@@ -151,11 +153,21 @@ def test_an_environment_follows_its_files_and_a_deleted_one_reruns_nothing(tools
     assert tools.rerun("--force", "a") == ["build", "two"]
 
 
+def test_an_environment_whose_files_were_purged_is_built_again(tools):
+    tools.release("tool")
+    tools.workflow('[steps.a]\nconda = "env.yaml"\nrun = "note $PACKAGES"')
+    assert tools.rerun() == ["build", "one"]
+    for folder, _, names in os.walk(tools.images):
+        for name in names:
+            os.unlink(f"{folder}/{name}")
+    assert tools.rerun("--force", "a") == ["build", "one"]
+
+
 def test_a_package_beside_the_file_is_not_shared_between_projects(tools):
     tools.release("tool")
     for name in ("one", "two"):
         tools.move_to(name)
-        tools.write("env.yaml", "one\n  - pip:\n    - -e .\n")
+        tools.write("env.yaml", "dependencies:\n  - pip:\n    - -e .\n")
         tools.workflow('[steps.a]\nconda = "env.yaml"\nrun = "true"')
         assert tools.rerun() == ["build"]
 
@@ -231,6 +243,35 @@ def test_a_mistake_is_located(tools, keys, said):
         tools.stint(command, status=2).mentions("stint.toml:", said)
 
 
+@pytest.mark.parametrize("later", ['after = "first"', 'foreach = "i in first.items"'])
+def test_a_later_steps_environment_file_is_checked(tools, later):
+    tools.workflow(f'[steps.first]\nrun = "true"\n[steps.later]\n{later}\nconda = "evn.yaml"\nrun = "true"')
+    tools.stint("check", status=2).mentions("stint.toml:5", "no environment file `evn.yaml`")
+    tools.edit('"true"\n[steps.later]', '"cp env.yaml evn.yaml"\n[steps.later]')
+    tools.stint("check")
+    tools.write("evn.yaml", "name: a\ndependencies: [b\n")
+    tools.stint("check", status=2).mentions("evn.yaml:3", "not valid YAML")
+
+
+def test_tasks_pull_once_where_only_nodes_have_the_tool(project):
+    tools = provide_tools(project)
+    (tools.root / "on-nodes").mkdir()
+    shutil.move(tools.root / "site-bin/apptainer", tools.root / "on-nodes")
+    # Only a task has the variable. The controller must not find this machine's own Apptainer either.
+    tools.write(
+        "profile",
+        f"if [[ ${{STINT_RESULT-}} ]]; then PATH={tools.root}/on-nodes:$PATH; else type() {{ false; }}; fi\n",
+    )
+    tools.env["BASH_ENV"] = str(tools.folder / "profile")
+    tools.workflow(f'[steps.a]\n{KEYS["image"]}\nforeach = "i in range(3)"\nrun = "note in $IMAGE"')
+    tools.release("tool")
+    tools.write("broken", "")
+    tools.run("a/0", status=1).mentions("will pull it on its node", f"cannot pull `{ADDRESS}`: FATAL: manifest unknown")
+    assert (len(tools.new_notes()), installed(tools)) == (1, [])
+    (tools.folder / "broken").unlink()
+    assert tools.rerun() == [*[f"in {ADDRESS}"] * 3, f"pull {ADDRESS}"]
+
+
 def test_a_host_without_the_tool_says_what_to_do(local):
     local.workflow(f'[steps.a]\n{KEYS["image"]}\nrun = "true"')
     local.stint("prepare", status=1, env={"PATH": local.root / "tools"}).mentions("neither apptainer", "`modules`")
@@ -250,6 +291,14 @@ def test_a_container_sees_the_pipelines_folder(tools):
     tools.workflow(f"""[steps.a]\n{KEYS["image"]}\nrun = "ls {{{{ here() }}}}" """, "../pipeline/stint.toml")
     tools.run("-f", "../pipeline/stint.toml", "--workdir", ".")
     assert f"--bind {tools.root}/pipeline " in tools.read("../arguments")
+
+
+def test_a_container_sees_the_folder_of_a_program_that_a_part_offers(tools):
+    tools.release("tool")
+    tools.workflow("""[let]\nprogram = "here('bin/call')" """, "../library/stint.toml")
+    tools.workflow(f'[use.lib]\nfrom = "../library"\n[steps.a]\n{KEYS["image"]}\nrun = ": {{{{ lib.program }}}}"')
+    tools.run()
+    assert f"--bind {tools.root}/library " in tools.read("../arguments")
 
 
 def test_micromamba_builds_an_environment_from_a_channel_on_disk(local):

@@ -191,6 +191,8 @@ class Object {
 
 /// The text that a template shows for this value. Nothing for a missing value, list, table or object.
 std::optional<std::string> scalar_text(const Value& value);
+/// The texts in a value, at any depth of its lists and tables.
+std::vector<std::string> texts_in(const Value& value);
 /// For messages: the value as it would be written in an expression, cut short if it is long.
 std::string describe(const Value& value);
 /// For messages: `a number`, `a list`.

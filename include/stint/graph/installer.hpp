@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -23,8 +24,10 @@ struct Recipe {
   std::vector<std::string> modules;
   std::vector<std::pair<std::string, std::string>> env;
 
+  /// A file, since a purge of scratch space may leave an environment's folders.
+  static constexpr std::string_view mark_of_whole = "/.stint-built";
   /// What is there if the target is.
-  std::string proof() const { return kind == Kind::image ? target : target + "/conda-meta"; }
+  std::string proof() const { return kind == Kind::image ? target : target + std::string(mark_of_whole); }
 };
 
 /// Follows recipes in the background. No method blocks.
@@ -38,6 +41,7 @@ class Installer {
     std::string text;    ///< One line.
     std::string output;  ///< After a failure, the end of what the tool printed.
     std::string hint;
+    bool lacks_tool = false;  ///< This host has no tool to try, or not the modules that provide it.
   };
 
   virtual ~Installer() = default;

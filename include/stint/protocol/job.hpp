@@ -111,6 +111,7 @@ struct TaskSpec {
   std::vector<std::string> modules;
   std::string conda;
   std::string container;
+  std::string image_address;  ///< From which the task pulls `container`, if that is not there.
   std::vector<WatchSpec> watched;
   bool can_resume = false;  ///< Its outputs and result stay in place after a failure.
   /// An output that the script names in a background command, and does not wait for.
