@@ -24,7 +24,7 @@ std::string read_whole(const std::string& file) {
 std::vector<std::string> lines_of(const std::string& file) {
   const std::string bytes = read_whole(file);
   std::string_view rest = bytes;
-  if (contains(rest, std::string_view("", 1))) {
+  if (rest.find('\0') != std::string_view::npos) {
     throw Error(fmt::format("{} has NUL bytes, so it is not lines of text", shown(file)),
                 "save it as UTF-8; or for the items of `find -print0`, add `--null`");
   }

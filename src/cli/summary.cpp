@@ -108,8 +108,11 @@ std::string summarize(const Project& project, store::Store& store, const workflo
   if (report.ending == Ending::failed)
     text += fmt::format("{} runs only what is left.\n",
                         project.is_list() ? "The same command" : "`" + project.command_to_resume() + "`");
-  if (project.is_list() && report.ending == Ending::succeeded && report.tasks_run > 0)
-    text += fmt::format("`{}` shows what the commands printed.\n", project.command_line("logs each"));
+  if (project.is_list() && report.ending == Ending::succeeded && report.scripts_done > 0) {
+    text += report.tasks_run == 0
+                ? "`stint each --force` runs them again.\n"
+                : fmt::format("`{}` shows what the commands printed.\n", project.command_line("logs each"));
+  }
   if (report.ending == Ending::stopped_by_signal && store.run().has_ended) {
     text += fmt::format("The run is cancelled. `{}` runs only what is left.\n", project.command_to_resume());
   } else if (report.ending == Ending::stopped_by_signal) {
