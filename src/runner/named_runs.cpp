@@ -56,8 +56,10 @@ bool is_run_name(std::string_view text) {
 std::vector<std::string> run_names(const protocol::Layout& layout) {
   const std::string owners = layout.owners();
   const std::string_view prefix = name_of(owners);
+  const std::string folder(parent_of(owners));
+  protocol::revalidate_folder(folder);
   std::vector<std::string> names;
-  for (const std::string& entry : list_folder(std::string(parent_of(owners)))) {
+  for (const std::string& entry : list_folder(folder)) {
     if (!entry.starts_with(prefix)) continue;
     std::string name = entry.substr(prefix.size());
     if (is_run_name(name) && try_stamp_of(layout.named(name).database())) names.push_back(std::move(name));
@@ -89,7 +91,7 @@ void NamedRuns::make_folder(const std::string& path) const {
 bool NamedRuns::exist() {
   if (exist_ || steady_now() < next_check_) return exist_;
   next_check_ = steady_now() + look_interval / 10;
-  return exist_ = try_stamp_of(own_.owners()).has_value();
+  return exist_ = fresh_stamp_of(own_.owners()).has_value();
 }
 
 std::string NamedRuns::entry_of(const std::string& key) const {

@@ -38,6 +38,31 @@ def test_an_edit_on_another_host_is_seen_at_once(cached):
         assert cached.read("size") == size
 
 
+def test_named_runs_on_two_hosts_make_each_shared_output_once(cached):
+    cached.workflow("""
+        [steps.index]
+        foreach = "i in range(6)"
+        local = true
+        max_parallel = 1
+        outputs = "index/{{ i }}"
+        run = "note index {{ i }}; hold; echo {{ i }} >{{ outputs }}"
+
+        [steps.use]
+        local = true
+        outputs = "{{ params.name }}.txt"
+        run = "cat {{ index.outputs }} >{{ outputs }}"
+    """)
+    hosts = ("login", "n1")
+    for host in hosts:
+        cached.stint("run", "--name", host, "--set", f"name={host}", "--detach", host=host)
+    cached.wait_for_notes("index", 2)
+    cached.release()
+    for host in hosts:
+        assert "succeeded" in cached.stint("status", "--name", host, "--watch", host=host)
+        assert cached.read(f"{host}.txt").split() == list("012345")
+    assert cached.notes() == [f"index {i}" for i in range(6)]
+
+
 def test_a_chain_across_nodes_reads_new_files_also_in_a_rerun(cached):
     cached.workflow("""
         params.word = "first"
