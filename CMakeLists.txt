@@ -15,7 +15,7 @@ endif()
 include(cmake/Part.cmake)
 
 # Each part links only to parts before it. docs/architecture.md is the map.
-foreach(part base expr shell data workflow graph sizing protocol controller store job slurm local runner report cli)
+foreach(part base expr shell data workflow graph sizing protocol cache controller store job slurm local runner report cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
     add_subdirectory(src/${part})
   endif()

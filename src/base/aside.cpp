@@ -14,7 +14,8 @@
 namespace stint {
 namespace {
 
-constexpr std::array<std::string_view, 3> prefixes{".stint-old.", ".stint-failed.", ".stint-kept."};
+constexpr std::array<std::string_view, 4> prefixes{".stint-old.", ".stint-failed.", ".stint-kept.",
+                                                   ".stint-new."};
 /// Leaves room for a prefix and a number in the 255 bytes that a name may have.
 constexpr std::size_t longest_name = 220;
 
@@ -54,6 +55,7 @@ std::string describe_aside(std::string_view path, std::string_view new_path, Asi
     case Aside::old: return fmt::format("the earlier `{}` is in `{}` until the task succeeds", from, to);
     case Aside::failed:
       return fmt::format("the unfinished `{}` is in `{}` until the task succeeds", from, to);
+    case Aside::restoring:
     case Aside::kept: break;
   }
   return fmt::format(

@@ -32,7 +32,8 @@ constexpr std::int64_t most_samples = 1024;
 bool is_ignored(std::string_view name) {
   return is_one_of(name, {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store",
                           "Thumbs.db", "lost+found"}) ||
-         name.starts_with(".nfs") || is_aside(name, Aside::old) || is_aside(name, Aside::failed);
+         name.starts_with(".nfs") || is_aside(name, Aside::old) || is_aside(name, Aside::failed) ||
+         is_aside(name, Aside::restoring);
 }
 
 /// Files of git and editors. An input ignores them, but in an output they may be someone's work.

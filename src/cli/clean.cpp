@@ -4,7 +4,9 @@
 
 #include "progress.hpp"
 #include "project.hpp"
+#include "stint/base/host.hpp"
 #include "stint/base/text.hpp"
+#include "stint/cache/trim.hpp"
 #include "terminal.hpp"
 
 namespace stint::cli {
@@ -43,8 +45,56 @@ bool may_need_records(store::Store& store) {
   return !store.run().has_ended || total_of(store::Archive(store).steps()).open_loops > 0;
 }
 
+cache::TrimRules trim_rules(const Invocation& invocation) {
+  cache::TrimRules rules;
+  if (invocation.has("--older-than")) {
+    const std::string given = invocation.value("--older-than");
+    // A plain number could be minutes, as for sbatch, or days.
+    rules.older_than = parse_number(given) ? std::nullopt : parse_duration(given);
+    if (!rules.older_than || rules.older_than->count() < 0)
+      throw Error(fmt::format("`--older-than` takes a time with a unit, and not `{}`", printable(given)),
+                  "write it as in `30d`");
+  }
+  if (invocation.has("--keep")) {
+    const std::string given = invocation.value("--keep");
+    const double bytes = given == "0" ? 0 : parse_size(given).value_or(-1);
+    if (bytes < 0 || bytes > 1e18)
+      throw Error(fmt::format("`--keep` takes a size with a unit, and not `{}`", printable(given)),
+                  "write it as in `500G`, or `0`");
+    rules.keep = static_cast<std::int64_t>(bytes);
+  }
+  return rules;
+}
+
+int clean_cache(const Invocation& invocation, const Project& project) {
+  if (invocation.has("--all"))
+    throw Error("`--all` is about the state, and not the cache", "`--cache --keep 0` empties the cache");
+  const cache::TrimRules rules = trim_rules(invocation);
+  const std::string folder = project.settings().cache_dir;
+  if (folder.empty()) throw Error("no `cache_dir` is set", "name the store with `--cache-dir DIR`");
+  const std::string store = normal_path(join_path(project.folder(), folder));
+  const cache::Trimmed trimmed = cache::trim(store, rules, wall_now());
+  if (invocation.has("--quiet")) return exit_done;
+  const auto amount = [](const cache::Trimmed::Amount& of) {
+    return fmt::format("{} {} ({})", of.entries, of.entries == 1 ? "entry" : "entries",
+                       format_size(static_cast<double>(of.bytes)));
+  };
+  print(fmt::format("Removed {} from {}, which now holds {}.\n", amount(trimmed.removed), display_path(store),
+                    amount(trimmed.left)));
+  if (trimmed.refused > 0)
+    print(fmt::format(
+        "Could not remove {} more: each user trims their own, and other files in an entry stay.\n",
+        trimmed.refused));
+  if (!rules.older_than && !rules.keep) print("`--older-than TIME` or `--keep SIZE` removes entries.\n");
+  return exit_done;
+}
+
 int clean(const Invocation& invocation) {
   const Project project(invocation);
+  if (invocation.has("--cache")) return clean_cache(invocation, project);
+  for (const char* flag : {"--older-than", "--keep", "--cache-dir"}) {
+    if (invocation.has(flag)) throw Error(fmt::format("`{}` goes with `--cache`", flag));
+  }
   const protocol::Layout& layout = project.layout();
   if (!stamp_of(layout.database())) {
     if (invocation.has("--file")) project.require_workflow_file();
@@ -69,6 +119,7 @@ int clean(const Invocation& invocation) {
   remove_unused_logs(layout, session->store());
   // The next run writes whatever it needs of these again.
   for (const std::string& folder : {layout.values(), layout.unreadable()}) remove_tree(folder);
+  if (invocation.has("--all")) remove_tree(layout.digests());
   // A task that can resume keeps its result there.
   if (session->store().run().has_succeeded) remove_tree(layout.results());
   const std::size_t half_written = remove_half_written(project, session->store());
@@ -91,11 +142,16 @@ int clean(const Invocation& invocation) {
 }  // namespace
 
 Command clean_command() {
-  return {"clean",
-          "Remove old logs and records, and never outputs",
-          clean,
-          {},
-          {{"--all", "", "", "Also forget which tasks are done, so that all run again"}}};
+  return {
+      "clean",
+      "Remove old logs and records, and never outputs",
+      clean,
+      {},
+      {{"--all", "", "", "Also forget which tasks are done, so that all run again"},
+       {"--cache", "", "", "Trim the store in cache_dir instead"},
+       {"--older-than", "", "TIME", "With --cache, remove the entries that have not been used for this long"},
+       {"--keep", "", "SIZE", "With --cache, keep only this much, of the entries used last"},
+       {"--cache-dir", "", "DIR", "With --cache, the store to trim", {}, "cache_dir"}}};
 }
 
 }  // namespace stint::cli

@@ -107,7 +107,11 @@ void Reporter::submitted(const controller::Submission& submission) {
 
 void Reporter::attempt_ended(const controller::Attempt& attempt) {
   const std::string step(graph::step_of(attempt.task));
-  if (attempt.outcome == Outcome::ok) {
+  if (attempt.outcome == Outcome::ok && attempt.is_restored) {
+    ++tasks_run_;
+    ++tasks_restored_;
+    say(Level::detail, attempt.task + " is restored from the cache");
+  } else if (attempt.outcome == Outcome::ok) {
     ++tasks_run_;
     times_[step].sum += attempt.measurement.wall;
     times_[step].count += 1;

@@ -20,6 +20,7 @@ class Reporter final : public runner::Display {
 
   /// The tasks that have succeeded under this controller.
   std::size_t tasks_run() const { return tasks_run_; }
+  std::size_t tasks_restored() const { return tasks_restored_; }
 
   void started() override;
   std::optional<Duration> refresh(const controller::Controller& controller, Instant now) override;
@@ -53,6 +54,7 @@ class Reporter final : public runner::Display {
   std::map<std::string, Instant> noticed_;
   std::map<std::string, Times, std::less<>> times_;
   std::size_t tasks_run_ = 0;
+  std::size_t tasks_restored_ = 0;
 };
 
 }  // namespace stint::cli

@@ -181,6 +181,7 @@ class RunCommand {
     report.total = total_of(steps);
     report.signal = environment.stop_signal();
     report.tasks_run = reporter.tasks_run();
+    report.tasks_restored = reporter.tasks_restored();
     report.elapsed = steady_now() - began;
     // Cron goes on calling after the end.
     is_old_news_ = invocation_.has("--continue") && last.has_ended && report.tasks_run == 0 &&

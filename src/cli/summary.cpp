@@ -100,6 +100,8 @@ std::string summarize(const Project& project, store::Store& store, const workflo
     text = describe(group_failures(archive, project.layout()), project.layout()) + "\n";
   }
   text += headline(report);
+  if (report.tasks_restored > 0)
+    text += fmt::format("Restored {} from the cache.\n", count_of(report.tasks_restored, "task"));
   if (report.tasks_run > 0 && report.ending != Ending::work_remains)
     text += describe_memory(archive, workflow) + describe_processors(archive, workflow) +
             cli::describe(archive.workers(wall_now()), wall_now()) + describe_queueing(archive, workflow);

@@ -11,6 +11,7 @@ struct RunReport {
   graph::StepCounts total;       ///< Of the tasks that were asked for.
   std::size_t scripts_done = 0;  ///< The done tasks of steps that have a `run`.
   std::size_t tasks_run = 0;
+  std::size_t tasks_restored = 0;  ///< Of those.
   Duration elapsed{0};
 };
 

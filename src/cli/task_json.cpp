@@ -64,6 +64,7 @@ Value as_json(const store::TaskRecord& task, const protocol::Layout& layout) {
         {"host", text_or_null(attempt.host)},
         {"exit_status", attempt.exit_status ? number(*attempt.exit_status) : Value()},
         {"cause", text_or_null(attempt.cause)},
+        {"restored", Value::boolean(attempt.is_restored)},
         {"why", text_or_null(attempt.why)},
         {"sizing", text_or_null(attempt.sizing)},
         {"log", Value::text(attempt.log_path(layout))},

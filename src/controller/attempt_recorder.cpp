@@ -74,6 +74,9 @@ void AttemptRecorder::take_in(Attempt& attempt, const Ended& report) {
         fmt::format("on {}, {}; GPU use is not measured there, and tasks go by the amounts that they declare",
                     printable(report.host), printable(*report.gpu_trouble, 400)));
   }
+  attempt.is_restored = report.cache == protocol::CacheOutcome::restored;
+  if (!report.cache_note.empty() && steps_with_cache_notes_.emplace(graph::step_of(attempt.task)).second)
+    events_.notices.push_back(fmt::format("`{}` {}", attempt.task, report.cache_note));
   FileRecords(ports_, folder_, attempt, events_.notices).take_in(report);
 }
 
@@ -108,6 +111,12 @@ void AttemptRecorder::give_back(Allocation& allocation, int member) {
   events_.changes.push_back({Change::Kind::returned, std::move(live.attempt), live.task});
 }
 
+void AttemptRecorder::give_back(Allocation& allocation, const Ended& report) {
+  for (const KnownContent known : report.contents) ports_.journal.put_content(known);
+  give_back(allocation, report.member);
+  events_.changes.back().cache = report.cache;
+}
+
 void AttemptRecorder::close(Allocation& allocation, const std::optional<Verdict>& verdict) {
   while (!allocation.attempts().empty()) {
     const int member = allocation.attempts().begin()->first;
@@ -129,6 +138,15 @@ void AttemptRecorder::succeeded_late(Attempt attempt, const Ended& report) {
   events_.changes.back().kind = Change::Kind::succeeded_late;
 }
 
+void AttemptRecorder::cut_off(const std::string& task, const Ended& report, graph::Completion& completion) {
+  std::vector<std::string> keys;
+  for (const protocol::MadeFile& file : report.outputs) keys.push_back(graph::path_key(folder_, file.path));
+  completion.content = graph::content_of_work(ports_.journal, keys, report.result);
+  const auto last = ports_.journal.completion(task);
+  if (last && completion.content != 0 && completion.content == last->content)
+    completion.version = last->version;
+}
+
 void AttemptRecorder::save(LiveAttempt live, const Verdict& verdict, const Ended* report) {
   Attempt& attempt = live.attempt;
   Journal& journal = ports_.journal;
@@ -144,12 +162,15 @@ void AttemptRecorder::save(LiveAttempt live, const Verdict& verdict, const Ended
     const auto before = attempt.is_remake ? journal.completion(attempt.task) : std::nullopt;
     change.version = before ? before->version : new_version(ports_, attempt, *report);
     for (const protocol::MadeFile& file : report->outputs) change.outputs.push_back({file.path, file.stamp});
-    journal.complete(attempt.task, {attempt.fingerprint, change.version, marks_of(report->outputs)},
-                     before ? journal.result(attempt.task) : report->result);
+    graph::Completion completion{attempt.fingerprint, change.version, marks_of(report->outputs)};
+    if (before) completion.content = before->content;
+    if (!before && report->cache != protocol::CacheOutcome::none) cut_off(attempt.task, *report, completion);
+    change.version = completion.version;
+    journal.complete(attempt.task, completion, before ? journal.result(attempt.task) : report->result);
   } else if (attempt.measurement.started_at > 0) {
     journal.invalidate(attempt.task, graph::Invalidation::attempt_failed);
   }
-  observe(attempt);
+  if (!attempt.is_restored) observe(attempt);
   change.attempt = std::move(attempt);
   events_.changes.push_back(std::move(change));
 }

@@ -23,6 +23,8 @@ class AttemptRecorder {
   void conclude(Allocation& allocation, int member, const Verdict& verdict,
                 const protocol::Ended* report = nullptr);
   void give_back(Allocation& allocation, int member);
+  /// For an attempt that looked in the cache, and left it at that.
+  void give_back(Allocation& allocation, const protocol::Ended& report);
   /// Concludes all of its attempts, or with no verdict gives them back, and closes it.
   void close(Allocation& allocation, const std::optional<Verdict>& verdict = std::nullopt);
 
@@ -33,12 +35,15 @@ class AttemptRecorder {
  private:
   void take_in(Attempt& attempt, const protocol::Ended& report);
   void save(LiveAttempt live, const Verdict& verdict, const protocol::Ended* report);
+  /// A `cache` task that gave the same bytes keeps its version, so that its users stay done.
+  void cut_off(const std::string& task, const protocol::Ended& report, graph::Completion& completion);
   void observe(const Attempt& attempt);
 
   const Ports& ports_;
   std::string folder_;
   ActiveWork& work_;
   Events& events_;
+  std::set<std::string> steps_with_cache_notes_;
   std::unordered_map<std::string, Attempt> written_off_;  ///< By task.
   bool has_told_of_gpu_trouble_ = false;
 };

@@ -272,7 +272,7 @@ class GraphController final : public Controller {
         ready_.note_late_success(attempt.task);
         graph_.adopt(attempt.task, TaskState::running);
         return await_outputs(change, now);
-      case Change::Kind::returned: break;
+      case Change::Kind::returned: lookups_.note_return(attempt.task, change.cache); break;
       case Change::Kind::ended:
         observer_.attempt_ended(attempt);
         if (attempt.outcome == Outcome::ok) return await_outputs(change, now);
@@ -390,7 +390,8 @@ class GraphController final : public Controller {
   Findings findings_ = ports_.journal.findings();
   Budget budget_;
   Sizer sizer_{graph_, ports_, budget_, observer_, options_};
-  ReadyQueue ready_{graph_, ports_.journal, budget_, sizer_};
+  CacheLookups lookups_{graph_, options_};
+  ReadyQueue ready_{graph_, ports_.journal, budget_, sizer_, lookups_};
   StartFailures failures_;
   Reservations reservations_{tracker_.work(), budget_};
   Placement placement_{

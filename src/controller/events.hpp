@@ -18,6 +18,7 @@ struct Change {
   std::optional<graph::TaskIndex> task;
   std::vector<protocol::MadeFile> outputs;
   Digest version = 0;
+  protocol::CacheOutcome cache{};  ///< Why it was returned, if for that.
 };
 
 /// Whether a job got as far as starting its worker.

@@ -122,6 +122,8 @@ void Monitor::receive(const Ended& report) {
   const bool is_cancelled = live->attempt.cancel_requested;
   if (report.kind == Ended::Kind::not_started) {
     if (live->attempt.has_reported()) return;  // An answer to an order that came after its interruption.
+    if (report.cache != protocol::CacheOutcome::none && !is_cancelled)
+      return recorder_.give_back(*allocation, report);
     // Otherwise it is short of time, or has been told to stop.
     allocation->is_closing |= !live->is_withdrawn && !is_cancelled;
     if (is_cancelled && live->attempt.counts)

@@ -10,11 +10,13 @@ namespace stint::controller {
 using graph::StepIndex;
 using graph::TaskIndex;
 
-ReadyQueue::ReadyQueue(graph::Graph& graph, Journal& journal, Budget& budget, Sizer& sizer)
+ReadyQueue::ReadyQueue(graph::Graph& graph, Journal& journal, Budget& budget, Sizer& sizer,
+                       CacheLookups& lookups)
     : graph_(graph),
       journal_(journal),
       budget_(budget),
       sizer_(sizer),
+      lookups_(lookups),
       backlogs_(graph.workflow().steps.size()) {}
 
 Ranking& ReadyQueue::ranking() {
@@ -44,6 +46,7 @@ void ReadyQueue::admit(TaskIndex task, bool is_new) {
   if (was_cancelled) return graph_.cancel(task);
   if (!cause.empty()) return graph_.fail(task, {std::move(cause)});
   graph_.set_state(task, TaskState::waiting);
+  lookups_.note_ready(task, is_retry);
   const std::optional<Rank> rank = ranking().rank(task, is_retry);
   if (!rank) return;
   Backlog& backlog = backlogs_[step];
@@ -170,7 +173,9 @@ bool ReadyQueue::size_ahead(StepIndex step, std::size_t count, Instant now) {
     Sizer::Answer answer = Sizer::Withdrawn{};
     if (is_still_wanted(task) && learn_max_parallel(task)) {
       const auto past = past_.find(task);
-      answer = sizer_.size(task, past == past_.end() ? std::span<const Attempt>() : past->second, now);
+      answer = lookups_.is_due(task)
+                   ? lookups_.size_of_lookup(task)
+                   : sizer_.size(task, past == past_.end() ? std::span<const Attempt>() : past->second, now);
     }
     if (std::holds_alternative<Sizer::NeedsCluster>(answer)) return false;
     backlog.unsized.pop();
@@ -212,11 +217,14 @@ std::optional<NewAttempt> ReadyQueue::prepare(Sized sized, std::optional<Mebibyt
                                               bool shares_job) {
   const StepIndex step = graph_.step(sized.task);
   const Request& own = sized.request;
-  auto work = is_still_wanted(sized.task) ? graph_.prepare(sized.task, own, sized.number) : std::nullopt;
+  if (!is_still_wanted(sized.task)) return std::nullopt;
+  auto work = lookups_.is_due(sized.task) ? graph_.prepare_lookup(sized.task)
+                                          : graph_.prepare(sized.task, own, sized.number);
   if (!work) return std::nullopt;
   protocol::TaskSpec& spec = work->spec;
   const bool is_here = sized.route.kind == Route::Kind::machine;
   spec.keep_outputs = sized.keeps_outputs;
+  if (spec.cache) lookups_.direct(sized.task, sized.route, *spec.cache);
   spec.share = sized.share();
   spec.sharing = sized.sharing;
   spec.starts_steps = is_here && starts_steps(graph_.workflow().steps[step]);

@@ -4,6 +4,7 @@
 #include <queue>
 #include <unordered_set>
 
+#include "cache_lookups.hpp"
 #include "sizer.hpp"
 #include "submissions.hpp"
 
@@ -24,7 +25,7 @@ using Groups = std::map<Shape, std::deque<Sized>>;
 /// so as to gain from all that has finished.
 class ReadyQueue {
  public:
-  ReadyQueue(graph::Graph& graph, Journal& journal, Budget& budget, Sizer& sizer);
+  ReadyQueue(graph::Graph& graph, Journal& journal, Budget& budget, Sizer& sizer, CacheLookups& lookups);
 
   /// Takes a ready task, or fails it if its failed attempts rule out another.
   /// It `is_new` unless it comes back from an attempt that this controller made.
@@ -89,6 +90,7 @@ class ReadyQueue {
   Journal& journal_;
   Budget& budget_;
   Sizer& sizer_;
+  CacheLookups& lookups_;
   std::vector<Backlog> backlogs_;
   std::optional<Ranking> ranking_;
   std::set<graph::StepIndex> active_;

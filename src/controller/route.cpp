@@ -45,11 +45,14 @@ bool may_use_worker(const workflow::Step& step, const Request& request) {
          request.gres.empty() && request.sbatch_args.empty() && !starts_steps(step);
 }
 
+Route route_to_machine(const Options& options) {
+  return {Route::Kind::machine, Hasher().add(options.environment).add(options.host).digest()};
+}
+
 Route route_of(const workflow::Step& step, const Request& request, const Circumstances& circumstances,
                const Options& options) {
   const auto& longest_job = circumstances.longest_job;
-  if (step.local || options.venue == Venue::machine)
-    return {Route::Kind::machine, Hasher().add(options.environment).add(options.host).digest()};
+  if (step.local || options.venue == Venue::machine) return route_to_machine(options);
   if (!step.workers.empty() && !circumstances.shuns_workers && !options.run_once &&
       may_use_worker(step, request)) {
     Request place = request;
@@ -76,7 +79,7 @@ std::size_t lookahead_for_workers(const workflow::Step& step, const Options& opt
     return 64;
   // Tasks of all sizes must be in sight, or workers of one size would come and go.
   if (step.pack == workflow::Step::automatic_pack) return 20'000;
-  return step.reuse && step.pack == 1 ? 8 : 0;
+  return (step.reuse && step.pack == 1) || step.cache ? 8 : 0;
 }
 
 bool is_fair_use(const protocol::Resources& share, const protocol::Resources& capacity) {

@@ -31,6 +31,7 @@ struct Circumstances {
   std::optional<std::chrono::minutes> longest_job;
 };
 
+Route route_to_machine(const Options& options);
 /// The one place that chooses.
 Route route_of(const workflow::Step& step, const Request& request, const Circumstances& circumstances,
                const Options& options);

@@ -188,7 +188,8 @@ Prediction Forecaster::will_run(TaskIndex task, RunReason why) {
   };
   if (fail_early(task) || (is_unchecked && fails_on(plan_outputs, task)))
     return held_back(Forecast::will_fail, task);
-  gets_new_version_[task] = !tasks_[task].is_remake;
+  // A `cache` task may give the same bytes again.
+  gets_new_version_[task] = !self.is_remake && !(tasks_.step_of(task).cache && history_.completion(self.id));
   is_never_skipped_[task] = true;
   return {Forecast::will_run, std::move(why)};
 }

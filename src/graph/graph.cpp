@@ -146,6 +146,21 @@ std::optional<Work> Graph::prepare(TaskIndex task, const Request& granted, int a
   return work;
 }
 
+bool Graph::may_be_in_cache(TaskIndex task) {
+  if (workflow().settings.cache_dir.empty()) return false;
+  const Request request = parts_->work.stated_request(task, 1).value_or(Request());
+  return if_known(
+             parts_->trace,
+             [&] {
+               return parts_->cache_planner.has_recipe(*parts_->work.prepare(task, request, 1).spec.cache);
+             })
+      .value_or(false);
+}
+
+std::optional<Work> Graph::prepare_lookup(TaskIndex task) {
+  return prepare(task, parts_->work.stated_request(task, 1).value_or(Request()), 1);
+}
+
 std::optional<double> Graph::priority(TaskIndex task) {
   return on_behalf_of(parts_->outcomes, task, [&] { return parts_->resources.priority(task); });
 }

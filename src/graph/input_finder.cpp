@@ -9,6 +9,7 @@
 #include "software.hpp"
 #include "source_stamps.hpp"
 #include "stint/base/text.hpp"
+#include "stint/protocol/environment.hpp"
 #include "surroundings.hpp"
 #include "value_texts.hpp"
 
@@ -159,7 +160,7 @@ std::vector<Input> InputFinder::inputs_now(TaskIndex task, const Outline& outlin
 
   const workflow::Step& step = tasks_.step_of(task);
   for (shell::InheritedVariable& variable : finder_of(task).variables(outline.holes)) {
-    if (Surroundings::describes_session(variable.name)) continue;
+    if (protocol::describes_session(variable.name)) continue;
     const Digest value = surroundings_.digest_of_variable(variable.name);
     // If the script needs it and it is not set here, a module or the job sets it.
     const auto is_it = [&](const auto& own) { return own.first == variable.name; };

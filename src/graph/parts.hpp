@@ -1,6 +1,7 @@
 #pragma once
 
 #include "acceptor.hpp"
+#include "cache_planner.hpp"
 #include "checker.hpp"
 #include "evaluator.hpp"
 #include "examiner.hpp"
@@ -115,6 +116,7 @@ struct Parts {
   Replacer replacer;
   Acceptor acceptor;
   ResourceKeys resources;
+  CachePlanner cache_planner;
   WorkBuilder work;
   Outcomes outcomes;
   RunDecider decider;

@@ -1,5 +1,6 @@
 #include "source_stamps.hpp"
 
+#include <algorithm>
 #include "output_index.hpp"
 
 namespace stint::graph {
@@ -7,6 +8,7 @@ namespace {
 
 /// A smaller file is read by each job that starts before its content is known, in case the first one is lost.
 constexpr std::int64_t smallest_read_once = std::int64_t{1} << 20U;
+constexpr Digest nothing_sampled = 1;
 
 }  // namespace
 
@@ -56,6 +58,33 @@ Digest SourceStamps::content_of(const std::string& key, Known& source, bool may_
   return content;
 }
 
+Digest SourceStamps::whole_content(const std::string& key, const Known& source, bool may_read) {
+  if (!source.stamp || std::ranges::none_of(source.stamp->entries, &Stamp::Entry::is_sampled))
+    return nothing_sampled;
+  if (const auto content = history_.content_of(whole_marks(source.marks))) return *content;
+  Hasher all;
+  for (const Stamp::Entry& entry : source.stamp->entries) {
+    if (!entry.is_sampled) continue;
+    auto content = history_.content_of(whole_marks(entry.marks));
+    if (!content && !may_read) return 0;
+    if (!content) {
+      content = files_.read_content(join_path(project_, key), {.name = entry.name, .size = entry.size});
+      history_.put_content({whole_marks(entry.marks), *content});
+    }
+    if (source.stamp->kind != Stamp::Kind::folder) return *content;
+    all.add(entry.name).add(*content);
+  }
+  history_.put_content({whole_marks(source.marks), all.digest()});
+  return all.digest();
+}
+
+bool SourceStamps::is_wholly_unchanged(const std::string& key, StampAs role, Digest marks) {
+  const Known& source = known(key, role);
+  if (source.marks == marks || whole_content(key, source, false) == nothing_sampled) return true;
+  const auto before = history_.content_of(whole_marks(marks));
+  return before && *before == whole_content(key, source, true);
+}
+
 SourceStamps::Source SourceStamps::look(const std::string& key, StampAs role) {
   const Known& source = known(key, role);
   const bool is_folder = source.stamp && source.stamp->kind == Stamp::Kind::folder;
@@ -70,8 +99,10 @@ bool SourceStamps::is_unchanged(const std::string& key, StampAs role, Digest mar
   }
   // A job reports a folder's files, and the controller that sent it may have exited before it could sum them.
   if (source.stamp && source.stamp->kind == Stamp::Kind::folder &&
-      !std::exchange(source.has_saved_content, true))
+      !std::exchange(source.has_saved_content, true)) {
     content_of(key, source, false);
+    whole_content(key, source, false);
+  }
   return true;
 }
 
@@ -107,6 +138,7 @@ void SourceStamps::review_folders() {
   for (auto& [key, before] : folders_) {
     if (!std::exchange(before.is_used, false)) continue;
     const Digest content = content_of(key, before, false);
+    whole_content(key, before, false);
     Known now = take_marks(key, StampAs::input);
     if (now.marks == before.marks) continue;
     if (content != 0 && content != content_of(key, now, true)) history_.put_content({before.marks, 0});

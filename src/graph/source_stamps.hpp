@@ -38,6 +38,13 @@ class SourceStamps {
   void make_room(std::size_t paths) { most_recent_files_ = std::max(most_recent_files_, 4 * paths); }
   /// Whether it has the content that it had under these marks.
   bool is_unchanged(const std::string& key, StampAs role, Digest marks);
+  /// For a source that `is_unchanged` by its samples, whether every byte is. False if that cannot be told.
+  bool is_wholly_unchanged(const std::string& key, StampAs role, Digest marks);
+  /// Whether it is sampled, and has not been read whole.
+  bool lacks_whole_content(const std::string& key, StampAs role) {
+    return whole_content(key, known(key, role), false) == 0;
+  }
+  void read_whole(const std::string& key, StampAs role) { whole_content(key, known(key, role), true); }
   /// Reads it in this process if need be. Use it only where no job will read it. 0 if it is absent.
   Digest content(const std::string& key, StampAs role);
   /// Call it for each source that a task is about to use. Returns whether that task's job should read it.
@@ -64,6 +71,8 @@ class SourceStamps {
   Known take_marks(const std::string& key, StampAs role);
   /// 0 if it is not known, and cannot be without reading.
   Digest content_of(const std::string& key, Known& source, bool may_read);
+  /// Likewise, for all the bytes of its sampled files. It is `nothing_sampled` if there are none.
+  Digest whole_content(const std::string& key, const Known& source, bool may_read);
 
   std::string project_;
   Files& files_;

@@ -86,10 +86,14 @@ bool Staleness::is_as_made(TaskIndex task, const Input& input) {
            input.content == sources_.content(input.name, StampAs::input);
   }
   const Task& maker = tasks_[path.maker.task];
-  return !maker.settled || maker.version == input.marks ||
-         (input.content != 0 &&
-          input.content ==
-              output_checker_.usable(input.name.substr(0, path.maker.key_length), input.name).content);
+  if (!maker.settled || maker.version == input.marks) return true;
+  if (input.content == 0) return false;
+  const std::string output = input.name.substr(0, path.maker.key_length);
+  if (input.content != output_checker_.usable(output, input.name).content) return false;
+  // Equal samples are not enough where either step has `cache`.
+  const bool is_exact = tasks_.step_of(task).cache || tasks_.step_of(path.maker.task).cache;
+  const auto made = is_exact ? history_.made(output) : std::nullopt;
+  return !made || !made->stamp || made->stamp->size() <= largest_read_whole;
 }
 
 void Staleness::compare_source(TaskIndex task, const Input& input, Verdict& verdict) {
@@ -100,7 +104,9 @@ void Staleness::compare_source(TaskIndex task, const Input& input, Verdict& verd
   UsedPath path{input.name, is_declared ? UsedPath::Role::declared : UsedPath::Role::argument,
                 step.name_span};
   if (!makers_.find(task, path, false) || tasks_[task].pending > 0) return;
-  if (sources_.is_unchanged(input.name, role, input.marks)) return;
+  if (sources_.is_unchanged(input.name, role, input.marks) &&
+      (!step.cache || sources_.is_wholly_unchanged(input.name, role, input.marks)))
+    return;
 
   const SourceStamps::Source source = sources_.look(input.name, role);
   const bool is_gone = source.marks == 0;
@@ -238,6 +244,7 @@ Fingerprint Staleness::as_it_stands(TaskIndex task, const Outline& now) {
     if (!is_source(input.kind)) continue;
     try {
       sources_.content(input.name, stamp_role(input.kind));
+      if (tasks_.step_of(task).cache) sources_.read_whole(input.name, stamp_role(input.kind));
     } catch (const SystemError& error) {
       if (error.code() != EACCES) throw;
     }

@@ -10,18 +10,6 @@ namespace {
 
 constexpr std::size_t largest_list_of_environments = std::size_t{1} << 20U;
 
-// A trailing `_` makes a prefix.
-constexpr std::string_view session_variables =
-    "BASHPID BASH_ COLUMNS CONDA_ CUDA_VISIBLE_DEVICES DBUS_ DISPLAY EDITOR EPOCHREALTIME EPOCHSECONDS EUID "
-    "HIP_VISIBLE_DEVICES "
-    "HOME HOST HOSTNAME IFS KRB5CCNAME LANG LC_ LD_LIBRARY_PATH LINENO LINES LMOD_ LOADEDMODULES LOGNAME "
-    "MAMBA_ MANPATH "
-    "MKL_NUM_THREADS MODULEPATH MODULESHOME OLDPWD OMP_NUM_THREADS OPENBLAS_NUM_THREADS PATH PMIX_ PMI_ PPID "
-    "PS1 PWD "
-    "PYTHONPATH RANDOM ROCR_VISIBLE_DEVICES SBATCH_ SECONDS SHELL SHLVL SLURMD_ SLURM_ SRUN_ SSH_ STINT_ STY "
-    "TEMP TERM TMP TMPDIR "
-    "TMUX UID USER VIRTUAL_ENV XDG_";
-
 }  // namespace
 
 std::string Surroundings::portable(std::string_view text) const {
@@ -37,13 +25,6 @@ std::string Surroundings::portable_throughout(std::string_view text) const {
     text.remove_prefix(at + project_.size());
   }
   return result += text;
-}
-
-bool Surroundings::describes_session(std::string_view variable) {
-  static const std::vector<std::string_view> names = split(session_variables, ' ');
-  return std::any_of(names.begin(), names.end(), [&](std::string_view name) {
-    return name.ends_with('_') ? variable.starts_with(name) : variable == name;
-  });
 }
 
 Digest Surroundings::digest_of_variable(const std::string& name) const {

@@ -17,8 +17,6 @@ class Surroundings {
   /// Likewise for each such path in a longer text, as in `--ref=PATH`.
   std::string portable_throughout(std::string_view text) const;
 
-  /// Whether a variable only describes the login or the job, so that no result depends on it.
-  static bool describes_session(std::string_view variable);
   /// 0 if it is not set.
   Digest digest_of_variable(const std::string& name) const;
 

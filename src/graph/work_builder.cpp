@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cache_planner.hpp"
 #include "evaluator.hpp"
 #include "input_checker.hpp"
 #include "input_finder.hpp"
@@ -13,6 +14,7 @@
 #include "paths.hpp"
 #include "project_paths.hpp"
 #include "replacer.hpp"
+#include "resources.hpp"
 #include "scope.hpp"
 #include "software.hpp"
 #include "source_stamps.hpp"
@@ -31,7 +33,8 @@ constexpr std::size_t longest_variable = 127 * 1024;
 WorkBuilder::WorkBuilder(const workflow::Workflow& workflow, Files& files, const ProjectPaths& project,
                          Tasks& tasks, Trace& trace, OutputChecker& output_checker, SourceStamps& sources,
                          Evaluator& evaluator, InputChecker& input_checker, InputFinder& inputs,
-                         Outliner& outliner, Replacer& replacer, Software& software)
+                         Outliner& outliner, Replacer& replacer, Software& software, ResourceKeys& resources,
+                         CachePlanner& cache)
     : workflow_(workflow),
       files_(files),
       project_(project),
@@ -45,6 +48,8 @@ WorkBuilder::WorkBuilder(const workflow::Workflow& workflow, Files& files, const
       outliner_(outliner),
       replacer_(replacer),
       software_(software),
+      resources_(resources),
+      cache_(cache),
       has_declared_inputs_(
           std::any_of(workflow.steps.begin(), workflow.steps.end(),
                       [](const workflow::Step& step) { return !step.inputs.entries.empty(); })) {}
@@ -142,6 +147,39 @@ void WorkBuilder::visit_awaited_folders(TaskIndex task, std::vector<std::string>
   }
 }
 
+void WorkBuilder::render(TaskIndex task, const Request& granted, int attempt, protocol::TaskSpec& spec) {
+  const workflow::Step& step = tasks_.step_of(task);
+  TaskScope scope(evaluator_, task, {.request = &granted, .attempt = attempt});
+  spec.script = render_script(step, scope);
+  for (const auto& variable : step.env)
+    spec.env.emplace_back(variable.first, render_plain(variable.second, scope));
+  for (const expr::Template& module : step.modules) {
+    expr::append_texts(expr::render_items(module, scope), module.span, spec.modules);
+  }
+  std::erase(spec.modules, "");
+  spec.conda = expand_home(render_plain(step.conda, scope), step.conda.span);
+  spec.container = expand_home(render_plain(step.container, scope), step.container.span);
+  software_.localize(task, spec);
+}
+
+std::optional<Request> WorkBuilder::stated_request(TaskIndex task, int attempt) {
+  const Trace interrupted = trace_;
+  Guesser guesser;
+  auto request = if_known(trace_, [&] { return resources_.size(task, attempt, guesser).request; });
+  trace_ = interrupted;
+  return request;
+}
+
+protocol::TaskSpec WorkBuilder::steady_form(TaskIndex task, const protocol::TaskSpec& spec,
+                                            const Request& granted, int attempt) {
+  Request request = stated_request(task, attempt).value_or(granted);
+  request.cpus = granted.cpus;
+  request.gpus = granted.gpus;
+  protocol::TaskSpec steady{.outputs = spec.outputs, .result_path = spec.result_path};
+  render(task, request, attempt, steady);
+  return steady;
+}
+
 Work WorkBuilder::prepare(TaskIndex task, const Request& granted, int attempt) {
   const workflow::Step& step = tasks_.step_of(task);
   const bool is_real = trace_.waiter != nobody;
@@ -171,23 +209,17 @@ Work WorkBuilder::prepare(TaskIndex task, const Request& granted, int attempt) {
   for (DeclaredPath& input : evaluator_.inputs_of(task))
     spec.inputs.push_back({.path = std::move(input.path)});
 
-  TaskScope scope(evaluator_, task, {.request = &granted, .attempt = attempt});
-  spec.script = render_script(step, scope);
   if (granted.cpus) spec.env = {{"OMP_NUM_THREADS", std::to_string(*granted.cpus)}};
-  for (const auto& variable : step.env)
-    spec.env.emplace_back(variable.first, render_plain(variable.second, scope));
-  for (const expr::Template& module : step.modules) {
-    expr::append_texts(expr::render_items(module, scope), module.span, spec.modules);
-  }
-  std::erase(spec.modules, "");
-  spec.conda = expand_home(render_plain(step.conda, scope), step.conda.span);
-  spec.container = expand_home(render_plain(step.container, scope), step.container.span);
-  software_.localize(task, spec);
+  render(task, granted, attempt, spec);
   // A container sees the folders of its inputs.
   for (const std::string& file : step.here_files) {
     if (!spec.container.empty() && !is_within(file, project_.root())) trace_.new_files->push_back(file);
   }
   await_on_node(*std::exchange(trace_.new_files, std::nullopt), spec.inputs);
+  if (step.cache) {
+    spec.cache = cache_.plan(task, outline, paths, steady_form(task, spec, granted, attempt));
+    if (is_real) cache_.note_outputs(task, work.output_keys);
+  }
   return work;
 }
 

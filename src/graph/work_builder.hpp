@@ -6,6 +6,7 @@
 
 namespace stint::graph {
 
+class CachePlanner;
 class Evaluator;
 class InputChecker;
 class InputFinder;
@@ -13,6 +14,7 @@ class Outliner;
 class OutputChecker;
 class ProjectPaths;
 class Replacer;
+class ResourceKeys;
 class Software;
 class SourceStamps;
 struct Trace;
@@ -25,15 +27,22 @@ class WorkBuilder {
   WorkBuilder(const workflow::Workflow& workflow, Files& files, const ProjectPaths& project, Tasks& tasks,
               Trace& trace, OutputChecker& output_checker, SourceStamps& sources, Evaluator& evaluator,
               InputChecker& input_checker, InputFinder& inputs, Outliner& outliner, Replacer& replacer,
-              Software& software);
+              Software& software, ResourceKeys& resources, CachePlanner& cache);
 
   /// If the trace has no waiter, the work is only to be shown, and nothing is recorded.
   Work prepare(TaskIndex task, const Request& granted, int attempt);
+  /// The request as the workflow gives it, with the guesses of `learn`. Nothing unless every value is known.
+  std::optional<Request> stated_request(TaskIndex task, int attempt);
   /// Call it when the task has succeeded, so that the input folders that it may have written to are walked
   /// again.
   void note_success(TaskIndex task);
 
  private:
+  /// Fills in the script and its surroundings.
+  void render(TaskIndex task, const Request& granted, int attempt, protocol::TaskSpec& spec);
+  /// The task as a cache key has it, which does not go by what was learned or granted, but for CPUs and GPUs.
+  protocol::TaskSpec steady_form(TaskIndex task, const protocol::TaskSpec& spec, const Request& granted,
+                                 int attempt);
   std::string render_script(const workflow::Step& step, TaskScope& scope);
   std::string render_plain(const expr::Template& text, TaskScope& scope);
   /// The job's node may have cached an older file at these paths, or that there is none.
@@ -56,6 +65,8 @@ class WorkBuilder {
   Outliner& outliner_;
   Replacer& replacer_;
   Software& software_;
+  ResourceKeys& resources_;
+  CachePlanner& cache_;
   bool has_declared_inputs_;
   /// Paths that running tasks may write, other than their outputs.
   std::unordered_map<TaskIndex, std::vector<std::string>> side_effects_;

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "cached_attempt.hpp"
 #include "output_files.hpp"
 #include "script.hpp"
 #include "stint/base/error.hpp"
@@ -42,6 +43,8 @@ struct AttemptFiles {
   TaskFiles task;
   WatchedFiles inputs;
   OutputFiles outputs;
+  std::optional<CachedAttempt> cache;
+  bool is_complete = false;  ///< Its outputs are made, so that a stop can no longer undo it.
 };
 
 /// While it lives, new files withhold these permissions too.
@@ -56,6 +59,27 @@ class StricterUmask {
   mode_t before_;
 };
 
+/// Returns whether that was all of the attempt, so that no script is to run.
+bool try_cache(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, AttemptFiles& all,
+               Ended& record) {
+  CachedAttempt& cache = all.cache.emplace(slot, task, all.outputs.paths(), record);
+  cache.look_up(launcher);
+  all.inputs.rely_on(cache.contents());
+  if (cache.has_entry() && !slot.must_stop()) all.inputs.look_before(record);
+  if (slot.must_stop()) return true;
+  cache.confirm();
+  if (cache.gives_back()) conclude(record, Ended::Kind::not_started, {});
+  if (!cache.has_entry()) return cache.gives_back();
+
+  all.outputs.clear_the_way();
+  cache.put_in_place();
+  all.inputs.look_after(record);
+  all.outputs.describe(record);
+  all.is_complete = true;
+  cache.finish();
+  return true;
+}
+
 /// Throws Error for a failure that is not the script's own.
 void attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, AttemptFiles& all,
              Ended& record) {
@@ -63,7 +87,7 @@ void attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, Att
   const std::string& folder = slot.settings().folder;
   if (::chdir(folder.c_str()) != 0) throw_system_error("enter the workflow's folder", folder);
   files.await_inputs();
-  if (slot.must_stop()) return;
+  if (slot.must_stop() || (task.cache && try_cache(slot, launcher, task, all, record))) return;
   const Command command = launcher.prepare(task, folder, files.result_path());
   all.inputs.look_before(record);
   if (slot.must_stop()) return;
@@ -118,6 +142,10 @@ void attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, Att
   if (!task.is_brief || end.measurement.wall >= Slot::quick_task) files.sync_outputs();
   record.result = files.read_result();
   all.outputs.describe(record);
+  if (!all.cache) return;
+  slot.wait(Duration(0));
+  all.is_complete = !slot.must_stop();
+  if (all.is_complete) all.cache->finish();
 }
 
 /// Slurm signals a job's processes one by one, so a script can die of a cancel before the job hears.
@@ -149,10 +177,11 @@ Ended run_attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task
   } catch (const Error& error) {
     conclude(record, Ended::Kind::error, error.what());
   }
+  files.cache.reset();
   launcher.clear_tmp();
   await_late_sigterm(slot, record, task.is_brief);
   // Slurm may end a job because of a memory kill, which then is the better explanation.
-  if (slot.must_stop() && record.kind != Ended::Kind::out_of_memory) {
+  if (slot.must_stop() && !files.is_complete && record.kind != Ended::Kind::out_of_memory) {
     conclude(record, Ended::Kind::interrupted, slot.why_stopped());
     record.may_be_own_failure &= slot.signals().stop() == 0;
   }

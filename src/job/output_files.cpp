@@ -32,6 +32,14 @@ OutputFiles::OutputFiles(Slot& slot, const protocol::TaskSpec& task) : slot_(slo
   }
 }
 
+std::vector<std::string> OutputFiles::paths() const {
+  std::vector<std::string> found;
+  for (const Output& output : outputs_) {
+    if (!output.is_nested) found.push_back(normal_path(output.path));
+  }
+  return found;
+}
+
 bool OutputFiles::is_disposable(const Output& output, Stamp now) const {
   if (output.spec->marks != 0 && now.marks() == output.spec->marks) return true;
   if (output.spec->content == 0) return false;

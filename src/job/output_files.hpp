@@ -10,6 +10,8 @@ class OutputFiles {
  public:
   OutputFiles(Slot& slot, const protocol::TaskSpec& task);
 
+  /// Absolute, and without those that lie in another.
+  std::vector<std::string> paths() const;
   /// Moves away what is at the paths, and makes the parent folders.
   void clear_the_way();
   const std::vector<protocol::MovedFile>& moved() const { return moved_; }

@@ -40,13 +40,16 @@ void Slot::report(const protocol::Ended& ended) {
   using Kind = protocol::Ended::Kind;
   unreported_.reset();
   const SlotReport kind = ended.kind == Kind::interrupted ? SlotReport::interrupted : SlotReport::ended;
-  const int status = ended.kind == Kind::ok ? 0 : std::max(ended.exit_status.value_or(1), 1);
+  const int status = ended.kind == Kind::ok || ended.kind == Kind::not_started
+                         ? 0
+                         : std::max(ended.exit_status.value_or(1), 1);
   write_all(socket_, line_of(kind, status, ended), "the worker");
 }
 
 void Slot::wait(Duration longest) {
   signals_.wait(std::min(longest, longest_wait), {log_.our_end()});
   log_.relay();
+  if (on_wait) on_wait();
   if (!unreported_ || steady_now() < unreported_->second) return;
   write_all(socket_, line_of(SlotReport::started, 0, unreported_->first), "the worker");
   unreported_.reset();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -47,6 +48,9 @@ class Slot {
   void give_up(std::string why) { gave_up_ = std::move(why); }
   bool must_stop() const { return signals_.stop() != 0 || !gave_up_.empty(); }
   std::string why_stopped() const;
+
+  /// If set, it is called at each wait.
+  std::function<void()> on_wait;
 
   /// A script that ends sooner is not reported as started, and among many is not worth a sync of its own.
   static constexpr Duration quick_task{0.5};

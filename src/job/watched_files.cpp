@@ -18,6 +18,7 @@ std::optional<Stamp> WatchedFiles::take_marks(const WatchSpec& watch) const {
 }
 
 void WatchedFiles::report_contents(const WatchSpec& watch, Stamp& stamp, protocol::Ended& record) const {
+  if (contents_ != nullptr) contents_->fill_in(stamp);
   read_contents(join_path(slot_.settings().folder, watch.path), stamp, [&] { slot_.keep_up(); });
   for (const Stamp::Entry& entry : stamp.entries) {
     if (entry.content != 0) record.contents.push_back({entry.marks, entry.content});

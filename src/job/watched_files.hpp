@@ -1,6 +1,7 @@
 #pragma once
 
 #include "slot.hpp"
+#include "stint/cache/contents.hpp"
 
 namespace stint::job {
 
@@ -9,6 +10,8 @@ class WatchedFiles {
  public:
   WatchedFiles(Slot& slot, const protocol::TaskSpec& task) : slot_(slot), task_(task) {}
 
+  /// What these have read is not read again.
+  void rely_on(const cache::Contents& contents) { contents_ = &contents; }
   /// Throws Error if another task's output is no longer as that task made it.
   void look_before(protocol::Ended& record);
   /// Returns whether the script has removed data that no task makes, and so may have moved it into an output.
@@ -20,6 +23,7 @@ class WatchedFiles {
 
   Slot& slot_;
   const protocol::TaskSpec& task_;
+  const cache::Contents* contents_ = nullptr;
   std::vector<Digest> marks_before_;
   std::vector<std::int64_t> sizes_before_;
 };

@@ -62,6 +62,7 @@ void fields(auto& field, TaskSpec& task) {
   field("image_address", added(task.image_address));
   field("watched", added(task.watched));
   field("can_resume", added(task.can_resume));
+  field("cache", added(task.cache));
   field("background_output", added(task.background_output));
   field("member", added(task.member));
   field("share", added(task.share));
@@ -112,6 +113,8 @@ void fields(auto& field, Ended& ended) {
   field("may_be_own_failure", ended.may_be_own_failure);
   field("seen", added(ended.seen));
   field("contents", added(ended.contents));
+  field("cache", added(ended.cache));
+  field("cache_note", added(ended.cache_note));
   field("moved", added(ended.moved));
   field("log", added(ended.log));
   field("partition", added(ended.partition));
@@ -165,6 +168,12 @@ auto row(OutputSpec& output) {
 auto row(WatchSpec& watch) {
   return std::tie(watch.path, watch.marks, watch.content, watch.wants_content, watch.is_folder,
                   watch.is_made);
+}
+auto row(CacheInput& input) {
+  return std::tie(input.path, input.kind, input.is_known, input.wants_whole, input.alias);
+}
+auto row(CacheSpec& spec) {
+  return std::tie(spec.store, spec.recipe, spec.inputs, spec.hidden_paths, spec.mode);
 }
 auto row(Stamp::Entry& entry) {
   return std::tie(entry.name, entry.kind, entry.size, entry.marks, entry.content, entry.is_sampled);
@@ -234,7 +243,8 @@ template <class T>
 concept AddedField = std::is_same_v<T, Added<std::remove_reference_t<decltype(T::value)>>>;
 template <class T>
 concept Number = std::is_arithmetic_v<T> || std::is_same_v<T, Stamp::Kind> || std::is_same_v<T, Aside> ||
-    std::is_same_v<T, Order::Kind>;
+    std::is_same_v<T, Order::Kind> || std::is_same_v<T, CacheInput::Kind> ||
+    std::is_same_v<T, CacheSpec::Mode> || std::is_same_v<T, CacheOutcome>;
 
 template <class T>
 Json pack(T& value) {

@@ -238,7 +238,38 @@ class Expander {
     return true;
   }
 
+  /// For a word that cannot be expanded. Empty if nothing is known of its start, or if it is no pattern.
+  std::string pattern_of(const Word& word) const {
+    std::string pattern;
+    for (std::size_t at = 0; at < word.text.size();) {
+      const std::size_t end = end_of_piece(word.text, at);
+      const Word piece = part_of(word, at, end);
+      if (std::string text; contains("*?[]", piece.text)) {
+        pattern += piece.text;
+      } else if (expand(piece, text)) {
+        for (const char c : text) (pattern += contains("*?[\\", {&c, 1}) ? "\\" : "") += c;
+      } else if (at == 0) {
+        return {};
+      } else {
+        pattern += '*';
+      }
+      at = end;
+    }
+    return pattern;
+  }
+
  private:
+  /// Of the variable, the braces or the one character that starts at `at`.
+  static std::size_t end_of_piece(std::string_view text, std::size_t at) {
+    const std::string_view rest = text.substr(at);
+    if (at == 0 && (rest.starts_with("~/") || rest.starts_with("$()/"))) return rest.find('/') + 1;
+    if (rest.starts_with('{') || rest.starts_with("${"))
+      return std::min(text.find('}', at), text.size() - 1) + 1;
+    if (rest.starts_with("$()")) return at + 3;
+    if (!rest.starts_with('$')) return at + 1;
+    return std::min(text.size(), at + 1 + std::max<std::size_t>(1, leading_name(rest.substr(1)).size()));
+  }
+
   /// `rest` is all of a word that follows a `$`.
   bool expand_dollar(const Word& rest, std::string& text, int depth) const {
     // A command that starts a path, such as `$(pwd)`, most often gives the project's folder.
@@ -278,6 +309,18 @@ class Expander {
   const Environment& environment_;
 };
 
+std::vector<std::string> folders_entered(const Outline& outline, const Expander& expander) {
+  std::vector<std::string> folders;
+  for (const Word& word : outline.folders) {
+    std::string folder;
+    if (!expander.expand(word, folder)) continue;
+    // A `cd` may start from the previous one's folder, or after a subshell, from the workflow's.
+    if (!folders.empty()) folders.push_back(join_path(folders.back(), folder));
+    folders.insert(folders.end() - (folders.empty() ? 0 : 1), std::move(folder));
+  }
+  return folders;
+}
+
 /// `raw(...)` text is a piece of script of its own.
 void for_each_raw(std::span<const Value> values, const std::function<void(const MentionFinder&)>& visit) {
   for (const Value& value : values) {
@@ -306,14 +349,7 @@ MentionFinder::MentionFinder(std::span<const std::string> literals) {
 std::vector<Mention> MentionFinder::paths(std::span<const Value> values,
                                           const Environment& environment) const {
   const Expander expander(*parsed_, values, environment);
-  std::vector<std::string> folders;
-  for (const Word& word : parsed_->folders) {
-    std::string folder;
-    if (!expander.expand(word, folder)) continue;
-    // A `cd` may start from the previous one's folder, or after a subshell, from the workflow's.
-    if (!folders.empty()) folders.push_back(join_path(folders.back(), folder));
-    folders.insert(folders.end() - (folders.empty() ? 0 : 1), std::move(folder));
-  }
+  const std::vector<std::string> folders = folders_entered(*parsed_, expander);
   std::vector<Mention> found;
   const auto add = [&](std::string path, Role role, bool is_left_running) {
     if (path.empty() || path.size() > longest_path || contains(path, {&hole_mark, 1})) return;
@@ -339,6 +375,49 @@ std::vector<Mention> MentionFinder::paths(std::span<const Value> values,
   for_each_raw(values, [&](const MentionFinder& raw) {
     for (Mention& mention : raw.paths({}, environment)) found.push_back(std::move(mention));
   });
+  return found;
+}
+
+std::vector<std::string> MentionFinder::patterns(std::span<const Value> values,
+                                                 const Environment& environment) const {
+  const Expander expander(*parsed_, values, environment);
+  const std::vector<std::string> folders = folders_entered(*parsed_, expander);
+  std::vector<std::string> found;
+  for (const Candidate& candidate : parsed_->candidates) {
+    std::string text;
+    if (candidate.role == Role::written || candidate.word.is_array || expander.expand(candidate.word, text))
+      continue;
+    const std::string pattern = expander.pattern_of(candidate.word);
+    if (pattern.empty() || pattern.size() > longest_path) continue;
+    for (const std::string& folder : folders) found.push_back(join_path(folder, pattern));
+    found.push_back(pattern);
+  }
+  for_each_raw(values, [&](const MentionFinder& raw) {
+    for (std::string& pattern : raw.patterns({}, environment)) found.push_back(std::move(pattern));
+  });
+  return found;
+}
+
+std::set<std::string> commands_in(std::string_view script) {
+  std::set<std::string> found;
+  Syntax syntax;
+  try {
+    if (!contains(script, {&hole_mark, 1})) syntax = lex(script);
+  } catch (const Error&) {
+    // It is nested too deeply to follow.
+  }
+  for (const Command& command : syntax.commands) {
+    if (command.words.empty()) continue;
+    const std::string& first = command.words.front().text;
+    found.insert(first);
+    if (!is_one_of(stint::name_of(first),
+                   {"bash", "sh", "command", "env", "eval", "exec", "find", "mpiexec", "mpirun", "nice",
+                    "nohup", "parallel", "srun", "stdbuf", "time", "timeout", "xargs"}))
+      continue;
+    for (const Word& word : command.words) {
+      for (const Word& part : split_at(word, " \t\n;|&()")) found.insert(part.text);
+    }
+  }
   return found;
 }
 

@@ -60,6 +60,7 @@ Attempt read_attempt(Query& row) {
   attempt.is_remake = row.flag();
   attempt.is_resumed = row.flag();
   attempt.shares_job = row.flag();
+  attempt.is_restored = row.flag();
   attempt.why = row.text();
   attempt.sizing = row.text();
   attempt.mem_features = decode_features(row.text());
@@ -193,14 +194,14 @@ void Store::update_attempt(const Attempt& attempt) {
       "= ?, host = ?, "
       "started_at = ?, wall = ?, cpu = ?, peak_bytes = ?, log_begin = ?, log_end = ?, "
       "used = ?, outputs = iif(?3 IS NULL, outputs, NULL), demand = iif(?3 IS NULL, demand, NULL), "
-      "moved = ?, cause_kind = ?, log = ?, partition_name = ? WHERE id = ?",
+      "moved = ?, cause_kind = ?, is_restored = ?, log = ?, partition_name = ? WHERE id = ?",
       attempt.counts, attempt.cancel_requested,
       attempt.outcome ? std::optional(name_of(*attempt.outcome)) : std::nullopt, attempt.exit_status,
       attempt.cause, attempt.job_id, attempt.host, measured.started_at, measured.wall.count(),
       measured.cpu.count(), measured.peak_bytes, attempt.log_begin, attempt.log_end,
       // That of a success is in the task's own row.
       Blob{attempt.outcome == Outcome::ok ? "" : encode(attempt.fingerprint.used)},
-      Blob{encode(attempt.moved)}, static_cast<int>(attempt.cause_kind), attempt.log,
+      Blob{encode(attempt.moved)}, static_cast<int>(attempt.cause_kind), attempt.is_restored, attempt.log,
       attempt.request.partition, attempt.id);
   if (const auto& gpu = measured.gpu) {
     database_->write("UPDATE attempts SET gpu_peak_mib = ?, gpu_busy = ?, gpu_size_mib = ? WHERE id = ?",

@@ -151,6 +151,8 @@ ALTER TABLE run ADD folder TEXT NOT NULL DEFAULT '';           -- The project's,
 ALTER TABLE run ADD first_folder TEXT NOT NULL DEFAULT '';     -- It takes over from `first_workflow`.
 ALTER TABLE attempts ADD gres TEXT NOT NULL DEFAULT '';
 ALTER TABLE attempts ADD gpu_type TEXT NOT NULL DEFAULT '';
+ALTER TABLE tasks ADD content INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD is_restored INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE skips (selector TEXT PRIMARY KEY) WITHOUT ROWID;   -- From `stint cancel --skip`.
 
 ALTER TABLE attempts ADD sharing TEXT;                         -- What it takes of a memory pool and of GPUs.

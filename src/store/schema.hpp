@@ -17,8 +17,9 @@ void prepare_schema(Database& database, bool may_write);
 #define STINT_ATTEMPT_COLUMNS                                                                            \
   " a.id, a.task, a.token, a.element, a.member, a.mem_mib, a.minutes, a.cpus, a.gpus, a.partition_name," \
   " a.gres, a.gpu_type,"                                                                                 \
-  " a.script, a.inputs, a.upstream, a.syntax, a.used, a.is_remake, a.is_resumed, a.shares_job, a.why,"   \
-  " a.sizing, a.mem_features, a.time_features, a.counts, a.cancel_requested, a.outcome, a.exit_status,"  \
+  " a.script, a.inputs, a.upstream, a.syntax, a.used, a.is_remake, a.is_resumed, a.shares_job,"          \
+  " a.is_restored, a.why, a.sizing, a.mem_features, a.time_features, a.counts, a.cancel_requested, "     \
+  "a.outcome, a.exit_status,"                                                                            \
   " a.cause, a.job_id, a.host, a.started_at, a.wall, a.cpu, a.peak_bytes, a.log_begin, a.log_end,"       \
   " a.outputs, a.moved, a.sent_at, a.demand, a.evidence, a.cause_kind, a.log,"                           \
   " a.sharing, a.gpu_features, a.gpu_peak_mib, a.gpu_busy, a.gpu_size_mib "

@@ -111,7 +111,7 @@ void Store::unlist_other_tasks() {
 std::optional<graph::Completion> Store::completion(std::string_view task) {
   Query row = database_->query(
       "SELECT script, inputs, upstream, syntax, used, version, output_marks, invalidated, "
-      "invalidated_next, run, result IS NOT NULL FROM tasks WHERE id = ? AND version IS NOT NULL",
+      "invalidated_next, run, result IS NOT NULL, content FROM tasks WHERE id = ? AND version IS NOT NULL",
       task);
   if (!row.next()) return std::nullopt;
   graph::Completion found{{row.bits(), row.bits(), row.bits(), row.bits(), decode_inputs(row.text())},
@@ -123,6 +123,7 @@ std::optional<graph::Completion> Store::completion(std::string_view task) {
   if (is_snapshot_ && found.invalidated == graph::Invalidation::none) found.invalidated = next;
   found.is_from_this_run = row.integer() == run_number_ && continues_run_;
   found.has_result = row.flag();
+  found.content = row.bits();
   return found;
 }
 
@@ -143,22 +144,25 @@ void Store::complete(std::string_view task, const graph::Completion& completion,
                      const std::optional<std::string>& result) {
   const graph::Fingerprint& print = completion.fingerprint;
   database_->write(
-      "INSERT INTO tasks (id, version, script, inputs, upstream, used, run, result, syntax, output_marks) "
-      "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) "
+      "INSERT INTO tasks (id, version, script, inputs, upstream, used, run, result, syntax, output_marks, "
+      "content) "
+      "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) "
       "ON CONFLICT (id) DO UPDATE SET version = ?2, script = ?3, inputs = ?4, upstream = ?5, used = ?6, run "
       "= ?7, "
-      "result = ?8, syntax = ?9, output_marks = ?10, invalidated = 0, invalidated_next = 0",
+      "result = ?8, syntax = ?9, output_marks = ?10, content = ?11, invalidated = 0, invalidated_next = 0",
       task, completion.version, print.script, print.declared, print.upstream, Blob{encode(print.used)},
       run_number_, result ? std::optional(Blob{*result}) : std::nullopt, print.syntax,
-      completion.output_marks);
+      completion.output_marks, completion.content);
   database_->write("UPDATE attempts SET counts = 0 WHERE task = ? AND counts AND outcome != 'ok'", task);
   if (has_skips_) database_->write("DELETE FROM skips WHERE selector = ?", task);
 }
 
 void Store::restate(std::string_view task, const graph::Completion& completion) {
   const graph::Fingerprint& print = completion.fingerprint;
-  database_->write("UPDATE tasks SET inputs = ?, syntax = ?, used = ?, output_marks = ? WHERE id = ?",
-                   print.declared, print.syntax, Blob{encode(print.used)}, completion.output_marks, task);
+  database_->write(
+      "UPDATE tasks SET inputs = ?, syntax = ?, used = ?, output_marks = ?, content = ? WHERE id = ?",
+      print.declared, print.syntax, Blob{encode(print.used)}, completion.output_marks, completion.content,
+      task);
 }
 
 void Store::force(std::string_view selector) {

@@ -133,6 +133,11 @@ Rows<Step> work_rows() {
        {type::either("output names, or `true` for all", type::boolean(), type::or_list(type::text())),
         read_temp},
        "Outputs to delete once every task that uses them is done."},
+      {"cache", boolean(&Step::cache),
+       "Promises that the step makes nothing but its outputs and result, from nothing but its script, "
+       "environment "
+       "and inputs. A rerun that gives the same bytes then reruns nothing else, and results can be "
+       "[shared](cache.md)."},
       {"result", one_template(&Step::result),
        "A result file that the program writes anyway. It counts as an output. By default stint chooses a "
        "file, which `task.result` names."},
@@ -336,6 +341,12 @@ SettingRows run_rows() {
        boolean(&Settings::fail_fast),
        "After a failure, submit no more and let running jobs end.",
        {.fallback = "false", .flag = ""}},
+      {"cache_dir",
+       {type::text("folder"), read_cache_dir},
+       "A store for the results of `cache` steps, which [projects can share](cache.md). A relative path "
+       "starts from the "
+       "workflow's folder.",
+       {.flag = "DIR"}},
       {"missing",
        {type::one_of({"remake", "keep"}), read_missing},
        "What becomes of a finished task whose files are gone. With `keep`, a [purged output or an archived "

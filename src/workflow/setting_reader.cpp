@@ -80,6 +80,11 @@ Value read_executor(const Value& value, Settings& settings) {
   return Value::text(word);
 }
 
+Value read_cache_dir(const Value& value, Settings& settings) {
+  read_text(value, settings.cache_dir);
+  return Value::text(settings.cache_dir = expand_home(settings.cache_dir));
+}
+
 Value read_missing(const Value& value, Settings& settings) {
   const std::string word = text_of(value);
   if (word != "remake" && word != "keep")

@@ -23,6 +23,7 @@ expr::Value read_partitions(const expr::Value& value, Settings& settings);
 expr::Value read_gpu_memory(const expr::Value& value, Settings& settings);
 expr::Value read_executor(const expr::Value& value, Settings& settings);
 expr::Value read_missing(const expr::Value& value, Settings& settings);
+expr::Value read_cache_dir(const expr::Value& value, Settings& settings);
 expr::Value read_temp_space(const expr::Value& value, Settings& settings);
 
 /// A scalar as it would be typed on the command line.

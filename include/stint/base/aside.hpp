@@ -8,9 +8,10 @@
 namespace stint {
 
 enum class Aside {
-  old,     ///< The last good output. It is deleted once its successor is complete.
-  failed,  ///< What a failed attempt left. It is deleted at the next success, or by `clean`.
-  kept,    ///< Not, or no longer, what stint made. It is never deleted.
+  old,        ///< The last good output. It is deleted once its successor is complete.
+  failed,     ///< What a failed attempt left. It is deleted at the next success, or by `clean`.
+  kept,       ///< Not, or no longer, what stint made. It is never deleted.
+  restoring,  ///< A copy from the cache, until it has been checked and can take the place of the output.
 };
 
 /// Where the `old` or `failed` form of a path is.

@@ -45,6 +45,11 @@ struct Stamp {
 /// Above this size, a file or folder is judged by samples of its files.
 inline constexpr std::int64_t largest_read_whole = std::int64_t{1} << 30U;
 
+/// An entry's marks as they would be if it were not sampled.
+inline Digest plain_marks(const Stamp::Entry& entry) { return entry.marks - (entry.is_sampled ? 1 : 0); }
+/// The marks under which the content of all of something sampled is kept, once a `cache` task has read it.
+inline Digest whole_marks(Digest marks) { return Hasher().add("whole").add(marks).digest(); }
+
 /// What a path is to the task that it is stamped for.
 enum class StampAs {
   input,         ///< Links are followed.

@@ -78,6 +78,7 @@ struct Attempt {
   protocol::Measurement measurement;  ///< `started_at` is 0 until it is known to have started.
   int log = 0;                        ///< See Layout::log.
   std::int64_t log_begin = 0;
+  bool is_restored = false;        ///< From the cache, so that no script ran.
   std::int64_t log_end = -1;       ///< Negative for the end of the log.
   std::vector<std::string> moved;  ///< A sentence for each file that it left aside.
 

@@ -160,6 +160,10 @@ class Graph {
   /// Whether the task can go on from the checkpoints of that attempt.
   std::optional<bool> can_resume(TaskIndex task, const Fingerprint& attempt);
   std::optional<Work> prepare(TaskIndex task, const Request& granted, int attempt);
+  /// Whether the store may have the task's entry, or soon get it. It reads no input.
+  bool may_be_in_cache(TaskIndex task);
+  /// As `prepare`, for an attempt that only looks there.
+  std::optional<Work> prepare_lookup(TaskIndex task);
   /// The step must have a `priority`.
   std::optional<double> priority(TaskIndex task);
   /// The step's `max_parallel`. It must have one.

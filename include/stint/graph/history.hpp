@@ -55,7 +55,7 @@ struct Fingerprint {
 /// A task's last success.
 struct Completion {
   Fingerprint fingerprint;
-  /// Changes each time that the task runs, except to remake a `temp` output.
+  /// Changes each time that the task runs, except to remake a deleted output, or to the same `content`.
   Digest version = 0;
   /// The sum of its outputs' marks, from when they were last found unchanged.
   Digest output_marks = 0;
@@ -63,6 +63,8 @@ struct Completion {
   /// It ran earlier in the run that is being continued, so `--force` does not run it again.
   bool is_from_this_run = false;
   bool has_result = true;
+  /// For a `cache` task, its `content_of_work`. A success with the same keeps the version.
+  Digest content = 0;
 };
 
 /// An output, as stint last knew it. The enums' numbers are stored.
@@ -112,7 +114,7 @@ class History {
   /// Saves a success. It also ends the count of the task's attempts.
   virtual void complete(std::string_view /*task*/, const Completion& /*completion*/,
                         const std::optional<std::string>& /*result*/) {}
-  /// Saves the fingerprint and the output marks of a task that is still done.
+  /// Saves the fingerprint, the output marks and the content, and leaves the rest.
   virtual void restate(std::string_view /*task*/, const Completion& /*completion*/) {}
   virtual std::optional<std::string> result(std::string_view /*task*/) { return std::nullopt; }
   /// Goes through what the finished tasks of the workflow, as it last ran, have used.
@@ -166,5 +168,10 @@ class History {
   virtual bool has_changed(std::string_view /*task*/, std::string_view /*key*/) { return false; }
   virtual void put_change(std::string_view /*task*/, std::string_view /*key*/) {}
 };
+
+/// A digest of every byte of a task's recorded outputs, and of its result. 0 if that is not known, or does
+/// not tell what the task's users see.
+Digest content_of_work(History& history, const std::vector<std::string>& outputs,
+                       const std::optional<std::string>& result);
 
 }  // namespace stint::graph

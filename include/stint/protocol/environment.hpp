@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "stint/base/hash.hpp"
@@ -12,5 +13,7 @@ namespace stint::protocol {
 std::vector<std::string> task_environment();
 /// Of those, less the ones that a shell changes from one command to the next.
 Digest digest_of_environment();
+/// Whether a variable only describes the login or the job, so that no result depends on it.
+bool describes_session(std::string_view variable);
 
 }  // namespace stint::protocol

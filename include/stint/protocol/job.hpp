@@ -96,6 +96,41 @@ struct InputSpec {
   bool required = true;
 };
 
+/// Something whose content goes into a `cache` task's key.
+struct CacheInput {
+  enum class Kind {
+    declared,  ///< A file or a folder.
+    named,     ///< A word of the script, which may be no path at all.
+    pattern,
+  };
+
+  std::string path;
+  Kind kind = Kind::named;
+  bool is_known = false;     ///< Its content says all, so it does not matter where it lies.
+  bool wants_whole = false;  ///< It is sampled, and no job has reported the content of all of it.
+  std::string alias;         ///< Its name in the key, if that is not its path.
+};
+
+struct CacheSpec {
+  /// What to do where there is no entry, and above all while another attempt is making it.
+  enum class Mode {
+    wait,
+    look,      ///< Wait, and give the task back unless it can be restored.
+    give_way,  ///< Give it back if another is making the entry.
+    go_ahead,
+    renew,  ///< Run the script even if there is an entry, and replace that.
+  };
+
+  std::string store;  ///< Absolute. Empty if there is none.
+  std::string recipe;
+  std::vector<CacheInput> inputs;
+  std::vector<std::string>
+      hidden_paths;  ///< The absolute paths outside the project that the recipe leaves out.
+  Mode mode = Mode::wait;
+};
+
+enum class CacheOutcome { none, missed, busy, restored };
+
 /// One attempt of one task.
 struct TaskSpec {
   std::string id;
@@ -123,6 +158,7 @@ struct TaskSpec {
   bool starts_steps = false;        ///< It calls srun, which needs the job's own variables.
   bool ends_with_any_rank = false;  ///< If one rank of an srun step fails, the rest are killed.
   Sharing sharing;
+  std::optional<CacheSpec> cache;
 };
 
 struct WorkerSettings {
@@ -258,6 +294,10 @@ struct Ended {
   int log = 0;
   std::optional<std::string> partition;
   std::optional<std::string> gpu_trouble;  ///< Why its GPUs could not be measured.
+  /// Unless it is `none`, the whole contents of sampled outputs are among `contents`. An attempt that is
+  /// `not_started` has then given the task back of its own accord.
+  CacheOutcome cache = CacheOutcome::none;
+  std::string cache_note;  ///< What the user should know, to follow the task's id.
 };
 
 /// A worker that takes orders has begun.

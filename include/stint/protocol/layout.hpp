@@ -38,6 +38,8 @@ class Layout {
   std::string results() const { return root_ + "/results"; }
   /// What json_file() and list_file() wrote.
   std::string values() const { return root_ + "/values"; }
+  /// The digests of large files that `cache` tasks have read.
+  std::string digests() const { return root_ + "/digests"; }
   std::string controller_log() const { return root_ + "/controller.log"; }
 
   std::string submissions() const { return root_ + "/jobs"; }

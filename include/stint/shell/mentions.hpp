@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -43,6 +44,9 @@ class MentionFinder {
 
   /// Takes a value for each hole, which is missing if it is not known.
   std::vector<Mention> paths(std::span<const expr::Value> values, const Environment& environment) const;
+  /// Shell patterns for the words that `paths` cannot expand. `*` stands for what is not known.
+  std::vector<std::string> patterns(std::span<const expr::Value> values,
+                                    const Environment& environment) const;
   /// Sorted by name.
   std::vector<InheritedVariable> variables(std::span<const expr::Value> values) const;
 
@@ -50,6 +54,9 @@ class MentionFinder {
   struct Parsed;
   std::shared_ptr<const Parsed> parsed_;
 };
+
+/// The words of a script that bash, or a program such as `xargs`, may look for on PATH.
+std::set<std::string> commands_in(std::string_view script);
 
 /// By its extension.
 bool is_source_code(std::string_view path);
