@@ -70,6 +70,10 @@ A Slurm job id works for _TASK_.
 
 A Slurm job id works for _TASK_.
 
+; generated: command why
+
+; generated: command results
+
 ; generated: command report
 
 ; generated: command graph

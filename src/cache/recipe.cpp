@@ -93,7 +93,7 @@ class Placeholders {
 
 }  // namespace
 
-void write_recipe(const protocol::TaskSpec& task, const Places& places, Digest sizes,
+void write_recipe(const protocol::TaskSpec& task, const Places& places, Digest details,
                   protocol::CacheSpec& spec) {
   Placeholders placeholders(places);
   // Its name is of the step, which is no part of the work.
@@ -117,7 +117,7 @@ void write_recipe(const protocol::TaskSpec& task, const Places& places, Digest s
   add("conda", task.container.empty() && contains(task.conda, "/") ? "/" : task.conda);
   for (const protocol::OutputSpec& output : task.outputs) add("output", normal_path(output.path));
   add("result", task.result_path);
-  spec.recipe = recipe.add(to_hex(sizes)).digest().text();
+  spec.recipe = recipe.add(to_hex(details)).digest().text();
 
   for (protocol::CacheInput& input : spec.inputs) {
     if (const std::string& name = placeholders.name_of_file(input.path); name != input.path)

@@ -347,9 +347,14 @@ void Shelf::make_folder() const {
 }
 
 bool Shelf::try_lease() {
-  make_folder();
-  if (::access(folder_.c_str(), W_OK) != 0 && errno != ENOENT) throw_system_error("write to", spec_.store);
-  return lease_.try_take(steady_now());
+  // Another job may remove the folder while it is empty.
+  constexpr int most_tries = 5;
+  for (int tries = 1;; ++tries) {
+    make_folder();
+    const bool is_writable = ::access((folder_ + '/').c_str(), W_OK) == 0;
+    if (!is_writable && (errno != ENOENT || tries == most_tries)) throw_system_error("write to", spec_.store);
+    if (is_writable) return lease_.try_take(steady_now());
+  }
 }
 
 std::string Shelf::new_draft() const {

@@ -2,8 +2,8 @@ stint_part(cli
   SOURCES cancel.cpp check.cpp clean.cpp command.cpp completion.cpp config.cpp console.cpp detach.cpp
           dispatch.cpp doctor.cpp each.cpp item_command.cpp item_list.cpp item_sources.cpp ls.cpp run_list.cpp
           explain.cpp failures.cpp foreign_flags.cpp inherited_tools.cpp init.cpp limit.cpp logs.cpp offers.cpp parameters.cpp plan.cpp prepare.cpp
-          probe.cpp progress.cpp project.cpp replay.cpp report.cpp reporter.cpp request.cpp results_for_ci.cpp run.cpp standing.cpp status.cpp
-          summary.cpp task_json.cpp terminal.cpp usage.cpp workers.cpp
+          probe.cpp progress.cpp project.cpp replay.cpp report.cpp reporter.cpp request.cpp results.cpp run_description.cpp sheet.cpp results_for_ci.cpp run.cpp standing.cpp status.cpp
+          summary.cpp task_json.cpp terminal.cpp usage.cpp why.cpp workers.cpp
   USES report runner
   LIBRARIES CLI11::CLI11 spdlog::spdlog)
 stint_embed(stint_cli starter.toml)

@@ -17,10 +17,11 @@ std::vector<std::string> Invocation::values(std::string_view flag) const {
 }
 
 std::vector<Command> all_commands() {
-  return {each_command(),    init_command(),   run_command(),    check_command(), plan_command(),
-          prepare_command(), status_command(), ls_command(),     logs_command(),  explain_command(),
-          report_command(),  graph_command(),  cancel_command(), limit_command(), clean_command(),
-          offers_command(),  config_command(), doctor_command(), replay_command()};
+  return {each_command(),    init_command(),    run_command(),    check_command(),  plan_command(),
+          prepare_command(), status_command(),  ls_command(),     logs_command(),   explain_command(),
+          why_command(),     results_command(), report_command(), graph_command(),  cancel_command(),
+          limit_command(),   clean_command(),   offers_command(), config_command(), doctor_command(),
+          replay_command()};
 }
 
 std::vector<Option> global_options() {

@@ -100,8 +100,10 @@ Command plan_command();
 Command prepare_command();
 Command replay_command();
 Command report_command();
+Command results_command();
 Command run_command();
 Command status_command();
+Command why_command();
 
 /// `stint __pull ADDRESS FILE [MODULE...]`, which a task calls if its image is not there. It prints only the
 /// cause of a failure on standard output.

@@ -10,6 +10,7 @@
 #include "inherited_tools.hpp"
 #include "reporter.hpp"
 #include "results_for_ci.hpp"
+#include "run_description.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/not_a_task.hpp"
 #include "stint/graph/preview.hpp"
@@ -157,6 +158,7 @@ class RunCommand {
     graph::Options graph_options = project_.graph_options(&store);
     graph_options.siblings = siblings;
     graph_options.installer = runner::make_installer(workflow_->folder, workflow_->settings);
+    store.describe_run_with([this] { return describe_run(workflow_->params, project_.workflow_path()); });
     graph_ = std::make_unique<graph::Graph>(*workflow_, session.files(), store, std::move(graph_options));
     Reporter reporter(
         console_, *graph_, session, [this] { greet(); }, [this] { start(); });

@@ -106,7 +106,7 @@ void FileRecords::take_in_change(const SeenFile& seen, bool has_succeeded) {
 }
 
 void FileRecords::take_in_output(const protocol::MadeFile& file, bool has_succeeded) {
-  MadeFile record{.task = attempt_.task, .brief = file.stamp, .stamp = file.made};
+  MadeFile record{.task = attempt_.task, .brief = file.stamp, .stamp = file.made, .attempt = attempt_.id};
   if (!has_succeeded) record.origin = MadeFile::Origin::unfinished;
   if (file.is_doubtful && has_succeeded) record.origin = MadeFile::Origin::doubtful;
   if (file.is_doubtful && !has_succeeded) record.stamp.reset();
@@ -161,7 +161,7 @@ void FileRecords::take_in_silence(const protocol::TaskSpec& spec, bool was_watch
     if (!is_own && !has_started && before && !before->is_deleted() &&
         before->origin != MadeFile::Origin::user)
       continue;
-    MadeFile record{attempt_.task, MadeFile::Origin::unfinished};
+    MadeFile record{.task = attempt_.task, .origin = MadeFile::Origin::unfinished, .attempt = attempt_.id};
     try {
       if (is_own) record.stamp = ports_.files.take_marks(join_path(folder_, key), StampAs::output);
     } catch (const SystemError&) {

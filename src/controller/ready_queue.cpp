@@ -255,7 +255,8 @@ std::optional<NewAttempt> ReadyQueue::prepare(Sized sized, std::optional<Mebibyt
                   .gpu_features = std::move(sized.gpu_features),
                   .sharing = std::move(sized.sharing),
                   .outputs = std::move(work->output_keys),
-                  .visited_folders = std::move(work->visited_folders)};
+                  .visited_folders = std::move(work->visited_folders),
+                  .as_run = std::make_shared<graph::AsRun>(std::move(work->as_run))};
   graph_.set_state(sized.task, TaskState::queued);
   return NewAttempt{{std::move(attempt), sized.task, spec.share}, std::move(spec)};
 }

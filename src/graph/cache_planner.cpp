@@ -185,13 +185,18 @@ protocol::CacheSpec CachePlanner::plan(TaskIndex task, const Outline& outline,
     CacheInput& image = inputs[project_.key_of(steady.container)];
     image = {project_.key_of(steady.container), CacheInput::Kind::declared, true, image.wants_whole};
   }
-  Digest sizes = 0;
+  // Tasks of one step must never share an entry, and only outputs in the project are sure to tell them apart.
+  const auto is_in_project = [&](const DeclaredPath& output) {
+    return !project_.key_of(output.path).starts_with('/');
+  };
+  const std::string_view labels = std::string_view(tasks_[task].id).substr(tasks_.step_of(task).name.size());
+  Digest details = std::ranges::any_of(outline.outputs, is_in_project) ? 0 : digest_of(labels);
   for (auto& entry : inputs) {
     const auto stamp = entry.second.is_known ? files_.stamp(project_.absolute(entry.first)) : std::nullopt;
-    if (stamp && !stamp->is_folder) sizes += Hasher().add(static_cast<std::uint64_t>(stamp->size)).digest();
+    if (stamp && !stamp->is_folder) details += Hasher().add(static_cast<std::uint64_t>(stamp->size)).digest();
     spec.inputs.push_back(std::move(entry.second));
   }
-  cache::write_recipe(steady, {project_.root(), project_.layout().root()}, sizes, spec);
+  cache::write_recipe(steady, {project_.root(), project_.layout().root()}, details, spec);
   return spec;
 }
 

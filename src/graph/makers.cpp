@@ -11,6 +11,7 @@
 #include "step_order.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
+#include "stint/graph/made_file.hpp"
 #include "trace.hpp"
 
 namespace stint::graph {
@@ -113,10 +114,9 @@ Digest Makers::versions_within(TaskIndex task, const std::string& folder) {
 }
 
 std::optional<std::pair<std::string, MadeFile>> Makers::made_around(std::string_view key) {
-  for (; !is_root(key); key = parent_of(key)) {
-    if (auto made = history_.made(key)) return std::pair(std::string(key), std::move(*made));
-  }
-  return std::nullopt;
+  auto output = output_around(history_, key);
+  if (!output) return std::nullopt;
+  return std::pair(std::move(output->key), std::move(output->record));
 }
 
 void Makers::refuse_unawaited_input(TaskIndex reader, TaskIndex maker, std::string_view path,

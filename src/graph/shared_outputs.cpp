@@ -109,7 +109,10 @@ void SharedOutputs::copy_success(TaskIndex task, const Outline& outline, History
     return;
   for (const DeclaredPath& output : outline.outputs) {
     const std::string key = project_.key_of(output.path);
-    if (const auto made = past.made(key)) history_.put_file(key, *made);
+    if (auto made = past.made(key)) {
+      made->attempt = 0;  // Each run numbers its own.
+      history_.put_file(key, *made);
+    }
     output_checker_.forget(key);
   }
 }

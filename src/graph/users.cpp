@@ -19,14 +19,6 @@ constexpr Digest unknown_key = 1;
 /// Each key multiplies the lookups. Leaving some out only finds more users.
 constexpr std::size_t most_keys = 4;
 
-bool holds_task(const Value& value) {
-  if (value.is(Value::Kind::list))
-    return std::any_of(value.as_list().begin(), value.as_list().end(), holds_task);
-  if (!value.is(Value::Kind::table)) return value.is(Value::Kind::object);
-  return std::any_of(value.as_table().begin(), value.as_table().end(),
-                     [](const expr::Table::FieldView& field) { return holds_task(field.second); });
-}
-
 /// A scope without steps or files. It is used while an index is being built, so it must not match any task.
 class PlainScope final : public expr::Scope {
  public:
@@ -60,6 +52,14 @@ class PlainScope final : public expr::Scope {
 };
 
 }  // namespace
+
+bool holds_task(const Value& value) {
+  if (value.is(Value::Kind::list))
+    return std::any_of(value.as_list().begin(), value.as_list().end(), holds_task);
+  if (!value.is(Value::Kind::table)) return value.is(Value::Kind::object);
+  return std::any_of(value.as_table().begin(), value.as_table().end(),
+                     [](const expr::Table::FieldView& field) { return holds_task(field.second); });
+}
 
 Users::Users(const workflow::Workflow& workflow, Tasks& tasks, NeedsTable& needs, ValueCache& cache)
     : workflow_(workflow), tasks_(tasks), needs_(needs), cache_(cache), named_by_(workflow.steps.size()) {

@@ -44,4 +44,7 @@ class Users {
   std::map<std::pair<TaskIndex, const expr::Node*>, Digest> computed_keys_;
 };
 
+/// Whether a value is a task, or has one within it.
+bool holds_task(const expr::Value& value);
+
 }  // namespace stint::graph

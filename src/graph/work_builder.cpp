@@ -18,7 +18,9 @@
 #include "scope.hpp"
 #include "software.hpp"
 #include "source_stamps.hpp"
+#include "stint/data/read.hpp"
 #include "trace.hpp"
+#include "users.hpp"
 
 namespace stint::graph {
 namespace {
@@ -180,6 +182,26 @@ protocol::TaskSpec WorkBuilder::steady_form(TaskIndex task, const protocol::Task
   return steady;
 }
 
+AsRun WorkBuilder::as_run(TaskIndex task, const Outline& outline, const protocol::TaskSpec& spec) {
+  const workflow::Step& step = tasks_.step_of(task);
+  // An address or an environment file says more than the place that it was installed in.
+  AsRun found{.script = cut_script(spec.script, step.run->literals),
+              .env = {spec.env.end() - std::ssize(step.env), spec.env.end()},
+              .modules = spec.modules,
+              .conda = outline.conda.empty() ? spec.conda : outline.conda,
+              .container = outline.container.empty() ? spec.container : outline.container,
+              .result_file = step.result ? std::string(name_of(spec.result_path)) : ""};
+  for (std::uint32_t i = 0; i < step.loops.size(); ++i) {
+    const TaskIndex binder = tasks_.binder(task, i);
+    const expr::Value& value = tasks_[binder].value;
+    // Spelling out another task would read its result, which this one may never ask for.
+    found.variables.emplace_back(
+        step.loops[i].variable,
+        data::to_json(holds_task(value) ? expr::Value::text(tasks_.label(binder)) : value));
+  }
+  return found;
+}
+
 Work WorkBuilder::prepare(TaskIndex task, const Request& granted, int attempt) {
   const workflow::Step& step = tasks_.step_of(task);
   const bool is_real = trace_.waiter != nobody;
@@ -216,6 +238,7 @@ Work WorkBuilder::prepare(TaskIndex task, const Request& granted, int attempt) {
     if (!spec.container.empty() && !is_within(file, project_.root())) trace_.new_files->push_back(file);
   }
   await_on_node(*std::exchange(trace_.new_files, std::nullopt), spec.inputs);
+  if (is_real) work.as_run = as_run(task, outline, spec);
   if (step.cache) {
     spec.cache = cache_.plan(task, outline, paths, steady_form(task, spec, granted, attempt));
     if (is_real) cache_.note_outputs(task, work.output_keys);

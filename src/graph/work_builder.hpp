@@ -17,6 +17,7 @@ class Replacer;
 class ResourceKeys;
 class Software;
 class SourceStamps;
+struct Outline;
 struct Trace;
 
 class TaskScope;
@@ -43,6 +44,7 @@ class WorkBuilder {
   /// The task as a cache key has it, which does not go by what was learned or granted, but for CPUs and GPUs.
   protocol::TaskSpec steady_form(TaskIndex task, const protocol::TaskSpec& spec, const Request& granted,
                                  int attempt);
+  AsRun as_run(TaskIndex task, const Outline& outline, const protocol::TaskSpec& spec);
   std::string render_script(const workflow::Step& step, TaskScope& scope);
   std::string render_plain(const expr::Template& text, TaskScope& scope);
   /// The job's node may have cached an older file at these paths, or that there is none.

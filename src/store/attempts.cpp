@@ -1,4 +1,5 @@
 // What is kept of submissions and attempts.
+#include <utility>
 #include "blobs.hpp"
 #include "schema.hpp"
 #include "stint/protocol/codec.hpp"
@@ -161,15 +162,16 @@ std::vector<controller::OpenSubmission> Store::open_submissions() {
 }
 
 void Store::add_attempt(Attempt& attempt) {
+  const std::string as_run = attempt.as_run ? keep(*std::exchange(attempt.as_run, nullptr)) : "";
   const Request& request = attempt.request;
   const graph::Fingerprint& print = attempt.fingerprint;
   database_->write(
-      "INSERT INTO attempts (run, task, token, element, member, mem_mib, minutes, cpus, gpus, "
+      "INSERT INTO attempts (as_run, run, task, token, element, member, mem_mib, minutes, cpus, gpus, "
       "partition_name, script, inputs, upstream, "
       "used, is_remake, is_resumed, shares_job, why, sizing, mem_features, time_features, syntax, outputs, "
       "sent_at, demand, evidence) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      run_number_, attempt.task, attempt.job.token.bits, attempt.job.element, attempt.member,
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      Blob{as_run}, run_number_, attempt.task, attempt.job.token.bits, attempt.job.element, attempt.member,
       count_of(request.mem), count_of(request.time), request.cpus, request.gpus, request.partition,
       print.script, print.declared, print.upstream, Blob{encode(print.used)}, attempt.is_remake,
       attempt.is_resumed, attempt.shares_job, attempt.why, attempt.sizing,
@@ -188,6 +190,7 @@ void Store::add_attempt(Attempt& attempt) {
 }
 
 void Store::update_attempt(const Attempt& attempt) {
+  if (attempt.outcome == Outcome::ok) keep_superseded(attempt.task, attempt.id);
   const protocol::Measurement& measured = attempt.measurement;
   database_->write(
       "UPDATE attempts SET counts = ?, cancel_requested = ?, outcome = ?, exit_status = ?, cause = ?, job_id "

@@ -2,6 +2,8 @@
 // in NUL.
 #include "blobs.hpp"
 
+#include <cctype>
+
 namespace stint::store {
 namespace {
 
@@ -110,6 +112,57 @@ std::vector<std::string> decode_texts(std::string_view blob) {
   std::vector<std::string> texts;
   for (Reader in{blob}; !in.rest.empty();) texts.push_back(in.text());
   return texts;
+}
+
+// Each field is a letter that says what it is, and its text. After a capital, a digest stands for the text.
+std::string encode(const graph::AsRun& as_run, std::string_view run,
+                   const std::function<Digest(std::string_view)>& share) {
+  constexpr std::size_t shortest_shared = 16;
+  // Tasks mostly differ in these, but may all have one long list or one row of a sheet.
+  constexpr std::size_t shortest_shared_value = 200;
+  Writer out;
+  const auto field = [&](char letter, std::string_view text, std::size_t shortest) {
+    const bool is_shared = text.size() >= shortest || text.find('\0') != std::string_view::npos;
+    out.byte(is_shared ? std::toupper(letter) : letter);
+    is_shared ? out.number(share(text)) : out.text(text);
+  };
+  field('r', run, shortest_shared);
+  for (std::size_t i = 0; i < as_run.script.size(); ++i) {
+    if (!as_run.script[i].empty())
+      field('s', as_run.script[i], i % 2 == 1 ? shortest_shared : shortest_shared_value);
+  }
+  for (const auto& [name, value] : as_run.variables) field('v', name + '=' + value, shortest_shared_value);
+  for (const auto& [name, value] : as_run.env) field('e', name + '=' + value, shortest_shared);
+  for (const std::string& module : as_run.modules) field('m', module, shortest_shared);
+  if (!as_run.conda.empty()) field('c', as_run.conda, shortest_shared);
+  if (!as_run.container.empty()) field('i', as_run.container, shortest_shared);
+  if (!as_run.result_file.empty()) field('f', as_run.result_file, shortest_shared_value);
+  return std::move(out.blob);
+}
+
+std::optional<graph::AsRun> decode_as_run(std::string_view blob,
+                                          const std::function<std::string(Digest)>& find) {
+  if (blob.empty()) return std::nullopt;
+  graph::AsRun as_run;
+  const auto pair_in = [](const std::string& text) {
+    return std::pair(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+  };
+  for (Reader in{blob}; !in.rest.empty();) {
+    const auto letter = static_cast<int>(in.byte());
+    std::string text = std::isupper(letter) != 0 ? find(in.number()) : in.text();
+    switch (std::tolower(letter)) {
+      case 'r': as_run.run = std::move(text); break;
+      case 's': as_run.script.push_back(std::move(text)); break;
+      case 'v': as_run.variables.push_back(pair_in(text)); break;
+      case 'e': as_run.env.push_back(pair_in(text)); break;
+      case 'm': as_run.modules.push_back(std::move(text)); break;
+      case 'c': as_run.conda = std::move(text); break;
+      case 'i': as_run.container = std::move(text); break;
+      case 'f': as_run.result_file = std::move(text); break;
+      default: break;
+    }
+  }
+  return as_run;
 }
 
 }  // namespace stint::store

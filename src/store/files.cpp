@@ -29,13 +29,16 @@ std::vector<std::string> texts_from(Query& rows) {
 
 std::optional<MadeFile> Store::made(std::string_view key) {
   Query row = database_->query(
-      "SELECT task, origin, is_deleted, size, modified_ns, is_folder, stamp FROM files WHERE path = ?", key);
+      "SELECT task, origin, is_deleted, size, modified_ns, is_folder, stamp, attempt FROM files WHERE path = "
+      "?",
+      key);
   if (!row.next()) return std::nullopt;
   return MadeFile{row.text(),
                   static_cast<MadeFile::Origin>(row.integer()),
                   static_cast<MadeFile::Deleted>(row.integer()),
                   {row.integer(), row.integer(), row.flag()},
-                  decode_stamp(row.text())};
+                  decode_stamp(row.text()),
+                  row.integer()};
 }
 
 std::vector<std::pair<std::string, std::string>> Store::made_within(std::string_view key, std::size_t limit) {
@@ -51,10 +54,11 @@ std::vector<std::pair<std::string, std::string>> Store::made_within(std::string_
 
 void Store::put_file(std::string_view key, const MadeFile& file) {
   database_->write(
-      "REPLACE INTO files (path, task, origin, is_deleted, size, modified_ns, is_folder, stamp) VALUES (?, "
+      "REPLACE INTO files (path, task, origin, is_deleted, size, modified_ns, is_folder, stamp, attempt) "
+      "VALUES (?, ?, "
       "?, ?, ?, ?, ?, ?, ?)",
       key, file.task, static_cast<int>(file.origin), static_cast<int>(file.deleted), file.brief.size,
-      file.brief.modified_ns, file.brief.is_folder, Blob{encode(file.stamp)});
+      file.brief.modified_ns, file.brief.is_folder, Blob{encode(file.stamp)}, file.attempt);
   if (file.is_deleted()) database_->write("DELETE FROM links WHERE path = ?", key);
 }
 

@@ -1,6 +1,7 @@
 // What is kept of the run as a whole.
 #include <sqlite3.h>
 
+#include <limits>
 #include "schema.hpp"
 #include "stint/base/files.hpp"
 #include "stint/store/store.hpp"
@@ -148,10 +149,16 @@ void Store::answer_cancel(std::string_view trouble) {
 }
 
 void Store::clean(bool everything) {
+  std::vector<std::string> unlisted;
+  for (Query row = database_->query("SELECT id FROM tasks WHERE NOT is_listed"); row.next();)
+    unlisted.push_back(row.text());
+  for (const std::string& task : unlisted) keep_superseded(task, std::numeric_limits<std::int64_t>::max());
+  if (everything) database_->write("UPDATE files SET attempt = 0");
   database_->write("DELETE FROM tasks WHERE ? OR NOT is_listed", everything);
   database_->write(
-      "DELETE FROM attempts WHERE id NOT IN (SELECT max(id) FROM attempts GROUP BY task) OR task NOT IN "
-      "(SELECT id FROM tasks)");
+      "DELETE FROM attempts WHERE (id NOT IN (SELECT max(id) FROM attempts GROUP BY task) OR task NOT IN "
+      "(SELECT id FROM tasks)) AND id NOT IN (SELECT attempt FROM files)");
+  forget_unused_texts();
   database_->write("DELETE FROM submissions WHERE token NOT IN (SELECT token FROM attempts)");
   database_->write("DELETE FROM workers WHERE token NOT IN (SELECT token FROM submissions)");
   database_->write("DELETE FROM visits WHERE attempt NOT IN (SELECT id FROM attempts)");

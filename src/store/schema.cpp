@@ -153,6 +153,10 @@ ALTER TABLE attempts ADD gres TEXT NOT NULL DEFAULT '';
 ALTER TABLE attempts ADD gpu_type TEXT NOT NULL DEFAULT '';
 ALTER TABLE tasks ADD content INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE attempts ADD is_restored INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD as_run BLOB;                          -- A graph::AsRun, which refers to `texts`.
+ALTER TABLE attempts ADD result BLOB;                          -- Only once a later success has replaced it.
+ALTER TABLE files ADD attempt INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE texts (digest INTEGER PRIMARY KEY, text BLOB NOT NULL);
 CREATE TABLE skips (selector TEXT PRIMARY KEY) WITHOUT ROWID;   -- From `stint cancel --skip`.
 
 ALTER TABLE attempts ADD sharing TEXT;                         -- What it takes of a memory pool and of GPUs.

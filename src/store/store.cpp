@@ -72,6 +72,7 @@ void Store::commit() {
 }
 
 void Store::roll_back() {
+  texts_kept_.clear();
   if (has_changes()) database_->execute("ROLLBACK");
 }
 

@@ -208,6 +208,12 @@ def test_no_hit_for_another_task_or_environment_or_an_output_of_an_earlier_step(
         assert local.rerun() == [f"{name} {name} {name}.dist-info"]
 
 
+def test_tasks_of_one_step_never_share_an_entry(local):
+    step = '[steps.a]\ncache = true\nforeach = "i in range(3)"\nrun = "note ran; date +%N > {{ task.result }}"\n'
+    set_up(local, "one", '[run]\ncache_dir = "../store"\n' + step)
+    assert local.rerun() == ["ran"] * 3
+
+
 def test_an_output_that_holds_the_projects_path_serves_only_that_project(local):
     for name in ("one", "two"):
         set_up(local, name, ONE_STEP.format(keys="", run="realpath ref.txt > out"))

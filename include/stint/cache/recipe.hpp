@@ -13,12 +13,12 @@ struct Places {
 };
 
 /// Fills in the recipe of `spec`, whose inputs are listed: the digest of all that can be told without reading
-/// a file. `task` must be rendered in the same way for every attempt and project. `sizes` sums up its
-/// inputs'.
+/// a file. `task` must be rendered in the same way for every attempt and project. `details` is of what else
+/// the controller knows, such as the sizes of the inputs.
 ///
 /// The paths of the project, and of inputs and outputs elsewhere, are replaced by placeholders. Any other
 /// absolute path stays, since its spelling is all that is known of it.
-void write_recipe(const protocol::TaskSpec& task, const Places& places, Digest sizes,
+void write_recipe(const protocol::TaskSpec& task, const Places& places, Digest details,
                   protocol::CacheSpec& spec);
 
 /// A text with placeholders for those two folders.

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "stint/base/outcome.hpp"
 #include "stint/base/request.hpp"
+#include "stint/graph/as_run.hpp"
 #include "stint/graph/ports.hpp"
 #include "stint/protocol/executor.hpp"
 #include "stint/protocol/layout.hpp"
@@ -63,8 +65,9 @@ struct Attempt {
   std::vector<double> time_features;
   std::vector<double> gpu_features;
   Sharing sharing;
-  std::vector<std::string> outputs;          ///< Their keys, until it has ended.
-  std::vector<std::string> visited_folders;  ///< As in graph::Work. They are not read back.
+  std::vector<std::string> outputs;            ///< Their keys, until it has ended.
+  std::vector<std::string> visited_folders;    ///< As in graph::Work. They are not read back.
+  std::shared_ptr<const graph::AsRun> as_run;  ///< Until the journal has it.
 
   /// Whether it bears on the task's next attempt. Those of earlier runs do not.
   bool counts = true;

@@ -12,6 +12,7 @@
 #include "stint/base/host.hpp"
 #include "stint/base/outcome.hpp"
 #include "stint/base/request.hpp"
+#include "stint/graph/as_run.hpp"
 #include "stint/graph/installer.hpp"
 #include "stint/graph/ports.hpp"
 #include "stint/protocol/job.hpp"
@@ -99,6 +100,7 @@ struct Work {
   bool is_remake = false;  ///< Only its deleted `temp` outputs are wanted, so its version stays.
   std::vector<std::string> output_keys;
   std::vector<std::string> visited_folders;  ///< Other tasks' outputs, which it may add to.
+  AsRun as_run;
 };
 
 /// What `--accept` records in place of a success.

@@ -83,6 +83,7 @@ struct MadeFile {
   FileStamp brief;  ///< Once it is deleted, `size()` goes on giving this size.
   /// Nothing in a record from schema 1, and for an attempt that left nothing that stint could look at.
   std::optional<Stamp> stamp;
+  std::int64_t attempt = 0;  ///< The id of the one that made it, if that is known.
 
   bool is_deleted() const { return deleted != Deleted::no; }
 };

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <unordered_set>
 
 #include "stint/controller/journal.hpp"
 #include "stint/graph/graph.hpp"
@@ -55,6 +56,8 @@ class Store final : public controller::Journal {
   /// Starts a run, or resumes the one that has not ended. Failed tasks get another chance, unless it
   /// `continues` a run that has not succeeded. Returns whether it does.
   bool begin_run(const Run& given, bool continues);
+  /// Gives AsRun::run. It is called once, and only if an attempt is made.
+  void describe_run_with(std::function<std::string()> describe) { describe_run_ = std::move(describe); }
   void end_run(bool has_succeeded);
   /// Call it once every task is done without those parameters.
   void forget_left_out_parameters();
@@ -63,7 +66,8 @@ class Store final : public controller::Journal {
   void put_step(std::size_t position, std::string_view name, const graph::StepCounts& counts);
   void keep_steps(std::size_t count);
   /// Removes the records of superseded attempts and of tasks that are no longer listed; with
-  /// `everything`, of all tasks. What was learned, and which files stint made, is kept.
+  /// `everything`, of all tasks. What was learned, and which files stint made, is kept. Unless it is
+  /// `everything`, so are the attempts that made those files.
   void clean(bool everything);
 
   /// The keys of the outputs whose last attempt did not succeed.
@@ -144,6 +148,13 @@ class Store final : public controller::Journal {
  private:
   Store(std::unique_ptr<Database> database, std::function<void()> before_commit);
 
+  /// Saves its shared texts, and returns its blob.
+  std::string keep(const graph::AsRun& as_run);
+  /// Moves the inputs and the result of a task's last success to that attempt, before the task's row loses
+  /// them.
+  void keep_superseded(std::string_view task, std::int64_t before);
+  void forget_unused_texts();
+
   std::unique_ptr<Database> database_;
   std::unique_ptr<SnapshotWriter> snapshot_writer_;
   std::function<void()> before_commit_;
@@ -152,6 +163,10 @@ class Store final : public controller::Journal {
   bool continues_run_ = false;
   bool is_snapshot_ = false;
   bool has_skips_ = false;
+  std::function<std::string()> describe_run_;
+  std::string run_description_;
+  Digest description_digest_ = 0;
+  std::unordered_set<Digest> texts_kept_;
   /// A task of the last run. Most have not changed, and `put_task` skips the query for those.
   struct Listed {
     Digest id;
