@@ -67,6 +67,9 @@ class Key::Builder {
         programs_(places, task.container.empty() || is_own_variable("PATH") ? variables_["PATH"] : "") {}
 
   LongDigest build() {
+    if (!task_.container.empty() && !fresh_stamp_of(join_path(places_.project, task_.container)))
+      throw Error("its image is not pulled yet");
+    programs_.add_script(task_.script);
     for (const CacheInput& input : task_.cache->inputs) {
       if (input.kind == CacheInput::Kind::pattern) {
         add_matches(input.path);
@@ -74,7 +77,6 @@ class Key::Builder {
         add_input(input);
       }
     }
-    programs_.add_script(task_.script);
     add_variables();
     if (task_.container.empty() && !task_.conda.empty() &&
         !programs_.add_environment(variables_["CONDA_PREFIX"]))
@@ -139,6 +141,7 @@ class Key::Builder {
     if (add_path(input.alias.empty() ? input.path : input.alias, path,
                  input.kind == CacheInput::Kind::declared))
       return;
+    if (input.is_known) throw Error(fmt::format("`{}` is not on this host", printable(input.path)));
     // As `ref/hg38` stands for the files of an index.
     const auto starts_with_it = [&](const std::string& own) { return own.starts_with(path); };
     if (contains(input.path, "/") && ++stems_ <= most_stems &&
@@ -163,7 +166,7 @@ class Key::Builder {
       if (name.starts_with(start) &&
           own_words.contains(name.substr(start.size(), name.find_first_of("%(") - start.size()))) {
         parts_["variable " + name] = value;
-        programs_.add_script(value);
+        programs_.add_function(value);
       }
     }
     for (const auto& [name, value] : variables_) {

@@ -131,7 +131,8 @@ void Programs::add_file(const std::string& name, const std::string& path) {
 
 void Programs::add_named(const std::string& name, const std::string& path) {
   const bool is_executable = ::access(path.c_str(), X_OK) == 0;
-  if (is_executable) add_environment(std::string(parent_of(parent_of(path))));
+  // As for `source venv/bin/activate`.
+  if (name_of(parent_of(path)) == "bin") add_environment(std::string(parent_of(parent_of(path))));
   if (!shell::is_source_code(path) && !(is_executable && read_range(path, 0, 2) == "#!")) return;
   const std::string real = real_path(path);
   if (is_system_file(real, places_.project) || !paths_read_.insert(real).second) return;
@@ -172,7 +173,41 @@ void Programs::add_sources(const std::string& name, const std::string& folder, c
   }
 }
 
+void Programs::follow_search_path(std::string_view script) {
+  for (std::size_t at = script.find("PATH="); at != std::string_view::npos;
+       at = script.find("PATH=", at + 1)) {
+    if (at > 0 && !contains(" \t\n;(&|", script.substr(at - 1, 1))) continue;
+    const std::size_t begin = script.find('=', at) + 1;
+    std::string value(script.substr(begin, script.find_first_of(" \t\n;", begin) - begin));
+    std::erase_if(value, [](char c) { return contains("\"'{}", {&c, 1}); });
+    std::vector<std::string> folders;
+    for (std::string_view folder : split(value, ':')) {
+      if (folder == "$PATH") {
+        folders.insert(folders.end(), search_path_.begin(), search_path_.end());
+        continue;
+      }
+      for (const std::string_view here : {"$PWD/", "$(pwd)/"})
+        folder.remove_prefix(folder.starts_with(here) ? here.size() : 0);
+      if (folder.find_first_of("$`~") != std::string_view::npos)
+        throw Error(
+            fmt::format("its script puts `{}` on PATH; set PATH in `env` instead", printable(folder)));
+      folders.push_back(normal_path(join_path(places_.project, folder)));
+    }
+    // The change may hold for just one command.
+    folders.insert(folders.end(), search_path_.begin(), search_path_.end());
+    search_path_ = std::move(folders);
+  }
+}
+
 void Programs::add_script(const std::string& text) {
+  const std::set<std::string> commands = shell::commands_in(text);
+  for (const char* loader : {"module", "ml", "spack", "conda", "mamba", "micromamba"}) {
+    if (commands.contains(loader))
+      throw Error(fmt::format("its script calls `{}`; use the step's `modules` or `conda` instead", loader));
+  }
+  if (contains(text, "docker://"))
+    throw Error("its script names an image by its address; use the step's `container` instead");
+  follow_search_path(text);
   add_text(text, true);
   // Code within it may import from the project. Other words are too often the names of steps' programs.
   if (contains(text, "import ")) add_sources("project", places_.project, words_in(text), deepest_package);

@@ -17,7 +17,9 @@ class Programs {
   /// Relative folders of `search_path` start from the project.
   Programs(const Places& places, std::string_view search_path);
 
+  /// Throws Error for a script that chooses its programs in a way that cannot be followed.
   void add_script(const std::string& text);
+  void add_function(const std::string& text) { add_text(text, true); }
   /// A file that the script names. Nothing follows from it unless it is a program's text.
   void add_named(const std::string& name, const std::string& path);
   /// A conda or Python environment. Nothing follows from any other folder.
@@ -35,6 +37,8 @@ class Programs {
 
   /// Empty if there is no such program.
   std::string resolve(const std::string& command);
+  /// Takes in what the script adds to PATH.
+  void follow_search_path(std::string_view script);
   void add_command(const std::string& command, const std::string& path);
   void add_file(const std::string& name, const std::string& path);
   void add_interpreter(std::string_view first_line);

@@ -58,9 +58,10 @@ void CachedAttempt::drop_copy() {
 }
 
 std::vector<std::string> CachedAttempt::script_environment(Launcher& launcher) {
-  if (!task_.container.empty() || (task_.modules.empty() && task_.conda.empty()))
-    return launcher.prepare(task_, places_.project, "").environment;
-  // Only loading them tells what they put on PATH.
+  std::vector<std::string> given = launcher.prepare(task_, places_.project, "").environment;
+  const bool has_setup = !task_.modules.empty() || !task_.conda.empty() || Variables(given).get("BASH_ENV");
+  if (!task_.container.empty() || !has_setup) return given;
+  // Only going through the setup tells what it puts on PATH.
   protocol::TaskSpec probe = task_;
   probe.script = R"(command -p env -0 >"$0.env")";
   probe.outputs.clear();

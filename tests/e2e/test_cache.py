@@ -1,12 +1,15 @@
 """`cache = true`: the cut-off by content, and the store that projects share."""
 
+import contextlib
 import os
 import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
+from test_software import ADDRESS, provide_tools
 
 INDEX = """
 [run]
@@ -143,6 +146,7 @@ DIFFERENCES = {
         {"wrapper": "#!/bin/sh\ntool"},
         "bin/tool",
     ),
+    "PATH in the script": ("", "export PATH=$PWD/bin:$PATH; tool > out", {}, "bin/tool"),
     "import": ("", "python3 -B main.py > out", PYTHON, "lib/base.py"),
     "json_file": ("", "./tool {{ json_file(['x.txt']) }} > out", {"tool": "#!/bin/sh\ncat x.txt"}, "x.txt"),
 }
@@ -228,6 +232,8 @@ def test_an_output_that_holds_the_projects_path_serves_only_that_project(local):
     [
         ("ls ../tools > out", "not in its `inputs`"),
         ("ln -s ref.txt out", "is a link"),
+        ("module load tool || :; echo > out", "calls `module`"),
+        ("PATH=${TOOLS:-x}/bin:$PATH; echo > out", "on PATH"),
         ("cat ref.txt > out; echo more | tee -a ref.txt", "changed while it ran"),
     ],
 )
@@ -249,6 +255,47 @@ def test_a_module_needs_a_version_and_counts_by_the_programs_that_it_brings(loca
         local.run(env={"MODULESHOME": local.root / "modules"})
         assert local.read("out") == name + "\n"
     assert len(entries(local)) == 2
+
+
+def test_an_image_counts_by_its_content_and_not_by_its_address(local):
+    workflow = ONE_STEP.format(keys=f'container = "{ADDRESS}"', run="echo $IMAGE > out")
+    local.release("tool")
+    for name in ("one", "two", "three"):
+        set_up(local, name, workflow)
+        provide_tools(local)
+        if name == "three":
+            next(local.images.glob("*.sif")).write_text(ADDRESS.replace("1.0", "2.0") + "\n")
+        local.run()
+    assert local.notes().count("ran") == 2
+    assert local.read("out").endswith("2.0\n")
+
+
+@pytest.mark.parametrize("pattern", ["store/*/*/*/*.draft.*", "killed/.stint-new.out"], ids=["storing", "restoring"])
+def test_a_kill_during_a_copy_leaves_nothing_that_passes_for_a_result(local, pattern):
+    workflow = ONE_STEP.format(keys="", run="mkdir out; seq 400 | split -l 1 -a 3 - out/")
+    if "draft" not in pattern:
+        set_up(local, "first", workflow)
+        local.run()
+    set_up(local, "killed", workflow)
+    run = local.start()
+    # If the copy is through before it is seen, the checks below hold all the same.
+    while run.running:
+        with contextlib.suppress(OSError):
+            if any(local.root.glob(pattern)):
+                break
+        time.sleep(0.001)
+    run.kill()
+    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if bytes(local.state) in command_line.read_bytes():
+                os.kill(int(command_line.parent.name), signal.SIGKILL)
+    for name in ("other", "killed"):
+        set_up(local, name, workflow)
+        local.run()
+        assert [path.read_text() for path in sorted((local.folder / "out").iterdir())] == [
+            f"{n + 1}\n" for n in range(400)
+        ]
+    assert not any(local.root.glob(pattern))
 
 
 def test_one_byte_between_the_samples_of_a_large_input_is_a_miss(local):
