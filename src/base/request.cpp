@@ -18,6 +18,7 @@ std::string describe(const Request& request) {
   if (request.nodes) parts.push_back(count_of(static_cast<std::size_t>(*request.nodes), "node"));
   if (request.time) parts.push_back(format_duration(*request.time));
   if (!request.partition.empty()) parts.push_back(fmt::format("partition {}", printable(request.partition)));
+  for (const std::string& other : request.other_partitions) parts.back() += " or " + printable(other);
   return join(parts, ", ");
 }
 

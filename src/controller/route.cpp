@@ -15,6 +15,7 @@ Digest pool_of(Digest environment, Request request) {
   if (request.time) request.time = std::chrono::minutes(0);
   request.cpus.reset();
   request.gpus = 0;
+  request.other_partitions.clear();
   hasher.add(describe(request));
   for (const workflow::ChoiceKey& key : workflow::choice_keys()) hasher.add(request.*key.field);
   for (const std::string& argument : request.sbatch_args) hasher.add(argument);

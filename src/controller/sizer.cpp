@@ -135,7 +135,8 @@ void Sizer::fit_to_machine(const workflow::Step& step, Request& request) {
                     describe(Request{.mem = request.mem, .cpus = request.cpus, .gpus = request.gpus})));
   }
   if (request.gpus > 0 && options_.machine.gpus == 0 && !std::exchange(has_told_of_no_gpu_, true))
-    observer_.notice("nvidia-smi shows no GPU on this machine, so tasks that ask for one run without");
+    observer_.notice(
+        "neither CUDA_VISIBLE_DEVICES nor nvidia-smi shows a GPU here, so tasks that ask for one get none");
   request.partition.clear();
 }
 

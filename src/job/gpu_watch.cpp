@@ -42,10 +42,13 @@ GpuWatch::Query::Query(std::string_view option) {
 
 void GpuWatch::Query::stop() {
   output_ = Descriptor();
-  if (pid_ < 0) return;
   ::kill(-pid_, SIGKILL);
-  // One that hangs in the driver cannot be killed, so it is not waited for.
-  ::waitpid(pid_, nullptr, WNOHANG);
+}
+
+GpuWatch::Query::~Query() {
+  stop();
+  // One that hangs in the driver cannot be killed.
+  for (int tries = 0; tries < 50 && ::waitpid(pid_, nullptr, WNOHANG) == 0; ++tries) ::usleep(2000);
 }
 
 std::vector<std::string> GpuWatch::Query::take_lines() {

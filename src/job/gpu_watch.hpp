@@ -35,7 +35,7 @@ class GpuWatch {
     explicit Query(std::string_view option);
     Query(const Query&) = delete;
     Query& operator=(const Query&) = delete;
-    ~Query() { stop(); }
+    ~Query();
 
     int source() const { return output_.get(); }
     int pid() const { return pid_; }
@@ -44,7 +44,7 @@ class GpuWatch {
     void stop();
 
    private:
-    int pid_ = -1;
+    int pid_;  ///< It is reaped only in the end, so that this stays its own.
     Descriptor output_;
     std::string unfinished_line_;
   };

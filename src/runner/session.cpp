@@ -132,7 +132,8 @@ RunOptions Session::run_options(const workflow::Workflow& workflow, workflow::Ex
   options.venue = venue;
   options.machine = local::this_machine(workflow.settings.site.local_cpus);
   const auto needs_gpu_here = [&](const workflow::Step& step) {
-    return (step.amount("gpus") || step.amount("gpu_mem") || step.share_gpu) &&
+    return (step.amount("gpus") || step.amount("gpu_mem") || step.share_gpu ||
+            !step.choice("gpu_type").empty() || !step.choice("gres").empty()) &&
            (step.local || venue == controller::Venue::machine);
   };
   if (std::ranges::any_of(workflow.steps, needs_gpu_here)) options.machine_gpus = local::usable_gpus();

@@ -103,6 +103,7 @@ Inventory::Inventory(const Cluster& cluster, const std::vector<std::string>& can
   Interner feature_positions(feature_lists);
   Interner membership_positions(memberships);
   Interner gres_positions(gres_lists);
+  const std::uint32_t no_gres = gres_positions.position_of({});
   ShapeCounter whole;
   ShapeCounter typed;
   const std::vector<Node> stand_ins =
@@ -110,7 +111,7 @@ Inventory::Inventory(const Cluster& cluster, const std::vector<std::string>& can
   for (const Node& node : cluster.nodes.empty() ? stand_ins : cluster.nodes) {
     const Batch kind{feature_positions.position_of(node.features),
                      membership_positions.position_of(node.partitions),
-                     gres_positions.position_of(node.gres)};
+                     node.gres.empty() ? no_gres : gres_positions.position_of(node.gres)};
     std::map<std::string, int> gpus_of_type;
     for (const GpuSet& set : node.gpus) gpus_of_type[set.type] += set.count;
     GpuSet all;

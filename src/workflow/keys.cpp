@@ -320,7 +320,8 @@ SettingRows slurm_rows() {
        {.fallback = "false", .flag = ""}},
       {"partitions",
        {type::or_list(type::text("`a,b`")), read_partitions},
-       "The candidates for `partition = \"auto\"`. By default, they are all that you may use.",
+       "The candidates for `partition = \"auto\"`. By default, they are all that you may use and that are "
+       "not preemptible.",
        {.flag = "A,B"}},
       {"gpu_memory",
        {type::table_of(type::quantity("size")), read_gpu_memory},
