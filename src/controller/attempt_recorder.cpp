@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
+
+#include <algorithm>
 
 #include "file_records.hpp"
 #include "stint/base/text.hpp"

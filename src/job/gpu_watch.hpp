@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "nvidia_smi.hpp"
 #include "stint/protocol/job.hpp"

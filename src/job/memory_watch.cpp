@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 #include <tuple>
 
 #include "memory_gauge.hpp"

@@ -1,6 +1,7 @@
 #include "stint/sizing/gpu_meter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "stint/sizing/totals.hpp"
 
