@@ -90,7 +90,7 @@ int clean_cache(const Invocation& invocation, const Project& project) {
 }
 
 int clean(const Invocation& invocation) {
-  const Project project(invocation);
+  const Project project = invocation.has("--cache") ? Project(invocation) : Project::of_any_run(invocation);
   if (invocation.has("--cache")) return clean_cache(invocation, project);
   for (const char* flag : {"--older-than", "--keep", "--cache-dir"}) {
     if (invocation.has(flag)) throw Error(fmt::format("`{}` goes with `--cache`", flag));

@@ -2,7 +2,9 @@
 
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "project.hpp"
 #include "run_description.hpp"
@@ -11,6 +13,7 @@
 #include "stint/data/read.hpp"
 #include "stint/graph/ids.hpp"
 #include "stint/graph/made_file.hpp"
+#include "stint/graph/siblings.hpp"
 #include "stint/store/provenance.hpp"
 #include "terminal.hpp"
 
@@ -36,7 +39,8 @@ struct Maker {
   std::string task;
   std::optional<store::Production> production;
   std::vector<File> inputs;
-  std::vector<std::string> variables;  ///< Inherited ones. Their values are not kept.
+  std::vector<std::string> variables;    ///< Inherited ones. Their values are not kept.
+  std::optional<std::string> other_run;  ///< The name of the run that made it, if that is not this one.
 
   const graph::AsRun* as_run() const {
     return production && production->as_run ? &*production->as_run : nullptr;
@@ -54,28 +58,34 @@ struct Maker {
 /// Goes from a file's maker to those of its inputs, nearest first.
 class Lineage {
  public:
-  Lineage(store::Store& store, const graph::MadeFile& file) : store_(store), provenance_(store) {
-    add(file, {});
+  Lineage(const Project& project, store::Store& store, const std::string& key, const graph::MadeFile& file)
+      : project_(project) {
+    runs_[project.layout().name()] = &store;
+    add(project.layout().name(), key, file, {});
   }
 
   std::size_t waiting() const { return queue_.size(); }
 
   Maker next() {
-    const auto [task, attempt] = queue_.front();
+    const auto [run, task, attempt] = queue_.front();
     queue_.pop_front();
-    Maker maker{task, provenance_.of_attempt(attempt)};
+    store::Store& store = *runs_.at(run);
+    store::Provenance provenance(store);
+    Maker maker{task, provenance.of_attempt(attempt)};
+    if (run != project_.layout().name()) maker.other_run = run;
     if (!maker.production || !maker.production->used) return maker;
     for (const Input& input : *maker.production->used) {
       if (graph::is_source(input.kind)) {
         maker.inputs.push_back({input.name});
       } else if (input.kind == Input::Kind::made) {
-        const auto output = graph::output_around(store_, input.name);
-        maker.inputs.push_back({input.name, output ? add(output->record, attempt) : ""});
+        const auto output = graph::output_around(store, input.name);
+        maker.inputs.push_back(
+            {input.name, output ? add(run, output->key, output->record, attempt, input.marks) : ""});
       } else if (input.kind == Input::Kind::made_within) {
-        for (const auto& inner : store_.made_within(input.name, graph::most_tasks)) {
-          const graph::MadeFile file = *store_.made(inner.first);
-          if (provenance_.maker_of(file, attempt) != 0)
-            maker.inputs.push_back({inner.first, add(file, attempt)});
+        for (const auto& inner : store.made_within(input.name, graph::most_tasks)) {
+          const graph::MadeFile file = *store.made(inner.first);
+          if (provenance.maker_of(file, attempt) != 0 || (file.attempt == 0 && !run.empty()))
+            maker.inputs.push_back({inner.first, add(run, inner.first, file, attempt)});
         }
       } else if (input.kind != Input::Kind::environment && input.marks != 0) {
         maker.variables.push_back(input.name);
@@ -85,16 +95,52 @@ class Lineage {
   }
 
  private:
-  std::string add(const graph::MadeFile& file, std::optional<std::int64_t> reader) {
-    const std::pair maker(file.task, provenance_.maker_of(file, reader));
-    if (seen_.insert(maker).second) queue_.push_back(maker);
+  struct Origin {
+    std::string run;  ///< Its name.
+    std::string task;
+    std::int64_t attempt = 0;
+    auto operator<=>(const Origin&) const = default;
+  };
+
+  /// `version` is that of its maker, as the reader saw it.
+  std::string add(const std::string& run, const std::string& key, const graph::MadeFile& file,
+                  std::optional<std::int64_t> reader, std::optional<Digest> version = {}) {
+    store::Store& store = *runs_.at(run);
+    Origin origin{run, file.task, store::Provenance(store).maker_of(file, reader)};
+    if (const auto success = file.attempt == 0 ? store.completion(file.task) : std::nullopt)
+      origin = in_other_run(key, file.task, version.value_or(success->version)).value_or(origin);
+    if (seen_.insert(origin).second) queue_.push_back(origin);
     return file.task;
   }
 
-  store::Store& store_;
-  store::Provenance provenance_;
-  std::deque<std::pair<std::string, std::int64_t>> queue_;
-  std::set<std::pair<std::string, std::int64_t>> seen_;
+  /// For an output that runs share.
+  std::optional<Origin> in_other_run(const std::string& key, const std::string& task, Digest version) {
+    if (!std::exchange(has_opened_others_, true)) open_other_runs();
+    for (const auto& [name, store] : runs_) {
+      const auto file = store->made(key);
+      const auto success = store->completion(task);
+      if (file && file->attempt != 0 && success && success->version == version)
+        return Origin{name, task, file->attempt};
+    }
+    return std::nullopt;
+  }
+
+  void open_other_runs() {
+    std::vector<std::string> names = project_.run_names();
+    names.emplace_back();
+    for (const std::string& name : names) {
+      auto store =
+          runs_.contains(name) ? nullptr : store::Store::open_snapshot(project_.layout().named(name));
+      if (store) runs_[name] = opened_.emplace_back(std::move(store)).get();
+    }
+  }
+
+  const Project& project_;
+  std::map<std::string, store::Store*> runs_;
+  std::vector<std::unique_ptr<store::Store>> opened_;
+  bool has_opened_others_ = false;
+  std::deque<Origin> queue_;
+  std::set<Origin> seen_;
 };
 
 Value list_of(const std::vector<std::string>& texts) {
@@ -152,6 +198,7 @@ class Printer {
 
   std::string describe(const Maker& maker) {
     text_ = paint(Style::bold, maker.task) + "\n";
+    if (maker.other_run) add("Shared by", graph::describe_run(*maker.other_run));
     if (maker.production) add_attempt(*maker.production);
     if (maker.as_run() != nullptr) add_surroundings(*maker.as_run());
     add("Variables", join(maker.variables, ", "));
@@ -269,7 +316,7 @@ int why(const Invocation& invocation) {
   }
   const Verdict verdict = verdict_on(project, *store, *output, key);
 
-  Lineage lineage(*store, output->record);
+  Lineage lineage(project, *store, output->key, output->record);
   if (invocation.has("--json")) {
     Descriptions descriptions;
     expr::List tasks;

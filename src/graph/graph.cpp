@@ -267,6 +267,9 @@ const std::string& Graph::id(TaskIndex task) const { return parts_->tasks[task].
 StepIndex Graph::step(TaskIndex task) const { return parts_->tasks[task].step; }
 TaskState Graph::state(TaskIndex task) const { return parts_->tasks[task].state; }
 std::string Graph::reason(TaskIndex task) const {
+  if (std::string remark = state(task) == TaskState::done ? parts_->shared.remark_on(task) : "";
+      !remark.empty())
+    return remark;
   std::string wait = parts_->software.describe_wait(task);
   return wait.empty() ? parts_->outcomes.explain(task) : wait;
 }

@@ -145,6 +145,7 @@ SharedOutputs::Takeovers SharedOutputs::follow_owners(TaskIndex task, const Outl
     const auto success = selection_.is_forced(task) ? std::nullopt : success_of(*owner, task, key);
     if (success && agrees(task, outline, *owner->past, success->fingerprint)) {
       copy_success(task, outline, *owner->past, *success);
+      made_by_[task] = owner->name;
       siblings_->share(key);
     } else if (!may_take(task, key, *owner)) {
       refuse(task, output, *owner);
@@ -179,6 +180,11 @@ std::optional<RunReason> SharedOutputs::why_it_may_not_run(TaskIndex task) {
       return RunReason{RunReason::Kind::output_may_be_shared, {owner->name, key}};
   }
   return std::nullopt;
+}
+
+std::string SharedOutputs::remark_on(TaskIndex task) const {
+  const auto run = made_by_.find(task);
+  return run == made_by_.end() || tasks_[task].has_run ? "" : "made by " + describe_run(run->second);
 }
 
 bool SharedOutputs::claim(TaskIndex task) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <unordered_map>
 
 #include "outliner.hpp"
 #include "stint/graph/siblings.hpp"
@@ -40,6 +41,9 @@ class SharedOutputs {
   /// For a task that is not ready yet. Nothing unless another run owns one of its outputs.
   std::optional<RunReason> why_it_may_not_run(TaskIndex task);
 
+  /// For a task that is done. Empty unless it has another run's success.
+  std::string remark_on(TaskIndex task) const;
+
   bool has_waiting() const { return !waiting_.empty(); }
   void wake_if_due();
 
@@ -66,6 +70,7 @@ class SharedOutputs {
   Staleness& staleness_;
   std::vector<TaskIndex> waiting_;
   std::set<std::string> awaited_runs_;
+  std::unordered_map<TaskIndex, std::string> made_by_;  ///< The names of runs.
 };
 
 }  // namespace stint::graph

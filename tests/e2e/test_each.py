@@ -84,6 +84,7 @@ def test_a_second_call_runs_only_what_failed_and_the_other_commands_answer(proje
     assert project.new_notes() == ["a", "b c", "d"]
     assert project.stint("logs", "d").stdout == "edited"
     assert (project.folder / ".stint/stint@each").stat().st_mode & 0o077 == 0
+    project.stint("clean").mentions("stint@each")
 
 
 def test_flags_become_the_request(slurm):

@@ -67,6 +67,8 @@ def test_other_work_stops_and_names_the_owner(shared, first):
     owner = "the run `a`" if "--name" in first else "the run without a name"
     shared.stint("plan", *named("b")).mentions(owner + " owns `index.txt`")
     assert shared.rerun(*named("b")) == ["b"]
+    shared.stint("logs", "--name", "b", "index").mentions("made by " + owner)
+    shared.stint("why", "--name", "b", "out/b.txt").mentions(owner, "cat reference")
     for name in "bc":
         shared.run(*named(name, "--set", "k=2"), status=1).mentions("`index.txt` belongs to " + owner)
     assert shared.read("index.txt") == "x\n1\n"
@@ -167,6 +169,19 @@ def test_plan_knows_what_another_run_has_done(shared):
         "up_to_date"
     ]
     assert not shared.exists(".stint/stint@b")
+
+
+def test_runs_share_the_outputs_of_a_cached_step(shared):
+    shared.release("index")
+    shared.edit("note index; hold index; ", "")
+    shared.edit("[steps.index]", "[run]\ncache_dir = '../store'\n[steps.index]\ncache = true")
+    for run in [shared.start(*named(name)) for name in "ab"]:
+        run.wait()
+    assert shared.new_notes() == ["a", "b", "sort"]
+    assert sum(len(shared.tasks("--name", name)["index"]["attempts"]) for name in "ab") == 1
+    for name in "ab":
+        assert shared.rerun(*named(name)) == []
+        shared.stint("why", "--name", name, f"out/{name}.txt").mentions("note sort", "cat reference")
 
 
 def test_runs_share_what_learn_knows(local):
