@@ -1,11 +1,11 @@
 #include "stint/cache/key.hpp"
 
 #include <fmt/core.h>
-#include <glob.h>
+#include <fnmatch.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
-#include <memory>
 
 #include "programs.hpp"
 #include "stint/base/text.hpp"
@@ -27,19 +27,37 @@ bool is_ambient(std::string_view name) {
                           "PERL5LIB", "CLASSPATH", "JULIA_PROJECT"});
 }
 
+/// Not with glob(3), which would link the lookup of user names into the static program.
 std::vector<std::string> matches_of(const std::string& project, const std::string& pattern) {
-  std::string start;
-  for (const char c : pattern.starts_with('/') ? "" : project + '/')
-    (start += contains("*?[\\", {&c, 1}) ? "\\" : "") += c;
-  glob_t found{};
-  const std::unique_ptr<glob_t, decltype(&::globfree)> owner(&found, ::globfree);
-  ::glob((start + pattern).c_str(), 0, nullptr, &found);
-  std::vector<std::string> paths;
-  for (std::size_t i = 0; i < found.gl_pathc; ++i) {
-    if (!is_one_of(name_of(found.gl_pathv[i]), {".", "..", ".git", ".stint"}) &&
-        !name_of(found.gl_pathv[i]).starts_with(".stint-"))
-      paths.push_back(normal_path(found.gl_pathv[i]));
+  std::vector<std::string> paths{pattern.starts_with('/') ? "/" : project};
+  for (const std::string_view piece : split(pattern, '/')) {
+    if (piece.empty()) continue;
+    const std::string part(piece);
+    std::vector<std::string> found;
+    for (const std::string& folder : paths) {
+      if (part.find_first_of("*?[\\") == std::string::npos) {
+        found.push_back(join_path(folder, part));
+        continue;
+      }
+      std::error_code error;
+      for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
+           entry.increment(error)) {
+        if (::fnmatch(part.c_str(), entry->path().filename().c_str(), FNM_PERIOD) == 0)
+          found.push_back(entry->path());
+      }
+    }
+    paths = std::move(found);
   }
+  std::erase_if(paths, [&](const std::string& path) {
+    std::error_code error;
+    const bool is_match = pattern.ends_with('/')
+                              ? std::filesystem::is_directory(path, error)
+                              : std::filesystem::exists(std::filesystem::symlink_status(path, error));
+    return !is_match || is_one_of(name_of(path), {".", "..", ".git", ".stint"}) ||
+           name_of(path).starts_with(".stint-");
+  });
+  std::ranges::sort(paths);
+  std::ranges::transform(paths, paths.begin(), normal_path);
   return paths;
 }
 
