@@ -151,7 +151,12 @@ def why(stint: str, folder: Path, tasks: int = 100_000) -> None:
 
 
 def main() -> None:
-    benchmarks: dict[str, Callable[..., None]] = {each.__name__: each for each in (hashing, kills, temp_space, why)}
+    benchmarks: dict[str, Callable[..., None]] = {
+        "hashing": hashing,
+        "kills": kills,
+        "temp_space": temp_space,
+        "why": why,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stint", required=True, type=Path)
     parser.add_argument("--size", type=int, help="how many kills, or tasks for why")

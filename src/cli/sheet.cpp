@@ -34,7 +34,7 @@ std::string csv_cell(std::string text, bool is_number) {
   if (!is_number && first != std::string::npos &&
       (contains("=+-@", text.substr(first, 1)) || contains("\t\r", text.substr(0, 1))))
     text.insert(0, "'");
-  // Where `;` is the separator, it would begin a new cell.
+  // Some readers also split at `;` and tabs, or end a line at `#`.
   if (text.find_first_of(",;\"\t\r\n#") == std::string::npos && trim(text) == text) return text;
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);

@@ -371,6 +371,25 @@ def test_an_entry_is_no_more_open_than_its_output(local, output, folder, entry):
     assert [path for path in (made, *made.iterdir()) if path.stat().st_mode & 0o777 & ~entry] == []
 
 
+def test_a_read_only_store_still_serves_and_fails_nothing(unprivileged):
+    project = unprivileged("[params]\nn = 1\n" + ONE_STEP.format(keys="", run="echo {{ params.n }} > out"))
+    project.run()
+    subprocess.run(["chmod", "-R", "a-w", project.root / "store"], check=True)
+    project.run("--set", "n=2").mentions("goes without the cache", "Permission denied")
+    assert project.read("out") == "2\n"
+    assert project.rerun("--set", "n=1") == []
+    assert project.read("out") == "1\n"
+    subprocess.run(["chmod", "-R", "u+w", project.root / "store"], check=True)
+
+
+def test_a_full_store_fails_nothing_and_keeps_no_half_entry(local):
+    # The limit is on the size of a file. The script lifts it for itself, so only the copy meets it.
+    set_up(local, "one", ONE_STEP.format(keys="", run="ulimit -f unlimited; truncate -s 400M out"))
+    shell = 'trap "" XFSZ; ulimit -S -f 300000; exec "$0" run'
+    local.spawn(["bash", "-c", shell, local.binary]).wait().mentions("goes without the cache", "too large")
+    assert list((local.root / "store").glob("*/*/*")) == []
+
+
 def test_runs_that_want_one_entry_make_it_once_though_its_maker_is_killed(project):
     workflow = ONE_STEP.format(keys="", run="note slot $PPID; hold; echo right > out; note complete")
     runs = []
