@@ -59,6 +59,28 @@ def test_a_pooled_task_may_pass_its_request_but_not_its_max_mem(slurm, ceiling, 
     assert slurm.outcomes("learned") == outcomes
 
 
+def test_a_page_that_processes_share_counts_once(private_slurm):
+    slurm = private_slurm("JobAcctGatherParams=UsePss")
+    slurm.write(
+        "forks.py",
+        "import os\nheld = b'x' * (100 << 20)\nfor _ in range(3):\n    os.fork()\nos.system('span fork hold')",
+    )
+    slurm.workflow("""
+        workers.small = { cpus = 2, mem = "500M" }
+        [steps.forks]
+        foreach = "i in range(2)"
+        workers = "small"
+        mem = "learn(200M)"
+        run = "python3 -S forks.py; sleep 1"
+    """)
+    run = slurm.start()
+    slurm.wait_for_note("+fork", 16)
+    slurm.wait_for_polls(1)
+    slurm.release()
+    run.wait()
+    assert slurm.outcomes("forks/0") + slurm.outcomes("forks/1") == ["ok", "ok"]
+
+
 def test_replay_adds_the_cost_in_a_pool(local):
     rows = "".join(f"a,1,{(1000 + 400 * (n * 7 % 5)) << 20},60,{4 << 30}\n" for n in range(300))
     local.write("trace.csv", "step,input_bytes,peak_rss_bytes,runtime_s,requested_bytes\n" + rows)
