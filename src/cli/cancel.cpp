@@ -137,7 +137,14 @@ int cancel(const Invocation& invocation) {
                 fmt::format("write `{} TASK`", project.command_line("cancel --skip")));
   const bool has_state = stamp_of(project.layout().database()) || stamp_of(project.layout().snapshot());
   if (!has_state && stamp_of(project.workflow_path()) && invocation.arguments.empty()) {
-    if (!invocation.has("--quiet")) print("Nothing to cancel: this workflow has not been run.\n");
+    // With a mistyped name, the run that was meant goes on.
+    if (const std::vector<std::string> names = project.run_names(); !names.empty()) {
+      print(fmt::format("Nothing to cancel: there is no run `{}` here. These are left as they are: {}.\n",
+                        project.layout().name(), printable(join(names, ", "))));
+    } else if (!invocation.has("--quiet")) {
+      print(fmt::format("Nothing to cancel: {} has not been run.\n",
+                        project.layout().name().empty() ? "this workflow" : project.title()));
+    }
     return exit_done;
   }
   // A controller that was killed early may have jobs, and no published state.

@@ -118,9 +118,15 @@ void refuse_late_flags(const std::vector<std::string>& words) {
   bool is_suspect = contains(words.front(), " ");
   for (const std::string& word : words) {
     is_suspect |= is_source_mark(word);
-    if (!is_suspect || !word.starts_with("--")) continue;
-    const std::string flag = word.substr(0, word.find('='));
-    if (std::ranges::find(options, flag, &Option::flag) == options.end() || try_stamp_of(word)) continue;
+    if (!is_suspect || !word.starts_with('-')) continue;
+    // As in `--mem=4G` and `-j4`.
+    const bool is_long = word.starts_with("--");
+    const std::string flag = word.substr(0, is_long ? word.find('=') : word.find_first_of("0123456789", 2));
+    const auto is_it = [&](const Option& option) {
+      return is_long ? option.flag == flag
+                     : option.short_flag == flag && (flag == word || !option.placeholder.empty());
+    };
+    if (std::ranges::none_of(options, is_it) || try_stamp_of(word)) continue;
     throw Error(
         fmt::format("`{}` comes after the command", flag),
         "put stint's options before the command, and the command's own inside its quotes; an item that "
@@ -137,7 +143,7 @@ ItemList list_of_items(const std::vector<std::string>& words, bool is_null_separ
   }
   refuse_late_flags(words);
   const ItemSources sources({first_mark, words.end()}, is_null_separated);
-  const ItemCommand command(written, sources.count());
+  const ItemCommand command(trim(written), sources.count());
   ItemList list{"", step_for(command.script()), command.columns()};
   list.columns.emplace_back("id");
   Labels labels;
@@ -157,12 +163,38 @@ int print_commands(const Invocation& invocation) {
   graph::History nothing;
   graph::Graph graph(*workflow, disk, nothing, project.graph_options(nullptr));
   graph.advance();
+  graph::Preview(graph).check_every_task();
   for (const graph::TaskIndex task : graph.members(0)) {
     const auto work = graph::Preview(graph).work(task, {});
     if (!work) throw Error(fmt::format("`{}` cannot run: {}", graph.id(task), graph.reason(task)));
     print(std::string(trim(work->spec.script)) + "\n");
   }
   return exit_done;
+}
+
+/// The user wrote a command line, and has never seen the workflow that was made of it.
+Diagnostic in_terms_of_command_line(Diagnostic mistake, const ItemList& list, const Invocation& invocation) {
+  const std::vector<std::string_view> lines = split(list.workflow, '\n');
+  if (mistake.file != "stint each" || mistake.line == 0 || mistake.line > lines.size()) return mistake;
+  const std::string_view line = lines[mistake.line - 1];
+  const std::string_view key = line.substr(0, line.find(' '));
+  mistake.line = 0;
+  if (key != "run") {
+    const bool is_jobs = key == "max_parallel" && invocation.has("--jobs");
+    mistake.excerpt = fmt::format("    {} {}", is_jobs ? "--jobs" : workflow::flag_of(key),
+                                  printable(trim(line.substr(line.find('=') + 1))));
+    if (is_jobs) mistake.hint = "`--jobs` takes a whole number from 1; leave it out for no limit";
+    return mistake;
+  }
+  mistake.excerpt = "    " + list.title;
+  std::string& hint = mistake.hint;
+  hint.resize(std::min({hint.size(), hint.find(", or use `raw("), hint.find("; or use `raw(")}));
+  constexpr std::string_view value = "{{ value }}";
+  for (std::size_t at = 0; (at = hint.find(value, at)) != std::string::npos;)
+    hint.replace(at, value.size(), "{}");
+  if (contains(hint, "{{") || contains(hint, "raw("))
+    hint = "`{}` stands for the item; other words in braces are safe inside single quotes";
+  return mistake;
 }
 
 int each(const Invocation& invocation) {
@@ -180,7 +212,13 @@ int each(const Invocation& invocation) {
   run.list = std::make_shared<const ItemList>(std::move(list));
   run.options.try_emplace("--name", std::vector<std::string>{ItemList::name});
   if (invocation.has("--force")) run.options["--force"] = {ItemList::name};
-  return invocation.has("--dry-run") ? print_commands(run) : run_command().run(run);
+  try {
+    return invocation.has("--dry-run") ? print_commands(run) : run_command().run(run);
+  } catch (const DiagnosticError& error) {
+    std::vector<Diagnostic> mistakes = error.diagnostics();
+    for (Diagnostic& mistake : mistakes) mistake = in_terms_of_command_line(mistake, *run.list, invocation);
+    throw DiagnosticError(std::move(mistakes));
+  }
 }
 
 }  // namespace

@@ -24,7 +24,10 @@ bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)
 
 std::string hint_for(const controller::Attempt& attempt) {
   if (attempt.outcome == Outcome::rejected && !describe(attempt.request).empty()) {
-    return fmt::format("it asked for {}; `stint offers` shows what there is", describe(attempt.request));
+    // Few sites have GPUs in their default partition.
+    const bool may_need_partition = attempt.request.gpus > 0 && attempt.request.partition.empty();
+    return fmt::format("it asked for {}; `stint offers` shows what there is{}", describe(attempt.request),
+                       may_need_partition ? ", and `auto` as the partition picks one with GPUs" : "");
   }
   if (attempt.outcome != Outcome::error) return {};
   if (attempt.cause_kind == controller::FailureCause::Kind::stopped_on_notice)

@@ -8,6 +8,7 @@
 
 #include "stint/base/error.hpp"
 #include "stint/base/text.hpp"
+#include "stint/shell/script.hpp"
 
 namespace stint::cli {
 namespace {
@@ -49,6 +50,19 @@ std::string column_of(std::size_t form, std::size_t source) {
   return std::string(forms.at(form).column) + (source == 0 ? "" : std::to_string(source + 1));
 }
 
+/// After `;`, `&` or `|` a word is a program to run, and after `#` it is nothing.
+bool takes_another_argument(Text command) {
+  try {
+    if (shell::contexts_between({std::string(command) + ' ', ""}).front() == shell::Context::comment)
+      return false;
+  } catch (const shell::HoleError&) {
+    // Loading the script says what is wrong with it.
+  }
+  const std::size_t last = command.size() - 1;
+  const bool is_escaped = last > 0 && command[last - 1] == '\\';
+  return is_escaped || !contains(";&|", command.substr(last));
+}
+
 }  // namespace
 
 ItemCommand::ItemCommand(Text command, std::size_t sources) : sources_(sources) {
@@ -64,6 +78,12 @@ ItemCommand::ItemCommand(Text command, std::size_t sources) : sources_(sources) 
     }
   }
   if (!fields_.empty()) return;
+  if (!takes_another_argument(command)) {
+    throw Error(
+        fmt::format("the command has no `{{}}`, and an item at its end would not be an argument: `{}`",
+                    printable(command, 60)),
+        "write `{}` where the item goes");
+  }
   script_ += ' ';
   add_replacement("");
 }

@@ -56,6 +56,17 @@ std::vector<std::string> items_in(const std::string& file, bool is_null_separate
   return items;
 }
 
+/// As at the top of a script, whose later lines rely on it.
+bool only_prepares_shell(std::string_view command) {
+  if (command.find_first_of(";&|>") != std::string_view::npos) return false;
+  const std::string_view word = command.substr(0, command.find_first_of(" \t"));
+  const std::size_t equals = word.find('=');
+  if (word == command && equals != std::string_view::npos) return is_identifier(word.substr(0, equals));
+  return is_one_of(word, {"cd", "pushd", "export", "unset", "umask", "module", "ml"}) ||
+         (is_one_of(word, {"source", ".", "conda", "mamba", "micromamba"}) &&
+          (command.ends_with("/activate") || trim(command.substr(word.size())).starts_with("activate ")));
+}
+
 }  // namespace
 
 bool is_source_mark(std::string_view word) { return is_one_of(word, {":::", ":::+", "::::", "::::+"}); }
@@ -125,6 +136,11 @@ std::vector<std::string> read_commands(const std::string& file) {
     if ((command.size() - command.find_last_not_of('\\') - 1) % 2 == 1) {
       throw Error(fmt::format("{}:{}: this command goes on in the next line", shown(file), number),
                   "each line is a task of its own, so join the two");
+    }
+    if (only_prepares_shell(command)) {
+      throw Error(fmt::format("{}:{}: `{}` would have no effect on the other lines", shown(file), number,
+                              printable(command, 60)),
+                  "each line has a shell of its own, so put this and `&&` before each command that needs it");
     }
     commands.emplace_back(command);
   }

@@ -96,6 +96,11 @@ Project::Project(const Invocation& invocation, const std::string& name)
         "name a workflow file with `-f FILE`");
   if (auto saved = list_ || name.empty() ? std::nullopt : ItemList::load(layout_))
     list_ = std::make_shared<const ItemList>(std::move(*saved));
+  if (list_ && invocation.has("--file")) {
+    throw Error(fmt::format("the run `{}` is a list of `stint each`, and not a run of `{}`", name,
+                            display_path(path_)),
+                "leave `-f` out for the list, or give the workflow another `--name`");
+  }
   if (list_) path_ = ItemList::path_in(layout_);
   if (!list_ && !invocation.has("--file") && !stamp_of(path_)) {
     path_ = remembered_workflow(layout_, folder_).value_or(path_);

@@ -94,6 +94,7 @@ class RunCommand {
 
   int run() {
     greeting_ = first_line(project_, workflow_->settings, executor_);
+    if (project_.is_list()) refuse_workflows_name();
     make_folders(project_.folder());
     restrict_state();
     if (invocation_.has("--detach")) {
@@ -197,6 +198,14 @@ class RunCommand {
     } catch (const SystemError& error) {
       console_.say(Level::detail, fmt::format("`stint ls` will not show this run: {}", error.what()));
     }
+  }
+
+  /// Before the state is closed to others, as a list's is.
+  void refuse_workflows_name() const {
+    const std::string last = published_run(project_).workflow;
+    if (last.empty() || name_of(last) == name_of(project_.workflow_path())) return;
+    throw Error(fmt::format("the run `{}` belongs to `{}`", project_.layout().name(), display_path(last)),
+                "give this list another `--name`");
   }
 
   void restrict_state() {

@@ -33,6 +33,15 @@ Value parameters_as_json(const store::Run& run) {
   return Value::list(std::move(items));
 }
 
+/// As the workflow sets it now. Empty if it has none, or cannot be read.
+std::string params_file_of(const Project& project) {
+  try {
+    return project.is_list() ? "" : project.settings_despite_mistakes().params_file;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 /// All of the workflow's runs, unless `--name` picks one, or none has a name.
 std::vector<protocol::Layout> runs_to_list(const Invocation& invocation, const Project& project) {
   std::vector<protocol::Layout> layouts;
@@ -53,10 +62,11 @@ void print_as_json(const Invocation& invocation, const Project& project, store::
   const RunTimes times = times_of(run, state, archive);
   // Written as it is read, since there may be a million tasks.
   std::string text = fmt::format(
-      R"({{"state":{},"name":{},"started_at":{},"elapsed_s":{},"parameters":{},"runs":{},"executor":{},"controller":{},"slurm_calls":{},"slurm_calls_of_all_runs":{},"steps":{},"workers":{},"tasks":[)",
+      R"({{"state":{},"name":{},"started_at":{},"elapsed_s":{},"parameters":{},"params_file":{},"runs":{},"executor":{},"controller":{},"slurm_calls":{},"slurm_calls_of_all_runs":{},"steps":{},"workers":{},"tasks":[)",
       json(Value::text(std::string(name_of(state)))), json(text_or_null(project.layout().name())),
       json(run.number > 0 ? seconds_as_json(times.started_at) : Value()),
       json(run.number > 0 ? seconds_as_json(times.elapsed.count()) : Value()), json(parameters_as_json(run)),
+      json(text_or_null(params_file_of(project))),
       json(as_json(list_runs(runs_to_list(invocation, project)))),
       json(run.executor ? Value::text(std::string(word_for(*run.executor))) : Value()),
       json(holder ? object({{"host", Value::text(holder->host)}, {"pid", number(holder->pid)}}) : Value()),
@@ -100,12 +110,18 @@ std::string headline(const Project& project, store::Store& snapshot, const store
   } else if (state == RunState::interrupted) {
     text += fmt::format("; it has no controller, and `{}` resumes it", project.command_line("run"));
   }
-  if (state == RunState::not_started) return text + "\n";
+  if (state == RunState::not_started) {
+    const std::vector<std::string> names = project.run_names();
+    return text + (names.empty() ? "" : "; the runs here are " + printable(join(names, ", "))) + "\n";
+  }
   store::Archive archive(snapshot);
   text += "\nStarted " + format_date(run.started_at);
   if (state != RunState::running)
     text += ", and ran for " + format_duration(times_of(run, state, archive).elapsed);
-  return text + (run.overrides.empty() ? "" : ", with " + describe(run.overrides)) + ".\n";
+  text += (run.overrides.empty() ? "" : ", with " + describe(run.overrides)) + ".\n";
+  const std::string file = params_file_of(project);
+  return text +
+         (file.empty() ? "" : fmt::format("The workflow reads parameters from {}.\n", printable(file)));
 }
 
 std::string overview(const Project& project, store::Store& snapshot,

@@ -122,3 +122,22 @@ def test_a_refusal_names_the_gres(slurm):
     slurm.workflow('[steps.one]\ngres = "nothing:2"\nrun = "true"')
     slurm.run(status=1).mentions("it asked for gres nothing:2")
     slurm.stint("explain", "one").mentions("asked for gres nothing:2")
+
+
+def test_status_names_the_params_file(local):
+    local.write("config.yaml", "n: 2")
+    local.workflow('[run]\nparams_file = "config.yaml"\n[params]\nn = 1\n[steps.a]\nrun = "note {{ params.n }}"')
+    local.run()
+    local.stint("status").mentions("reads parameters from config.yaml")
+    assert local.status()["params_file"] == "config.yaml"
+
+
+def test_a_mistyped_name_shows_the_runs_that_there_are(local):
+    local.workflow('[steps.a]\nrun = "true"')
+    local.run("--name", "cortex")
+    local.stint("status", "--name", "cortx").mentions("the runs here are cortex")
+    local.stint("cancel", "--name", "cortx").mentions("no run `cortx`", "left as they are: cortex")
+
+
+def test_a_gpu_that_the_default_partition_lacks_has_a_way_on(slurm):
+    slurm.stint("each", "--gpus", "1", "true", ":::", "a", status=1).mentions("`auto` as the partition")

@@ -148,7 +148,11 @@ def test_it_leaves_a_workflow_in_the_folder_alone(local):
     local.run()
     local.run("--name", "mine")
     local.stint("each", "note {}${X:-}", ":::", "a")
+    state = local.folder / ".stint/stint@mine"
+    mode = state.stat().st_mode
     local.stint("each", "--name", "mine", "note", ":::", "b", status=2).mentions("another `--name`")
+    assert state.stat().st_mode == mode
+    local.stint("-f", "stint.toml", "run", "--name", "each", status=2).mentions("is a list of `stint each`")
     assert local.notes() == ["own", "own", "a"]
     assert local.states() == local.states("--name", "mine") == {"own": "done"}
     assert local.states("--name", "each") == {"each/a": "done"}
@@ -161,6 +165,13 @@ def test_it_leaves_a_workflow_in_the_folder_alone(local):
         ([":::", "a"], "needs a command"),
         (["note {}", ":::", "a", "--mem", "1G"], "`--mem` comes after the command"),
         (["note {}", "--time=5", ":::", "a"], "`--time` comes after the command"),
+        (["note {}", ":::", "a", "-n"], "`-n` comes after the command"),
+        (["note {}", "-j4", ":::", "a"], "`-j` comes after the command"),
+        (["note a;", ":::", "note"], "would not be an argument"),
+        (["note a |\n", ":::", "note"], "would not be an argument"),
+        (["note a # all", ":::", "b"], "would not be an argument"),
+        (["-n", "note $(( {} ))", ":::", "x"], "needs a whole number"),
+        (["--commands", "script"], "script:2: `cd sub` would have no effect"),
         (["--meme", "1G", "note", ":::", "a"], "did you mean `--mem`"),
         (["--mem", "0", "note", ":::", "a"], "mem"),
         (["note {%}", ":::", "a"], "`{%}`"),
@@ -178,5 +189,27 @@ def test_a_mistake_runs_nothing(local, words, said):
     local.write("wide", "a\n".encode("utf-16"))
     local.write("continued", "note a\nnote \\\n  b\n")
     local.write("batch", "#!/bin/bash\n#SBATCH --mem=4G\nnote a\n")
+    local.write("script", "cd sub && note a\ncd sub\nnote b\n")
     local.stint("each", *words, status=2).mentions(said)
     assert local.notes() == []
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["-j", "50%", "note"], "`--jobs` takes a whole number"),
+        (["-j", "0", "note"], '--jobs "0"'),
+        (["--retries", "x", "note"], '--retries "x"'),
+        (["bash -c 'note {}'"], "_ {}`"),
+        (["note {item}"], "`{}` stands for the item"),
+    ],
+)
+def test_a_mistake_is_told_in_terms_of_the_command_line(local, words, said):
+    answer = local.stint("each", *words, ":::", "a", status=2)
+    answer.mentions(said)
+    assert not any(text in answer.output for text in ("{{", "raw(", "each:3", "each:4"))
+
+
+def test_an_item_goes_on_the_last_line_of_the_command(local):
+    local.stint("each", "note\n", ":::", "a", "b-n")
+    assert local.new_notes() == ["a", "b-n"]
