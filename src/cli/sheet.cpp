@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "stint/base/error.hpp"
 #include "stint/base/text.hpp"
@@ -23,12 +24,27 @@ std::string text_of(const Value& value) {
   return text ? *text : data::to_json(value, true);
 }
 
+/// As C and Python print the numbers that are not finite.
+std::optional<double> non_finite_number(std::string_view text) {
+  const std::string name = to_lower(text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0));
+  if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
+  if (name != "inf" && name != "infinity") return std::nullopt;
+  return std::copysign(std::numeric_limits<double>::infinity(), text.starts_with('-') ? -1 : 1);
+}
+
 std::optional<double> number_in(const Value& value) {
-  const auto number = value.is(Value::Kind::number) ? value.amount() : parse_number(text_of(value));
+  auto number = value.is(Value::Kind::number) ? value.amount() : parse_number(text_of(value));
+  if (!number) number = non_finite_number(text_of(value));
   return number && !std::isnan(*number) ? number : std::nullopt;
 }
 
 std::string csv_cell(std::string text, bool is_number) {
+  // A `'` before these would make pandas and R take the whole column for text.
+  if (const auto number = non_finite_number(text); number && contains("+-", text.substr(0, 1)))
+    return std::isnan(*number) ? "NaN" : *number < 0 ? "-inf" : "inf";
+  // pandas and R end the cell there.
+  for (std::size_t at = text.find('\0'); at != std::string::npos; at = text.find('\0', at))
+    text.replace(at, 1, "\uFFFD");
   // A spreadsheet would run such a text as a formula, even in quotes or after blanks.
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   if (!is_number && first != std::string::npos &&
@@ -85,6 +101,7 @@ void Sheet::sort_by(std::string_view field) {
     const Value& value = cell(row, found->second);
     const auto number = number_in(value);
     std::string text = number || value.is(Value::Kind::number) ? "" : text_of(value);
+    if (non_finite_number(text)) text.clear();
     return std::tuple(number ? 0 : text.empty() ? 2 : 1, number.value_or(0), std::move(text));
   };
   std::stable_sort(rows_.begin(), rows_.end(), [&](const expr::List& a, const expr::List& b) {

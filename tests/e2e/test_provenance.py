@@ -159,3 +159,14 @@ def test_every_command_works_on_a_released_state_and_says_what_it_lacks(local):
     local.stint("clean", "--cache", "--cache-dir", "store").mentions("0 entries")
     local.stint("cancel", "--skip", "last").mentions("Skipped 1 task")
     assert local.rerun("--missing", "keep", "--temp-space", "1G") == []
+
+
+def test_numbers_that_are_not_finite_stay_numbers_in_a_csv(local):
+    local.workflow("""
+        [steps.train]
+        foreach = "i in range(4)"
+        run = "all=(-nan 0.5 -Infinity +inf); echo loss=${all[{{ i }}]} > {{ task.result }}"
+    """)
+    local.run()
+    lines = local.stint("results", "train", "--csv", "--sort", "loss").stdout.splitlines()
+    assert [row["loss"] for row in csv.DictReader(lines)] == ["-inf", "0.5", "inf", "NaN"]
