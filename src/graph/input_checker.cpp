@@ -79,11 +79,29 @@ void InputChecker::refuse_archived(const UsedPath& path) {
                   "bring it back; or if it is no longer meant, run once with `--missing remake`");
 }
 
+void InputChecker::refuse_partly_archived(TaskIndex task, const UsedPath& folder) {
+  const bool is_declared = folder.role == UsedPath::Role::declared;
+  if ((!is_declared && folder.role != UsedPath::Role::prefix) || selection_.is_forced(task)) return;
+  // A task of a loop may want only its own files.
+  if (!tasks_.step_of(task).loops.empty() && (!is_declared || !history_.completion(tasks_[task].id))) return;
+  for (const std::string& key : purged_.inputs_within(folder.key)) {
+    if ((!is_declared && parent_of(key) != folder.key) || files_.stamp(project_.absolute(key))) continue;
+    throw ExprError(
+        folder.span,
+        fmt::format("the task must run, and `{}` is gone from the folder that it reads", printable(key)),
+        fmt::format("bring it back; or {} runs the task without it",
+                    selection_.command_for("--force", task)));
+  }
+}
+
 void InputChecker::check(TaskIndex task, const std::vector<UsedPath>& paths) {
   trace_.begin_expression();
   for (const UsedPath& path : paths) {
     if (path.maker) check_made_input(task, path);
-    if (!path.maker && purged_.are_kept()) refuse_archived(path);
+    if (!path.maker && purged_.are_kept()) {
+      refuse_archived(path);
+      refuse_partly_archived(task, path);
+    }
     if (path.role != UsedPath::Role::declared || exists(path)) continue;
     throw ExprError(path.span, fmt::format("the input `{}` does not exist", printable(path.key)),
                     contains(path.key, "*") ? "for a pattern, write `{{ glob('...') }}`"

@@ -26,6 +26,8 @@ class InputChecker {
   void check_made_input(TaskIndex task, const UsedPath& path);
   bool exists(const UsedPath& path);
   void refuse_archived(const UsedPath& path);
+  /// A task that goes through a folder would leave out the files that are gone, and not fail.
+  void refuse_partly_archived(TaskIndex task, const UsedPath& folder);
 
   Files& files_;
   History& history_;

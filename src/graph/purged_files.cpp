@@ -97,6 +97,10 @@ const PurgedFiles::Keys& PurgedFiles::inputs() {
   return *inputs_;
 }
 
+std::vector<std::string> PurgedFiles::inputs_within(const std::string& folder) {
+  return {inputs().lower_bound(folder + '/'), inputs().lower_bound(folder + '0')};
+}
+
 void PurgedFiles::add_matches(const std::string& pattern, std::vector<std::string>& matches) {
   if (!are_kept_) return;
   const std::string wanted = project_.key_of(pattern);

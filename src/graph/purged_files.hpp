@@ -42,6 +42,8 @@ class PurgedFiles {
   bool was_input(const std::string& key) { return are_kept_ && inputs().contains(key); }
   /// Whether such a folder held any file then.
   bool had_files(const std::string& key) const { return !empty_folders_.contains(key); }
+  /// Those files below a folder.
+  std::vector<std::string> inputs_within(const std::string& folder);
   /// Adds to the sorted matches of a pattern those that are gone.
   void add_matches(const std::string& pattern, std::vector<std::string>& matches);
 

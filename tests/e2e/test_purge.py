@@ -131,3 +131,17 @@ def test_expressions_still_see_a_purged_output(local):
     (local.folder / "n.json").unlink()
     assert local.rerun() == []
     assert local.states()["use"] == "done"
+
+
+@pytest.mark.parametrize("keys", ['inputs = "raw"', ""], ids=["declared", "pattern"])
+def test_a_gather_of_a_folder_does_not_drop_archived_samples(local, keys):
+    run = "cat raw/*.fq {{ call.outputs }} > {{ outputs }}"
+    local.workflow(PIPELINE + f'[steps.qc]\n{keys}\noutputs = "qc.txt"\nrun = "{run}"\n')
+    local.write("raw/a.fq", "ab\n")
+    local.run()
+    purge(local, "raw")
+    local.write("raw/c.fq", "ef\n")
+    local.stint("run", status=1).mentions("`raw/a.fq` is gone", "--force")
+    assert local.read("qc.txt") == "ab\nBA\n"
+    local.run("--force", "qc")
+    assert local.read("qc.txt") == "ef\nBA\nFE\n"
