@@ -160,9 +160,9 @@ class Key::Builder {
                  input.kind == CacheInput::Kind::declared))
       return;
     if (input.is_known) throw Error(fmt::format("`{}` is not on this host", printable(input.path)));
-    // As `ref/hg38` stands for the files of an index.
+    // As `/local/hg38` stands for the files of an index. The controller finds those that it can see.
     const auto starts_with_it = [&](const std::string& own) { return own.starts_with(path); };
-    if (contains(input.path, "/") && ++stems_ <= most_stems &&
+    if (input.path.starts_with('/') && ++stems_ <= most_stems &&
         std::ranges::none_of(key_.left_out_, starts_with_it))
       add_matches(input.path + ".*");
   }

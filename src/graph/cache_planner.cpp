@@ -6,6 +6,7 @@
 #include <set>
 
 #include "evaluator.hpp"
+#include "indirect_inputs.hpp"
 #include "project_paths.hpp"
 #include "run_reasons.hpp"
 #include "scope.hpp"
@@ -197,6 +198,14 @@ protocol::CacheSpec CachePlanner::plan(TaskIndex task, const Outline& outline,
     spec.inputs.push_back(std::move(entry.second));
   }
   cache::write_recipe(steady, {project_.root(), project_.layout().root()}, details, spec);
+
+  std::set<std::string> written;
+  for (const UsedPath& path : paths) {
+    if (path.role == Role::written) written.insert(path.key);
+  }
+  IndirectInputs indirect(workflow_, files_, history_, project_, tasks_, order_, output_index_, task);
+  for (CacheInput& input : indirect.find(steady.script, spec.inputs, std::move(written)))
+    spec.inputs.push_back(std::move(input));
   return spec;
 }
 
@@ -215,12 +224,13 @@ void CachePlanner::note_outputs(TaskIndex task, const std::vector<std::string>& 
     const auto made = history_.made(key);
     is_recorded &= made && made->task == id && made->origin != MadeFile::Origin::unfinished;
     if (!made || !made->stamp) continue;
-    is_touched |= made->origin == MadeFile::Origin::doubtful ||
+    is_touched |= made->origin == MadeFile::Origin::doubtful || is_list_of_files(files_, project_, key) ||
                   std::ranges::any_of(made->stamp->entries, [](const Stamp::Entry& entry) {
                     return entry.author == Stamp::Author::later_task;
                   });
   }
-  // What later tasks did to the outputs goes with them, so those tasks must run again.
+  // What later tasks did to the outputs goes with them, so those tasks must run again. So must
+  // the readers of a list, whose files may have changed.
   if (is_touched) {
     last->content = unsettled_marks;
   } else if (last->content == 0 && is_recorded) {

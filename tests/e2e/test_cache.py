@@ -139,6 +139,14 @@ DIFFERENCES = {
     "folder": ("", "grep -rh . data > out", {}, "data/deep/a"),
     "after cd": ("", "cd data; cat * > ../out", {}, "data/a"),
     "stem of an index": ("", "./tool ref/hg > out", {"tool": "#!/bin/sh\ncat $1.idx"}, "ref/hg.idx"),
+    "bare stem": ("", "./tool hg > out", {"tool": "#!/bin/sh\ncat $1.idx"}, "hg.idx"),
+    "stem that starts the output": ("", "./tool ./o > out", {"tool": "#!/bin/sh\ncat $1_1.idx"}, "o_1.idx"),
+    "index beside an input": ('inputs = "a.bam"', "f={{ inputs }}; cat ${f%m}i > out", {"a.bam": ""}, "a.bai"),
+    "inline code": ("", "awk 'BEGIN { while (getline < \\\"d/x\\\") print }' > out", {}, "d/x"),
+    "path in an option": ("", "./tool -Id/x > out", {"tool": "#!/bin/sh\ncat ${1#-I}"}, "d/x"),
+    "path in a program": ("", "./tool > out", {"tool": "#!/bin/sh\ncat d/x"}, "d/x"),
+    "path in a configuration": ("", "cat $(cut -c7- c.yaml) > out", {"c.yaml": "data: d/x\n"}, "d/x"),
+    "list of files": ("", "xargs cat < all.txt > out", {"all.txt": "d/x\n"}, "d/x"),
     "program on PATH": ('env = { PATH = "bin:/usr/bin:/bin:../tools" }', "echo | xargs tool > out", {}, "bin/tool"),
     "program of a program": (
         'env = { PATH = "bin:/usr/bin:/bin:../tools" }',
@@ -210,6 +218,33 @@ def test_no_hit_for_another_task_or_environment_or_an_output_of_an_earlier_step(
         }
         set_up(local, name, workflow.replace("NAME", name), files)
         assert local.rerun() == [f"{name} {name} {name}.dist-info"]
+
+
+def test_what_later_steps_put_beside_an_input_is_no_miss(local):
+    later = '[steps.b]\noutputs = "ref.sum"\nrun = "cat {{ a.outputs }} | tee ref.log > ref.sum"\n'
+    step = ONE_STEP.format(keys="", run="echo {{ params.seed }} | cat - ref.txt > out")
+    set_up(local, "one", "[params]\nseed = 1\n" + step + later)
+    assert [local.rerun("--set", f"seed={seed}") for seed in (1, 2, 1)] == [["ran"], ["ran"], []]
+
+
+def test_the_same_list_of_changed_files_cuts_nothing_off(local):
+    workflow = """
+        [steps.copy]
+        outputs = "copy.txt"
+        run = "cp ref.txt copy.txt"
+        [steps.names]
+        cache = true
+        outputs = "names.txt"
+        run = "ls {{ copy.outputs }} > names.txt"
+        [steps.merge]
+        outputs = "out"
+        run = "xargs cat < {{ names.outputs }} > out"
+    """
+    set_up(local, "one", workflow)
+    local.run()
+    local.write("ref.txt", "other\n")
+    local.run()
+    assert local.read("out") == "other\n"
 
 
 def test_tasks_of_one_step_never_share_an_entry(local):
