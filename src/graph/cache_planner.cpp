@@ -32,6 +32,35 @@ bool distrusts_entry(RunReason::Kind why) {
   return why == Kind::forced || why == Kind::no_result || why == Kind::malformed_result;
 }
 
+bool holds_output(const Outline& outline, const ProjectPaths& project, const std::string& folder) {
+  return std::ranges::any_of(outline.outputs, [&](const DeclaredPath& output) {
+    return is_within(project.key_of(output.path), folder);
+  });
+}
+
+/// The keys of the folders that a script names only to create them. Other tasks may be writing there.
+std::set<std::string> folders_only_created(const protocol::TaskSpec& task, const ProjectPaths& project) {
+  constexpr std::string_view command = "mkdir ";
+  if (!contains(task.script, command)) return {};
+  std::string rest = task.script;
+  for (std::size_t at = rest.find(command); at != std::string::npos; at = rest.find(command, at + 1)) {
+    if (at == 0 || contains(" \t\n;&|(", rest.substr(at - 1, 1)))
+      rest.replace(at, rest.find_first_of("\n;&|()<>`", at) - at, ": ");
+  }
+  const auto keys_in = [&](const std::string& script) {
+    std::set<std::string> keys;
+    const shell::Environment none = [](const std::string&) { return std::nullopt; };
+    for (const shell::Mention& mention : shell::MentionFinder(std::vector{script}).paths({}, none)) {
+      if (mention.role != shell::Mention::Role::prefix) keys.insert(project.key_of(mention.path));
+    }
+    return keys;
+  };
+  std::set<std::string> folders = keys_in(task.script);
+  for (const std::string& key : keys_in(rest)) folders.erase(key);
+  for (const auto& variable : task.env) folders.erase(project.key_of(variable.second));
+  return folders;
+}
+
 }  // namespace
 
 Digest content_of_work(History& history, const std::vector<std::string>& outputs,
@@ -86,13 +115,10 @@ bool CachePlanner::is_only_a_place(TaskIndex task, const Outline& outline, const
   if (folder == ".") return true;
   if (folder.starts_with('/')) return folder == normal_path(options_.environment("TMPDIR").value_or("/tmp"));
   if (!sources_.look(folder, StampAs::input).is_empty_folder) return false;
-  const auto lies_in_it = [&](const DeclaredPath& output) {
-    return is_within(project_.key_of(output.path), folder);
-  };
   const auto is_earlier = [&](const OutputIndex::StepBelow& below) {
     return order_.is_before(below.step, tasks_[task].step);
   };
-  return std::ranges::any_of(outline.outputs, lies_in_it) ||
+  return holds_output(outline, project_, folder) ||
          std::ranges::none_of(output_index_.steps_below(folder), is_earlier);
 }
 
@@ -103,6 +129,8 @@ void CachePlanner::add_used(TaskIndex task, const Outline& outline, const UsedPa
       files_.exists(project_.absolute(path.key)) ? files_.stamp(project_.absolute(path.key)) : std::nullopt;
   const bool is_folder = found && found->is_folder;
   if (is_folder && !is_declared && !path.maker && is_only_a_place(task, outline, path.key)) return;
+  // The job will find it there, with the outputs of the tasks that run beside it.
+  if (!found && !is_declared && !path.maker && holds_output(outline, project_, path.key)) return;
   // Another version of a tool may have the same launcher, unless it comes with the workflow.
   const bool is_placed =
       path.role == Role::program && !path.maker &&
@@ -172,7 +200,11 @@ protocol::CacheSpec CachePlanner::plan(TaskIndex task, const Outline& outline,
   protocol::CacheSpec spec{.store = store_};
   if (distrusts_entry(reasons_.of(task).kind)) spec.mode = protocol::CacheSpec::Mode::renew;
   Inputs inputs;
-  for (const UsedPath& path : paths) add_used(task, outline, path, inputs);
+  const std::set<std::string> created = folders_only_created(steady, project_);
+  for (const UsedPath& path : paths) {
+    if (path.role != Role::argument || path.maker || !created.contains(path.key))
+      add_used(task, outline, path, inputs);
+  }
   if (store_.empty()) {
     for (auto& entry : inputs) {
       if (entry.second.wants_whole) spec.inputs.push_back(std::move(entry.second));

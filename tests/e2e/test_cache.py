@@ -137,6 +137,7 @@ DIFFERENCES = {
     "bare pattern": ("", "cat *.txt > out", {}, "a.txt"),
     "shell variable": ("", "for s in a; do cat data/$s.txt; done > out", {}, "data/a.txt"),
     "folder": ("", "grep -rh . data > out", {}, "data/deep/a"),
+    "folder that is also created": ("", "mkdir -p data; grep -rh . data > out", {}, "data/a"),
     "after cd": ("", "cd data; cat * > ../out", {}, "data/a"),
     "stem of an index": ("", "./tool ref/hg > out", {"tool": "#!/bin/sh\ncat $1.idx"}, "ref/hg.idx"),
     "bare stem": ("", "./tool hg > out", {"tool": "#!/bin/sh\ncat $1.idx"}, "hg.idx"),
@@ -225,6 +226,29 @@ def test_what_later_steps_put_beside_an_input_is_no_miss(local):
     step = ONE_STEP.format(keys="", run="echo {{ params.seed }} | cat - ref.txt > out")
     set_up(local, "one", "[params]\nseed = 1\n" + step + later)
     assert [local.rerun("--set", f"seed={seed}") for seed in (1, 2, 1)] == [["ran"], ["ran"], []]
+
+
+@pytest.mark.parametrize(
+    ("run", "files"),
+    [("mkdir -p all", {"all/README": "x"}), ("test -d all", {"ref.txt": ""})],
+    ids=["created", "not there yet"],
+)
+def test_tasks_that_name_the_folder_of_their_outputs_do_not_count_each_other(local, run, files):
+    workflow = f"""
+        [run]
+        cache_dir = "../store"
+        [params]
+        first = 0
+        [steps.a]
+        cache = true
+        foreach = "i in range(params.first, 4)"
+        outputs = "all/{{{{ i }}}}"
+        run = "note ran; {run}; echo {{{{ i }}}} > {{{{ outputs }}}}"
+    """
+    set_up(local, "one", workflow, files)
+    assert local.rerun() == ["ran"] * 4
+    set_up(local, "two", workflow, files)
+    assert local.rerun("--set", "first=1") == []
 
 
 def test_the_same_list_of_changed_files_cuts_nothing_off(local):
