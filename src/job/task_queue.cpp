@@ -82,6 +82,17 @@ void TaskQueue::note_memory(Mebibytes used, Mebibytes limit) {
   occupancy_.memory().measure(Mebibytes(used.count() - (limit.count() - capacity_.value().mem.count())));
 }
 
+void TaskQueue::note_gpu_memory(int device, Mebibytes used) {
+  const auto is_on_it = [&](const auto& entry) {
+    const auto& gpu = entry.second.sharing.gpu;
+    return gpu && std::ranges::count(gpu->devices, device) > 0;
+  };
+  sizing::Pool& pool = occupancy_.gpu_memory(device);
+  // A pool remembers the most that its tasks took. What others take counts only while they have it.
+  if (std::ranges::none_of(running_, is_on_it)) pool = sizing::Pool(sizing::Pool::gpu_caution);
+  pool.measure(used);
+}
+
 std::optional<TaskQueue::Eviction> TaskQueue::choose_eviction(const std::vector<Use>& uses, Mebibytes used,
                                                               Mebibytes limit) {
   using Kind = protocol::Ended::Kind;

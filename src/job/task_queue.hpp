@@ -37,7 +37,7 @@ class TaskQueue {
   std::vector<int> take_given_back();
 
   void set_gpus(std::vector<Gpu> gpus) { gpus_ = std::move(gpus); }
-  void note_gpu_memory(int device, Mebibytes used) { occupancy_.gpu_memory(device).measure(used); }
+  void note_gpu_memory(int device, Mebibytes used);
   // `used` is by the whole job, which the site allows `limit`.
   void note_memory(Mebibytes used, Mebibytes limit);
   std::optional<Eviction> choose_eviction(const std::vector<Use>& uses, Mebibytes used, Mebibytes limit);

@@ -12,6 +12,14 @@ ExpectedUse memory_of(const protocol::Resources& share, const Sharing& sharing) 
   return sharing.memory ? sharing.memory->use : ExpectedUse::exactly(share.mem);
 }
 
+/// Whether what others use of a device is in the task's way. One of unknown size is taken to need half.
+bool leaves_too_little(Mebibytes used, Mebibytes room, const GpuShare& share) {
+  // A desktop or a monitor holds a little of any device.
+  if (room == Mebibytes() || used.count() <= room.count() / 10) return false;
+  const std::int64_t need = share.mem.request > Mebibytes() ? share.mem.request.count() : room.count() / 2;
+  return used.count() + need > room.count();
+}
+
 }  // namespace
 
 void Occupancy::Device::change(const GpuShare& share, int sign) {
@@ -77,12 +85,28 @@ std::optional<std::vector<int>> Occupancy::find_room(const Capacity& capacity,
   const int distinct = static_cast<int>(std::max(devices_.size(), capacity.gpus.size()));
   int count = std::min(most.gpus, distinct + wanted);
   for (const int named : gpu.devices) count = std::max(count, std::min(most.gpus, named + 1));
-  std::vector<std::tuple<bool, std::pair<int, std::int64_t>, int>> open;
+  const auto has_tasks = [&](int position) {
+    return position < std::ssize(devices_) && devices_[static_cast<std::size_t>(position)].tasks > 0;
+  };
+  // On a workstation, other programs and other runs hold GPUs too. Only the worker sees that.
+  const auto is_taken = [&](int position) {
+    const auto index = static_cast<std::size_t>(position);
+    if (index >= std::min(devices_.size(), capacity.gpus.size()) || has_tasks(position)) return false;
+    return leaves_too_little(devices_[index].memory.set_aside(), capacity.gpus[index].room, gpu);
+  };
+  const bool holds_gpus =
+      std::ranges::any_of(devices_, [](const Device& device) { return device.tasks > 0; });
+  const bool must_move = std::ranges::any_of(gpu.devices, is_taken);
+  std::vector<std::tuple<bool, bool, std::pair<int, std::int64_t>, int>> open;
   for (int position = 0; position < count; ++position) {
     const bool is_other = std::ranges::find(gpu.devices, position) == gpu.devices.end();
-    if (is_other && gpu.is_shared && !gpu.devices.empty() && tasks_ > 0) continue;
+    // A move must not add to the number of devices in use, which the controller limits.
+    const bool may_move = tasks_ == 0 || (must_move && (!holds_gpus || has_tasks(position)));
+    if (is_other && gpu.is_shared && !gpu.devices.empty() && !may_move) continue;
+    // One of our own will come free. With none, it may as well try.
+    if (is_taken(position) && holds_gpus) continue;
     if (const auto suitability = rank(left, position, gpu))
-      open.emplace_back(is_other, *suitability, position);
+      open.emplace_back(is_taken(position), is_other, *suitability, position);
   }
   if (std::ssize(open) < wanted) return std::nullopt;
   std::ranges::sort(open);

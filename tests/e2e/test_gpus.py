@@ -154,3 +154,20 @@ def test_a_broken_nvidia_smi_is_told_of_once_and_fails_no_task(local, program):
     local.release()
     assert run.wait().output.count("nvidia-smi") == 1
     assert local.attempt("a/0")["gpu_peak_mib"] is None
+
+
+@pytest.mark.parametrize("request_keys", ["gpus = 1", 'share_gpu = true\ngpu_mem = "12G"'], ids=["whole", "shared"])
+def test_tasks_pass_over_a_gpu_that_another_program_fills(local, request_keys):
+    with_gpus(local).workflow(f"""
+        [steps.train]
+        foreach = "i in range(3)"
+        run = "gpu-hold 12000 note $CUDA_VISIBLE_DEVICES"
+        {request_keys}
+    """)
+    other = local.spawn(["gpu-hold", "35000", "bash", "-c", "note other; hold"])
+    local.wait_for_note("other")
+    local.run()
+    local.release()
+    other.wait()
+    assert local.notes() == ["other", "1", "1", "1"]
+    assert [local.outcomes(name) for name in local.tasks()] == [["ok"]] * 3
