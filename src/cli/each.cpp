@@ -183,17 +183,14 @@ Diagnostic in_terms_of_command_line(Diagnostic mistake, const ItemList& list, co
     const bool is_jobs = key == "max_parallel" && invocation.has("--jobs");
     mistake.excerpt = fmt::format("    {} {}", is_jobs ? "--jobs" : workflow::flag_of(key),
                                   printable(trim(line.substr(line.find('=') + 1))));
+    if (const Key* known = workflow::table_named("steps").find(key);
+        known != nullptr && contains(mistake.hint, "`item`"))
+      mistake.hint = fmt::format("`{}`: {}", workflow::flag_of(key), flag_help(*known));
     if (is_jobs) mistake.hint = "`--jobs` takes a whole number from 1; leave it out for no limit";
     return mistake;
   }
   mistake.excerpt = "    " + list.title;
-  std::string& hint = mistake.hint;
-  hint.resize(std::min({hint.size(), hint.find(", or use `raw("), hint.find("; or use `raw(")}));
-  constexpr std::string_view value = "{{ value }}";
-  for (std::size_t at = 0; (at = hint.find(value, at)) != std::string::npos;)
-    hint.replace(at, value.size(), "{}");
-  if (contains(hint, "{{") || contains(hint, "raw("))
-    hint = "`{}` stands for the item; other words in braces are safe inside single quotes";
+  mistake.hint = hint_for_command(std::move(mistake.hint));
   return mistake;
 }
 

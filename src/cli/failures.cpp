@@ -6,6 +6,7 @@
 #include <cctype>
 #include <map>
 
+#include "item_command.hpp"
 #include "stint/base/text.hpp"
 #include "stint/base/utf8.hpp"
 #include "stint/graph/ids.hpp"
@@ -21,6 +22,14 @@ constexpr std::size_t groups_shown = 10;
 constexpr std::size_t most_logs_read = 2000;
 
 bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+/// The user of `stint each` has never seen the workflow that a detail quotes.
+std::string detail_of(const store::TaskRecord& task) {
+  if (!task.detail.starts_with("stint each:")) return task.detail;
+  constexpr std::string_view mark = "\nhint: ";
+  const std::size_t at = task.detail.rfind(mark);
+  return at == std::string::npos ? "" : "hint: " + hint_for_command(task.detail.substr(at + mark.size()));
+}
 
 std::string hint_for(const controller::Attempt& attempt) {
   if (attempt.outcome == Outcome::rejected && !describe(attempt.request).empty()) {
@@ -169,7 +178,7 @@ std::string describe(const std::vector<FailureGroup>& groups, const protocol::La
     const controller::Attempt* attempt = fatal_attempt(task);
     text += fmt::format("\n{}{}{}\n", paint(Style::bad, fmt::format("{} {}", task.id, verb)),
                         task.reason.empty() ? "" : ": ", task.reason);
-    text += indent(task.detail, "  ") + indent(group.log, "  | ");
+    text += indent(detail_of(task), "  ") + indent(group.log, "  | ");
     if (attempt != nullptr && !attempt->job_id.empty()) {
       text +=
           fmt::format("  job: {}{}{}\n", attempt->job_id, attempt->host.empty() ? "" : " on ", attempt->host);

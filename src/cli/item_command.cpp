@@ -132,4 +132,13 @@ std::vector<std::string> ItemCommand::cells(const std::vector<Text>& arguments, 
   return values;
 }
 
+std::string hint_for_command(std::string hint) {
+  hint.resize(std::min({hint.size(), hint.find(", or use `raw("), hint.find("; or use `raw(")}));
+  constexpr Text value = "{{ value }}";
+  for (std::size_t at = 0; (at = hint.find(value, at)) != std::string::npos;)
+    hint.replace(at, value.size(), "{}");
+  if (!contains(hint, "{{") && !contains(hint, "raw(")) return hint;
+  return "`{}` stands for the item; other words in braces are safe inside single quotes";
+}
+
 }  // namespace stint::cli

@@ -34,4 +34,7 @@ class ItemCommand {
   std::vector<Field> fields_;
 };
 
+/// A hint about a `run` template, for one who wrote `{}` and can write nothing else.
+std::string hint_for_command(std::string hint);
+
 }  // namespace stint::cli

@@ -25,7 +25,7 @@ std::string memory_hours(double byte_seconds, double scale) {
                       : fmt::format("{:.1f} MiB-seconds", byte_seconds / bytes_per_mib);
 }
 
-std::string describe_memory(store::Archive& archive, const workflow::Workflow& workflow) {
+std::string describe_memory(store::Archive& archive, const workflow::Workflow& workflow, bool is_list) {
   constexpr std::size_t most_advised = 3;
   constexpr double worth_saving = 256 * bytes_per_mib;
   const std::vector<store::MemoryUse> steps = archive.memory_use();
@@ -50,7 +50,8 @@ std::string describe_memory(store::Archive& archive, const workflow::Workflow& w
                      100 * used / requested) +
          (advice.empty()
               ? ""
-              : fmt::format("  `mem = \"learn(...)\"` would save most in {}.\n", join(advice, ", ")));
+              : fmt::format("  `{}` would save most in {}.\n",
+                            is_list ? "--mem 'learn(...)'" : "mem = \"learn(...)\"", join(advice, ", ")));
 }
 
 std::string describe_queueing(store::Archive& archive, const workflow::Workflow& workflow) {
@@ -103,7 +104,7 @@ std::string summarize(const Project& project, store::Store& store, const workflo
   if (report.tasks_restored > 0)
     text += fmt::format("Restored {} from the cache.\n", count_of(report.tasks_restored, "task"));
   if (report.tasks_run > 0 && report.ending != Ending::work_remains)
-    text += describe_memory(archive, workflow) + describe_processors(archive, workflow) +
+    text += describe_memory(archive, workflow, project.is_list()) + describe_processors(archive, workflow) +
             cli::describe(archive.workers(wall_now()), wall_now()) + describe_queueing(archive, workflow);
   if (store.run().executor == workflow::ExecutorKind::slurm)
     text += fmt::format("Slurm calls: {}.\n", describe(archive.calls()));

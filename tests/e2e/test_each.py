@@ -199,6 +199,7 @@ def test_a_mistake_runs_nothing(local, words, said):
     [
         (["-j", "50%", "note"], "`--jobs` takes a whole number"),
         (["-j", "0", "note"], '--jobs "0"'),
+        (["--mem", "lots", "note"], "hint: `--mem`: "),
         (["--retries", "x", "note"], '--retries "x"'),
         (["bash -c 'note {}'"], "_ {}`"),
         (["note {item}"], "`{}` stands for the item"),
@@ -208,6 +209,12 @@ def test_a_mistake_is_told_in_terms_of_the_command_line(local, words, said):
     answer = local.stint("each", *words, ":::", "a", status=2)
     answer.mentions(said)
     assert not any(text in answer.output for text in ("{{", "raw(", "each:3", "each:4"))
+
+
+def test_an_item_that_would_be_code_fails_alone(local):
+    answer = local.stint("each", "awk 'BEGIN { print \"{}\" }'", ":::", "plain", 'a" b', status=1)
+    answer.mentions("1 done, 1 failed", "as code", "`awk -v name={}`")
+    assert "{{" not in answer.output
 
 
 def test_an_item_goes_on_the_last_line_of_the_command(local):
