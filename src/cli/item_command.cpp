@@ -94,8 +94,10 @@ bool ItemCommand::add_replacement(Text inside) {
         fmt::format("`stint each` does not have the replacement string `{{{}}}`", printable(inside, 40)),
         "it has `{}`, `{.}`, `{/}`, `{/.}`, `{//}` and `{#}`, and `{1}`, `{2.}` and so on");
   }
-  std::size_t number = 0;
-  const char* rest = std::from_chars(inside.data(), inside.data() + inside.size(), number).ptr;
+  std::ptrdiff_t written = 0;
+  const char* rest = std::from_chars(inside.data(), inside.data() + inside.size(), written).ptr;
+  // A negative one counts from the last list.
+  const std::size_t number = static_cast<std::size_t>(written) + (written < 0 ? sources_ + 1 : 0);
   const bool is_numbered = rest != inside.data();
   const auto* form =
       std::ranges::find(forms, inside.substr(static_cast<std::size_t>(rest - inside.data())), &Form::written);

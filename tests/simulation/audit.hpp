@@ -103,6 +103,8 @@ class Audit {
       world_.require(paid_off_at_ - now <= burst * each, "sbatch is called faster than `submit_rate`");
       ++sbatch_calls_;
     } else if (program == "squeue" || program == "sacct") {
+      // One that was suspended in the middle of a turn finishes that turn by the time at which it began.
+      if (world_.is_replaced) return;
       const Duration gap = now - std::exchange(polled_at_[program], now);
       world_.require(gap > scenario_.poll_interval - Duration(1e-6), "{} is called again after {:.2f} s",
                      program, gap.count());

@@ -48,7 +48,9 @@ TEST_CASE("a finished run") {
     CHECK(contains(xml, R"(<skipped message="waiting: needs a/2"/>)"));
   }
   SUBCASE("has a page in which no text can end the script") {
-    const std::string page = to_html({.title = "marker</script>", .run = store->run()}, archive);
+    const auto result_of = [](const std::string&) { return expr::Value::text("marker</script>"); };
+    const std::string page =
+        to_html({.title = "marker</script>", .run = store->run(), .result_of = result_of}, archive);
     CHECK(contains(page, "marker"));
     CHECK(!contains(page, "marker</script>"));
   }
