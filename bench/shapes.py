@@ -129,6 +129,13 @@ def shared_input_list(folder: Path, n: int) -> Case:
     return Case("[let]\npanel = \"glob('panel/*.vcf')\"\n" + each(n, "true", inputs="{{ panel }}"))
 
 
+@shape(30)
+def shared_input_list_done(folder: Path, n: int) -> Case:
+    touch(folder, [f"panel/{i}.vcf" for i in range(10 * n)])
+    tasks = each(n, ": {{ list_file(panel) }}", inputs="{{ panel }}")
+    return Case("[let]\npanel = \"glob('panel/*.vcf')\"\n" + tasks, ["run"], ["run"])
+
+
 @shape(300)
 def temp_with_after(_: Path, n: int) -> Case:
     shard = step("shard", foreach=f"j in range({n})", outputs="s/{{ j }}", temp=True, pack=1000, run=": >{{ outputs }}")

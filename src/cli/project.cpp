@@ -218,12 +218,16 @@ workflow::LoadOptions Project::load_options() const {
           .flags = invocation_.settings};
 }
 
-std::unique_ptr<const workflow::Workflow> Project::load(const Parameters& parameters) const {
+std::unique_ptr<const workflow::Workflow> Project::load_quietly(const Parameters& parameters) const {
   workflow::LoadOptions options = load_options();
   options.overrides = parameters.overrides();
   // Kept parameters were checked when the run began, and an edit may have made them unused since.
   options.may_have_unused_overrides = parameters.are_kept();
-  auto workflow = workflow::load(options);
+  return workflow::load(options);
+}
+
+std::unique_ptr<const workflow::Workflow> Project::load(const Parameters& parameters) const {
+  auto workflow = load_quietly(parameters);
   warn_of(workflow->warnings);
   return workflow;
 }

@@ -50,6 +50,7 @@ class Project {
   Parameters parameters(const store::Run& last) const { return {invocation_, folder(), last}; }
   /// Prints them, unless `--quiet` was given.
   void warn_of(const std::vector<Diagnostic>& warnings) const;
+  std::unique_ptr<const workflow::Workflow> load_quietly(const Parameters& parameters) const;
   /// Prints the workflow's warnings.
   std::unique_ptr<const workflow::Workflow> load(const Parameters& parameters) const;
   /// Warns of nothing, and lets overrides go unused.

@@ -88,8 +88,8 @@ class RunCommand {
         console_(invocation.has("--quiet")     ? Level::failure
                  : invocation.has("--verbose") ? Level::detail
                                                : Level::news),
-        parameters_(project_.parameters(published_run(project_))),
-        workflow_(project_.load(parameters_)),
+        parameters_(project_.parameters(store::Run())),
+        workflow_(load_before_lock()),
         executor_(choose_executor(workflow_->settings)) {}
 
   int run() {
@@ -124,14 +124,28 @@ class RunCommand {
   }
 
  private:
+  /// The parameters that the run keeps come from the database, once it is open. Reading its published copy
+  /// costs much in a large run, so that is done only for a workflow that does not load without them.
+  std::unique_ptr<const workflow::Workflow> load_before_lock() {
+    try {
+      return project_.load_quietly(parameters_);
+    } catch (const Error&) {
+      parameters_.follow(published_run(project_));
+      return project_.load_quietly(parameters_);
+    }
+  }
+
   RunReport control(runner::Session& session, runner::Environment& environment) {
     const Instant began = steady_now();
     store::Store& store = session.store();
-    // The published copy can lag behind a controller that was killed.
     const store::Run last = store.run();
     const std::vector<workflow::Override> loaded = parameters_.overrides();
     parameters_.follow(last);
-    if (parameters_.overrides() != loaded) workflow_ = project_.load(parameters_);
+    if (parameters_.overrides() != loaded) {
+      workflow_ = project_.load_quietly(parameters_);
+      restrict_state();
+    }
+    project_.warn_of(workflow_->warnings);
     parameters_.refuse_lost_results(project_, *workflow_, store);
     parameter_notice_ = parameters_.are_kept() && !last.has_succeeded
                             ? "resuming the unfinished run with the parameters that it began with: " +

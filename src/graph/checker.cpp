@@ -113,7 +113,7 @@ class Prober {
     // Loops are expanded early in a graph that does not know which files its tasks make.
     if (trace_.reads_ahead_of == nullptr) attempt([&] { software_.recipe_ahead(task); });
     if (trace_.looks_ahead) return;
-    attempt([&] { claims_.refuse_inputs_among_outputs(task, evaluator_.inputs_of(task)); });
+    attempt([&] { claims_.refuse_inputs_among_outputs(task, paths_in(evaluator_.inputs_of(task))); });
     if (knows_request && tasks_[task].handed_out) attempt([&] { work_.prepare(task, ask.request, 1); });
   }
 
@@ -291,7 +291,7 @@ std::vector<Diagnostic> Checker::mistakes_ahead() {
       const Task& self = tasks_[task];
       if (self.kind != Task::Kind::task || self.state != TaskState::waiting || self.pending == 0) continue;
       if (left-- == 0) break;
-      if (history_.completion(self.id) || selection_.is_accepted(task)) continue;
+      if (history_.packed_completion(self.id) || selection_.is_accepted(task)) continue;
       if (auto mistake = look_ahead(task)) {
         mistake->severity = Diagnostic::Severity::warning;
         mistake->notes.push_back(fmt::format("`{}` will fail on this when its turn comes", self.id));

@@ -12,6 +12,7 @@
 #include "project_paths.hpp"
 #include "results.hpp"
 #include "scope.hpp"
+#include "stint/expr/memo.hpp"
 #include "temp_files.hpp"
 #include "trace.hpp"
 #include "value_cache.hpp"
@@ -29,6 +30,31 @@ void require_path(const std::string& path, Span span) {
   if (path.find('\0') != std::string::npos) throw ExprError(span, "a path cannot hold a NUL byte");
 }
 
+bool is_one_hole(const expr::Template& text) {
+  return text.holes.size() == 1 && text.literals[0].empty() && text.literals[1].empty();
+}
+
+/// Unlike `render_paths`, it does not copy a list.
+Value evaluate_paths(const expr::Template& text, TaskScope& scope) {
+  return is_one_hole(text) ? expr::evaluate(text.holes[0], scope) : Value::text(expr::render(text, scope));
+}
+
+void append_paths(const Value& value, const expr::Template& text, bool is_temp,
+                  std::vector<DeclaredPath>& paths) {
+  std::vector<std::string> texts;
+  expr::append_texts(value, is_one_hole(text) ? text.holes[0].span : text.span, texts);
+  for (std::string& path : texts) {
+    paths.push_back({expand_home(std::move(path), text.span), text.span, is_temp});
+    require_path(paths.back().path, text.span);
+  }
+}
+
+/// Other items, such as tasks, leave marks in the trace each time that they are turned into paths.
+bool is_list_of_texts(const Value& value) {
+  return value.is(Value::Kind::list) &&
+         std::ranges::all_of(value.as_list(), [](const Value& item) { return item.is(Value::Kind::text); });
+}
+
 }  // namespace
 
 Evaluator::Evaluator(const workflow::Workflow& workflow, const ProjectPaths& project, Tasks& tasks,
@@ -40,7 +66,6 @@ Evaluator::Evaluator(const workflow::Workflow& workflow, const ProjectPaths& pro
       trace_(trace),
       needs_(needs),
       cache_(cache),
-
       temps_(temps),
       matcher_(matcher),
       results_(results),
@@ -78,31 +103,37 @@ Digest Evaluator::await_upstream(TaskIndex task) {
   return versions;
 }
 
-std::vector<DeclaredPath> Evaluator::declared(TaskIndex task, const workflow::Paths& key) {
-  std::vector<DeclaredPath> paths;
+InputLists Evaluator::inputs_of(TaskIndex task) {
+  InputLists lists;
   TaskScope scope(*this, task);
-  for (const workflow::Paths::Entry& entry : key.entries) {
+  for (const workflow::Paths::Entry& entry : tasks_.step_of(task).inputs.entries) {
     for (const expr::Template& text : entry.templates) {
       trace_.begin_expression();
-      std::vector<std::string> texts;
-      expr::append_texts(render_paths(text, scope), text.span, texts);
-      for (std::string& path : texts) {
-        require_path(path, text.span);
-        paths.push_back({std::move(path), text.span, entry.is_temp});
+      Value value = evaluate_paths(text, scope);
+      if (const auto last = long_lists_.find(&text);
+          last != long_lists_.end() && expr::is_copy_of(last->second->value, value)) {
+        lists.emplace_back(last->second)->is_shared = true;
+        continue;
       }
+      InputList& list = *lists.emplace_back(std::make_shared<InputList>(InputList{std::move(value)}));
+      append_paths(list.value, text, false, list.paths);
+      if (list.is_long() && is_list_of_texts(list.value)) long_lists_[&text] = lists.back();
     }
   }
-  return paths;
-}
-
-std::vector<DeclaredPath> Evaluator::inputs_of(TaskIndex task) {
-  return declared(task, tasks_.step_of(task).inputs);
+  return lists;
 }
 
 std::vector<DeclaredPath> Evaluator::outputs_of(TaskIndex task) {
   const workflow::Step& step = tasks_.step_of(task);
   const NamingOutputs naming(trace_);
-  std::vector<DeclaredPath> paths = declared(task, step.outputs);
+  std::vector<DeclaredPath> paths;
+  TaskScope scope(*this, task);
+  for (const workflow::Paths::Entry& entry : step.outputs.entries) {
+    for (const expr::Template& text : entry.templates) {
+      trace_.begin_expression();
+      append_paths(evaluate_paths(text, scope), text, entry.is_temp, paths);
+    }
+  }
   for (DeclaredPath& output : paths) output.is_temp |= temps_.is_consumed(tasks_[task].step, output.path);
   if (!step.result) return paths;
   std::string result = result_path(task);

@@ -8,7 +8,6 @@ namespace stint::graph {
 class FileFunctions;
 class Matcher;
 class NeedsTable;
-
 class ProjectPaths;
 class Results;
 class TempFiles;
@@ -28,7 +27,7 @@ class Evaluator {
   void require(TaskIndex task, const workflow::Let& requirement);
   /// Has the task wait for the tasks that it names. Returns the sum of the versions that cause a rerun.
   Digest await_upstream(TaskIndex task);
-  std::vector<DeclaredPath> inputs_of(TaskIndex task);
+  InputLists inputs_of(TaskIndex task);
   /// With its `result`, if it names one.
   std::vector<DeclaredPath> outputs_of(TaskIndex task);
   std::string result_path(TaskIndex task);
@@ -46,7 +45,6 @@ class Evaluator {
 
   /// Throws Pending until `set_cluster` has been called.
   expr::Value cluster();
-  std::vector<DeclaredPath> declared(TaskIndex task, const workflow::Paths& key);
 
   const workflow::Workflow& workflow_;
   const ProjectPaths& project_;
@@ -60,6 +58,8 @@ class Evaluator {
   FileFunctions& file_functions_;
   expr::Value cluster_;
   std::vector<TaskIndex> cluster_waiters_;
+  /// The last one that each template in `inputs` gave.
+  std::unordered_map<const expr::Template*, std::shared_ptr<InputList>> long_lists_;
 };
 
 }  // namespace stint::graph

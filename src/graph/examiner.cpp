@@ -71,12 +71,13 @@ void Examiner::await_dependencies(TaskIndex task) {
       TaskScope(evaluator_, task).await_after();
       return outcomes_.skip(task);
     }
-    claims_.claim(task);
+    std::vector<std::string> outputs = claims_.claim(task);
     const Digest upstream = evaluator_.await_upstream(task);
     if (self.pending > 0) return;
     for (const workflow::Let& requirement : tasks_.step_of(task).requirements)
       evaluator_.require(task, requirement);
     if (!tasks_.step_of(task).run) return outcomes_.finish(task, upstream);
+    prefetcher_.note_outputs(to_decide_.size(), std::move(outputs));
   }
   to_decide_.push_back(task);
 }

@@ -189,7 +189,8 @@ Prediction Forecaster::will_run(TaskIndex task, RunReason why) {
   if (fail_early(task) || (is_unchecked && fails_on(plan_outputs, task)))
     return held_back(Forecast::will_fail, task);
   // A `cache` task may give the same bytes again.
-  gets_new_version_[task] = !self.is_remake && !(tasks_.step_of(task).cache && history_.completion(self.id));
+  gets_new_version_[task] =
+      !self.is_remake && !(tasks_.step_of(task).cache && history_.packed_completion(self.id));
   is_never_skipped_[task] = true;
   return {Forecast::will_run, std::move(why)};
 }
@@ -226,7 +227,7 @@ Prediction Forecaster::forecast_waiting(TaskIndex task) {
   if (self.handed_out || (condition && !may_need_skipped_value(task))) {
     is_never_skipped_[task] = true;
     if (step.run) {
-      const auto completion = history_.completion(self.id);
+      const auto completion = history_.packed_completion(self.id);
       if (selection_.is_accepted(task)) {
         return forecast_accepted(task, completion && completion->invalidated == Invalidation::none);
       }

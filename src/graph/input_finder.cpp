@@ -6,9 +6,11 @@
 #include "output_checker.hpp"
 #include "output_index.hpp"
 #include "project_paths.hpp"
+#include "recent_files.hpp"
 #include "software.hpp"
 #include "source_stamps.hpp"
 #include "stint/base/text.hpp"
+#include "stint/expr/memo.hpp"
 #include "stint/protocol/environment.hpp"
 #include "surroundings.hpp"
 #include "value_texts.hpp"
@@ -33,7 +35,7 @@ Role role_of(shell::Mention::Role role) {
 
 }  // namespace
 
-InputFinder::InputFinder(const workflow::Workflow& workflow, const Options& options, Files& files,
+InputFinder::InputFinder(const workflow::Workflow& workflow, const Options& options, RecentFiles& files,
                          History& history, const ProjectPaths& project, Tasks& tasks,
                          OutputIndex& output_index, OutputChecker& output_checker, Makers& makers,
                          SourceStamps& sources, Surroundings& surroundings, Software& software,
@@ -60,7 +62,7 @@ const shell::MentionFinder& InputFinder::finder_of(TaskIndex task) {
 std::vector<UsedPath> InputFinder::paths_of(TaskIndex task, const Outline& outline) {
   const workflow::Step& step = tasks_.step_of(task);
   std::vector<UsedPath> paths;
-  const auto add = [&](std::string_view path, Role role, Span span) {
+  const auto add = [&](std::string_view path, Role role, Span span, bool is_in_long_list = false) {
     if (path.empty() || path.size() > longest_path || path.find('\0') != std::string_view::npos) return;
     std::string key = project_.key_of(path);
     // A pipeline may be installed in /usr/local.
@@ -68,9 +70,12 @@ std::vector<UsedPath> InputFinder::paths_of(TaskIndex task, const Outline& outli
     const bool is_ours =
         !is_system_file(key, project_.root()) || std::ranges::any_of(step.here_files, holds_key);
     if (role == Role::declared || (is_ours && !is_within(key, project_.state_key())))
-      paths.push_back({std::move(key), role, span});
+      paths.push_back({std::move(key), role, span, {}, is_in_long_list});
   };
-  for (const DeclaredPath& input : outline.inputs) add(input.path, Role::declared, input.span);
+  for (const auto& list : outline.inputs) {
+    for (const DeclaredPath& input : list->paths)
+      add(input.path, Role::declared, input.span, list->is_long());
+  }
   // An address such as `docker://...` is no file.
   if (!contains(outline.container, "://")) add(outline.container, Role::program, step.container.span);
   for (const std::string& file : software_.files_of(outline.conda, step.conda.span))
@@ -97,7 +102,7 @@ std::vector<UsedPath> InputFinder::paths_of(TaskIndex task, const Outline& outli
       add(key.substr(0, around.key_length), Role::written, output.span);
   }
   std::sort(paths.begin(), paths.end(), [](const UsedPath& a, const UsedPath& b) {
-    return std::tie(a.key, a.role) < std::tie(b.key, b.role);
+    return std::tie(a.key, a.role, b.is_in_long_list) < std::tie(b.key, b.role, a.is_in_long_list);
   });
   paths.erase(std::unique(paths.begin(), paths.end(),
                           [](const UsedPath& a, const UsedPath& b) { return a.key == b.key; }),
@@ -115,6 +120,29 @@ std::vector<UsedPath> InputFinder::await_paths(TaskIndex task, const Outline& ou
   }
   makers_.stop_if_waiting();
   return paths;
+}
+
+std::optional<Outline> InputFinder::without_plain_lists(const Outline& outline) const {
+  std::optional<Outline> rest;
+  for (const auto& list : outline.inputs) {
+    if (list->plain_in != files_.generation()) continue;
+    if (!rest) rest = outline;
+    std::erase(rest->inputs, list);
+    std::erase_if(rest->values, [&](const Value& value) { return expr::is_copy_of(value, list->value); });
+  }
+  return rest;
+}
+
+void InputFinder::note_plain_lists(const Outline& checked) {
+  const auto is_plain = [&](const DeclaredPath& input) {
+    const std::string key = project_.key_of(input.path);
+    if (output_index_.owner_of(key)) return false;
+    const SourceStamps::Source source = sources_.look(key, StampAs::input);
+    return source.marks != 0 && !source.is_folder;
+  };
+  for (const auto& list : checked.inputs) {
+    if (list->is_shared && std::ranges::all_of(list->paths, is_plain)) list->plain_in = files_.generation();
+  }
 }
 
 void InputFinder::note_side_files(const std::vector<UsedPath>& paths) {
@@ -153,10 +181,11 @@ std::vector<Input> InputFinder::inputs_now(TaskIndex task, const Outline& outlin
     // One that is absent may be there by the time that the job starts, or be made by the script.
     if (source.marks != 0 || kind == Input::Kind::declared ||
         (!looks_like_number(path.key) && !contains(path.key, " ")))
-      inputs.push_back({kind, path.key, source.marks});
+      inputs.push_back({kind, path.key, source.marks, 0, path.is_in_long_list && !path.maker});
     if (source.is_folder && !path.maker)
       inputs.push_back({Input::Kind::made_within, path.key, makers_.versions_within(task, path.key)});
   }
+  std::ranges::stable_partition(inputs, &Input::is_in_list);
 
   const workflow::Step& step = tasks_.step_of(task);
   for (shell::InheritedVariable& variable : finder_of(task).variables(outline.holes)) {

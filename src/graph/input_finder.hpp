@@ -9,6 +9,7 @@ namespace stint::graph {
 class OutputChecker;
 class OutputIndex;
 class ProjectPaths;
+class RecentFiles;
 class Software;
 class SourceStamps;
 class Surroundings;
@@ -17,13 +18,18 @@ class ValueTexts;
 /// Finds what a task uses: the paths that it declares or names, variables, and its environment.
 class InputFinder {
  public:
-  InputFinder(const workflow::Workflow& workflow, const Options& options, Files& files, History& history,
-              const ProjectPaths& project, Tasks& tasks, OutputIndex& output_index,
+  InputFinder(const workflow::Workflow& workflow, const Options& options, RecentFiles& files,
+              History& history, const ProjectPaths& project, Tasks& tasks, OutputIndex& output_index,
               OutputChecker& output_checker, Makers& makers, SourceStamps& sources,
               Surroundings& surroundings, Software& software, ValueTexts& texts);
 
   /// Throws Pending until their makers are done. Leaves out the outputs of this task and of later ones.
   std::vector<UsedPath> await_paths(TaskIndex task, const Outline& outline);
+  /// What is left to check of a task, if another of its step has just passed with the same long list of plain
+  /// files. Otherwise nothing.
+  std::optional<Outline> without_plain_lists(const Outline& outline) const;
+  /// Call it once the task's paths have passed every check.
+  void note_plain_lists(const Outline& checked);
   /// These paths as they are now, with the variables and the environment.
   std::vector<Input> inputs_now(TaskIndex task, const Outline& outline, const std::vector<UsedPath>& paths);
   /// Records the files that a script writes inside a folder that it declares, such as a log. They are no part
@@ -37,7 +43,7 @@ class InputFinder {
   std::vector<UsedPath> paths_of(TaskIndex task, const Outline& outline);
 
   const Options& options_;
-  Files& files_;
+  RecentFiles& files_;
   History& history_;
   const ProjectPaths& project_;
   Tasks& tasks_;

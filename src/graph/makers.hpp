@@ -19,6 +19,7 @@ struct UsedPath {
   Role role = Role::argument;
   Span span;
   OutputOwner maker;  ///< If a task that comes before this one makes it.
+  bool is_in_long_list = false;
 };
 
 inline bool looks_like_number(std::string_view word) {

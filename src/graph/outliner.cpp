@@ -249,7 +249,10 @@ Outline Outliner::of(TaskIndex task) {
   outline.fingerprint.script = script.hasher.add(sum_of(outline.outputs)).digest();
 
   outline.inputs = evaluator_.inputs_of(task);
-  outline.fingerprint.declared = sum_of(outline.inputs);
+  for (const auto& list : outline.inputs) {
+    if (!list->digest) list->digest = sum_of(list->paths);
+    outline.fingerprint.declared += *list->digest;
+  }
   outline.fingerprint.upstream += trace_.uses.versions;
   return outline;
 }

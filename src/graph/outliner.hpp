@@ -15,7 +15,7 @@ struct Trace;
 /// What the workflow says of a task, before any file is looked at.
 struct Outline {
   Fingerprint fingerprint;  ///< Without `used`.
-  std::vector<DeclaredPath> inputs;
+  InputLists inputs;
   std::vector<DeclaredPath> outputs;
   expr::List holes;   ///< The values in `run`. One that changes with the attempt is missing.
   expr::List values;  ///< The texts, lists and tables that go into `run` or `env` in any way.

@@ -91,15 +91,15 @@ void OutputClaims::refuse_earlier_reader(TaskIndex task, const DeclaredPath& out
       hint_to_wait_for(tasks_.step_of(task).name));
 }
 
-void OutputClaims::claim(TaskIndex task) {
-  if (tasks_[task].has_claimed_outputs) return;
+std::vector<std::string> OutputClaims::claim(TaskIndex task) {
+  std::vector<std::string> keys;
+  if (tasks_[task].has_claimed_outputs) return keys;
   std::vector<DeclaredPath> outputs = evaluator_.outputs_of(task);
   // A folder comes before what is in it.
-  std::stable_sort(outputs.begin(), outputs.end(), [](const DeclaredPath& a, const DeclaredPath& b) {
-    return a.path.size() < b.path.size();
-  });
+  if (outputs.size() > 1)
+    std::ranges::stable_sort(outputs, {}, [](const DeclaredPath& output) { return output.path.size(); });
   for (const DeclaredPath& output : outputs) {
-    const std::string key = project_.key_of(output.path);
+    const std::string& key = keys.emplace_back(project_.key_of(output.path));
     refuse_special_folders(task, output, key);
     refuse_earlier_reader(task, output, key);
     check_nesting(task, output, key);
@@ -108,6 +108,7 @@ void OutputClaims::claim(TaskIndex task) {
     if (output.is_temp) temps_.add(key, task);
   }
   tasks_[task].has_claimed_outputs = true;
+  return keys;
 }
 
 void OutputClaims::claim_if_known(TaskIndex task) {

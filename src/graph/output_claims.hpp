@@ -18,8 +18,9 @@ class OutputClaims {
   OutputClaims(const ProjectPaths& project, Tasks& tasks, Trace& trace, StepOrder& order,
                OutputIndex& output_index, TempFiles& temps, Evaluator& evaluator);
 
-  /// Throws Clash if an output is, or holds, something that is not this task's to replace.
-  void claim(TaskIndex task);
+  /// Throws Clash if an output is, or holds, something that is not this task's to replace. Returns the keys,
+  /// unless it had claimed them before.
+  std::vector<std::string> claim(TaskIndex task);
   /// Likewise, but it gives up in silence on a mistake, or on a path that is not known yet.
   void claim_if_known(TaskIndex task);
   /// Throws Clash, since outputs are moved away before a task runs.

@@ -6,7 +6,7 @@ namespace stint::graph {
 
 TaskIndex OutputIndex::claim(const std::string& key, TaskIndex task, StepIndex step, bool is_temp) {
   const OutputOwner claimed{task, is_temp, static_cast<std::uint32_t>(key.size())};
-  const TaskIndex owner = owners_.try_emplace(digest_of(key), claimed).first->second.task;
+  const TaskIndex owner = owners_.insert({digest_of(key), claimed}).first->second.task;
   if (owner != task) return owner;
   if (key.find('/') == std::string::npos) top_level_.push_back(digest_of(key));
   for (std::string_view folder = parent_of(key);; folder = parent_of(folder)) {

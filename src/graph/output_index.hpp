@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "stint/base/digest_map.hpp"
 #include "tasks.hpp"
 
 namespace stint::graph {
@@ -60,7 +61,7 @@ class OutputIndex {
   };
 
   // By the digest of a key, which keeps a million of them small.
-  std::unordered_map<Digest, OutputOwner> owners_;
+  DigestMap<OutputOwner> owners_;
   std::unordered_map<Digest, std::vector<StepBelow>> steps_below_;
   std::unordered_map<Digest, Reader> readers_;
   std::vector<Digest> top_level_;

@@ -21,6 +21,12 @@ bool has_shell_prefix(const Value& value) {
 
 }  // namespace
 
+std::vector<DeclaredPath> paths_in(const InputLists& lists) {
+  std::vector<DeclaredPath> paths;
+  for (const auto& list : lists) paths.insert(paths.end(), list->paths.begin(), list->paths.end());
+  return paths;
+}
+
 Value expand_home(const Value& paths, Span span) {
   if (!has_shell_prefix(paths)) return paths;
   if (paths.is(Value::Kind::list)) {

@@ -26,6 +26,7 @@ void RecentFiles::refresh() {
   drop_all(stamps_);
   drop_all(folder_sizes_);
   drop_all(prefetched_);
+  under_way_ = {};
   files_.refresh();
 }
 
@@ -87,6 +88,27 @@ void RecentFiles::prefetch(const std::vector<Question>& questions) {
     if (!answer.marks && answer.question->confirms_absence) keep(answer.question->path, std::nullopt);
     prefetched_[key_of(answer.question->path, answer.question->role)] = std::move(answer.marks);
   }
+}
+
+void RecentFiles::begin_prefetch(std::string folder, std::vector<std::string> keys) {
+  if (!files_.allows_threads()) return;
+  under_way_ = std::async([&files = files_, folder = std::move(folder), keys = std::move(keys)] {
+    Marks found;
+    try {
+      for (const std::string& key : keys) {
+        const std::string path = join_path(folder, key);
+        found[key_of(path, StampAs::output)] = files.take_marks(path, StampAs::output);
+        if (files.is_slow()) break;  // `prefetch` does better.
+      }
+    } catch (const Error&) {
+      // The task that needs this file will ask again, and fail with the error.
+    }
+    return found;
+  });
+}
+
+void RecentFiles::collect() {
+  if (under_way_.valid()) prefetched_.merge(under_way_.get());
 }
 
 void RecentFiles::write(const std::string& path, std::string_view bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <unordered_map>
 
 #include "stint/graph/ports.hpp"
@@ -21,6 +22,9 @@ class RecentFiles final : public Files {
 
   /// Takes these marks several at a time. The next `take_marks` of each is answered from memory.
   void prefetch(const std::vector<Question>& questions);
+  /// Likewise for outputs, but on a second thread. Their marks are in memory from the next `collect` on.
+  void begin_prefetch(std::string folder, std::vector<std::string> keys);
+  void collect();
   /// Counts the calls of `refresh`. While it stays the same, what was worked out from these answers still
   /// holds.
   std::size_t generation() const { return generation_; }
@@ -50,6 +54,8 @@ class RecentFiles final : public Files {
   std::vector<std::string> list(const std::string& folder) override { return files_.list(folder); }
 
  private:
+  using Marks = std::unordered_map<Digest, std::optional<Stamp>>;
+
   void keep(const std::string& path, const std::optional<FileStamp>& stamp);
 
   Files& files_;
@@ -57,7 +63,8 @@ class RecentFiles final : public Files {
   // By the digest of a path.
   std::unordered_map<Digest, std::optional<FileStamp>> stamps_;
   std::unordered_map<Digest, std::optional<std::int64_t>> folder_sizes_;
-  std::unordered_map<Digest, std::optional<Stamp>> prefetched_;
+  Marks prefetched_;
+  std::future<Marks> under_way_;
 };
 
 }  // namespace stint::graph

@@ -57,7 +57,8 @@ std::optional<Digest> RunDecider::decide(TaskIndex task) {
                                           : compare_with_last_success(task, outline))
     return version;
   shared_.take_over(task, owners);
-  check_files(task, outline, std::move(uses));
+  const std::optional<Outline> rest = inputs_.without_plain_lists(outline);
+  check_files(task, rest ? *rest : outline, std::move(uses));
   if (unfinished && !self.resumes_after_edit) {
     if (auto why = staleness_.why_start_afresh(task, outline, *unfinished))
       reasons_.set_aside(
@@ -68,7 +69,7 @@ std::optional<Digest> RunDecider::decide(TaskIndex task) {
 }
 
 std::optional<Digest> RunDecider::compare_with_last_success(TaskIndex task, const Outline& outline) {
-  auto completion = history_.completion(tasks_[task].id);
+  auto completion = history_.packed_completion(tasks_[task].id);
   if (!completion) {
     reasons_.erase(task);
     return std::nullopt;
@@ -101,7 +102,7 @@ std::vector<TaskIndex> RunDecider::purged_makers(TaskIndex task, const std::vect
 }
 
 void RunDecider::check_files(TaskIndex task, const Outline& outline, FileUses uses) {
-  claims_.refuse_inputs_among_outputs(task, outline.inputs);
+  claims_.refuse_inputs_among_outputs(task, paths_in(outline.inputs));
   const std::vector<UsedPath> paths = inputs_.await_paths(task, outline);
   for (const UsedPath& path : paths) {
     if (path.maker && temps_.can_remake(tasks_[path.maker.task].step))
@@ -110,6 +111,7 @@ void RunDecider::check_files(TaskIndex task, const Outline& outline, FileUses us
   if (purged_.are_kept()) temps_.remake_purged(purged_makers(task, paths));
   temps_.hold(task, std::move(uses));
   input_checker_.check(task, paths);
+  inputs_.note_plain_lists(outline);
   if (auto aside = replacer_.plan(task, outline.outputs).sets_aside)
     reasons_.set_aside(task, std::move(*aside));
 }

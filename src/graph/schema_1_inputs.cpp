@@ -95,11 +95,12 @@ Schema1Inputs::Schema1Inputs(Files& files, History& history, const ProjectPaths&
       temps_(temps) {}
 
 bool Schema1Inputs::are_unchanged(TaskIndex task, const Outline& outline, Digest recorded) {
+  const std::vector<DeclaredPath> inputs = paths_in(outline.inputs);
   return InputHasher(files_, history_, project_, tasks_, output_index_, sources_, temps_, task, false)
-                 .digest(outline.inputs) == recorded ||
+                 .digest(inputs) == recorded ||
          (temps_.exist() &&
           InputHasher(files_, history_, project_, tasks_, output_index_, sources_, temps_, task, true)
-                  .digest(outline.inputs) == recorded);
+                  .digest(inputs) == recorded);
 }
 
 }  // namespace stint::graph

@@ -11,6 +11,7 @@
 #include "output_index.hpp"
 #include "project_paths.hpp"
 #include "purged_files.hpp"
+#include "recent_files.hpp"
 #include "schema_1_inputs.hpp"
 #include "selection.hpp"
 #include "source_stamps.hpp"
@@ -36,6 +37,7 @@ RunReason change_of(const Input& input) {
     case Kind::optional_variable: return {Why::variable_changed, {input.name}};
     case Kind::environment: return {Why::packages_changed, {input.name}};
     case Kind::declared:
+    case Kind::list:
     case Kind::made: break;
   }
   return {Why::input_changed, {input.name}};
@@ -43,7 +45,7 @@ RunReason change_of(const Input& input) {
 
 }  // namespace
 
-Staleness::Staleness(const workflow::Workflow& workflow, const Options& options, Files& files,
+Staleness::Staleness(const workflow::Workflow& workflow, const Options& options, RecentFiles& files,
                      History& history, const ProjectPaths& project, Tasks& tasks, Trace& trace,
                      Selection& selection, OutputIndex& output_index, OutputChecker& output_checker,
                      Makers& makers, SourceStamps& sources, Surroundings& surroundings, InputFinder& inputs,
@@ -147,6 +149,40 @@ void Staleness::compare_input(TaskIndex task, const Input& input, Verdict& verdi
   if (!is_same) verdict.reason = change_of(input);
 }
 
+void Staleness::compare_inputs(TaskIndex task, const std::vector<Input>& inputs, Verdict& verdict) {
+  sources_.make_room(inputs.size());
+  for (const Input& input : inputs) {
+    const bool is_certain =
+        input.kind == Kind::declared || input.kind == Kind::made || input.kind == Kind::made_within;
+    if (verdict.reason && (verdict.is_certain || !is_certain)) continue;
+    if (input.kind == Kind::list) {
+      verdict = compare_list(task, input);  // It comes first.
+      continue;
+    }
+    auto earlier = std::exchange(verdict.reason, std::nullopt);
+    compare_input(task, input, verdict);
+    if (verdict.reason) {
+      verdict.is_certain = is_certain;
+    } else {
+      verdict.reason = std::move(earlier);
+    }
+  }
+}
+
+Staleness::Verdict Staleness::compare_list(TaskIndex task, const Input& list) {
+  if (std::exchange(lists_generation_, files_.generation()) != files_.generation()) lists_.clear();
+  const std::pair key(tasks_[task].step, list.marks);
+  if (const auto known = lists_.find(key); known != lists_.end()) return known->second;
+  const std::vector<Input> inputs = history_.inputs_in(list);
+  Verdict verdict;
+  compare_inputs(task, inputs, verdict);
+  const auto is_made = [&](const Input& input) { return bool(output_index_.owner_of(input.name)); };
+  if (trace_.waiter != nobody && tasks_[task].pending == 0 && !verdict.stop &&
+      std::ranges::none_of(inputs, is_made))
+    lists_[key] = verdict;
+  return verdict;
+}
+
 void Staleness::compare_work(TaskIndex task, const Outline& now, const Fingerprint& before,
                              Verdict& verdict) {
   const Fingerprint& after = now.fingerprint;
@@ -160,19 +196,7 @@ void Staleness::compare_work(TaskIndex task, const Outline& now, const Fingerpri
   } else if (before.declared != after.declared) {
     verdict.reason = {Why::input_list_changed};
   } else {
-    sources_.make_room(before.used->size());
-    for (const Input& input : *before.used) {
-      const bool is_certain =
-          input.kind == Kind::declared || input.kind == Kind::made || input.kind == Kind::made_within;
-      if (verdict.reason && (verdict.is_certain || !is_certain)) continue;
-      auto earlier = std::exchange(verdict.reason, std::nullopt);
-      compare_input(task, input, verdict);
-      if (verdict.reason) {
-        verdict.is_certain = is_certain;
-      } else {
-        verdict.reason = std::move(earlier);
-      }
-    }
+    compare_inputs(task, *before.used, verdict);
     makers_.stop_if_waiting();
   }
 }

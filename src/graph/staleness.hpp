@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "outliner.hpp"
 #include "stint/graph/run_reason.hpp"
 
@@ -11,6 +13,7 @@ class OutputChecker;
 class OutputIndex;
 class ProjectPaths;
 class PurgedFiles;
+class RecentFiles;
 class Schema1Inputs;
 class Selection;
 class SourceStamps;
@@ -21,7 +24,7 @@ struct Trace;
 /// Its methods throw Pending for a task that must first wait for the maker of a path.
 class Staleness {
  public:
-  Staleness(const workflow::Workflow& workflow, const Options& options, Files& files, History& history,
+  Staleness(const workflow::Workflow& workflow, const Options& options, RecentFiles& files, History& history,
             const ProjectPaths& project, Tasks& tasks, Trace& trace, Selection& selection,
             OutputIndex& output_index, OutputChecker& output_checker, Makers& makers, SourceStamps& sources,
             Surroundings& surroundings, InputFinder& inputs, Schema1Inputs& schema_1, PurgedFiles& purged);
@@ -49,6 +52,9 @@ class Staleness {
   };
 
   void compare_work(TaskIndex task, const Outline& now, const Fingerprint& before, Verdict& verdict);
+  void compare_inputs(TaskIndex task, const std::vector<Input>& inputs, Verdict& verdict);
+  /// What no task makes is the same for every task of a step, so such a list is gone through once.
+  Verdict compare_list(TaskIndex task, const Input& list);
   void compare_input(TaskIndex task, const Input& input, Verdict& verdict);
   void compare_source(TaskIndex task, const Input& input, Verdict& verdict);
   bool is_as_made(TaskIndex task, const Input& input);
@@ -62,7 +68,7 @@ class Staleness {
 
   const workflow::Workflow& workflow_;
   const Options& options_;
-  Files& files_;
+  RecentFiles& files_;
   History& history_;
   const ProjectPaths& project_;
   Tasks& tasks_;
@@ -76,6 +82,8 @@ class Staleness {
   InputFinder& inputs_;
   Schema1Inputs& schema_1_;
   PurgedFiles& purged_;
+  std::map<std::pair<StepIndex, Digest>, Verdict> lists_;
+  std::size_t lists_generation_ = 0;  ///< Of the files, when `lists_` were compared.
 };
 
 }  // namespace stint::graph

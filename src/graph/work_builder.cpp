@@ -228,7 +228,7 @@ Work WorkBuilder::prepare(TaskIndex task, const Request& granted, int attempt) {
   spec.can_resume = step.resume > 0;
   spec.background_output = inputs_.background_output(task, outline);
   trace_.new_files.emplace();
-  for (DeclaredPath& input : evaluator_.inputs_of(task))
+  for (DeclaredPath& input : paths_in(evaluator_.inputs_of(task)))
     spec.inputs.push_back({.path = std::move(input.path)});
 
   if (granted.cpus) spec.env = {{"OMP_NUM_THREADS", std::to_string(*granted.cpus)}};

@@ -14,13 +14,14 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// A field or cell that version 1 lacks. It is left as it is if a record does not have it.
+/// A field or cell that a record need not have, such as one that version 1 lacks. It then keeps its default,
+/// which for a text, list or flag must be empty or false.
 template <class T>
-struct Added {
+struct Omissible {
   T& value;
 };
 template <class T>
-Added<T> added(T& value) {
+Omissible<T> omissible(T& value) {
   return {value};
 }
 
@@ -30,11 +31,11 @@ void fields(auto& field, WorkerSettings& settings) {
   field("folder", settings.folder);
   field("file_wait", settings.file_wait);
   field("time_limit", settings.time_limit);
-  field("idle", added(settings.idle));
-  field("capacity", added(settings.capacity));
-  field("gpus", added(settings.gpus));
-  field("uses_grant", added(settings.uses_grant));
-  field("beats", added(settings.beats));
+  field("idle", omissible(settings.idle));
+  field("capacity", omissible(settings.capacity));
+  field("gpus", omissible(settings.gpus));
+  field("uses_grant", omissible(settings.uses_grant));
+  field("beats", omissible(settings.beats));
 }
 
 void fields(auto& field, ManifestHead& head) {
@@ -43,32 +44,32 @@ void fields(auto& field, ManifestHead& head) {
 }
 
 void fields(auto& field, Sharing& sharing) {
-  field("pooled", added(sharing.memory));
-  field("gpu", added(sharing.gpu));
+  field("pooled", omissible(sharing.memory));
+  field("gpu", omissible(sharing.gpu));
 }
 
 void fields(auto& field, TaskSpec& task) {
   field("id", task.id);
   field("script", task.script);
-  field("env", task.env);
-  field("inputs", task.inputs);
-  field("outputs", task.outputs);
+  field("env", omissible(task.env));
+  field("inputs", omissible(task.inputs));
+  field("outputs", omissible(task.outputs));
   field("result_path", task.result_path);
-  field("keep_outputs", task.keep_outputs);
+  field("keep_outputs", omissible(task.keep_outputs));
   field("time_limit", task.time_limit);
-  field("modules", task.modules);
-  field("conda", task.conda);
-  field("container", task.container);
-  field("image_address", added(task.image_address));
-  field("watched", added(task.watched));
-  field("can_resume", added(task.can_resume));
-  field("cache", added(task.cache));
-  field("background_output", added(task.background_output));
-  field("member", added(task.member));
-  field("share", added(task.share));
-  field("is_brief", added(task.is_brief));
-  field("starts_steps", added(task.starts_steps));
-  field("ends_with_any_rank", added(task.ends_with_any_rank));
+  field("modules", omissible(task.modules));
+  field("conda", omissible(task.conda));
+  field("container", omissible(task.container));
+  field("image_address", omissible(task.image_address));
+  field("watched", omissible(task.watched));
+  field("can_resume", omissible(task.can_resume));
+  field("cache", omissible(task.cache));
+  field("background_output", omissible(task.background_output));
+  field("member", omissible(task.member));
+  field("share", omissible(task.share));
+  field("is_brief", omissible(task.is_brief));
+  field("starts_steps", omissible(task.starts_steps));
+  field("ends_with_any_rank", omissible(task.ends_with_any_rank));
   fields(field, task.sharing);
 }
 
@@ -89,9 +90,9 @@ void fields(auto& field, Started& started) {
   field("host", started.host);
   field("started_at", started.started_at);
   field("log_begin", started.log_begin);
-  field("moved", added(started.moved));
-  field("log", added(started.log));
-  field("partition", added(started.partition));
+  field("moved", omissible(started.moved));
+  field("log", omissible(started.log));
+  field("partition", omissible(started.partition));
 }
 
 void fields(auto& field, Ended& ended) {
@@ -111,15 +112,15 @@ void fields(auto& field, Ended& ended) {
   field("log_begin", ended.log_begin);
   field("log_end", ended.log_end);
   field("may_be_own_failure", ended.may_be_own_failure);
-  field("seen", added(ended.seen));
-  field("contents", added(ended.contents));
-  field("cache", added(ended.cache));
-  field("cache_note", added(ended.cache_note));
-  field("moved", added(ended.moved));
-  field("log", added(ended.log));
-  field("partition", added(ended.partition));
-  field("gpu", added(ended.measurement.gpu));
-  field("gpu_trouble", added(ended.gpu_trouble));
+  field("seen", omissible(ended.seen));
+  field("contents", omissible(ended.contents));
+  field("cache", omissible(ended.cache));
+  field("cache_note", omissible(ended.cache_note));
+  field("moved", omissible(ended.moved));
+  field("log", omissible(ended.log));
+  field("partition", omissible(ended.partition));
+  field("gpu", omissible(ended.measurement.gpu));
+  field("gpu_trouble", omissible(ended.gpu_trouble));
 }
 
 void fields(auto& field, WorkerStarted& worker) {
@@ -129,7 +130,7 @@ void fields(auto& field, WorkerStarted& worker) {
   field("started_at", worker.started_at);
   field("time_limit", worker.time_limit);
   field("capacity", worker.capacity);
-  field("gpus", added(worker.gpus));
+  field("gpus", omissible(worker.gpus));
 }
 
 void fields(auto& field, WorkerEnded& worker) {
@@ -139,7 +140,7 @@ void fields(auto& field, WorkerEnded& worker) {
 
 void fields(auto& field, CancelRequest& request) {
   field("selectors", request.selectors);
-  field("skips", added(request.skips));
+  field("skips", omissible(request.skips));
 }
 
 void fields(auto& field, LimitRequest& request) {
@@ -162,8 +163,8 @@ auto row(InputSpec& input) { return std::tie(input.path, input.required, input.s
 auto row(OutputSpec& output) {
   return std::tuple_cat(
       std::tie(output.path, output.replace),
-      std::tuple(added(output.marks), added(output.content), added(output.is_unfinished),
-                 added(output.is_temp), added(output.old_marks), added(output.failed_marks)));
+      std::tuple(omissible(output.marks), omissible(output.content), omissible(output.is_unfinished),
+                 omissible(output.is_temp), omissible(output.old_marks), omissible(output.failed_marks)));
 }
 auto row(WatchSpec& watch) {
   return std::tie(watch.path, watch.marks, watch.content, watch.wants_content, watch.is_folder,
@@ -181,8 +182,9 @@ auto row(Stamp::Entry& entry) {
 auto row(Stamp& stamp) { return std::tie(stamp.kind, stamp.entries); }
 auto row(LinkTarget& target) { return std::tie(target.path, target.marks); }
 auto row(MadeFile& file) {
-  return std::tuple_cat(std::tie(file.path, file.stamp),
-                        std::tuple(added(file.made), added(file.link_targets), added(file.is_doubtful)));
+  return std::tuple_cat(
+      std::tie(file.path, file.stamp),
+      std::tuple(omissible(file.made), omissible(file.link_targets), omissible(file.is_doubtful)));
 }
 auto row(SeenFile& file) {
   return std::tie(file.path, file.before, file.after, file.size_after, file.start_after);
@@ -240,7 +242,7 @@ template <class T>
 concept List = std::is_same_v<T, std::vector<typename T::value_type>>;
 
 template <class T>
-concept AddedField = std::is_same_v<T, Added<std::remove_reference_t<decltype(T::value)>>>;
+concept OmissibleField = std::is_same_v<T, Omissible<std::remove_reference_t<decltype(T::value)>>>;
 template <class T>
 concept Number = std::is_arithmetic_v<T> || std::is_same_v<T, Stamp::Kind> || std::is_same_v<T, Aside> ||
     std::is_same_v<T, Order::Kind> || std::is_same_v<T, CacheInput::Kind> ||
@@ -250,7 +252,7 @@ template <class T>
 Json pack(T& value) {
   if constexpr (Number<T>) {
     return value;
-  } else if constexpr (AddedField<T>) {
+  } else if constexpr (OmissibleField<T>) {
     return pack(value.value);
   } else if constexpr (std::is_same_v<T, std::string>) {
     return pack_bytes(value);
@@ -280,7 +282,7 @@ void unpack(const Json& json, T& value);
 
 template <class T>
 void unpack_cell(const Json& cells, std::size_t position, T& value) {
-  if constexpr (AddedField<T>) {
+  if constexpr (OmissibleField<T>) {
     if (position < cells.size()) unpack(cells.at(position), value.value);
   } else {
     unpack(cells.at(position), value);
@@ -313,13 +315,22 @@ void unpack(const Json& json, T& value) {
   }
 }
 
+template <class T>
+bool is_blank(const T& value) {
+  if constexpr (Optional<T> || std::is_same_v<T, bool>) {
+    return !value;
+  } else if constexpr (List<T> || std::is_same_v<T, std::string>) {
+    return value.empty();
+  } else {
+    return false;
+  }
+}
+
 template <class Record>
 std::string line_of(const Record& record, Json object = Json::object()) {
   auto write = [&]<class T>(const char* name, T&& value) {
-    if constexpr (AddedField<T>) {
-      if constexpr (Optional<std::remove_reference_t<decltype(value.value)>>) {
-        if (!value.value) return;
-      }
+    if constexpr (OmissibleField<T>) {
+      if (is_blank(value.value)) return;
     }
     object[name] = pack(value);
   };
@@ -331,7 +342,7 @@ template <class Record>
 Record record_of(const Json& object) {
   Record record;
   auto read = [&]<class T>(const char* name, T&& value) {
-    if constexpr (AddedField<T>) {
+    if constexpr (OmissibleField<T>) {
       if (object.contains(name)) unpack(object.at(name), value.value);
     } else {
       unpack(object.at(name), value);

@@ -13,6 +13,7 @@ void outwait_forgotten_jobs(Session& session, controller::Observer& observer, En
   const std::vector<protocol::Token> open = session.ports().spool.open_tokens();
   std::set<protocol::Token> forgotten(open.begin(), open.end());
   if (forgotten.empty()) return;
+  session.store().require_sound();
   for (const protocol::Token token : store::Archive(session.store()).tokens()) forgotten.erase(token);
 
   Duration wait{0};

@@ -68,18 +68,23 @@ const Cluster& read_cluster(protocol::Executor& executor) {
   }
 }
 
-void GuardedDisk::write(const std::string& path, std::string_view bytes) {
+void GuardedDisk::verify() const {
+  store_.require_sound();
   lock_.verify();
+}
+
+void GuardedDisk::write(const std::string& path, std::string_view bytes) {
+  verify();
   Disk::write(path, bytes);
 }
 
 std::string GuardedDisk::set_aside(const std::string& path, Aside why) {
-  lock_.verify();
+  verify();
   return Disk::set_aside(path, why);
 }
 
 void GuardedDisk::remove(const std::string& path) {
-  lock_.verify();
+  verify();
   Disk::remove(path);
 }
 
@@ -174,13 +179,16 @@ void Session::publish_if_due(Instant now) {
 }
 
 void Session::publish() {
-  constexpr Duration shortest_interval{0.5};
+  constexpr double bytes_per_second_of_delay = 5e6;
   const Instant began = steady_now();
   lock_.verify();
   write_patiently([this] { store_->publish(layout_); });
   published_commits_ = store_->commits();
   const Instant now = steady_now();
-  next_publication_ = now + std::max(shortest_interval, 20 * (now - began));
+  // In a large run, a longer wait lets most tasks be published once, and not at each of their stages.
+  const Duration delay(
+      std::clamp(static_cast<double>(store_->published_bytes()) / bytes_per_second_of_delay, 0.5, 5.0));
+  next_publication_ = now + std::max(delay, 20 * (now - began));
 }
 
 }  // namespace stint::runner

@@ -26,8 +26,7 @@ struct Writer {
 
 struct Reader {
   std::string_view take(std::size_t count) {
-    if (count > rest.size())
-      throw Error("a record in the state folder is damaged", "`stint clean --all` starts afresh");
+    if (count > rest.size()) refuse_damaged_record();
     const std::string_view taken = rest.substr(0, count);
     rest.remove_prefix(count);
     return taken;
@@ -48,6 +47,10 @@ struct Reader {
 };
 
 }  // namespace
+
+void refuse_damaged_record() {
+  throw Error("a record in the state folder is damaged", "`stint clean --all` starts afresh");
+}
 
 std::string encode(const std::optional<Stamp>& stamp) {
   if (!stamp) return {};

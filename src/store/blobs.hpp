@@ -11,7 +11,9 @@ std::string encode(const std::optional<Stamp>& stamp);
 std::string encode(const std::optional<std::vector<graph::Input>>& inputs);
 std::string encode(const std::vector<std::string>& texts);
 
-// These throw Error for a blob that is cut short.
+[[noreturn]] void refuse_damaged_record();
+
+// These throw that Error for a blob that is cut short.
 std::optional<Stamp> decode_stamp(std::string_view blob);
 std::optional<std::vector<graph::Input>> decode_inputs(std::string_view blob);
 std::vector<std::string> decode_texts(std::string_view blob);

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <future>
 #include <map>
 #include <utility>
 
@@ -100,12 +101,23 @@ struct Database::WriteWatcher : sqlite3_io_methods {
       : sqlite3_io_methods(*watched->pMethods), file(watched), real(watched->pMethods) {
     xWrite = [](sqlite3_file* target, const void* bytes, int length, sqlite3_int64 offset) noexcept {
       const auto& self = static_cast<const WriteWatcher&>(*target->pMethods);
+      if (self.has_found_damage()) return SQLITE_CORRUPT;
       self.written[static_cast<std::size_t>(offset)] = static_cast<std::size_t>(length);
       return self.real->xWrite(target, bytes, length, offset);
     };
     file->pMethods = this;
   }
 
+  bool has_found_damage() const noexcept {
+    try {
+      if (check.valid()) check.get();
+      return false;
+    } catch (...) {
+      return true;
+    }
+  }
+
+  std::shared_future<void> check;
   sqlite3_file* file;
   const sqlite3_io_methods* real;
   mutable std::map<std::size_t, std::size_t> written;  ///< Lengths by offset.
@@ -122,9 +134,13 @@ Database::Database(std::string path, Mode mode, std::string image)
   // SQLite would create it as 0644, which keeps out a group that shares the project.
   if (mode == Mode::own && !stamp_of(path_)) open_file(path_, O_WRONLY | O_CREAT);
   sqlite3* connection = nullptr;
-  const int code = sqlite3_open_v2(
-      mode == Mode::own ? uri_of(path_).c_str() : ":memory:", &connection,
-      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, without_locks);
+  const std::string name = mode == Mode::own       ? uri_of(path_)
+                           : mode == Mode::inspect ? uri_of(path_) + "?immutable=1"
+                                                   : ":memory:";
+  const int access =
+      mode == Mode::inspect ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  const int code = sqlite3_open_v2(name.c_str(), &connection, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                                   without_locks);
   connection_.reset(connection);
   check(code);
   if (mode == Mode::snapshot) {
@@ -135,7 +151,7 @@ Database::Database(std::string path, Mode mode, std::string image)
     check(sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, &file));
     watcher_ = std::make_unique<WriteWatcher>(file);
   }
-  execute("PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY");
+  if (mode != Mode::inspect) execute("PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY");
   // WAL needs memory shared between hosts, so it fails on network filesystems.
   if (mode == Mode::own)
     execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL");
@@ -184,6 +200,7 @@ sqlite3_stmt* Database::prepared(const char* sql) {
 }
 
 void Database::execute(const std::string& statements) {
+  scan_.reset();
   const int code = sqlite3_exec(connection_.get(), statements.c_str(), nullptr, nullptr, nullptr);
   if (code != SQLITE_OK) fail(code);
 }
@@ -193,6 +210,7 @@ std::int64_t Database::last_row() const { return sqlite3_last_insert_rowid(conne
 int Database::rows_changed() const { return sqlite3_changes(connection_.get()); }
 
 void Database::begin() {
+  scan_.reset();
   if (!std::exchange(is_writable_, true)) {
     Database copy(path_, Mode::memory);
     copy_into(copy);
@@ -201,6 +219,20 @@ void Database::begin() {
     std::string().swap(image_);
   }
   if (!in_transaction()) query("BEGIN").next();
+}
+
+void Database::begin_check() {
+  if (mode_ != Mode::own) return;
+  // Where a login node allows no more threads, it runs when it is first waited for.
+  watcher_->check = std::async([path = path_] {
+    Database file(path, Mode::inspect);
+    Query check = file.query("PRAGMA quick_check(1)");
+    if (!check.next() || check.text() != "ok") file.fail(SQLITE_CORRUPT);
+  });
+}
+
+void Database::require_sound() const {
+  if (watcher_ && watcher_->check.valid()) watcher_->check.get();
 }
 
 std::vector<Database::Extent> Database::take_written() {

@@ -74,7 +74,7 @@ class Query {
 /// A connection. `sql` must be a string literal: statements are cached by its address.
 class Database {
  public:
-  enum class Mode { own, snapshot, memory };
+  enum class Mode { own, snapshot, memory, inspect };
 
   /// A part of the database's file, in bytes.
   struct Extent {
@@ -83,7 +83,7 @@ class Database {
   };
 
   /// A `snapshot` is the database in `image`, and `path` only names it. What is written to it stays in
-  /// memory.
+  /// memory. To `inspect` is to read a file that nothing writes meanwhile, with no regard for its journal.
   Database(std::string path, Mode mode, std::string image = {});
   ~Database();
 
@@ -91,6 +91,14 @@ class Database {
   Query query(const char* sql, const Values&... values) {
     return Query(*this, prepared(sql), values...);
   }
+
+  /// As `query`, but it stays open as `scan` until the next write.
+  template <class... Values>
+  Query& begin_scan(const char* sql, const Values&... values) {
+    scan_.reset();
+    return scan_.emplace(*this, prepared(sql), values...);
+  }
+  std::optional<Query>& scan() { return scan_; }
 
   /// Opens a transaction if none is open. Returns the number of rows changed.
   template <class... Values>
@@ -105,6 +113,10 @@ class Database {
   void execute(const std::string& statements);
   std::int64_t last_row() const;
   bool in_transaction() const;
+  /// Looks through the whole file for damage, on another thread. Nothing is written to it until that is done.
+  void begin_check();
+  /// Waits for that, and throws if it found any.
+  void require_sound() const;
   /// The pages of the file that have been written since the last call. Only for `Mode::own`, as is `read`.
   std::vector<Extent> take_written();
   std::string read(Extent extent);
@@ -132,6 +144,7 @@ class Database {
   std::unique_ptr<WriteWatcher> watcher_;
   std::unique_ptr<sqlite3, Close> connection_;
   std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
+  std::optional<Query> scan_;
 };
 
 }  // namespace stint::store

@@ -1,6 +1,7 @@
 // What is kept of how attempts ran. Texts that many share, such as a step's script, are kept once.
 #include "stint/store/provenance.hpp"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -10,20 +11,41 @@
 
 namespace stint::store {
 
-std::string Store::keep(const graph::AsRun& as_run) {
+Digest Store::keep_text(std::string_view text) {
   constexpr std::size_t most_remembered = 100'000;
+  const Digest digest = digest_of(text);
+  if (texts_kept_.size() == most_remembered) texts_kept_.clear();
+  if (texts_kept_.insert(digest).second)
+    database_->write("INSERT OR IGNORE INTO texts VALUES (?, ?)", digest, Blob{text});
+  return digest;
+}
+
+std::string Store::keep(const graph::AsRun& as_run) {
   if (describe_run_) run_description_ = std::exchange(describe_run_, nullptr)();
   return encode(as_run, run_description_, [&](std::string_view text) {
+    if (text.data() != run_description_.data()) return keep_text(text);
     // It may be long, and every attempt has it.
-    const bool is_description = text.data() == run_description_.data();
-    if (is_description && texts_kept_.contains(description_digest_)) return description_digest_;
-    const Digest digest = digest_of(text);
-    if (is_description) description_digest_ = digest;
-    if (texts_kept_.size() == most_remembered) texts_kept_.clear();
-    if (texts_kept_.insert(digest).second)
-      database_->write("INSERT OR IGNORE INTO texts VALUES (?, ?)", digest, Blob{text});
-    return digest;
+    if (!texts_kept_.contains(description_digest_)) description_digest_ = keep_text(text);
+    return description_digest_;
   });
+}
+
+std::string Store::keep(const std::optional<std::vector<graph::Input>>& inputs) {
+  if (!inputs || inputs->empty() || !inputs->front().is_in_list) return encode(inputs);
+  const auto rest = std::ranges::find(*inputs, false, &graph::Input::is_in_list);
+  std::vector<graph::Input> packed{
+      {graph::Input::Kind::list, "", keep_text(encode(std::vector(inputs->begin(), rest)))}};
+  packed.insert(packed.end(), rest, inputs->end());
+  return encode(std::move(packed));
+}
+
+std::vector<graph::Input> Store::inputs_in(const graph::Input& list) {
+  Query row = database_->query("SELECT text FROM texts WHERE digest = ?", list.marks);
+  auto inputs = decode_inputs(row.next() ? row.text() : "");
+  // Taking it for empty would hide a change in any of its files.
+  if (!inputs) refuse_damaged_record();
+  for (graph::Input& input : *inputs) input.is_in_list = true;
+  return std::move(*inputs);
 }
 
 void Store::keep_superseded(std::string_view task, std::int64_t before) {
@@ -43,6 +65,12 @@ void Store::forget_unused_texts() {
       return std::string();
     });
   }
+  for (Query row = database_->query("SELECT used FROM tasks UNION ALL SELECT used FROM attempts");
+       row.next();) {
+    for (const graph::Input& input : decode_inputs(row.text()).value_or(std::vector<graph::Input>())) {
+      if (input.kind == graph::Input::Kind::list) unused.erase(input.marks);
+    }
+  }
   for (const Digest digest : unused) database_->write("DELETE FROM texts WHERE digest = ?", digest);
   texts_kept_.clear();
 }
@@ -61,6 +89,7 @@ std::optional<Production> Provenance::of_attempt(std::int64_t id) {
   });
   found.result = row.optional_text();
   found.used = std::move(found.attempt.fingerprint.used);
+  store_.unpack(found.used);
   // Those of a task's last success are in its own row.
   if (auto last = row.flag() ? store_.completion(found.attempt.task) : std::nullopt) {
     found.used = std::move(last->fingerprint.used);

@@ -165,6 +165,9 @@ ALTER TABLE attempts ADD gpu_peak_mib INTEGER;
 ALTER TABLE attempts ADD gpu_busy REAL;
 ALTER TABLE attempts ADD gpu_size_mib INTEGER;                 -- Null unless its worker watched its GPUs.
 ALTER TABLE workers ADD devices TEXT;                          -- Each GPU's room, and whether it is exclusive.
+
+CREATE INDEX attempts_that_count ON attempts (task) WHERE counts AND outcome != 'ok';
+CREATE INDEX tasks_to_redo ON tasks (invalidated_next) WHERE invalidated_next;
 )sql";
 
 /// Each takes a database from the version of its position to the next. A released one must never change.
@@ -188,12 +191,10 @@ void prepare_schema(Database& database, bool may_write) {
   if (version < 0 ||
       (version == 0 && (!may_write || integer_from(database, "SELECT count(*) FROM sqlite_master") > 0)))
     database.fail(SQLITE_NOTADB);
-  // Check now, since damage found halfway through a run would leave its jobs untracked.
-  if (may_write) {
-    Query check = database.query("PRAGMA quick_check(1)");
-    if (!check.next() || check.text() != "ok") database.fail(SQLITE_CORRUPT);
-  }
+  // Before the first commit, since damage found halfway through a run would leave its jobs untracked.
+  if (may_write) database.begin_check();
   if (version == schema_version) return;
+  database.require_sound();
   if (version == 1 && may_write &&
       integer_from(database, "SELECT count(*) FROM batches WHERE is_open AND host_token NOT NULL") > 0) {
     throw Error("an earlier stint left a task in flight in a job with `reuse`, which only it can follow",

@@ -185,13 +185,15 @@ void SnapshotWriter::publish(Database& database, const std::string& path) {
   std::optional<Published> published = std::exchange(published_, std::nullopt);
   if (!published) {
     // An earlier controller may have stopped before it published, so any block may differ.
-    published = survey(path);
+    published = survey_.valid() ? survey_.get() : survey(path);
     written = {{0, size_of(database)}};
   }
   if (!published || !append(database, std::move(written), path, *published))
     published = rewrite(database, path);
   published_ = std::move(published);
 }
+
+std::size_t SnapshotWriter::size() const { return published_ ? published_->blocks.size() * block_size : 0; }
 
 std::optional<SnapshotWriter::Published> SnapshotWriter::survey(const std::string& path) {
   try {

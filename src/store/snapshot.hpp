@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,8 +24,12 @@ void finish_restoring(const std::string& database_path);
 /// Keeps a snapshot file up to date with one database.
 class SnapshotWriter {
  public:
+  /// Reads what the file holds on another thread, which the first `publish` would otherwise do.
+  void begin_survey(const std::string& path) { survey_ = std::async(survey, path); }
   /// The database must not be in a transaction.
   void publish(Database& database, const std::string& path);
+  /// Of the database that was last published.
+  std::size_t size() const;
 
  private:
   /// What the file holds.
@@ -41,6 +46,7 @@ class SnapshotWriter {
   static Published rewrite(Database& database, const std::string& path);
 
   std::optional<Published> published_;  ///< Nothing at first, and after a failure.
+  std::future<std::optional<Published>> survey_;
 };
 
 }  // namespace stint::store

@@ -8,6 +8,7 @@
 #include "blobs.hpp"
 #include "schema.hpp"
 #include "snapshot.hpp"
+#include "stint/base/digest_map.hpp"
 #include "stint/base/text.hpp"
 #include "stint/graph/ids.hpp"
 
@@ -22,10 +23,21 @@ std::string_view name_of(sizing::Resource resource) {
 
 }  // namespace
 
+/// The tasks of the last run. Most have not changed, and `put_task` skips the query for those.
+struct Store::Listed {
+  struct Task {
+    Digest row_digest = 0;   ///< Of its state, reason and detail. Zero once they have changed.
+    std::int64_t rowid = 0;  ///< Zero once it has been put.
+  };
+  DigestMap<Task> by_id;
+};
+
 Store::Store(std::unique_ptr<Database> database, std::function<void()> before_commit)
     : database_(std::move(database)),
+      snapshot_writer_(std::make_unique<SnapshotWriter>()),
       before_commit_(std::move(before_commit)),
-      is_snapshot_(!before_commit_) {
+      is_snapshot_(!before_commit_),
+      listed_(std::make_unique<Listed>()) {
   prepare_schema(*database_, !is_snapshot_);
   run_number_ = run().number;
   has_skips_ = !skipped().empty();
@@ -41,8 +53,10 @@ std::unique_ptr<Store> Store::open(const protocol::Layout& layout, std::function
     throw Error(fmt::format("`{}` is damaged: it is missing or empty", display_path(layout.database())),
                 hint_to_restore(layout.database()));
   }
-  return std::unique_ptr<Store>(new Store(std::make_unique<Database>(layout.database(), Database::Mode::own),
-                                          std::move(before_commit)));
+  std::unique_ptr<Store> store(new Store(std::make_unique<Database>(layout.database(), Database::Mode::own),
+                                         std::move(before_commit)));
+  store->snapshot_writer_->begin_survey(layout.snapshot());
+  return store;
 }
 
 std::unique_ptr<Store> Store::open_snapshot(const protocol::Layout& layout) {
@@ -58,15 +72,19 @@ std::unique_ptr<Store> Store::in_memory(std::function<void()> before_commit) {
 }
 
 void Store::publish(const protocol::Layout& layout) {
-  if (!snapshot_writer_) snapshot_writer_ = std::make_unique<SnapshotWriter>();
+  require_sound();
   snapshot_writer_->publish(*database_, layout.snapshot());
 }
 
+std::size_t Store::published_bytes() const { return snapshot_writer_->size(); }
+void Store::require_sound() const { database_->require_sound(); }
 bool Store::has_changes() const { return database_->in_transaction(); }
 
 void Store::commit() {
+  require_sound();
   if (!is_snapshot_) before_commit_();
   if (!has_changes()) return;
+  database_->scan().reset();
   database_->query("COMMIT").next();
   ++commits_;
 }
@@ -77,23 +95,21 @@ void Store::roll_back() {
 }
 
 void Store::load_listed() {
-  listed_.clear();
+  listed_ = std::make_unique<Listed>();
   for (Query row = database_->query("SELECT id, state, reason, detail, rowid FROM tasks WHERE is_listed");
        row.next();) {
-    listed_.push_back({digest_of(row.text()),
-                       Hasher().add(row.text()).add(row.text()).add(row.text()).digest(), row.integer()});
+    Listed::Task& task = listed_->by_id[digest_of(row.text())];
+    task = {Hasher().add(row.text()).add(row.text()).add(row.text()).digest(), row.integer()};
   }
-  std::ranges::sort(listed_, {}, &Listed::id);
 }
 
 void Store::put_task(const controller::TaskRow& row) {
-  const Digest id = digest_of(row.id);
-  if (const auto known = std::ranges::lower_bound(listed_, id, {}, &Listed::id);
-      known != listed_.end() && known->id == id) {
-    known->is_put = true;
-    if (known->row_digest == Hasher().add(stint::name_of(row.state)).add(row.reason).add(row.detail).digest())
+  if (const auto known = listed_->by_id.find(digest_of(row.id)); known != listed_->by_id.end()) {
+    known->second.rowid = 0;
+    if (known->second.row_digest ==
+        Hasher().add(stint::name_of(row.state)).add(row.reason).add(row.detail).digest())
       return;
-    known->row_digest = 0;
+    known->second.row_digest = 0;
   }
   database_->write(
       "INSERT INTO tasks (id, is_listed, state, reason, detail) VALUES (?1, 1, ?2, ?3, ?4) ON CONFLICT (id) "
@@ -104,17 +120,29 @@ void Store::put_task(const controller::TaskRow& row) {
 }
 
 void Store::unlist_other_tasks() {
-  for (const Listed& task : std::exchange(listed_, {})) {
-    if (!task.is_put) database_->write("UPDATE tasks SET is_listed = 0 WHERE rowid = ?", task.rowid);
+  const auto listed = std::exchange(listed_, std::make_unique<Listed>());
+  for (const auto& [id, task] : listed->by_id) {
+    if (task.rowid != 0) database_->write("UPDATE tasks SET is_listed = 0 WHERE rowid = ?", task.rowid);
   }
 }
 
-std::optional<graph::Completion> Store::completion(std::string_view task) {
-  Query row = database_->query(
-      "SELECT script, inputs, upstream, syntax, used, version, output_marks, invalidated, "
-      "invalidated_next, run, result IS NOT NULL, content FROM tasks WHERE id = ? AND version IS NOT NULL",
-      task);
-  if (!row.next()) return std::nullopt;
+std::optional<graph::Completion> Store::packed_completion(std::string_view task) {
+  // Tasks are mostly asked for in the order of their rows, and the next row costs far less than a search.
+  std::optional<Query>& scan = database_->scan();
+  if (!scan || !scan->next() || scan->text() != task) {
+    database_->begin_scan(
+        "SELECT id, version IS NOT NULL, script, inputs, upstream, syntax, used, version, output_marks, "
+        "invalidated, invalidated_next, run, result IS NOT NULL, content FROM tasks "
+        "WHERE rowid >= (SELECT rowid FROM tasks WHERE id = ?) ORDER BY rowid",
+        task);
+    if (!scan->next()) {
+      scan.reset();
+      return std::nullopt;
+    }
+    scan->text();
+  }
+  Query& row = *scan;
+  if (!row.flag()) return std::nullopt;
   graph::Completion found{{row.bits(), row.bits(), row.bits(), row.bits(), decode_inputs(row.text())},
                           row.bits(),
                           row.bits(),
@@ -134,10 +162,16 @@ std::optional<std::string> Store::result(std::string_view task) {
 }
 
 void Store::for_each_input(const std::function<void(const graph::Input&)>& visit) {
+  std::unordered_set<Digest> lists;
   for (Query row = database_->query("SELECT used FROM tasks WHERE is_listed AND length(used) > 1");
        row.next();) {
-    for (const graph::Input& input : decode_inputs(row.text()).value_or(std::vector<graph::Input>()))
-      visit(input);
+    for (const graph::Input& input : decode_inputs(row.text()).value_or(std::vector<graph::Input>())) {
+      if (input.kind != graph::Input::Kind::list) {
+        visit(input);
+      } else if (lists.insert(input.marks).second) {
+        std::ranges::for_each(inputs_in(input), visit);
+      }
+    }
   }
 }
 
@@ -151,7 +185,7 @@ void Store::complete(std::string_view task, const graph::Completion& completion,
       "ON CONFLICT (id) DO UPDATE SET version = ?2, script = ?3, inputs = ?4, upstream = ?5, used = ?6, run "
       "= ?7, "
       "result = ?8, syntax = ?9, output_marks = ?10, content = ?11, invalidated = 0, invalidated_next = 0",
-      task, completion.version, print.script, print.declared, print.upstream, Blob{encode(print.used)},
+      task, completion.version, print.script, print.declared, print.upstream, Blob{keep(print.used)},
       run_number_, result ? std::optional(Blob{*result}) : std::nullopt, print.syntax,
       completion.output_marks, completion.content);
   database_->write("UPDATE attempts SET counts = 0 WHERE task = ? AND counts AND outcome != 'ok'", task);
@@ -162,7 +196,7 @@ void Store::restate(std::string_view task, const graph::Completion& completion) 
   const graph::Fingerprint& print = completion.fingerprint;
   database_->write(
       "UPDATE tasks SET inputs = ?, syntax = ?, used = ?, output_marks = ?, content = ? WHERE id = ?",
-      print.declared, print.syntax, Blob{encode(print.used)}, completion.output_marks, completion.content,
+      print.declared, print.syntax, Blob{keep(print.used)}, completion.output_marks, completion.content,
       task);
 }
 

@@ -1,9 +1,11 @@
 """A task is done only while this script has made these outputs from these inputs, and nothing less reruns it."""
 
+import contextlib
 import json
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 
 import pytest
@@ -454,3 +456,54 @@ def test_a_shared_folder_is_walked_a_fixed_number_of_times_and_a_rerun_reads_not
     local.move_to("copy")
     assert local.rerun() == []
     assert calls() == (1, [])
+
+
+PANEL = """
+[let]
+panel = "glob('panel/*')"
+[steps.a]
+foreach = "i in range(4)"
+inputs = ["{{ panel }}", "own/{{ i }}"]
+outputs = "out/{{ i }}"
+run = "note {{ i }}; xargs cat < {{ list_file(panel) }} > {{ outputs }}"
+"""
+
+
+def with_panel(project):
+    for name in [f"panel/{i}" for i in range(100)] + [f"own/{i}" for i in range(4)]:
+        project.write(name, "old\n")
+    project.write("stint.toml", PANEL)
+    return project
+
+
+def test_each_file_of_a_long_list_that_tasks_share_counts_for_each_of_them(local):
+    everything = ["0", "1", "2", "3"]
+    assert sorted(with_panel(local).rerun()) == everything
+    os.utime(local.folder / "panel/50", (1e9, 1e9))
+    assert local.rerun() == []
+    local.write("own/3", "new\n")
+    assert local.rerun() == ["3"]
+
+    local.write("panel/50", "new\n")
+    assert local.rerun("a/2") == ["2"]
+    assert [forecast(local, f"a/{i}")[0] for i in (1, 2, 3)] == ["will_run", "up_to_date", "will_run"]
+    assert "panel/50" in forecast(local, "a/3")[1]
+    local.stint("clean")
+    assert sorted(local.rerun()) == ["0", "1", "3"]
+    local.stint("clean")
+    assert local.rerun() == []
+    local.stint("why", "out/3", "--json").mentions("panel/99", "own/3")
+
+
+def test_the_last_task_to_share_a_long_list_still_has_its_own_inputs_checked(local):
+    (with_panel(local).folder / "own/3").unlink()
+    local.run(status=1).mentions("`own/3` does not exist")
+    assert sorted(local.notes()) == ["0", "1", "2"]
+
+
+def test_a_long_list_of_inputs_is_kept_once(local):
+    with_panel(local).edit("range(4)", "range(60)")
+    local.edit(', "own/{{ i }}"', "")
+    local.run()
+    with contextlib.closing(sqlite3.connect(local.state / "state.db")) as state:
+        assert state.execute("SELECT count(*), max(length(used)) < 500 FROM tasks").fetchone() == (60, 1)

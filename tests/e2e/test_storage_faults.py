@@ -59,6 +59,22 @@ def test_a_damaged_database_is_named_or_recovered_and_nothing_reruns(local, dama
     assert local.notes() == ["first"]
 
 
+@pytest.mark.parametrize("command", [["run", "--force", "first"], ["clean"], ["cancel"]])
+def test_damage_in_a_table_that_is_not_read_stops_a_command_before_it_changes_anything(local, command):
+    local.workflow(CHAIN)
+    local.run("first")
+    database = local.state / "state.db"
+    with closing(sqlite3.connect(database)) as tables:
+        (page,) = tables.execute("SELECT rootpage FROM sqlite_master WHERE name = 'side_files'").fetchone()
+    with database.open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.write(b"rubbish " * 512)
+    damaged = database.read_bytes()
+    local.stint(*command, status=2).mentions("state.db` is damaged", "restore the last copy")
+    assert local.notes() == ["first"]
+    assert database.read_bytes() == damaged
+
+
 def test_a_damaged_snapshot_and_litter_in_the_inbox_are_survived(local):
     local.workflow(CHAIN)
     local.run("first")

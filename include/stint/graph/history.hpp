@@ -27,12 +27,15 @@ struct Input {
     variable,           ///< Inherited. `marks` is the digest of its value.
     optional_variable,  ///< Likewise, and the script has a default for it.
     environment,        ///< A conda prefix. `marks` is the digest of its packages.
+    list,               ///< Stands for the inputs with `is_in_list`. `marks` is their digest.
   };
 
   Kind kind = Kind::declared;
   std::string name;    ///< A path's key, or a variable's name.
   Digest marks = 0;    ///< 0 if it was absent.
   Digest content = 0;  ///< Only for `made`. That of other files is looked up by their marks.
+  /// It comes from a long list in `inputs`. Those come first, and are kept once for all tasks that have them.
+  bool is_in_list = false;
 };
 
 /// Whether it is a file or folder that no task makes.
@@ -111,7 +114,11 @@ class History {
  public:
   virtual ~History() = default;
 
-  virtual std::optional<Completion> completion(std::string_view /*task*/) { return std::nullopt; }
+  std::optional<Completion> completion(std::string_view task);
+  /// The same, but an Input of the kind `list` may stand for many.
+  virtual std::optional<Completion> packed_completion(std::string_view /*task*/) { return std::nullopt; }
+  virtual std::vector<Input> inputs_in(const Input& /*list*/) { return {}; }
+  void unpack(std::optional<std::vector<Input>>& inputs);
   /// Saves a success. It also ends the count of the task's attempts.
   virtual void complete(std::string_view /*task*/, const Completion& /*completion*/,
                         const std::optional<std::string>& /*result*/) {}

@@ -45,7 +45,9 @@ class Files {
   virtual std::optional<std::int64_t> total_size(const std::string& path);
   /// Files may have changed. Until this is called, `glob` and `list` may answer from an earlier listing.
   virtual void refresh() {}
-  /// Whether calls wait for a server. If so, threads may call `stamp` and `take_marks` at the same time.
+  /// Whether threads may call `stamp` and `take_marks` at the same time.
+  virtual bool allows_threads() const { return false; }
+  /// Whether it does, and calls wait for a server.
   virtual bool is_slow() const { return false; }
 };
 
@@ -72,6 +74,7 @@ class Disk : public Files {
   void remove(const std::string& path) override;
 
   void refresh() override;
+  bool allows_threads() const override { return true; }
   bool is_slow() const override;
 
  private:

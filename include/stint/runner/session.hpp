@@ -31,16 +31,20 @@ class SlurmClient {
 /// Waits for the executor to read its machines. Throws if the first try fails.
 const Cluster& read_cluster(protocol::Executor& executor);
 
-/// The workflow's files, which only the holder of the lock may change.
+/// The workflow's files, which only the holder of the lock may change, and only by a sound database.
 class GuardedDisk final : public graph::Disk {
  public:
-  explicit GuardedDisk(const protocol::Lock& lock) : Disk(Access::writable), lock_(lock) {}
+  GuardedDisk(const protocol::Lock& lock, const store::Store& store)
+      : Disk(Access::writable), lock_(lock), store_(store) {}
   void write(const std::string& path, std::string_view bytes) override;
   std::string set_aside(const std::string& path, Aside why) override;
   void remove(const std::string& path) override;
 
  private:
+  void verify() const;
+
   const protocol::Lock& lock_;
+  const store::Store& store_;
 };
 
 /// Sole control of a state folder: its lock, its database, and the real world behind the controller's ports.
@@ -84,7 +88,7 @@ class Session {
   std::function<void(const std::string&)> on_full_disk_;
   std::unique_ptr<store::Store> store_;
   protocol::FileSpool spool_;
-  GuardedDisk disk_{lock_};
+  GuardedDisk disk_{lock_, *store_};
   job::Program program_;
   SlurmClient slurm_;
   std::unique_ptr<protocol::Executor> local_;

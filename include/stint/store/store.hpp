@@ -48,6 +48,11 @@ class Store final : public controller::Journal {
   /// Brings the copy that other commands read up to the last commit, at the cost of what has changed.
   /// There must be no changes since that commit.
   void publish(const protocol::Layout& layout);
+  /// The size of the database as it was last published.
+  std::size_t published_bytes() const;
+  /// The check for damage goes on beside the first queries. This waits for it, and throws if it found any.
+  /// `commit` and `publish` call it, and so must whatever else acts on what the queries said.
+  void require_sound() const;
   /// Forgets what is not committed, as a crash does.
   void roll_back();
   std::uint64_t commits() const { return commits_; }
@@ -80,7 +85,8 @@ class Store final : public controller::Journal {
   /// For Archive, which holds the queries of the other commands.
   Database& database() { return *database_; }
 
-  std::optional<graph::Completion> completion(std::string_view task) override;
+  std::optional<graph::Completion> packed_completion(std::string_view task) override;
+  std::vector<graph::Input> inputs_in(const graph::Input& list) override;
   std::optional<std::string> result(std::string_view task) override;
   void restate(std::string_view task, const graph::Completion& completion) override;
   void for_each_input(const std::function<void(const graph::Input&)>& visit) override;
@@ -150,6 +156,8 @@ class Store final : public controller::Journal {
 
   /// Saves its shared texts, and returns its blob.
   std::string keep(const graph::AsRun& as_run);
+  std::string keep(const std::optional<std::vector<graph::Input>>& inputs);
+  Digest keep_text(std::string_view text);
   /// Moves the inputs and the result of a task's last success to that attempt, before the task's row loses
   /// them.
   void keep_superseded(std::string_view task, std::int64_t before);
@@ -167,15 +175,9 @@ class Store final : public controller::Journal {
   std::string run_description_;
   Digest description_digest_ = 0;
   std::unordered_set<Digest> texts_kept_;
-  /// A task of the last run. Most have not changed, and `put_task` skips the query for those.
-  struct Listed {
-    Digest id;
-    Digest row_digest;  ///< Of its state, reason and detail. Zero once they have changed.
-    std::int64_t rowid;
-    bool is_put = false;
-  };
+  struct Listed;
   void load_listed();
-  std::vector<Listed> listed_;  ///< Sorted by id. From `begin_run` until `unlist_other_tasks`.
+  std::unique_ptr<Listed> listed_;  ///< Filled from `begin_run` until `unlist_other_tasks`.
 };
 
 }  // namespace stint::store
