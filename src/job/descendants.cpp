@@ -4,9 +4,19 @@
 
 #include <map>
 
+#include "stint/base/host.hpp"
+
 namespace stint::job {
 
+void Descendants::begin(int outsider) {
+  // A node has thousands of processes, so the last script's list is worth keeping, until ids may be in use
+  // again.
+  if (steady_now() - listed_at_ > Duration(1)) elders_.clear();
+  elders_.insert(outsider);
+}
+
 std::vector<ProcessStatus> Descendants::list() {
+  listed_at_ = steady_now();
   const ProcessStatus self = status_of(::getpid()).value_or(ProcessStatus{.pid = ::getpid()});
   std::multimap<int, ProcessStatus> by_parent;
   std::set<int> elders;

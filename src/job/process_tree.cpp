@@ -29,10 +29,10 @@ const Cgroups& own_cgroups() {
 
 }  // namespace
 
-ProcessTree::ProcessTree(const Command& command, int output, int outsider, bool shares_node)
+ProcessTree::ProcessTree(const Command& command, int output, Descendants& descendants, bool shares_node)
     : script_(spawn(command, output, Tie::dependent)),
       memory_(shares_node ? Cgroups("", "") : own_cgroups(), site_sums_resident()),
-      descendants_(outsider) {}
+      descendants_(descendants) {}
 
 void ProcessTree::reap() {
   int status = 0;

@@ -15,9 +15,8 @@ namespace stint::job {
 /// these are exactly the job's descendants.
 class ProcessTree {
  public:
-  /// `outsider` is a child of the job that is no part of the script.
   /// Where it `shares_node`, the job's cgroup counts its neighbours too.
-  ProcessTree(const Command& command, int output, int outsider, bool shares_node);
+  ProcessTree(const Command& command, int output, Descendants& descendants, bool shares_node);
   ProcessTree(const ProcessTree&) = delete;
   ProcessTree& operator=(const ProcessTree&) = delete;
 
@@ -49,7 +48,7 @@ class ProcessTree {
   bool saw_srun_ = false;
   Duration cpu_{0};
   MemoryGauge memory_;
-  Descendants descendants_;
+  Descendants& descendants_;
 };
 
 /// A child's recorded peak starts at its parent's. This keeps the job's past out of the next script's.

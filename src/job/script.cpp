@@ -66,7 +66,8 @@ ScriptEnd run_script(Slot& slot, const Command& command, const protocol::TaskSpe
   };
   const Instant began = running_time();
   const std::int64_t log_begin = slot.log().size();
-  ProcessTree tree(command, slot.log().script_end(), slot.signals().witness(), slot.shares_node());
+  slot.descendants().begin(slot.signals().witness());
+  ProcessTree tree(command, slot.log().script_end(), slot.descendants(), slot.shares_node());
 
   if (watch(slot, tree, began, task, end)) {
     const Duration used = running_time() - began;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "descendants.hpp"
 #include "log.hpp"
 #include "signals.hpp"
 #include "stint/protocol/layout.hpp"
@@ -31,6 +32,7 @@ class Slot {
   bool shares_node() const { return settings().capacity.has_value(); }
   Instant began() const { return began_; }
   Signals& signals() { return signals_; }
+  Descendants& descendants() { return descendants_; }
   Log& log() { return log_; }
   int log_number() const { return log_number_; }
 
@@ -59,6 +61,7 @@ class Slot {
   const WorkerFacts& worker_;
   Descriptor socket_;
   Signals signals_;
+  Descendants descendants_;
   Log log_;
   int log_number_ = 0;
   bool may_share_log_ = false;
