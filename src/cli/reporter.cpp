@@ -129,6 +129,7 @@ void Reporter::attempt_ended(const controller::Attempt& attempt) {
 }
 
 void Reporter::task_failed(graph::TaskIndex task, const controller::Attempt* last) {
+  session_.store().require_sound();  // A damaged record can look like a failure.
   const std::string& id = graph_.id(task);
   const graph::Failure* failure = graph_.failure(task);
   std::string line =

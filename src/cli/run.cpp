@@ -131,6 +131,7 @@ class RunCommand {
       return project_.load_quietly(parameters_);
     } catch (const Error&) {
       parameters_.follow(published_run(project_));
+      if (!parameters_.are_kept()) throw;
       return project_.load_quietly(parameters_);
     }
   }

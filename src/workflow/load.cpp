@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rereading.hpp"
 #include "stages.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
@@ -65,7 +66,7 @@ std::vector<Override> with_params_file(Workflow& workflow, const SettingFiles& f
   if (workflow.settings.params_file.empty()) return overrides;
   const std::string path = normal_path(join_path(workflow.folder, workflow.settings.params_file));
   try {
-    auto bytes = read_file(path, data::largest_file);
+    auto bytes = reread_file(path, data::largest_file);
     if (!bytes) {
       throw Error(fmt::format("the parameter file `{}` does not exist", printable(display_path(path))),
                   "its path starts from the project's folder, which `--workdir` names");

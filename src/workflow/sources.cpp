@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "rereading.hpp"
 #include "stint/base/files.hpp"
 #include "stint/base/text.hpp"
 #include "stint/data/read.hpp"
@@ -37,7 +38,7 @@ const Document& Sources::add(std::string_view name, std::string_view bytes) {
 }
 
 const Document* Sources::add_file(const std::string& path, std::string part, Span used_at) {
-  const auto bytes = read_file(path, largest_workflow);
+  const auto bytes = reread_file(path, largest_workflow);
   if (!bytes) return nullptr;
   try {
     add(display_path(path), *bytes);

@@ -1,6 +1,7 @@
 """Parameters do not slip: a finished result is never replaced because they were left out."""
 
 import pytest
+from harness import STINT
 
 
 @pytest.fixture
@@ -86,3 +87,15 @@ def test_nor_does_another_step_replace_the_result(local):
     local.run("--set", "way=slow")
     local.run(status=2).mentions("way=slow")
     assert local.read("model") == "slow\n"
+
+
+def test_a_configuration_from_a_pipe_holds_when_a_run_resumes_with_its_parameters(study):
+    def run(configuration, *arguments, **options):
+        study.write("piped", configuration)
+        return study.spawn(["bash", "-c", '"$0" run --config <(cat piped) "$@"', STINT, *arguments], **options)
+
+    run("", "--set", "genome=mouse", env={"BROKEN": "yes"}).wait(1)
+    run("[run]\nmissing = 'kepe'").wait(2).mentions("kepe")
+    run("[run]\non_exit = 'touch exited'").wait()
+    assert study.read("aligned") == "mouse\n"
+    assert study.exists("exited")
