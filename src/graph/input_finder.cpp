@@ -185,7 +185,7 @@ std::vector<Input> InputFinder::inputs_now(TaskIndex task, const Outline& outlin
     if (source.is_folder && !path.maker)
       inputs.push_back({Input::Kind::made_within, path.key, makers_.versions_within(task, path.key)});
   }
-  std::ranges::stable_partition(inputs, &Input::is_in_list);
+  std::stable_partition(inputs.begin(), inputs.end(), [](const Input& input) { return input.is_in_list; });
 
   const workflow::Step& step = tasks_.step_of(task);
   for (shell::InheritedVariable& variable : finder_of(task).variables(outline.holes)) {

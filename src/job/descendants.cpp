@@ -2,11 +2,26 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <ctime>
 #include <map>
 
 #include "stint/base/host.hpp"
 
 namespace stint::job {
+namespace {
+
+/// On its way to exec, a child looks as large as its parent, though it has taken nothing yet.
+bool is_new_copy(const ProcessStatus& process) {
+  constexpr double longest_way_to_exec = 0.5;
+  timespec now{};
+  if (!process.is_copy || ::clock_gettime(CLOCK_BOOTTIME, &now) != 0) return false;
+  const double started = static_cast<double>(process.started) / static_cast<double>(::sysconf(_SC_CLK_TCK));
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e9 - started <
+         longest_way_to_exec;
+}
+
+}  // namespace
 
 void Descendants::begin(int outsider) {
   // A node has thousands of processes, so the last script's list is worth keeping, until ids may be in use
@@ -36,8 +51,13 @@ std::vector<ProcessStatus> Descendants::list() {
   elders_ = std::move(elders);
 
   std::vector<ProcessStatus> tree{self};
+  std::vector<std::int64_t> inherited{0};
   for (std::size_t next = 0; next < tree.size(); ++next) {
-    while (auto child = by_parent.extract(tree[next].pid)) tree.push_back(std::move(child.mapped()));
+    while (auto child = by_parent.extract(tree[next].pid)) {
+      inherited.push_back(is_new_copy(child.mapped()) ? tree[next].resident_bytes : 0);
+      tree.push_back(std::move(child.mapped()));
+    }
+    tree[next].resident_bytes = std::max<std::int64_t>(0, tree[next].resident_bytes - inherited[next]);
   }
   return tree;
 }

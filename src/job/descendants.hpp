@@ -13,7 +13,8 @@ class Descendants {
  public:
   /// Call it before each script. `outsider` is a child that does not count.
   void begin(int outsider);
-  /// This process comes first, and each of the others after its parent.
+  /// This process comes first, and each of the others after its parent. The memory of one that has just
+  /// been forked is what it has beyond its parent's.
   std::vector<ProcessStatus> list();
 
  private:

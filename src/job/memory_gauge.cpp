@@ -12,8 +12,9 @@ namespace stint::job {
 std::int64_t proportional_bytes(const ProcessStatus& process) {
   const auto kib = pseudo_number(read_pseudo_file(fmt::format("/proc/{}/smaps_rollup", process.pid)), "Pss:");
   // The file is closed for a setuid program, and empty for a process that has ended since it was listed.
-  return kib ? static_cast<std::int64_t>(*kib) * 1024
-             : status_of(process.pid).value_or(ProcessStatus()).resident_bytes;
+  return std::min(process.resident_bytes,
+                  kib ? static_cast<std::int64_t>(*kib) * 1024
+                      : status_of(process.pid).value_or(ProcessStatus()).resident_bytes);
 }
 
 void MemoryGauge::note(std::int64_t bytes) { peak_bytes_ = std::max(peak_bytes_, bytes); }

@@ -92,7 +92,7 @@ std::optional<int> MemoryWatch::look(TaskQueue& queue) {
   Mebibytes used = measure(false);
   auto eviction = queue.choose_eviction(uses(), used, limit_);
   if (eviction) {
-    // A process that has just been forked looks as large as its parent.
+    // A process that was forked since the last walk looks as large as its parent.
     used = measure(true);
     eviction = queue.choose_eviction(uses(), used, limit_);
   }

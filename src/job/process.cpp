@@ -112,6 +112,7 @@ std::optional<ProcessStatus> status_of(int pid) {
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
   const auto words = split(std::string_view(text).substr(close + 2), ' ');
   if (words.size() < 32) return std::nullopt;
+  constexpr std::uint64_t forked_without_exec = 0x40;  // The kernel's PF_FORKNOEXEC.
   // Fields are numbered as in proc(5).
   const auto field = [&](std::size_t number) { return number_in<std::uint64_t>(words[number - 3]); };
   return ProcessStatus{.pid = pid,
@@ -122,7 +123,8 @@ std::optional<ProcessStatus> status_of(int pid) {
                        .cpu_ticks = field(14) + field(15),
                        .resident_bytes = static_cast<std::int64_t>(field(24)) * ::sysconf(_SC_PAGESIZE),
                        .caught = field(34),
-                       .blocked = field(32)};
+                       .blocked = field(32),
+                       .is_copy = (field(9) & forked_without_exec) != 0};
 }
 
 std::uint64_t pending_signals(int pid) {

@@ -59,6 +59,23 @@ def test_a_pooled_task_may_pass_its_request_but_not_its_max_mem(slurm, ceiling, 
     assert slurm.outcomes("learned") == outcomes
 
 
+def test_a_task_is_not_stopped_for_the_moment_in_which_it_starts_a_program(slurm):
+    slurm.write(
+        "starts.py",
+        "import subprocess, time\nheld = b'x' * (200 << 20)\nfor _ in range(30):\n"
+        "    subprocess.run('true', preexec_fn=lambda: time.sleep(0.03))",
+    )
+    slurm.workflow("""
+        workers.roomy.mem = "1G"
+        [steps.starts]
+        workers = "roomy"
+        mem = "300M"
+        run = "python3 -S starts.py"
+    """)
+    slurm.run()
+    assert slurm.outcomes("starts") == ["ok"]
+
+
 def test_a_page_that_processes_share_counts_once(private_slurm):
     slurm = private_slurm("JobAcctGatherParams=UsePss")
     slurm.write(

@@ -35,6 +35,7 @@ struct ProcessStatus {
   std::int64_t resident_bytes = 0;
   std::uint64_t caught = 0;  ///< Bit N-1 stands for signal N.
   std::uint64_t blocked = 0;
+  bool is_copy = false;  ///< It was forked, and has not called exec.
 };
 
 std::vector<int> process_ids();
