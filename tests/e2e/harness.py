@@ -5,6 +5,7 @@ the test opens a gate, and `span` records overlap. With them a test orders event
 """
 
 import contextlib
+import fnmatch
 import json
 import os
 import re
@@ -146,8 +147,11 @@ class Project:
         if self.cluster and (jobs := self.cluster.live_jobs(self.root, check=False)):
             self.cluster.command("scancel", *jobs, check=False)
         # Each state folder has a copy of the program, and hundreds of those can fill a disk.
-        for copy in list(self.root.glob("**/bin/stint-*")):
-            copy.unlink(missing_ok=True)
+        # os.walk, unlike glob, passes over a folder that a dying task removes.
+        for folder, _, names in os.walk(self.root):
+            if Path(folder).name == "bin":
+                for name in fnmatch.filter(names, "stint-*"):
+                    Path(folder, name).unlink(missing_ok=True)
 
     # Files
 
