@@ -21,6 +21,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 gives these falsely inside std::string and std::optional (its bugs 105329 and 80635).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_UNITY_BUILD)
+  # One file's local variable may have the name of another's constant.
+  add_compile_options(-Wno-shadow)
+endif()
 if(STINT_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -9,7 +9,7 @@
 namespace stint::cli {
 namespace {
 
-expr::Value as_json(const std::vector<Diagnostic>& diagnostics) {
+expr::Value diagnostics_json(const std::vector<Diagnostic>& diagnostics) {
   expr::List items;
   for (const Diagnostic& found : diagnostics) {
     items.push_back(object({{"file", text_or_null(found.file)},
@@ -23,8 +23,9 @@ expr::Value as_json(const std::vector<Diagnostic>& diagnostics) {
 
 void print_findings(const std::vector<Diagnostic>& errors, const std::vector<Diagnostic>& warnings,
                     const expr::Value& task_count) {
-  print_json(
-      object({{"errors", as_json(errors)}, {"warnings", as_json(warnings)}, {"task_count", task_count}}));
+  print_json(object({{"errors", diagnostics_json(errors)},
+                     {"warnings", diagnostics_json(warnings)},
+                     {"task_count", task_count}}));
 }
 
 /// Every task is checked as if it had never run, but a `glob` must still tell stint's files from the user's.

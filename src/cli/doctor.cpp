@@ -13,14 +13,13 @@ namespace {
 
 using expr::Value;
 using slurm::Finding;
-using Level = Finding::Level;
 
 struct Look {
   std::string_view name;
   Style style;
 };
 
-Look look_of(Level level) {
+Look look_of(Finding::Level level) {
   constexpr std::array<Look, 3> looks{
       {{"ok", Style::good}, {"warning", Style::warning}, {"problem", Style::bad}}};
   return looks.at(static_cast<std::size_t>(level));
@@ -35,7 +34,7 @@ class Checkup {
   void add(const std::vector<Finding>& findings) {
     for (const Finding& finding : findings) {
       findings_.push_back(finding);
-      if (!is_json_ && (!is_quiet_ || finding.level != Level::ok)) show(finding);
+      if (!is_json_ && (!is_quiet_ || finding.level != Finding::Level::ok)) show(finding);
     }
   }
 
@@ -43,21 +42,22 @@ class Checkup {
     if (!is_json_ && !is_quiet_) print(fmt::format("{}\n", line));
   }
 
-  std::size_t count(Level level) const {
+  std::size_t count(Finding::Level level) const {
     return static_cast<std::size_t>(std::count_if(
         findings_.begin(), findings_.end(), [&](const Finding& finding) { return finding.level == level; }));
   }
 
   int conclude(bool is_job_pending) const {
-    const bool is_broken = count(Level::problem) > 0;
+    const bool is_broken = count(Finding::Level::problem) > 0;
     const bool is_unknown = is_job_pending && !is_broken;
     if (is_json_)
       print_json(
           object({{"works", is_unknown ? Value() : Value::boolean(!is_broken)}, {"findings", as_json()}}));
     say(is_unknown
             ? "\nWhether stint works here is not known until a job has run."
-            : fmt::format("\n{}, {}.", is_broken ? count_of(count(Level::problem), "problem") : "No problems",
-                          count_of(count(Level::warning), "warning")));
+            : fmt::format("\n{}, {}.",
+                          is_broken ? count_of(count(Finding::Level::problem), "problem") : "No problems",
+                          count_of(count(Finding::Level::warning), "warning")));
     return is_broken ? exit_failed : is_unknown ? exit_work_remains : exit_done;
   }
 
@@ -99,8 +99,9 @@ workflow::Settings settings_of(const Project& project, Checkup& checkup) {
     return project.settings();
   } catch (const DiagnosticError&) {
     workflow::Settings others = project.settings_despite_mistakes();
-    checkup.add({{Level::warning, "workflow", "its settings cannot be read, so this check goes without them",
-                  fmt::format("`{}` says why", project.command_line("check"))}});
+    checkup.add(
+        {{Finding::Level::warning, "workflow", "its settings cannot be read, so this check goes without them",
+          fmt::format("`{}` says why", project.command_line("check"))}});
     return others;
   }
 }
@@ -122,9 +123,9 @@ std::vector<Finding> check_worker_tables(const Project& project, const Cluster& 
     if (need.request.partition == "auto") need.request.partition.clear();
     const auto offer = market.best_hope(need);
     findings.push_back(
-        offer ? Finding{Level::ok, "workers",
+        offer ? Finding{Finding::Level::ok, "workers",
                         fmt::format("`{}` fits partition `{}`", name, printable(offer->partition))}
-              : Finding{Level::warning, "workers",
+              : Finding{Finding::Level::warning, "workers",
                         fmt::format("`{}` fits nowhere: {}", name, market.why_nothing_fits(need)),
                         fmt::format("ask for less in [workers.{}]; `stint offers` lists the nodes", name)});
   }
@@ -143,7 +144,7 @@ int doctor(const Invocation& invocation) {
     const int calls = settings.site.calls_per_minute.value_or(0);
     if (calls > 0) {
       checkup.add(
-          {{Level::ok, "budget",
+          {{Finding::Level::ok, "budget",
             fmt::format("the site allows your workflows {} a minute in all, and this check keeps to that",
                         count_of(static_cast<std::size_t>(calls), "Slurm call")),
             "a step's tasks share one call if they ask for the same; `reuse` saves the calls of a chain"}});
@@ -154,11 +155,11 @@ int doctor(const Invocation& invocation) {
     checkup.add(site.findings);
     checkup.add(check_worker_tables(project, site.cluster));
   } else {
-    checkup.add({{settings.executor == ExecutorKind::local ? Level::ok : Level::warning, "executor",
-                  fmt::format("tasks run on this machine ({})", why_not_slurm(settings)),
+    checkup.add({{settings.executor == ExecutorKind::local ? Finding::Level::ok : Finding::Level::warning,
+                  "executor", fmt::format("tasks run on this machine ({})", why_not_slurm(settings)),
                   "to use a cluster, run stint on one of its login nodes"}});
   }
-  if (checkup.count(Level::problem) > 0) return checkup.conclude(false);
+  if (checkup.count(Finding::Level::problem) > 0) return checkup.conclude(false);
   if (is_slurm)
     checkup.say(
         paint(Style::dim, fmt::format("Waiting up to {} for one small job...", format_duration(patience))));

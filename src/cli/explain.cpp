@@ -40,7 +40,7 @@ std::string describe_request(const Attempt& attempt) {
   return text;
 }
 
-std::string describe(const store::TaskRecord& task, std::size_t position, bool sees_all_cpu) {
+std::string describe_attempt(const store::TaskRecord& task, std::size_t position, bool sees_all_cpu) {
   const Attempt& attempt = task.attempts[position];
   std::string text =
       fmt::format("attempt {}: {}", position + 1, attempt.outcome ? name_of(*attempt.outcome) : "in flight");
@@ -199,7 +199,7 @@ std::vector<Explanation> explanations_of(const Project& project, store::Store& s
   try {
     as_run.emplace(project, snapshot, run.overrides, tasks);
     const Parameters next = project.parameters(run);
-    left_out = cli::describe(next.left_out());
+    left_out = describe(next.left_out());
     if (next.overrides() != run.overrides) as_next_run.emplace(project, snapshot, next.overrides(), tasks);
   } catch (const Error& error) {
     print_error(fmt::format("stint: warning: this leaves out what only the workflow file can tell: {}\n",
@@ -227,13 +227,14 @@ std::vector<Explanation> explanations_of(const Project& project, store::Store& s
   return all;
 }
 
-std::string describe(const Project& project, const Explanation& explanation) {
+std::string explanation_text(const Project& project, const Explanation& explanation) {
   const store::TaskRecord& task = explanation.task;
   std::string text = fmt::format("{} {} {}{}{}\n", paint(Style::bold, task.id),
                                  task.state == TaskState::failed ? "has" : "is", name_of(task.state),
                                  task.reason.empty() ? "" : ": ", task.reason);
   text += indent(task.detail, "  ") + indent(explanation.holdup, "  ");
-  for (std::size_t i = 0; i < task.attempts.size(); ++i) text += describe(task, i, explanation.sees_all_cpu);
+  for (std::size_t i = 0; i < task.attempts.size(); ++i)
+    text += describe_attempt(task, i, explanation.sees_all_cpu);
   if (const Attempt* attempt = fatal_attempt(task))
     text += indent(end_of_log(project.layout(), *attempt, 5), "  | ");
   if (task.state == TaskState::done && !explanation.next_run.empty())
@@ -245,8 +246,8 @@ std::string describe(const Project& project, const Explanation& explanation) {
   return text;
 }
 
-expr::Value as_json(const Project& project, const Explanation& explanation) {
-  expr::Table fields = cli::as_json(explanation.task, project.layout()).as_table();
+expr::Value explanation_json(const Project& project, const Explanation& explanation) {
+  expr::Table fields = as_json(explanation.task, project.layout()).as_table();
   fields.set("next_run", text_or_null(explanation.next_run));
   fields.set("next_stop", text_or_null(explanation.next_stop));
   fields.set("command", text_or_null(explanation.command));
@@ -266,8 +267,8 @@ int explain(const Invocation& invocation) {
   expr::List items;
   std::vector<std::string> texts;
   for (const Explanation& explanation : explanations_of(project, *snapshot, tasks))
-    is_json ? items.push_back(as_json(project, explanation))
-            : texts.push_back(describe(project, explanation));
+    is_json ? items.push_back(explanation_json(project, explanation))
+            : texts.push_back(explanation_text(project, explanation));
   if (selected > tasks.size())
     texts.push_back(
         fmt::format("{} not shown; -v shows all\n", count_of(selected - tasks.size(), "more task")));

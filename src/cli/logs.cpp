@@ -98,7 +98,7 @@ std::size_t wanted_attempt(const Invocation& invocation) {
                           printable(invocation.value("--attempt"))));
 }
 
-Value as_json(const protocol::Layout& layout, const store::TaskRecord& task, const Attempt* attempt) {
+Value log_json(const protocol::Layout& layout, const store::TaskRecord& task, const Attempt* attempt) {
   const bool has_run = attempt != nullptr;
   return object({{"id", Value::text(task.id)},
                  {"attempt", has_run ? number(attempt - task.attempts.data() + 1) : Value()},
@@ -143,7 +143,7 @@ int logs(const Invocation& invocation) {
     for (const store::TaskRecord& task : tasks) {
       const Attempt* attempt = chosen_attempt(task, typed, wanted);
       warn_if_outdated(task, attempt);
-      items.push_back(as_json(project.layout(), task, attempt));
+      items.push_back(log_json(project.layout(), task, attempt));
     }
     print_json(object({{"tasks", Value::list(std::move(items))}}));
   } else if (tasks.size() == 1) {

@@ -15,7 +15,6 @@ namespace stint::cli {
 namespace {
 
 using slurm::Finding;
-using Level = Finding::Level;
 
 // The job makes `ping` and counts tenths of a second until the controller's `pong` shows. That times a
 // file's way there and back on one clock.
@@ -87,8 +86,8 @@ class Probe final : runner::Display {
 
   Finding check_lock() const {
     if (!protocol::Lock::try_acquire(layout_, Duration(1), {}))
-      return {Level::ok, "locks", "a second controller is kept out of the state folder"};
-    return {Level::problem, "locks", "a second controller is not kept out of the state folder",
+      return {Finding::Level::ok, "locks", "a second controller is kept out of the state folder"};
+    return {Finding::Level::problem, "locks", "a second controller is not kept out of the state folder",
             "keep state on another filesystem, with `--state-dir`"};
   }
 
@@ -104,7 +103,8 @@ class Probe final : runner::Display {
     runner::RealEnvironment environment(*session_);
     const std::string trouble =
         runner::cancel(session_->store(), environment, folder_.path(), Duration(0), {});
-    if (!trouble.empty()) findings.push_back({Level::warning, "job", trouble, "cancel the job by hand"});
+    if (!trouble.empty())
+      findings.push_back({Finding::Level::warning, "job", trouble, "cancel the job by hand"});
     return {findings, !has_ended, stop_signal_};
   }
 
@@ -139,7 +139,7 @@ class Probe final : runner::Display {
   }
 
   Finding describe_success(const controller::Attempt& attempt) const {
-    return {Level::ok, "job",
+    return {Finding::Level::ok, "job",
             fmt::format("{} ran on {}, which sees stint, the workflow's folder and the state folder",
                         attempt.job_id.empty() ? "a local job" : "job " + attempt.job_id, attempt.host),
             "start a workflow with `stint run`"};
@@ -149,7 +149,7 @@ class Probe final : runner::Display {
     const std::string log = ended_ ? end_of_log(layout_, *ended_, 6) : "";
     const std::string cause = ended_ ? ended_->cause : task.reason;
     const bool was_refused = !ended_ || ended_->outcome == Outcome::rejected;
-    return {Level::problem, "job",
+    return {Finding::Level::problem, "job",
             std::string(trim(fmt::format("the test job failed: {}\n{}{}", cause,
                                          task.detail.empty() ? "" : task.detail + "\n", log))),
             was_refused
@@ -159,7 +159,7 @@ class Probe final : runner::Display {
 
   Finding describe_wait(const store::TaskRecord& task) const {
     const std::string why = task.reason.empty() ? last_notice_ : task.reason;
-    return {Level::warning, "job",
+    return {Finding::Level::warning, "job",
             fmt::format("the test job had not ended after {}{}, so the nodes are unchecked",
                         format_duration(waited_), why.empty() ? "" : " (" + why + ")"),
             "try again with a longer `--wait`, or with a `--partition` that is less busy"};
@@ -172,8 +172,8 @@ class Probe final : runner::Display {
         fmt::format("new files go from the job to here and back in {}; `file_wait` is {}",
                     delay < Duration(1) ? "under a second" : format_duration(delay),
                     format_duration(settings_.file_wait));
-    if (delay <= std::max(settings_.file_wait, Duration(1))) return {Level::ok, "files", text};
-    return {Level::warning, "files", text,
+    if (delay <= std::max(settings_.file_wait, Duration(1))) return {Finding::Level::ok, "files", text};
+    return {Finding::Level::warning, "files", text,
             fmt::format("set `file_wait = {}` or more under [slurm]", std::ceil(2 * delay.count()))};
   }
 
@@ -205,10 +205,10 @@ ProbeResult probe_site(const Project& project, const workflow::Settings& setting
     result.findings.insert(result.findings.begin(), findings.front());
     return result;
   } catch (const DiagnosticError& error) {
-    findings.push_back({Level::problem, "job", error.diagnostics().front().message,
+    findings.push_back({Finding::Level::problem, "job", error.diagnostics().front().message,
                         "correct the setting; `stint config` shows where it comes from"});
   } catch (const Error& error) {
-    findings.push_back({Level::problem, "state", error.what(),
+    findings.push_back({Finding::Level::problem, "state", error.what(),
                         error.hint().empty()
                             ? "work in a folder that you can write to, or move state with `--state-dir`"
                             : error.hint()});

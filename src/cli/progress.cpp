@@ -57,7 +57,7 @@ std::string bar_of(const StepCounts& counts) {
   return bar;
 }
 
-std::optional<Duration> time_left(const StepRecord& step) {
+std::optional<Duration> time_left_in(const StepRecord& step) {
   const std::size_t running = count_in(step.counts, TaskState::running);
   if (unfinished_in(step.counts) == 0) return Duration(0);
   if (!step.typical_time) return std::nullopt;
@@ -79,7 +79,7 @@ std::vector<std::string> row_of(const StepRecord& step) {
         paint(state == TaskState::failed || state == TaskState::cancelled ? Style::bad : Style::plain, note));
   }
   if (counts.open_loops > 0) notes.emplace_back(all_in(counts) == 0 ? "not known yet" : "more to come");
-  const auto left = time_left(step);
+  const auto left = time_left_in(step);
   if (left && count_in(counts, TaskState::running) > 0 && *left >= Duration(1))
     notes.push_back(paint(
         Style::dim, "about " + format_duration(std::chrono::round<std::chrono::seconds>(*left)) + " left"));
@@ -148,7 +148,7 @@ std::optional<Duration> time_left(const std::vector<StepRecord>& steps) {
   Duration under_way{0};
   Duration to_come{0};
   for (const StepRecord& step : steps) {
-    const auto left = time_left(step);
+    const auto left = time_left_in(step);
     if (!left || step.counts.open_loops > 0) return std::nullopt;
     if (count_in(step.counts, TaskState::running) > 0) {
       under_way = std::max(under_way, *left);

@@ -18,7 +18,7 @@ using expr::Value;
 
 double gib_hours(double byte_seconds) { return byte_seconds / (1024 * bytes_per_mib) / 3600; }
 
-Value as_json(const sizing::Cost& cost) {
+Value cost_json(const sizing::Cost& cost) {
   return object({{"requested_gib_h", number(gib_hours(cost.requested))},
                  {"used_gib_h", number(gib_hours(cost.used))},
                  {"wasted_gib_h", number(gib_hours(cost.wasted))},
@@ -26,11 +26,11 @@ Value as_json(const sizing::Cost& cost) {
                  {"killed", number(cost.killed)}});
 }
 
-Value as_json(const sizing::StepSummary& step) {
+Value step_json(const sizing::StepSummary& step) {
   return object({{"name", text_or_null(step.step)},
                  {"task_count", number(step.tasks)},
-                 {"as_run", step.unrequested > 0 ? Value() : as_json(step.authors)},
-                 {"learned", as_json(step.learned)}});
+                 {"as_run", step.unrequested > 0 ? Value() : cost_json(step.authors)},
+                 {"learned", cost_json(step.learned)}});
 }
 
 std::vector<std::string> row_of(const sizing::StepSummary& step, std::string_view name) {
@@ -106,12 +106,12 @@ int replay(const Invocation& invocation) {
   }
   const sizing::ReplaySummary summary = sizing::summarize(rows, requests, sizing::read_failures(sheet, path));
   expr::List steps;
-  for (const sizing::StepSummary& step : summary.steps) steps.push_back(as_json(step));
+  for (const sizing::StepSummary& step : summary.steps) steps.push_back(step_json(step));
   const sizing::Cost pooled = pool ? sizing::replay_in_pool(rows, estimates, *pool) : sizing::Cost();
   if (invocation.has("--json")) {
-    expr::Table total = as_json(summary.total).as_table();
+    expr::Table total = step_json(summary.total).as_table();
     if (pool) {
-      expr::Table cost = as_json(pooled).as_table();
+      expr::Table cost = cost_json(pooled).as_table();
       cost.set("evicted", number(pooled.killed));
       total.set("pooled", Value::table(std::move(cost)));
     }

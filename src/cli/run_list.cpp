@@ -29,7 +29,7 @@ std::optional<ListedRun> look_at(const protocol::Layout& layout) {
   return listed;
 }
 
-std::string describe(const store::Cost& cost) {
+std::string describe_cost(const store::Cost& cost) {
   const auto held = [](double seconds, std::string_view what) {
     if (seconds >= 3600) return fmt::format("{:.1f} {}-h", seconds / 3600, what);
     return seconds >= 60 ? fmt::format("{:.0f} {}-min", seconds / 60, what)
@@ -90,7 +90,8 @@ std::string tabulate(const std::vector<ListedRun>& runs, Folders folders) {
     rows.push_back({place_of(listed.run), listed.name.empty() ? "-" : listed.name,
                     paint(style_of(listed.state), name_of(listed.state)),
                     format_date(listed.times.started_at), format_duration(listed.times.elapsed),
-                    describe(listed.cost), std::to_string(sum_of(listed.calls)), describe(listed.counts)});
+                    describe_cost(listed.cost), std::to_string(sum_of(listed.calls)),
+                    describe(listed.counts)});
   }
   if (folders == Folders::shown) {
     const protocol::CallCounts calls = calls_of(runs);

@@ -162,7 +162,7 @@ class Descriptions {
   std::map<std::string, RunDescription> known_;
 };
 
-Value as_json(const Maker& maker, Descriptions& descriptions) {
+Value maker_json(const Maker& maker, Descriptions& descriptions) {
   const graph::AsRun* recorded = maker.as_run();
   const graph::AsRun as_run = recorded != nullptr ? *recorded : graph::AsRun();
   const RunDescription& run = descriptions.of(as_run);
@@ -320,7 +320,7 @@ int why(const Invocation& invocation) {
   if (invocation.has("--json")) {
     Descriptions descriptions;
     expr::List tasks;
-    while (lineage.waiting() > 0) tasks.push_back(as_json(lineage.next(), descriptions));
+    while (lineage.waiting() > 0) tasks.push_back(maker_json(lineage.next(), descriptions));
     print_json(object({{"file", Value::text(key)},
                        {"state", Value::text(std::string(verdict.name))},
                        {"tasks", Value::list(std::move(tasks))}}));

@@ -6,7 +6,7 @@ namespace stint::controller {
 namespace {
 
 /// What a step of unknown length counts as, so that such ways are compared by their steps.
-constexpr Duration unknown_time{1};
+constexpr Duration time_of_a_step{1};
 /// Shorter tasks keep the order in which they were found, since their times differ mostly by chance.
 constexpr Duration shortest_timed{0.1};
 
@@ -35,7 +35,7 @@ Ranking::Ranking(graph::Graph& graph, Journal& journal,
         step, [&](const StepFacts& before) { facts.depth = std::max(facts.depth, before.depth + 1); });
   }
   for (auto step = workflow.order.rbegin(); step != workflow.order.rend(); ++step) {
-    const Duration way = steps_[*step].time.value_or(unknown_time) + steps_[*step].way_after;
+    const Duration way = steps_[*step].time.value_or(time_of_a_step) + steps_[*step].way_after;
     for_each_upstream(*step, [&](StepFacts& before) { before.way_after = std::max(before.way_after, way); });
   }
 }
@@ -47,7 +47,7 @@ std::optional<Rank> Ranking::rank(graph::TaskIndex task, bool is_retry) {
   // Later steps first, so that each dataset's temporary files are gone before more are made.
   if (has_temp_) return Rank{-*priority, -static_cast<float>(facts.depth), !is_retry, task};
   const auto last = facts.has_run ? journal_.last_success(graph_.id(task)) : std::nullopt;
-  const Duration own = last ? Duration(last->end - last->begin) : facts.time.value_or(unknown_time);
+  const Duration own = last ? Duration(last->end - last->begin) : facts.time.value_or(time_of_a_step);
   return Rank{-*priority, -static_cast<float>((own + facts.way_after).count()), !is_retry, task};
 }
 

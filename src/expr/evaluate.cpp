@@ -18,8 +18,6 @@
 namespace stint::expr {
 namespace {
 
-using Kind = Node::Kind;
-
 /// Nodes evaluated, and list items made or gone through, for one expression.
 constexpr std::size_t most_work = 100'000'000;
 /// Each costs an exception. The rest are found when the expression is evaluated again.
@@ -40,8 +38,8 @@ bool is_long(const Value& value) {
 }
 
 bool is_path(const Node& node) {
-  return node.kind == Kind::name || node.kind == Kind::select ||
-         ((node.kind == Kind::field || node.kind == Kind::index) && is_path(node.children[0]));
+  return node.kind == Node::Kind::name || node.kind == Node::Kind::select ||
+         ((node.kind == Node::Kind::field || node.kind == Node::Kind::index) && is_path(node.children[0]));
 }
 
 bool holds_unordered(const Value& value) {
@@ -119,35 +117,37 @@ class Evaluator {
  private:
   Value compute(const Node& node) {
     spend(1, node);
-    if (node.kind == Kind::call || node.kind == Kind::field || node.kind == Kind::comprehension) {
+    if (node.kind == Node::Kind::call || node.kind == Node::Kind::field ||
+        node.kind == Node::Kind::comprehension) {
       if (auto known = scope_.shared(node, !locals_.empty(), effort_)) return std::move(*known);
     }
     const std::vector<Node>& parts = node.children;
     switch (node.kind) {
-      case Kind::literal: return node.value;
-      case Kind::name: return scope_.lookup(node);
-      case Kind::local: return locals_.at(node.binding.index);
-      case Kind::list: return Value::list(present_all(parts));
-      case Kind::table: return table(node);
-      case Kind::field: return field(node);
-      case Kind::index: return index(node);
-      case Kind::slice: {
+      case Node::Kind::literal: return node.value;
+      case Node::Kind::name: return scope_.lookup(node);
+      case Node::Kind::local: return locals_.at(node.binding.index);
+      case Node::Kind::list: return Value::list(present_all(parts));
+      case Node::Kind::table: return table(node);
+      case Node::Kind::field: return field(node);
+      case Node::Kind::index: return index(node);
+      case Node::Kind::slice: {
         const List operands = present_all(parts);
         return remembered(node, operands, [&] { return counted(slice_of(operands, node), node); });
       }
-      case Kind::select: return scope_.select(node, present_all(parts));
-      case Kind::call: return call(node);
-      case Kind::negate: return negated(present(parts[0]), node.span);
-      case Kind::logical_not: return Value::boolean(!truth(parts[0]));
-      case Kind::binary: return binary(node);
-      case Kind::logical_and:
-      case Kind::logical_or: {
+      case Node::Kind::select: return scope_.select(node, present_all(parts));
+      case Node::Kind::call: return call(node);
+      case Node::Kind::negate: return negated(present(parts[0]), node.span);
+      case Node::Kind::logical_not: return Value::boolean(!truth(parts[0]));
+      case Node::Kind::binary: return binary(node);
+      case Node::Kind::logical_and:
+      case Node::Kind::logical_or: {
         Value left = value(parts[0]);
-        return truth_of(left, parts[0].span) == (node.kind == Kind::logical_or) ? left : value(parts[1]);
+        return truth_of(left, parts[0].span) == (node.kind == Node::Kind::logical_or) ? left
+                                                                                      : value(parts[1]);
       }
-      case Kind::coalesce: return coalesce(node);
-      case Kind::conditional: return value(parts[truth(parts[0]) ? 1 : 2]);
-      case Kind::comprehension: break;
+      case Node::Kind::coalesce: return coalesce(node);
+      case Node::Kind::conditional: return value(parts[truth(parts[0]) ? 1 : 2]);
+      case Node::Kind::comprehension: break;
     }
     return comprehension(node);
   }
@@ -288,7 +288,8 @@ class Evaluator {
       if (position == keys.size()) continue;
       // A field of a list has an item for each of the list's, so `train.loss` leads back to a task.
       Value holder = arguments.list(i)[position];
-      for (const Node* part = &arguments.node(i); part->kind == Kind::field; part = part->children.data()) {
+      for (const Node* part = &arguments.node(i); part->kind == Node::Kind::field;
+           part = part->children.data()) {
         const Value whole = compute(part->children[0]);
         if (!whole.is(Value::Kind::list)) break;
         holder = whole.as_list()[position];

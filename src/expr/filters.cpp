@@ -5,25 +5,24 @@
 namespace stint::expr {
 namespace {
 
-using Kind = Node::Kind;
-
 bool uses_item(const Node& part, std::size_t variable) {
-  if (part.kind == Kind::local) return part.binding.index == variable;
+  if (part.kind == Node::Kind::local) return part.binding.index == variable;
   return std::any_of(part.children.begin(), part.children.end(),
                      [&](const Node& child) { return uses_item(child, variable); });
 }
 
 void add_terms(const Node& condition, std::vector<const Node*>& terms) {
-  if (condition.kind != Kind::logical_and) return terms.push_back(&condition);
+  if (condition.kind != Node::Kind::logical_and) return terms.push_back(&condition);
   for (const Node& term : condition.children) add_terms(term, terms);
 }
 
 }  // namespace
 
 bool needs_only_item(const Node& part, std::size_t variable, const Scope& scope) {
-  if (part.kind == Kind::local) return part.binding.index >= variable;
-  if (part.kind == Kind::name) return scope.is_constant(part);
-  if (part.kind == Kind::select || (part.kind == Kind::call && part.function->apply == nullptr)) return false;
+  if (part.kind == Node::Kind::local) return part.binding.index >= variable;
+  if (part.kind == Node::Kind::name) return scope.is_constant(part);
+  if (part.kind == Node::Kind::select || (part.kind == Node::Kind::call && part.function->apply == nullptr))
+    return false;
   return std::all_of(part.children.begin(), part.children.end(),
                      [&](const Node& child) { return needs_only_item(child, variable, scope); });
 }
@@ -38,7 +37,7 @@ std::optional<EqualityFilter> as_equality_filter(const Node& condition, std::siz
       filter.guards.push_back(term);
       continue;
     }
-    if (term->kind != Kind::binary || term->op != Operator::equal) break;
+    if (term->kind != Node::Kind::binary || term->op != Operator::equal) break;
     const bool is_key_first = uses_item(term->children[0], variable);
     filter.key = &term->children[is_key_first ? 0 : 1];
     filter.wanted = &term->children[is_key_first ? 1 : 0];

@@ -14,8 +14,6 @@
 namespace stint::expr {
 namespace {
 
-using Kind = Node::Kind;
-
 // In the order of Operator.
 constexpr std::array<std::string_view, 15> operator_symbols{
     "+", "-", "*", "/", "//", "%", "**", "==", "!=", "<", "<=", ">", ">=", "in", "not in"};
@@ -32,7 +30,7 @@ void adopt(Node& parent, Node child) {
 }
 
 template <class... Children>
-Node make(Kind kind, Span span, Children... children) {
+Node make(Node::Kind kind, Span span, Children... children) {
   Node node{.kind = kind, .span = span};
   (adopt(node, std::move(children)), ...);
   return node;
@@ -52,7 +50,7 @@ class Grammar {
     in_.expect("else",
                "a choice is written `a if condition else b`, and a filter `[x for x in list if condition]`");
     Node otherwise = expression();
-    return make(Kind::conditional, in_.since(begin), std::move(condition), std::move(value),
+    return make(Node::Kind::conditional, in_.since(begin), std::move(condition), std::move(value),
                 std::move(otherwise));
   }
 
@@ -77,12 +75,12 @@ class Grammar {
   }
 
   Node binary(Operator op, std::size_t begin, Node left, Node right) const {
-    Node node = make(Kind::binary, in_.since(begin), std::move(left), std::move(right));
+    Node node = make(Node::Kind::binary, in_.since(begin), std::move(left), std::move(right));
     node.op = op;
     return node;
   }
 
-  Node chain(std::string_view word, Kind kind, Node (Grammar::*operand)()) {
+  Node chain(std::string_view word, Node::Kind kind, Node (Grammar::*operand)()) {
     const std::size_t begin = in_.token().span.begin;
     Node left = (this->*operand)();
     while (in_.accept(word)) {
@@ -102,16 +100,18 @@ class Grammar {
     return left;
   }
 
-  Node prefixed(Kind kind, Node (Grammar::*operand)()) {
+  Node prefixed(Node::Kind kind, Node (Grammar::*operand)()) {
     const Nesting nesting(*this);
     const std::size_t begin = in_.advance().span.begin;
     Node inner = (this->*operand)();
     return make(kind, in_.since(begin), std::move(inner));
   }
 
-  Node disjunction() { return chain("or", Kind::logical_or, &Grammar::conjunction); }
-  Node conjunction() { return chain("and", Kind::logical_and, &Grammar::negation); }
-  Node negation() { return in_.at("not") ? prefixed(Kind::logical_not, &Grammar::negation) : comparison(); }
+  Node disjunction() { return chain("or", Node::Kind::logical_or, &Grammar::conjunction); }
+  Node conjunction() { return chain("and", Node::Kind::logical_and, &Grammar::negation); }
+  Node negation() {
+    return in_.at("not") ? prefixed(Node::Kind::logical_not, &Grammar::negation) : comparison();
+  }
 
   std::optional<Operator> accept_comparison() {
     if (!in_.accept("not")) return accept_operator(Operator::equal, Operator::in);
@@ -135,7 +135,7 @@ class Grammar {
   Node product() { return chain(Operator::multiply, Operator::remainder, &Grammar::signed_power); }
 
   Node signed_power() {
-    if (in_.at("-")) return prefixed(Kind::negate, &Grammar::signed_power);
+    if (in_.at("-")) return prefixed(Node::Kind::negate, &Grammar::signed_power);
     const std::size_t begin = in_.token().span.begin;
     Node base = fallback();
     if (!in_.accept("**")) return base;
@@ -149,8 +149,8 @@ class Grammar {
     Node left = path();
     if (!in_.accept("??")) return left;
     const Nesting nesting(*this);
-    Node right = in_.at("-") ? prefixed(Kind::negate, &Grammar::fallback) : fallback();
-    return make(Kind::coalesce, in_.since(begin), std::move(left), std::move(right));
+    Node right = in_.at("-") ? prefixed(Node::Kind::negate, &Grammar::fallback) : fallback();
+    return make(Node::Kind::coalesce, in_.since(begin), std::move(left), std::move(right));
   }
 
   Node path() {
@@ -160,7 +160,7 @@ class Grammar {
       if (in_.accept(".")) {
         const Token field = field_after_dot();
         if (in_.at("(")) throw ExprError(field.span, "values have no methods", hint_for_method(field.text));
-        target = make(Kind::field, in_.since(begin), std::move(target));
+        target = make(Node::Kind::field, in_.since(begin), std::move(target));
         target.name = field.text;
       } else if (in_.accept("[")) {
         auto step = dotted_name(target);
@@ -215,7 +215,7 @@ class Grammar {
 
   Node selector(std::string name) {
     const std::string hint = "a selector is written `step[variable = value, ...]`";
-    Node step{.kind = Kind::select, .name = std::move(name)};
+    Node step{.kind = Node::Kind::select, .name = std::move(name)};
     while (!in_.at("]")) {
       step.keys.push_back(selector_key(hint));
       in_.expect("=", hint);
@@ -228,9 +228,9 @@ class Grammar {
   Node subscript(Node target) {
     const Node unbounded = literal(Value::boolean(false), in_.token().span);
     Node first = in_.at(":") ? unbounded : expression();
-    if (!in_.accept(":")) return make(Kind::index, {}, std::move(target), std::move(first));
+    if (!in_.accept(":")) return make(Node::Kind::index, {}, std::move(target), std::move(first));
     Node last = in_.at("]") || in_.at(":") ? unbounded : expression();
-    Node slice = make(Kind::slice, {}, std::move(target), std::move(first), std::move(last));
+    Node slice = make(Node::Kind::slice, {}, std::move(target), std::move(first), std::move(last));
     if (in_.accept(":") && !in_.at("]")) adopt(slice, expression());
     return slice;
   }
@@ -253,20 +253,20 @@ class Grammar {
       throw ExprError({begin, in_.token().span.end}, "there are no f-strings",
                       std::string(hint_for_formatting));
     }
-    return {.kind = Kind::name, .span = word.span, .name = std::string(word.text)};
+    return {.kind = Node::Kind::name, .span = word.span, .name = std::string(word.text)};
   }
 
   /// What Python calls a tuple is a list.
   Node parenthesised(std::size_t begin) {
     Node first = expression();
-    if (in_.accept(",")) return items(begin, ")", make(Kind::list, {}, std::move(first)));
+    if (in_.accept(",")) return items(begin, ")", make(Node::Kind::list, {}, std::move(first)));
     if (in_.at("for")) first = comprehension(std::move(first));
     in_.expect(")");
     return first;
   }
 
   /// A list or a comprehension, up to and with `closer`.
-  Node items(std::size_t begin, std::string_view closer, Node list = {.kind = Kind::list}) {
+  Node items(std::size_t begin, std::string_view closer, Node list = {.kind = Node::Kind::list}) {
     while (!in_.at(closer)) {
       Node item = expression();
       if (list.children.empty() && in_.at("for")) {
@@ -292,15 +292,15 @@ class Grammar {
     Node condition = in_.accept("if") ? disjunction() : literal(Value::boolean(true), list.span);
     const bool has_inner_loop = in_.at("for");
     if (has_inner_loop) item = comprehension(std::move(item));
-    Node node =
-        make(Kind::comprehension, in_.since(begin), std::move(list), std::move(condition), std::move(item));
+    Node node = make(Node::Kind::comprehension, in_.since(begin), std::move(list), std::move(condition),
+                     std::move(item));
     node.name = std::move(variable);
     if (has_inner_loop) node.op = Operator::add;
     return node;
   }
 
   Node table(std::size_t begin) {
-    Node node{.kind = Kind::table};
+    Node node{.kind = Node::Kind::table};
     while (!in_.at("}")) {
       const bool quoted = in_.token().value.is(Value::Kind::text);
       if (!quoted && in_.token().kind != Token::Kind::word) in_.unexpected("the name of a field");
@@ -322,8 +322,8 @@ class Grammar {
                       hint_for_function(word.text));
     }
     Node node = items(word.span.begin, ")");
-    if (node.kind == Kind::comprehension) node = make(Kind::list, node.span, Node(node));
-    node.kind = Kind::call;
+    if (node.kind == Node::Kind::comprehension) node = make(Node::Kind::list, node.span, Node(node));
+    node.kind = Node::Kind::call;
     node.function = function;
     const std::size_t given = node.children.size();
     if (given < function->fewest_arguments || given > function->most_arguments) {
@@ -344,8 +344,8 @@ class Grammar {
 Node literal(Value value, Span span) { return {.span = span, .value = std::move(value)}; }
 
 std::optional<std::string> dotted_name(const Node& node) {
-  if (node.kind == Kind::name) return node.name;
-  auto name = node.kind == Kind::field ? dotted_name(node.children[0]) : std::nullopt;
+  if (node.kind == Node::Kind::name) return node.name;
+  auto name = node.kind == Node::Kind::field ? dotted_name(node.children[0]) : std::nullopt;
   if (name) (*name += '.') += node.name;
   return name;
 }

@@ -22,7 +22,7 @@ bool ends_before(std::string_view a, std::string_view b) {
   return std::lexicographical_compare(a.rbegin(), a.rend(), b.rbegin(), b.rend());
 }
 
-bool is_real_folder(const std::string& path) {
+bool can_descend_into(const std::string& path) {
   struct stat status {};
   if (::lstat(path.c_str(), &status) == 0) return S_ISDIR(status.st_mode);
   if (errno != ENOENT && errno != ENOTDIR) throw StampError(path, errno);
@@ -81,7 +81,7 @@ const std::vector<std::string>& Listing::subfolders() {
   if (subfolders_) return *subfolders_;
   std::vector<char> is_folder(names_.size());
   overlap(names_.size(), [&](std::size_t i) {
-    is_folder[i] = !names_[i].starts_with('.') && is_real_folder(join_path(folder_, names_[i])) ? 1 : 0;
+    is_folder[i] = !names_[i].starts_with('.') && can_descend_into(join_path(folder_, names_[i])) ? 1 : 0;
   });
   subfolders_.emplace();
   for (std::size_t i = 0; i < names_.size(); ++i) {

@@ -12,7 +12,6 @@ namespace {
 
 using expr::Node;
 using expr::Value;
-using Kind = Node::Kind;
 
 constexpr std::size_t most_values = 6;
 
@@ -30,14 +29,14 @@ class Witnesses {
   /// The condition came to `truth`.
   void explain(const Node& condition, bool truth) {
     const std::vector<Node>& operands = condition.children;
-    if (condition.kind == Kind::logical_not) return explain(operands[0], !truth);
-    if (condition.kind == Kind::logical_and || condition.kind == Kind::logical_or) {
+    if (condition.kind == Node::Kind::logical_not) return explain(operands[0], !truth);
+    if (condition.kind == Node::Kind::logical_and || condition.kind == Node::Kind::logical_or) {
       // One operand settles a false `and` or a true `or`, and the second may not be safe to evaluate.
-      const bool takes_both = (condition.kind == Kind::logical_and) == truth;
+      const bool takes_both = (condition.kind == Node::Kind::logical_and) == truth;
       const bool is_first = expr::evaluate_truth(operands[0], scope_) == truth;
       if (is_first) explain(operands[0], truth);
       if (takes_both || !is_first) explain(operands[1], truth);
-    } else if (condition.kind != Kind::binary && condition.kind != Kind::call) {
+    } else if (condition.kind != Node::Kind::binary && condition.kind != Node::Kind::call) {
       show(condition);
     } else if (truth || !show_counterexample(condition)) {
       // A generator is written with its call, so its list would pass for the call's value.
@@ -52,12 +51,12 @@ class Witnesses {
   bool show_counterexample(const Node& call) {
     if (call.function == nullptr || call.function->name != "all") return false;
     const Node& loop = call.children[0];
-    if (loop.kind != Kind::comprehension || loop.op == expr::Operator::add) return false;
+    if (loop.kind != Node::Kind::comprehension || loop.op == expr::Operator::add) return false;
     Node failing = loop;
     failing.children[1] = {
-        .kind = Kind::logical_and,
-        .children = {loop.children[1], {.kind = Kind::logical_not, .children = {loop.children[2]}}}};
-    failing.children[2] = {.kind = Kind::local};
+        .kind = Node::Kind::logical_and,
+        .children = {loop.children[1], {.kind = Node::Kind::logical_not, .children = {loop.children[2]}}}};
+    failing.children[2] = {.kind = Node::Kind::local};
     // The caches go by the addresses of nodes, and these do not last.
     Uncached scope(scope_);
     const Value items = expr::evaluate(failing, scope);
@@ -69,7 +68,7 @@ class Witnesses {
   }
 
   void show(const Node& part) {
-    if (part.kind == Kind::literal) return;
+    if (part.kind == Node::Kind::literal) return;
     add(fmt::format("`{}` is {}", printable(sources_.text(part.span), 80),
                     expr::describe(expr::evaluate(part, scope_))));
   }
@@ -109,7 +108,7 @@ void Evaluator::require(TaskIndex task, const workflow::Let& requirement) {
   if (expr::evaluate_truth(condition, scope)) return;
   // The conditions of a [require] are kept as global `let`s.
   const bool is_global =
-      condition.kind == Kind::name && workflow::meaning_of(condition) == workflow::Meaning::global_let;
+      condition.kind == Node::Kind::name && workflow::meaning_of(condition) == workflow::Meaning::global_let;
   TaskScope global(*this, nobody);
   const std::string values =
       is_global ? Witnesses(workflow_.sources, global).of(workflow_.lets[condition.binding.index].expression)

@@ -10,8 +10,6 @@
 namespace stint::graph {
 namespace {
 
-using Kind = RunReason::Kind;
-
 std::string quoted(const std::string& name) { return fmt::format("`{}`", printable(name)); }
 
 std::string describe_cause(const RunReason& reason) {
@@ -19,55 +17,57 @@ std::string describe_cause(const RunReason& reason) {
   // An id has no control characters, and is shown whole.
   const auto task = [&] { return fmt::format("`{}`", reason.names.at(0)); };
   switch (reason.kind) {
-    case Kind::never_run: break;
-    case Kind::forced: return "--force was given";
-    case Kind::accepted: return "--accept was given";
-    case Kind::in_flight: return "it is in flight";
-    case Kind::attempt_unfinished: return "its last attempt did not finish";
-    case Kind::attempt_unsuccessful: return "its last attempt did not succeed";
-    case Kind::failed: return "its last attempt failed";
-    case Kind::cancelled: return "it was cancelled";
-    case Kind::copied_in_flight: return "it was in flight when the project was copied";
-    case Kind::no_result: return "it wrote no result";
-    case Kind::malformed_result: return "its result was malformed";
-    case Kind::upstream_ran: return task() + " has run since";
-    case Kind::upstream_changed:
+    case RunReason::Kind::never_run: break;
+    case RunReason::Kind::forced: return "--force was given";
+    case RunReason::Kind::accepted: return "--accept was given";
+    case RunReason::Kind::in_flight: return "it is in flight";
+    case RunReason::Kind::attempt_unfinished: return "its last attempt did not finish";
+    case RunReason::Kind::attempt_unsuccessful: return "its last attempt did not succeed";
+    case RunReason::Kind::failed: return "its last attempt failed";
+    case RunReason::Kind::cancelled: return "it was cancelled";
+    case RunReason::Kind::copied_in_flight: return "it was in flight when the project was copied";
+    case RunReason::Kind::no_result: return "it wrote no result";
+    case RunReason::Kind::malformed_result: return "its result was malformed";
+    case RunReason::Kind::upstream_ran: return task() + " has run since";
+    case RunReason::Kind::upstream_changed:
       return fmt::format("a task of `{}` has run since, or was added or removed",
                          join(reason.names, "` or `"));
-    case Kind::upstream_dropped: return "it no longer names the steps that it did";
-    case Kind::upstream_will_run: return task() + " will run";
-    case Kind::upstream_will_be_accepted: return task() + " will be accepted as it now is";
-    case Kind::script_changed: return "its script, or a value in it, changed";
-    case Kind::input_list_changed: return "its list of inputs changed";
-    case Kind::some_input_changed: return "an input changed";
-    case Kind::input_changed: return fmt::format("its input {} changed", name());
-    case Kind::program_changed: return fmt::format("its program {} changed", name());
-    case Kind::named_file_changed: return fmt::format("the file {}, which its script names, changed", name());
-    case Kind::link_target_changed:
+    case RunReason::Kind::upstream_dropped: return "it no longer names the steps that it did";
+    case RunReason::Kind::upstream_will_run: return task() + " will run";
+    case RunReason::Kind::upstream_will_be_accepted: return task() + " will be accepted as it now is";
+    case RunReason::Kind::script_changed: return "its script, or a value in it, changed";
+    case RunReason::Kind::input_list_changed: return "its list of inputs changed";
+    case RunReason::Kind::some_input_changed: return "an input changed";
+    case RunReason::Kind::input_changed: return fmt::format("its input {} changed", name());
+    case RunReason::Kind::program_changed: return fmt::format("its program {} changed", name());
+    case RunReason::Kind::named_file_changed:
+      return fmt::format("the file {}, which its script names, changed", name());
+    case RunReason::Kind::link_target_changed:
       return fmt::format("the file {}, which its output links to, changed", name());
-    case Kind::removed_input_is_back:
+    case RunReason::Kind::removed_input_is_back:
       return fmt::format("its input {}, which it had removed, is back", name());
-    case Kind::output_within_input_changed:
+    case RunReason::Kind::output_within_input_changed:
       return fmt::format("an output within its input {} was made anew", name());
-    case Kind::variable_changed:
+    case RunReason::Kind::variable_changed:
       return fmt::format("the variable {}, which its script reads, changed", name());
-    case Kind::packages_changed: return fmt::format("the packages in its environment {} changed", name());
-    case Kind::output_missing: return fmt::format("its output {} is missing", name());
-    case Kind::output_overwritten: return "another task has written over its output " + name();
-    case Kind::output_in_use:
+    case RunReason::Kind::packages_changed:
+      return fmt::format("the packages in its environment {} changed", name());
+    case RunReason::Kind::output_missing: return fmt::format("its output {} is missing", name());
+    case RunReason::Kind::output_overwritten: return "another task has written over its output " + name();
+    case RunReason::Kind::output_in_use:
       return fmt::format("a job of {} may still be writing {}, and it waits for that", task(), name(1));
-    case Kind::output_of_sibling:
+    case RunReason::Kind::output_of_sibling:
       return fmt::format("{} may be making {}, and it waits for that", describe_run(reason.names.at(0)),
                          name(1));
-    case Kind::temp_output_needed: return task() + " needs its deleted temp output";
-    case Kind::removed_output_needed: return task() + " needs its deleted output";
-    case Kind::temp_output_may_be_needed: return "a later task may need its deleted temp output";
-    case Kind::purged_output_may_be_needed: return "a later task may need its purged output";
-    case Kind::output_may_be_shared:
+    case RunReason::Kind::temp_output_needed: return task() + " needs its deleted temp output";
+    case RunReason::Kind::removed_output_needed: return task() + " needs its deleted output";
+    case RunReason::Kind::temp_output_may_be_needed: return "a later task may need its deleted temp output";
+    case RunReason::Kind::purged_output_may_be_needed: return "a later task may need its purged output";
+    case RunReason::Kind::output_may_be_shared:
       return fmt::format("{} owns {}, which is shared if the work is the same",
                          describe_run(reason.names.at(0)), name(1));
-    case Kind::upstream_not_known: return fmt::format("not known until {} has run", task());
-    case Kind::cluster_not_known: return "not known until the cluster has been read";
+    case RunReason::Kind::upstream_not_known: return fmt::format("not known until {} has run", task());
+    case RunReason::Kind::cluster_not_known: return "not known until the cluster has been read";
   }
   return "it has not run before";
 }
@@ -87,15 +87,15 @@ std::string describe_aside(const SetAside& aside) {
 RunReason reason_of(Invalidation why) {
   assert(why != Invalidation::none);
   switch (why) {
-    case Invalidation::forced: return {Kind::forced};
-    case Invalidation::attempt_failed: return {Kind::attempt_unsuccessful};
-    case Invalidation::copied_in_flight: return {Kind::copied_in_flight};
-    case Invalidation::no_result: return {Kind::no_result};
-    case Invalidation::malformed_result: return {Kind::malformed_result};
+    case Invalidation::forced: return {RunReason::Kind::forced};
+    case Invalidation::attempt_failed: return {RunReason::Kind::attempt_unsuccessful};
+    case Invalidation::copied_in_flight: return {RunReason::Kind::copied_in_flight};
+    case Invalidation::no_result: return {RunReason::Kind::no_result};
+    case Invalidation::malformed_result: return {RunReason::Kind::malformed_result};
     case Invalidation::none:
     case Invalidation::attempt_unfinished: break;
   }
-  return {Kind::attempt_unfinished};
+  return {RunReason::Kind::attempt_unfinished};
 }
 
 std::string describe(const RunReason& reason) {

@@ -23,22 +23,21 @@ namespace stint::graph {
 namespace {
 
 using expr::ExprError;
-using Kind = Input::Kind;
 using Why = RunReason::Kind;
 
 RunReason change_of(const Input& input) {
   switch (input.kind) {
-    case Kind::program: return {Why::program_changed, {input.name}};
-    case Kind::named: return {Why::named_file_changed, {input.name}};
-    case Kind::link_target: return {Why::link_target_changed, {input.name}};
-    case Kind::consumed: return {Why::removed_input_is_back, {input.name}};
-    case Kind::made_within: return {Why::output_within_input_changed, {input.name}};
-    case Kind::variable:
-    case Kind::optional_variable: return {Why::variable_changed, {input.name}};
-    case Kind::environment: return {Why::packages_changed, {input.name}};
-    case Kind::declared:
-    case Kind::list:
-    case Kind::made: break;
+    case Input::Kind::program: return {Why::program_changed, {input.name}};
+    case Input::Kind::named: return {Why::named_file_changed, {input.name}};
+    case Input::Kind::link_target: return {Why::link_target_changed, {input.name}};
+    case Input::Kind::consumed: return {Why::removed_input_is_back, {input.name}};
+    case Input::Kind::made_within: return {Why::output_within_input_changed, {input.name}};
+    case Input::Kind::variable:
+    case Input::Kind::optional_variable: return {Why::variable_changed, {input.name}};
+    case Input::Kind::environment: return {Why::packages_changed, {input.name}};
+    case Input::Kind::declared:
+    case Input::Kind::list:
+    case Input::Kind::made: break;
   }
   return {Why::input_changed, {input.name}};
 }
@@ -101,8 +100,8 @@ bool Staleness::is_as_made(TaskIndex task, const Input& input) {
 void Staleness::compare_source(TaskIndex task, const Input& input, Verdict& verdict) {
   const workflow::Step& step = tasks_.step_of(task);
   const StampAs role = stamp_role(input.kind);
-  const bool is_declared = input.kind == Kind::declared;
-  if (input.kind == Kind::link_target && output_index_.owner_of(input.name)) return;
+  const bool is_declared = input.kind == Input::Kind::declared;
+  if (input.kind == Input::Kind::link_target && output_index_.owner_of(input.name)) return;
   UsedPath path{input.name, is_declared ? UsedPath::Role::declared : UsedPath::Role::argument,
                 step.name_span};
   if (!makers_.find(task, path, false) || tasks_[task].pending > 0) return;
@@ -133,18 +132,19 @@ void Staleness::compare_source(TaskIndex task, const Input& input, Verdict& verd
 void Staleness::compare_input(TaskIndex task, const Input& input, Verdict& verdict) {
   if (is_source(input.kind)) return compare_source(task, input, verdict);
   bool is_same = true;
-  if (input.kind == Kind::made) {
+  if (input.kind == Input::Kind::made) {
     is_same = is_as_made(task, input);
-  } else if (input.kind == Kind::made_within) {
+  } else if (input.kind == Input::Kind::made_within) {
     is_same = makers_.versions_within(task, input.name) == input.marks;
-  } else if (input.kind == Kind::environment) {
+  } else if (input.kind == Input::Kind::environment) {
     // This host may not see it.
     const Digest packages = surroundings_.digest_of_packages(input.name);
     is_same = packages == 0 || packages == input.marks;
   } else {
     // An unset variable is no change if the script cannot run without it, or if cron may be the caller.
     const Digest value = surroundings_.digest_of_variable(input.name);
-    is_same = value == input.marks || (value == 0 && (input.kind == Kind::variable || options_.is_continued));
+    is_same = value == input.marks ||
+              (value == 0 && (input.kind == Input::Kind::variable || options_.is_continued));
   }
   if (!is_same) verdict.reason = change_of(input);
 }
@@ -152,10 +152,10 @@ void Staleness::compare_input(TaskIndex task, const Input& input, Verdict& verdi
 void Staleness::compare_inputs(TaskIndex task, const std::vector<Input>& inputs, Verdict& verdict) {
   sources_.make_room(inputs.size());
   for (const Input& input : inputs) {
-    const bool is_certain =
-        input.kind == Kind::declared || input.kind == Kind::made || input.kind == Kind::made_within;
+    const bool is_certain = input.kind == Input::Kind::declared || input.kind == Input::Kind::made ||
+                            input.kind == Input::Kind::made_within;
     if (verdict.reason && (verdict.is_certain || !is_certain)) continue;
-    if (input.kind == Kind::list) {
+    if (input.kind == Input::Kind::list) {
       verdict = compare_list(task, input);  // It comes first.
       continue;
     }
@@ -261,7 +261,7 @@ Fingerprint Staleness::as_it_stands(TaskIndex task, const Outline& now) {
   std::vector<Input>& used =
       fingerprint.used.emplace(inputs_.inputs_now(task, now, inputs_.await_paths(task, now)));
   std::erase_if(used, [&](const Input& input) {
-    return is_source(input.kind) && input.kind != Kind::declared &&
+    return is_source(input.kind) && input.kind != Input::Kind::declared &&
            (input.marks == 0 || history_.working_file(tasks_.step_of(task).name, input.name));
   });
   for (const Input& input : used) {
@@ -280,7 +280,7 @@ Fingerprint Staleness::fill_in(TaskIndex task, const Outline& now) {
   Fingerprint fingerprint = as_it_stands(task, now);
   // A file that is newer than the attempt may be one that it wrote.
   std::erase_if(*fingerprint.used, [&](const Input& input) {
-    if (input.kind != Kind::named) return false;
+    if (input.kind != Input::Kind::named) return false;
     const auto ran = history_.last_success(tasks_[task].id);
     const auto stamp = files_.stamp(project_.absolute(input.name));
     constexpr double tick_of_file_times = 0.02;

@@ -24,8 +24,8 @@ namespace {
 
 using graph::Recipe;
 
-constexpr Duration look_interval{0.05};
-constexpr Duration grace_on_stop{3};
+constexpr Duration installer_interval{0.05};
+constexpr Duration installer_grace{3};
 constexpr std::int64_t bytes_shown = 8192;
 constexpr std::size_t lines_shown = 25;
 
@@ -84,9 +84,9 @@ int wait_for(int pid, const std::atomic<bool>& must_stop) {
       break;
     if (must_stop && !deadline) {
       ::kill(-pid, SIGTERM);
-      deadline = steady_now() + grace_on_stop;
+      deadline = steady_now() + installer_grace;
     }
-    std::this_thread::sleep_for(look_interval);
+    std::this_thread::sleep_for(installer_interval);
   }
   ::kill(-pid, SIGKILL);
   int status = 0;

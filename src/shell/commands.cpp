@@ -65,11 +65,6 @@ Words value_of(Words arguments, std::initializer_list<std::string_view> options)
   return first_of(rest_of(arguments));
 }
 
-std::string_view leading_name(std::string_view text) {
-  return text.substr(0, static_cast<std::size_t>(
-                            std::find_if_not(text.begin(), text.end(), is_name_character) - text.begin()));
-}
-
 class Rules {
  public:
   explicit Rules(Syntax& syntax) : syntax_(syntax) {}

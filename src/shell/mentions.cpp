@@ -23,11 +23,6 @@ bool is_interpreter(std::string_view program) {
                              "awk", "gawk", "torchrun", "octave", "gnuplot"});
 }
 
-std::string_view leading_name(std::string_view text) {
-  const auto end = std::find_if_not(text.begin(), text.end(), is_name_character);
-  return text.substr(0, static_cast<std::size_t>(end - text.begin()));
-}
-
 Word part_of(const Word& word, std::size_t begin, std::size_t end = std::string::npos) {
   const std::string_view before = std::string_view(word.text).substr(0, begin);
   Word part{word.text.substr(begin, end - begin)};

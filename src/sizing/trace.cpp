@@ -13,7 +13,7 @@
 namespace stint::sizing {
 namespace {
 
-constexpr double largest_amount = 1e18;
+constexpr double largest_cell = 1e18;
 constexpr const char* forms_hint =
     "a trace is a CSV file with the columns step, input_bytes, peak_rss_bytes, runtime_s and "
     "requested_bytes, or a Nextflow trace file with name or process, rchar, peak_rss, realtime and memory";
@@ -60,7 +60,7 @@ class RowReader {
     const std::string cell = text(column);
     if (cell.empty()) return std::nullopt;
     const auto value = parse(cell);
-    if (!value || !(*value >= 0 && *value <= largest_amount)) {
+    if (!value || !(*value >= 0 && *value <= largest_cell)) {
       fail(fmt::format("`{}` is `{}`, which is not {}", column, printable(cell, 40), kind));
     }
     return value;

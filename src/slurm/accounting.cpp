@@ -11,10 +11,10 @@ namespace stint::slurm {
 namespace {
 
 /// How long a view of the queue is held back for sacct.
-constexpr Duration longest_wait{10};
+constexpr Duration longest_sacct_wait{10};
 /// Where the site has a budget, the call may have to wait for its turn first.
 constexpr Duration longest_wait_under_budget{180};
-constexpr Duration check_interval{0.25};
+constexpr Duration sacct_check_interval{0.25};
 /// Keeps `--jobs` well within the 128 KiB that Linux allows for one argument.
 constexpr std::size_t most_job_ids = 5000;
 
@@ -57,8 +57,8 @@ void Accounting::ask(std::uint64_t turn, AccountingQuery query) {
   turn_ = turn;
   query_ = std::move(query);
   while (query_.job_ids.size() > most_job_ids) query_.job_ids.erase(std::prev(query_.job_ids.end()));
-  awaited_until_ =
-      context_.now() + (context_.options().calls_per_minute > 0 ? longest_wait_under_budget : longest_wait);
+  awaited_until_ = context_.now() +
+                   (context_.options().calls_per_minute > 0 ? longest_wait_under_budget : longest_sacct_wait);
   next_check_at_ = context_.now();
   if (context_.poll_folder().create(names_.file("sacct", turn))) {
     add_waiting_queries(query_);
@@ -87,7 +87,7 @@ void Accounting::add_waiting_queries(AccountingQuery& query) {
 std::vector<JobRow> Accounting::advance() {
   if (const auto result = context_.finish(call_)) return finish_own_call(*result);
   if (call_ || !awaited() || context_.now() < next_check_at_) return {};
-  next_check_at_ = context_.now() + check_interval;
+  next_check_at_ = context_.now() + sacct_check_interval;
   const auto files = context_.poll_folder().list();
   const std::string file = names_.file("records", turn_);
   if (std::find(files.begin(), files.end(), file) == files.end()) return {};

@@ -8,7 +8,7 @@
 namespace stint::slurm {
 namespace {
 
-constexpr Duration check_interval{0.5};
+constexpr Duration budget_check_interval{0.5};
 /// A controller touches this while a submission waits for a ticket, so that all hold back their polls.
 constexpr const char* waiting_file = "work-waits";
 constexpr Duration waiting_file_lifetime{3};
@@ -48,7 +48,7 @@ bool CallBudget::allows(std::uint64_t ticket, Instant now) {
 bool CallBudget::has_room(Instant now) {
   if (is_unlimited()) return true;
   if (now < next_check_at_) return had_room_;
-  next_check_at_ = now + check_interval;
+  next_check_at_ = now + budget_check_interval;
   const auto tickets = list_tickets();
   had_room_ = allows(tickets.empty() ? 1 : tickets.back() + 1, now);
   if (!had_room_ && !poll_folder_.create(waiting_file)) poll_folder_.touch(waiting_file);

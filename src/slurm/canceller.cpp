@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t targets_per_call = 200;
 constexpr std::size_t ranges_per_target = 50;
 /// After this many failed calls in a row, what is left of an order is given up.
-constexpr int most_failures = 5;
+constexpr int most_failed_calls = 5;
 /// How long to wait for a poll that would show the ids of jobs known only by their token.
 constexpr Duration search_timeout{60};
 
@@ -138,7 +138,7 @@ void Canceller::finish_call(const CommandResult& result) {
   }
   // To the back, so that one job that cannot be cancelled does not hold up the other batches.
   order.batches.push_back(std::move(batch_));
-  if (order.failures < most_failures) {
+  if (order.failures < most_failed_calls) {
     order.paused_until = context_.now() + context_.backoff(order.failures) / 2;
     return;
   }

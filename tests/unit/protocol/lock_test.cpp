@@ -15,7 +15,7 @@ using namespace stint::protocol;
 
 namespace {
 
-struct Site {
+struct LockSite {
   testing::ScratchFolder scratch;
   Layout layout{scratch / "state"};
 
@@ -31,7 +31,7 @@ struct Site {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Site, "a lock keeps others out until it is released") {
+TEST_CASE_FIXTURE(LockSite, "a lock keeps others out until it is released") {
   CHECK_FALSE(Lock::holder(layout));
   CHECK(is_gone(layout.root()));
   for (int round = 0; round < 3; ++round) {
@@ -45,7 +45,7 @@ TEST_CASE_FIXTURE(Site, "a lock keeps others out until it is released") {
   CHECK(list_folder(layout.lock()).size() == 2);
 }
 
-TEST_CASE_FIXTURE(Site, "one of many takes over from a holder that died") {
+TEST_CASE_FIXTURE(LockSite, "one of many takes over from a holder that died") {
   const int child = ::fork();
   if (child == 0) {
     const auto lock = acquire();
@@ -65,7 +65,7 @@ TEST_CASE_FIXTURE(Site, "one of many takes over from a holder that died") {
   CHECK(winners == 1);
 }
 
-TEST_CASE_FIXTURE(Site, "a holder elsewhere is judged by its heartbeat") {
+TEST_CASE_FIXTURE(LockSite, "a holder elsewhere is judged by its heartbeat") {
   hold_from_elsewhere("9");
   const std::string heartbeat = layout.lock() + "/9.beat";
   CHECK(Lock::holder(layout)->host == "login2");
@@ -77,7 +77,7 @@ TEST_CASE_FIXTURE(Site, "a holder elsewhere is judged by its heartbeat") {
   }
 }
 
-TEST_CASE_FIXTURE(Site, "a holder beats, and notices that it was replaced") {
+TEST_CASE_FIXTURE(LockSite, "a holder beats, and notices that it was replaced") {
   const auto lock = acquire(Duration(0.1));
   const std::string first = read_beat(layout.lock() + "/1.beat");
   for (int tries = 0; tries < 6000 && read_beat(layout.lock() + "/1.beat") == first; ++tries) ::usleep(10000);

@@ -14,7 +14,7 @@ JobLimit wall(int minutes, std::string owner) {
   return {Amount::minutes, Per::job, minutes, "MaxWall", std::move(owner)};
 }
 
-Cluster site() {
+Cluster limited_site() {
   return {
       .partitions = {{.name = "main", .max_time = 10h},
                      {.name = "debug", .qos = "debug"},
@@ -36,7 +36,7 @@ Cluster site() {
 }  // namespace
 
 TEST_CASE("a partition's QOS outranks the job's, which outranks the association") {
-  const Market market(site(), {}, {});
+  const Market market(limited_site(), {}, {});
   CHECK(market.most_time({{.partition = "main"}}) == 120min);
   CHECK(market.most_time({{.partition = "main", .qos = "long"}}) == 300min);
   CHECK(market.most_time({{.partition = "debug", .qos = "long"}}) == 15min);
@@ -46,7 +46,7 @@ TEST_CASE("a partition's QOS outranks the job's, which outranks the association"
 }
 
 TEST_CASE("a limit on a job's memory is shared among its nodes, and is named") {
-  const Market market(site(), {}, {});
+  const Market market(limited_site(), {}, {});
   CHECK(market.most_memory({}) == Mebibytes(600));
   CHECK(market.most_memory({{.nodes = 2}}) == Mebibytes(300));
   CHECK(market.most_memory({.ignores_limits = true}) == Mebibytes(1000));
@@ -55,7 +55,7 @@ TEST_CASE("a limit on a job's memory is shared among its nodes, and is named") {
 }
 
 TEST_CASE("a task that fits nowhere now is sent to where it may start later") {
-  const Market market(site(), {}, {});
+  const Market market(limited_site(), {}, {});
   CHECK(market.best_hope({{.time = 30min}}).value().partition == "main");
   CHECK(market.best_hope({{.mem = Mebibytes(2000), .account = "rich"}}).value().mem == Mebibytes(5000));
   CHECK(market.best_hope({{.cpus = 64}}).value().partition == "paused");
@@ -64,7 +64,7 @@ TEST_CASE("a task that fits nowhere now is sent to where it may start later") {
 }
 
 TEST_CASE("limits count even where the nodes are private") {
-  Cluster cluster = site();
+  Cluster cluster = limited_site();
   cluster.nodes.clear();
   const Market market(cluster, {}, {});
   CHECK(market.most_memory({{.partition = "main"}}) == Mebibytes(600));

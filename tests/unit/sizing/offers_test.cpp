@@ -15,10 +15,10 @@ using namespace std::chrono_literals;
 
 namespace {
 
-constexpr Mebibytes gib(std::int64_t count) { return Mebibytes(count * 1024); }
+constexpr Mebibytes gibibytes(std::int64_t count) { return Mebibytes(count * 1024); }
 
 std::map<std::string, Mebibytes> gpu_memory() {
-  return {{"t4", gib(16)}, {"v100", gib(32)}, {"a100", gib(80)}};
+  return {{"t4", gibibytes(16)}, {"v100", gibibytes(32)}, {"a100", gibibytes(80)}};
 }
 
 Cluster site() {
@@ -28,13 +28,13 @@ Cluster site() {
                          {.name = "gpu"},
                          {.name = "lab", .allowed_accounts = {"lab"}},
                          {.name = "closed", .usable = false}},
-          .nodes = {{"c1", 16, gib(64), {}, {"intel", "r1"}, {0, 1, 5}},
-                    {"c2", 16, gib(64), {}, {"amd", "r2"}, {0, 1}},
-                    {"b1", 64, gib(512), {}, {"amd"}, {2}},
-                    {"b2", 64, gib(1024), {}, {"amd"}, {2}, false},
-                    {"g1", 8, gib(32), {{"v100", 2}}, {}, {3}},
-                    {"g2", 8, gib(32), {{"a100", 4}, {"t4", 1}}, {}, {3}},
-                    {"l1", 128, gib(2048), {}, {}, {4}}},
+          .nodes = {{"c1", 16, gibibytes(64), {}, {"intel", "r1"}, {0, 1, 5}},
+                    {"c2", 16, gibibytes(64), {}, {"amd", "r2"}, {0, 1}},
+                    {"b1", 64, gibibytes(512), {}, {"amd"}, {2}},
+                    {"b2", 64, gibibytes(1024), {}, {"amd"}, {2}, false},
+                    {"g1", 8, gibibytes(32), {{"v100", 2}}, {}, {3}},
+                    {"g2", 8, gibibytes(32), {{"a100", 4}, {"t4", 1}}, {}, {3}},
+                    {"l1", 128, gibibytes(2048), {}, {}, {4}}},
           .default_account = "common"};
 }
 
@@ -58,14 +58,15 @@ TEST_CASE("a job may also start in the other partitions that fit, unless they ar
   const auto others = [&](const Request& request, const Names& candidates = {}) {
     return Market(cluster, candidates, {}).alternatives({request});
   };
-  CHECK(others({.mem = gib(60), .time = 30min, .partition = "short"}) == Names{"long", "big"});
-  CHECK(others({.mem = gib(1), .time = 30min, .partition = "short"}) == Names{"long", "big"});
-  CHECK(others({.mem = gib(1), .partition = "long"}).empty());
+  CHECK(others({.mem = gibibytes(60), .time = 30min, .partition = "short"}) == Names{"long", "big"});
+  CHECK(others({.mem = gibibytes(1), .time = 30min, .partition = "short"}) == Names{"long", "big"});
+  CHECK(others({.mem = gibibytes(1), .partition = "long"}).empty());
   cluster.partitions[1].is_preemptible = true;
   cluster.partitions[2].is_exclusive = true;
   CHECK(others({.time = 30min, .partition = "short"}).empty());
   CHECK(others({.time = 30min, .partition = "short"}, {"short", "long"}) == Names{"long"});
-  CHECK(contains(Market(cluster, {}, {}).why_nothing_fits({{.mem = gib(60), .time = 30h}}), "preempted"));
+  CHECK(
+      contains(Market(cluster, {}, {}).why_nothing_fits({{.mem = gibibytes(60), .time = 30h}}), "preempted"));
 }
 
 TEST_CASE("only the nodes that have a generic resource are offered for it") {
@@ -85,8 +86,8 @@ TEST_CASE("the tightest usable partition is offered first") {
       {{{.time = 30min}}, "short"},
       {{{.time = 2h}}, "long"},
       {{{.time = 100h}}, "gpu v100"},
-      {{{.mem = gib(65)}}, "big"},
-      {{{.mem = gib(600), .account = "lab"}}, "lab"},
+      {{{.mem = gibibytes(65)}}, "big"},
+      {{{.mem = gibibytes(600), .account = "lab"}}, "lab"},
       {{{.cpus = 32}}, "big"},
       {{{.ntasks = 32}}, "long"},
       {{{.ntasks = 33}}, "big"},
@@ -95,9 +96,9 @@ TEST_CASE("the tightest usable partition is offered first") {
       {{{.gpus = 1}}, "gpu v100"},
       {{{.gpus = 5}}, "gpu"},
       {{{.gres = "gpu:a100:3"}}, "gpu a100"},
-      {{{.gpus = 1}, gib(10)}, "gpu t4"},
-      {{{.gpus = 2}, gib(10)}, "gpu v100"},
-      {{{}, gib(33)}, "gpu a100"}};
+      {{{.gpus = 1}, gibibytes(10)}, "gpu t4"},
+      {{{.gpus = 2}, gibibytes(10)}, "gpu v100"},
+      {{{}, gibibytes(33)}, "gpu a100"}};
   for (const auto& test : cases) {
     CAPTURE(describe(test.first.request));
     const auto offers = market.offers(test.first, 1);
@@ -105,29 +106,29 @@ TEST_CASE("the tightest usable partition is offered first") {
     CHECK(trim(offers[0].partition + " " + offers[0].gpu_type) == test.second);
   }
   CHECK(market.offers({}, 0).empty());
-  CHECK(market.offers({}, 1).front() == Offer{"long", "", 16, gib(64), 0, 2, 48h});
+  CHECK(market.offers({}, 1).front() == Offer{"long", "", 16, gibibytes(64), 0, 2, 48h});
 }
 
 TEST_CASE("a need that fits nowhere is told why") {
   const Market market(site(), {}, gpu_memory());
   const std::vector<std::pair<Need, std::string>> cases{
-      {{{.mem = gib(4000)}}, "3.9T of memory, but the most on offer is 512G, in partition `big`"},
+      {{{.mem = gibibytes(4000)}}, "3.9T of memory, but the most on offer is 512G, in partition `big`"},
       {{{.mem = Mebibytes(65537), .qos = "low"}}, "65537M of memory, but the most on offer is 65536M"},
-      {{{.mem = gib(600)}}, "only on nodes that are down, in partition `big`"},
+      {{{.mem = gibibytes(600)}}, "only on nodes that are down, in partition `big`"},
       {{{.time = 2h, .partition = "short"}}, "time limit of 2h, but the most on offer is 1h"},
       {{{.cpus = 100}}, "100 CPUs, but the most on offer is 64"},
       {{{.nodes = 3}}, "3 nodes, but the most on offer is 2"},
       {{{.gpus = 8}}, "8 GPUs, but the most on offer is 5"},
       {{{.gpus = 1, .partition = "big"}}, "it needs a GPU"},
       {{{.gpu_type = "h100"}}, "`h100`, but the types on offer are: a100, t4, v100"},
-      {{{}, gib(90)}, "a100 (80G)"},
+      {{{}, gibibytes(90)}, "a100 (80G)"},
       {{{.constraint = "arm"}}, "do not meet the constraint `arm`"},
       {{{.nodes = 2, .partition = "long", .constraint = "[r1|r2]"}}, "2 nodes, but the most on offer is 1"},
       {{{.constraint = "(arm"}}, "malformed"},
       {{{.partition = "lng"}}, "did you mean `long`?"},
       {{{.partition = "lab"}}, "not open to you with account `common`"},
       {{{.partition = "closed"}}, "is down or not open"},
-      {{{.mem = gib(4000), .cpus = 500}}, "the largest node offers 512G, 64 CPUs"}};
+      {{{.mem = gibibytes(4000), .cpus = 500}}, "the largest node offers 512G, 64 CPUs"}};
   for (const auto& test : cases) {
     const std::string why = market.why_nothing_fits(test.first);
     CAPTURE(why);
@@ -138,11 +139,11 @@ TEST_CASE("a need that fits nowhere is told why") {
 
 TEST_CASE("ceilings keep the rest of the need") {
   const Market market(site(), {"short", "long"}, {});
-  CHECK(market.most_memory({{.mem = gib(900)}}) == gib(64));
-  CHECK(market.most_memory({{.partition = "big"}}) == gib(512));
+  CHECK(market.most_memory({{.mem = gibibytes(900)}}) == gibibytes(64));
+  CHECK(market.most_memory({{.partition = "big"}}) == gibibytes(512));
   CHECK_FALSE(market.most_memory({{.partition = "unknown"}}));
   CHECK(market.most_time({{.time = 900h}}) == 48h);
-  CHECK(market.most_time({{.mem = gib(600), .partition = "big"}}) == 24h);
+  CHECK(market.most_time({{.mem = gibibytes(600), .partition = "big"}}) == 24h);
   CHECK_FALSE(market.most_time({{.partition = "gpu"}}));
 }
 
@@ -173,14 +174,14 @@ Cluster random_cluster(Dice& dice) {
   for (int i = 0; i < 4; ++i) {
     Partition partition{.name = std::to_string(i), .is_default = i == 2, .usable = dice.roll(8) > 0};
     if (dice.roll(3) > 0) partition.max_time = 1h * (1 + dice.roll(4));
-    if (dice.roll(4) == 0) partition.max_mem_per_node = gib(2);
+    if (dice.roll(4) == 0) partition.max_mem_per_node = gibibytes(2);
     if (dice.roll(4) == 0) partition.max_cpus_per_node = 2;
     if (dice.roll(4) == 0) partition.max_nodes = 2;
     if (dice.roll(6) == 0) partition.denied_accounts = {"mine"};
     cluster.partitions.push_back(partition);
   }
   for (int i = 1 + dice.roll(40); i > 0; --i) {
-    Node node{.cpus = 1 + dice.roll(4), .mem = gib(1 + dice.roll(4)), .up = dice.roll(6) > 0};
+    Node node{.cpus = 1 + dice.roll(4), .mem = gibibytes(1 + dice.roll(4)), .up = dice.roll(6) > 0};
     if (dice.roll(3) == 0) node.gpus = {{dice.gpu_type(), 1 + dice.roll(2)}};
     if (dice.roll(2) == 0) node.features = {"fast"};
     for (std::uint32_t partition = 0; partition < 4; ++partition) {
@@ -192,14 +193,14 @@ Cluster random_cluster(Dice& dice) {
 }
 
 Need random_need(Dice& dice) {
-  Need need{{.mem = gib(1 + dice.roll(4)),
+  Need need{{.mem = gibibytes(1 + dice.roll(4)),
              .time = 1h * (1 + dice.roll(4)),
              .cpus = 1 + dice.roll(4),
              .nodes = dice.roll(3) == 0 ? 2 + dice.roll(2) : 1,
              .gpus = dice.roll(3) == 0 ? 1 + dice.roll(2) : 0,
              .account = "mine",
              .constraint = dice.roll(4) == 0 ? "fast" : ""}};
-  if (need.request.gpus > 0 && dice.roll(2) == 0) need.gpu_mem = gib(10 * dice.roll(6));
+  if (need.request.gpus > 0 && dice.roll(2) == 0) need.gpu_mem = gibibytes(10 * dice.roll(6));
   return need;
 }
 
@@ -220,7 +221,7 @@ std::optional<Offer> exhaustive_best(const Cluster& cluster, const Need& need) {
       return std::min(n.cpus, partition.max_cpus_per_node.value_or(99));
     };
     const auto mem = [&](const Node& n) {
-      return std::min(n.mem, partition.max_mem_per_node.value_or(gib(99)));
+      return std::min(n.mem, partition.max_mem_per_node.value_or(gibibytes(99)));
     };
     bool has_gpus = false;
     std::vector<Node> fitting;

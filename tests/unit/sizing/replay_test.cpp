@@ -11,7 +11,7 @@ using namespace stint::sizing;
 
 namespace {
 
-constexpr double gib = 1024.0 * 1024 * 1024;
+constexpr double gibibyte = 1024.0 * 1024 * 1024;
 
 std::vector<TraceRow> read(const std::string& text, std::string_view name) {
   return read_trace(data::parse(text, name, {.format = data::Format::tsv}), name);
@@ -49,7 +49,7 @@ TEST_CASE("a Nextflow trace is read in either kind of units, without its failure
   REQUIRE(rows.size() == 3);
   CHECK(rows[0].step == "QC:ALIGN");
   CHECK(std::vector{rows[0].input, rows[0].peak, rows[0].seconds, rows[0].requested} ==
-        std::vector{2048.0, 1.5 * gib, 3784.0, 6 * gib});
+        std::vector{2048.0, 1.5 * gibibyte, 3784.0, 6 * gibibyte});
   CHECK(rows[1].seconds == 0.25);
   CHECK(rows[1].requested == 0);
   CHECK(rows[2].step == "SORT");
@@ -83,12 +83,13 @@ TEST_CASE("a bad trace is refused with its place and cause") {
 }
 
 TEST_CASE("a request depends only on earlier rows of its step") {
-  std::vector<TraceRow> rows{{"a", 1, gib, 60, 8 * gib}, {"b", 1, gib, 60, 0}, {"a", 1, gib, 60, 8 * gib}};
+  std::vector<TraceRow> rows{
+      {"a", 1, gibibyte, 60, 8 * gibibyte}, {"b", 1, gibibyte, 60, 0}, {"a", 1, gibibyte, 60, 8 * gibibyte}};
   const auto requests = first_requests(first_estimates(rows));
-  CHECK(requests[0] == 8 * gib);
+  CHECK(requests[0] == 8 * gibibyte);
   CHECK(requests[1] == default_guess);
-  CHECK(requests[2] < 2 * gib);
-  rows[1].peak = rows[2].peak = 50 * gib;
+  CHECK(requests[2] < 2 * gibibyte);
+  rows[1].peak = rows[2].peak = 50 * gibibyte;
   rows[2].seconds = 1e6;
   CHECK(first_requests(first_estimates(rows)) == requests);
 }
