@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "pseudo_file.hpp"
+#include "stint/base/host.hpp"
 #include "stint/base/text.hpp"
 #include "stint/job/run.hpp"
 
@@ -148,6 +149,12 @@ void narrow_to_share(Variables& variables, const protocol::TaskSpec& task, int e
   variables.set("STINT_JOB_ID", job);
   if (task.starts_steps) return variables.set("SLURM_OVERLAP", "1");
   variables.set("SLURM_JOB_CPUS_PER_NODE", cpus);
+  // Programs look for their first rank on the first node of the list.
+  if (const auto node = variables.get("SLURMD_NODENAME")) {
+    for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURM_STEP_NODELIST"}) {
+      if (variables.get(name)) variables.set(name, *node);
+    }
+  }
   // Programs name folders after it. This form can name no other job.
   const std::string own =
       job + "." + std::to_string(task.member) + (element > 0 ? "." + std::to_string(element) : "");
@@ -161,6 +168,8 @@ Variables variables_for_tasks(Variables job) {
   if (!job.get("PYTHONUNBUFFERED")) job.set("PYTHONUNBUFFERED", "1");
   // In Slurm 22.05 and 23.02, srun ignores the CPUs that sbatch was asked for.
   if (const auto cpus = job.get("SLURM_CPUS_PER_TASK")) job.set("SRUN_CPUS_PER_TASK", *cpus);
+  // srun gives every node the name of the job's first, and bash keeps what it is given.
+  if (job.get("HOSTNAME") && job.get("SLURM_STEP_ID")) job.set("HOSTNAME", host_name());
   // The array is stint's, and a script that took its index for its own would work on the wrong item.
   job.remove("SLURM_ARRAY_");
   // srun cannot use the token, and fails while it is set.

@@ -1,6 +1,7 @@
 """Many tasks side by side in a few allocations, and the order in which tasks start."""
 
 import filecmp
+import os
 import signal
 import subprocess
 
@@ -158,6 +159,18 @@ def test_a_job_of_two_nodes_has_a_worker_on_each(slurm):
     run.wait()
     assert (slurm.notes().count("n1"), slurm.notes().count("n2"), len(slurm.calls("sbatch"))) == (2, 2, 1)
     slurm.wait_until(lambda: not slurm.live_jobs())
+
+
+def test_a_task_in_a_job_of_two_nodes_hears_of_its_own_node_alone(slurm):
+    script = "note $SLURMD_NODENAME $SLURM_JOB_NODELIST $SLURM_NODELIST $HOSTNAME"
+    steps = SPREAD.replace("note $SLURMD_NODENAME", script)
+    slurm.workflow(steps + 'workers = "pair"\n[workers.pair]\nnodes = 2\ncpus = 2')
+    run = slurm.start()
+    slurm.wait_for_note("+work", 4)
+    slurm.release()
+    run.wait()
+    seen = {note for note in slurm.notes() if "work" not in note.split()[0]}
+    assert seen == {f"{node} {node} {node} {os.uname().nodename}" for node in ("n1", "n2")}
 
 
 def test_the_allocation_executor_uses_each_node_of_its_own_job_with_one_srun(slurm):

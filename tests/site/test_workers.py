@@ -18,7 +18,7 @@ ROUNDS = """
 
     [steps.add]
     foreach = ["round in range(5)", "j in range(2)"]
-    inputs = "{{ add[round = round - 1].file if round > 0 else meet.file }}"
+    inputs = "{{ add[round = round - 1].file if round > 0 else meet[].file }}"
     outputs = { file = "add/{{ round }}-{{ j }}" }
     run = "cat {{ inputs }} {{ inputs }} >{{ outputs.file }}"
 """
