@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from file_calls import file_calls
 from measure import QUEUE_SECONDS, PlannedTask, behind_queue, in_pilots, judge, measure, output_of, peak_mib
 
 DEFAULTS = '[defaults]\nworkers = "auto"\nmem = 100\ntime = 5\n'
@@ -137,4 +138,4 @@ def million(stint: str, root: Path) -> None:
     judge("GiB that the controller wrote", gib, 2)
 
 
-PARTS = {part.__name__: part for part in (short, uneven, whole_nodes, idle_worker, million)}
+PARTS = {part.__name__: part for part in (short, uneven, whole_nodes, idle_worker, file_calls, million)}

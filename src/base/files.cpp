@@ -36,13 +36,6 @@ Descriptor open_if_present(const std::string& path) {
   return file;
 }
 
-FileStamp stamp_from(const struct stat& status) {
-  // Unsigned, since a file dated past 2262 overflows.
-  const auto modified = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000U +
-                        static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
-  return {status.st_size, static_cast<std::int64_t>(modified), S_ISDIR(status.st_mode)};
-}
-
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -61,6 +54,13 @@ void write_all(const Descriptor& file, std::string_view bytes, std::string_view 
     if (written < 0 && errno != EINTR) throw_system_error("write", path);
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
+}
+
+FileStamp stamp_from(const struct stat& status) {
+  // Unsigned, since a file dated past 2262 overflows.
+  const auto modified = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000U +
+                        static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+  return {status.st_size, static_cast<std::int64_t>(modified), S_ISDIR(status.st_mode)};
 }
 
 std::optional<FileStamp> stamp_of(const std::string& path) {
@@ -93,15 +93,17 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
         fmt::format("`{}` is larger than the limit of {}", path, format_size(static_cast<double>(limit))));
   };
   std::string bytes;
-  if (struct stat status{}; ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode)) {
-    refuse_past_limit(static_cast<std::size_t>(status.st_size));
-    bytes.reserve(static_cast<std::size_t>(status.st_size));
-  }
+  struct stat status {};
+  const bool is_regular = ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode);
+  const auto length = static_cast<std::size_t>(is_regular ? status.st_size : 0);
+  refuse_past_limit(length);
+  bytes.reserve(length);
   std::array<char, 65536> buffer;
   while (const ssize_t count = ::read(file.get(), buffer.data(), buffer.size())) {
     if (count < 0 && errno != EINTR) throw_system_error("read", path);
     if (count > 0) bytes.append(buffer.data(), static_cast<std::size_t>(count));
     refuse_past_limit(bytes.size());
+    if (count > 0 && count < std::ssize(buffer) && bytes.size() == length) break;
   }
   return bytes;
 }
@@ -132,6 +134,7 @@ void publish_file(const std::string& path, std::string_view bytes, Durability du
 }
 
 void make_folders(const std::string& path) {
+  if (try_stamp_of(path).value_or(FileStamp()).is_folder) return;
   if (::mkdir(path.c_str(), mode_for(path, 0777)) == 0) return;
   if (errno == ENOENT && parent_of(path) != path) {
     make_folders(std::string(parent_of(path)));
@@ -157,6 +160,7 @@ std::vector<std::string> list_folder(const std::string& path) {
 }
 
 void remove_tree(const std::string& path) {
+  if (::unlink(path.c_str()) == 0 || errno == ENOENT) return;
   struct stat status {};
   if (::lstat(path.c_str(), &status) != 0) {
     if (is_absent(errno)) return;

@@ -177,7 +177,7 @@ std::optional<Stamp> take_marks(const std::string& path, StampAs role) {
   if (role == StampAs::named_file ? !look_for_file(path, status)
                                   : !look(path, role != StampAs::output, status))
     return std::nullopt;
-  Stamp stamp;
+  Stamp stamp{.own = stamp_from(status)};
   if (S_ISDIR(status.st_mode)) {
     stamp.kind = Kind::folder;
     Walk(stamp, role == StampAs::input).enter(path, "", status);

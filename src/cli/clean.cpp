@@ -105,7 +105,6 @@ int clean(const Invocation& invocation) {
   const std::int64_t before = disk.total_size(layout.root()).value_or(0);
   const auto session = project.try_session(project.settings_despite_mistakes());
   if (!session) project.refuse_second_controller();
-  session->store().require_sound();
   if (!session->store().open_submissions().empty()) {
     throw Error("jobs of this workflow may still be in flight",
                 fmt::format("collect them with `{}`, or end them with `{}`", project.command_line("run"),

@@ -284,8 +284,13 @@ std::shared_ptr<runner::NamedRuns> Project::siblings(const std::vector<workflow:
   return list_ ? nullptr : std::make_shared<runner::NamedRuns>(layout_, folder_, parameters, access);
 }
 
-std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& settings,
-                                                      const std::function<bool()>& keep_waiting) const {
+std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& settings) const {
+  auto session = try_unchecked_session(settings);
+  if (session) session->store().require_sound();
+  return session;
+}
+
+std::unique_ptr<runner::Session> Project::try_unchecked_session(const workflow::Settings& settings) const {
   const Instant began = steady_now();
   bool has_said = false;
   auto session = runner::Session::open(layout_, folder(), settings, [&](const ProcessIdentity& holder) {
@@ -294,7 +299,7 @@ std::unique_ptr<runner::Session> Project::try_session(const workflow::Settings& 
           fmt::format("stint: process {} on {} holds the lock but is silent; taking over after {} of that\n",
                       holder.pid, holder.host, format_duration(runner::Session::longest_silence(settings))));
     }
-    return !keep_waiting || keep_waiting();
+    return true;
   });
   if (!session) return session;
   separate_if_copied(session->store());

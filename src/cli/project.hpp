@@ -67,8 +67,9 @@ class Project {
                                               graph::Disk::Access access) const;
 
   /// Null if another controller is alive. Prints a note if it must wait for a silent one's lock.
-  std::unique_ptr<runner::Session> try_session(const workflow::Settings& settings,
-                                               const std::function<bool()>& keep_waiting = {}) const;
+  std::unique_ptr<runner::Session> try_session(const workflow::Settings& settings) const;
+  /// The same, but it returns while the database is still being checked for damage.
+  std::unique_ptr<runner::Session> try_unchecked_session(const workflow::Settings& settings) const;
   [[noreturn]] void refuse_second_controller() const;
 
   /// Calls `visit` for the tasks that an id, a prefix or a Slurm job id means. Throws if there are none.

@@ -10,17 +10,12 @@ std::unique_ptr<runner::Session> deliver_or_take_over(const Project& project,
                                                       const workflow::Settings& settings,
                                                       const protocol::Message& request) {
   const Duration patience = std::max(settings.file_wait, Duration(10));
-  const auto take_over = [&] {
-    auto session = project.try_session(settings);
-    if (session) session->store().require_sound();
-    return session;
-  };
-  if (auto session = take_over()) return session;
+  if (auto session = project.try_session(settings)) return session;
   const std::string letter = protocol::post(project.layout(), request);
   const Instant deadline = steady_now() + patience;
   while (stamp_of(letter)) {
     const auto holder = protocol::Lock::holder(project.layout());
-    if (auto session = holder ? nullptr : take_over()) {
+    if (auto session = holder ? nullptr : project.try_session(settings)) {
       remove_tree(letter);
       return session;
     }

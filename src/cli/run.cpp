@@ -100,7 +100,7 @@ class RunCommand {
     if (invocation_.has("--detach")) {
       if (const auto status = detacher_.fork()) return *status;
     }
-    auto session = project_.try_session(workflow_->settings);
+    auto session = project_.try_unchecked_session(workflow_->settings);
     if (!session && invocation_.has("--once")) {
       console_.say(Level::news, "this workflow has a controller already, so the work is left to it");
       results_.leave_to_controller();

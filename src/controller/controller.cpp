@@ -14,7 +14,14 @@ namespace {
 
 using graph::TaskIndex;
 
-constexpr Duration commit_interval{0.5};
+constexpr std::size_t many_jobs = 50;
+constexpr Duration shortest_listening{0.2};
+
+/// How long news that nothing waits for may lie before it is committed. With many attempts in flight, taking
+/// it in batches spares the file server, since a commit rewrites pages that they share.
+Duration commit_interval(std::size_t attempts) {
+  return Duration(std::clamp(static_cast<double>(attempts) / 40, 0.5, 5.0));
+}
 
 LimitAmounts limits_of(const workflow::Workflow& workflow, const protocol::Resources& machine) {
   LimitAmounts limits{{{LimitId::Kind::machine_cpus}, machine.cpus},
@@ -75,6 +82,10 @@ class GraphController final : public Controller {
   }
 
   bool turn(Instant now, bool read_inbox) override {
+    // Jobs on this host wake it with each report, which only a worker that waits for tasks gains from.
+    if (tracker_.work().attempt_count() > many_jobs && tracker_.work().workers().empty())
+      read_inbox &= now >= listened_at_ + shortest_listening;
+    if (read_inbox) listened_at_ = now;
     tracker_.listen(now, read_inbox);
     borrow_observations();
     if (awaits_poll_until_ && now >= *awaits_poll_until_) awaits_poll_until_.reset();
@@ -97,7 +108,7 @@ class GraphController final : public Controller {
     // Before the last workers have gone, since the run can end with no further turn.
     if (has_no_work()) graph_.fail_deadlocked();
     if (has_no_work() || must_commit_ || tracker_.submissions().has_unsent() ||
-        now - committed_at_ >= commit_interval)
+        now - committed_at_ >= commit_interval(tracker_.work().attempt_count()))
       commit(now);
     return is_eventful;
   }
@@ -401,6 +412,7 @@ class GraphController final : public Controller {
   std::vector<std::string> cancelled_;                      ///< Selectors.
   std::optional<std::string> cancel_answer_;                ///< What `stint cancel` is still to be told.
   Instant committed_at_;
+  Instant listened_at_;
   std::optional<Instant> awaits_poll_until_;
   bool is_stopping_ = false;
   bool is_leaving_ = false;

@@ -19,10 +19,6 @@ constexpr std::size_t most_packed_attempts = 100'000;
 constexpr std::size_t most_probes = 16;
 constexpr Duration longest_probing{3600};
 
-std::int64_t count_packs(std::size_t amount, std::size_t each) {
-  return static_cast<std::int64_t>((amount + each - 1) / each);
-}
-
 }  // namespace
 
 std::optional<std::size_t> JobArrays::probes_allowed(StepIndex step, Instant now) {
@@ -111,13 +107,15 @@ bool JobArrays::submit_group(StepIndex step, Groups::iterator group, std::option
   }
   // A throttle is fixed at submission, so an array takes only as many jobs as suits the slots that it gets.
   // Otherwise it could be left crawling through the whole step while the other slots stand idle.
-  const std::int64_t wanted = count_packs(std::min(tasks.size(), probes.value_or(tasks.size())), pack);
+  const auto wanted =
+      static_cast<std::int64_t>(divide_up(std::min(tasks.size(), probes.value_or(tasks.size())), pack));
   const std::int64_t free_jobs = parts_.budget.free(jobs_limit);
   const std::int64_t window = parts_.budget.limit(jobs_limit);
   std::int64_t jobs =
       std::min({wanted, free_jobs, std::int64_t{parts_.ports.scheduler.largest_submission()}});
-  const std::int64_t all_jobs = std::min(
-      count_packs(parts_.ready.size(step), pack) + parts_.tracker.work().jobs_of(model.name), window);
+  const std::int64_t all_jobs = std::min(static_cast<std::int64_t>(divide_up(parts_.ready.size(step), pack)) +
+                                             parts_.tracker.work().jobs_of(model.name),
+                                         window);
   const double jobs_per_slot = std::max(1.0, static_cast<double>(all_jobs) / static_cast<double>(room.full));
   const std::int64_t fair_share =
       probes ? jobs : static_cast<std::int64_t>(round_up(static_cast<double>(wanted) / jobs_per_slot));

@@ -23,8 +23,6 @@ Resources most_of(const Resources& a, const Resources& b) {
   return {std::max(a.cpus, b.cpus), std::max(a.mem, b.mem), std::max(a.gpus, b.gpus)};
 }
 
-std::int64_t divide_up(std::int64_t amount, std::int64_t each) { return (amount + each - 1) / each; }
-
 /// The request of one of the step's ready tasks, or else as much as its keys give without an expression.
 Request typical_request(const PlacementParts& parts, graph::StepIndex step) {
   if (const auto groups = parts.ready.groups(step); !groups.empty())
@@ -208,7 +206,7 @@ WorkerOrder shape_workers(const PoolForecast& forecast, int cpus, const Request&
   const std::int64_t gpus = fixed.gpus > 0 ? fixed.gpus : nodes.size.gpus;
   if (widest.gpus > 0)
     most = static_cast<int>(std::min<std::int64_t>(
-        most, divide_up(widest.cpus * gpus, forecast.fewest_gpus.value_or(widest.gpus))));
+        most, divide_up<std::int64_t>(widest.cpus * gpus, forecast.fewest_gpus.value_or(widest.gpus))));
   if (cpus <= usual_most_cpus * usual_most_jobs) most = std::min(most, usual_most_cpus);
   cpus = std::max(1, std::min(cpus, room.cpus));
   const auto evenly = static_cast<int>(divide_up(cpus, divide_up(cpus, std::max(1, most))));
@@ -222,7 +220,8 @@ WorkerOrder shape_workers(const PoolForecast& forecast, int cpus, const Request&
                              : std::min({std::max(static_cast<int>(in_proportion(widest.gpus, size.cpus)),
                                                   forecast.largest.gpus),
                                          nodes.size.gpus, room.gpus});
-  order.count = static_cast<int>(divide_up(cpus, std::int64_t{std::max(1, size.cpus)} * fixed.node_count()));
+  order.count = static_cast<int>(
+      divide_up<std::int64_t>(cpus, std::int64_t{std::max(1, size.cpus)} * fixed.node_count()));
   // The worker's own processes count against the job too.
   const std::int64_t overhead = (size.gpus > 0 ? 80 : 16) + 4 * std::int64_t{size.cpus};
   const auto for_tasks =

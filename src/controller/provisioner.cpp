@@ -119,10 +119,10 @@ bool Provisioner::submit_packs(graph::StepIndex step, Groups::iterator group, Ho
   const std::size_t tasks = held + parts_.ready.size(step) * group->second.size() / parts_.ready.sized(step);
   const std::size_t pack = typical || running >= long_task
                                ? automatic_pack(std::max(typical.value_or(running), running / 2), tasks)
-                               : (tasks + fewest_automatic_packs - 1) / fewest_automatic_packs;
+                               : divide_up(tasks, fewest_automatic_packs);
   const Demand demand = demand_of(request);
   const auto busy = std::min<std::int64_t>(have, static_cast<std::int64_t>(held));
-  const std::int64_t wanted = std::min(static_cast<std::int64_t>((tasks + pack - 1) / pack),
+  const std::int64_t wanted = std::min(static_cast<std::int64_t>(divide_up(tasks, pack)),
                                        busy + parts_.budget.room_for(group->first.uses).free);
   const std::int64_t count =
       std::min({wanted - have, parts_.budget.room_for(demand).free, parts_.budget.free(jobs_limit)});

@@ -473,9 +473,7 @@ std::string render(const Template& text, Scope& scope) {
 }
 
 Value render_items(const Template& text, Scope& scope) {
-  if (text.holes.size() != 1 || !text.literals[0].empty() || !text.literals[1].empty()) {
-    return Value::text(render(text, scope));
-  }
+  if (!text.is_one_hole()) return Value::text(render(text, scope));
   const Node& hole = text.holes.front();
   const Value value = evaluate(hole, scope);
   if (!value.is(Value::Kind::list)) return Value::text(text_of(value, hole.span));

@@ -30,19 +30,15 @@ void require_path(const std::string& path, Span span) {
   if (path.find('\0') != std::string::npos) throw ExprError(span, "a path cannot hold a NUL byte");
 }
 
-bool is_one_hole(const expr::Template& text) {
-  return text.holes.size() == 1 && text.literals[0].empty() && text.literals[1].empty();
-}
-
-/// Unlike `render_paths`, it does not copy a list.
+/// Unlike `expr::render_items`, it does not copy a list.
 Value evaluate_paths(const expr::Template& text, TaskScope& scope) {
-  return is_one_hole(text) ? expr::evaluate(text.holes[0], scope) : Value::text(expr::render(text, scope));
+  return text.is_one_hole() ? expr::evaluate(text.holes[0], scope) : Value::text(expr::render(text, scope));
 }
 
 void append_paths(const Value& value, const expr::Template& text, bool is_temp,
                   std::vector<DeclaredPath>& paths) {
   std::vector<std::string> texts;
-  expr::append_texts(value, is_one_hole(text) ? text.holes[0].span : text.span, texts);
+  expr::append_texts(value, text.is_one_hole() ? text.holes[0].span : text.span, texts);
   for (std::string& path : texts) {
     paths.push_back({expand_home(std::move(path), text.span), text.span, is_temp});
     require_path(paths.back().path, text.span);

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <cstring>
@@ -85,7 +84,7 @@ void attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, Att
              Ended& record) {
   TaskFiles& files = all.task;
   const std::string& folder = slot.settings().folder;
-  if (::chdir(folder.c_str()) != 0) throw_system_error("enter the workflow's folder", folder);
+  launcher.enter(folder);
   files.await_inputs();
   if (slot.must_stop() || (task.cache && try_cache(slot, launcher, task, all, record))) return;
   const Command command = launcher.prepare(task, folder, files.result_path());
@@ -138,10 +137,10 @@ void attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, Att
                     "or `kill` it if it is a monitor",
                     end.unfinished));
   }
-  files.require_outputs(is_spread);
-  if (!task.is_brief || end.measurement.wall >= Slot::quick_task) files.sync_outputs();
-  record.result = files.read_result();
+  if (is_spread) all.outputs.await_all(steady_now() + slot.settings().file_wait);
+  if (!task.is_brief || end.measurement.wall >= Slot::quick_task) all.outputs.sync();
   all.outputs.describe(record);
+  record.result = files.read_result();
   if (!all.cache) return;
   slot.wait(Duration(0));
   all.is_complete = !slot.must_stop();

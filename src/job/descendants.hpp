@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <vector>
 
@@ -11,13 +12,22 @@ namespace stint::job {
 /// Lists this process and all below it. It must be a subreaper, so that none can leave.
 class Descendants {
  public:
-  /// Call it before each script. `outsider` is a child that does not count.
-  void begin(int outsider);
+  /// Call it when a script has been started. `outsider` is a child that does not count.
+  void begin(int script, int outsider);
   /// This process comes first, and each of the others after its parent. The memory of one that has just
   /// been forked is what it has beyond its parent's.
   std::vector<ProcessStatus> list();
+  /// The same, for frequent samples. It mostly looks only at the ids that it knows or that are new, and so
+  /// may miss a process for up to a second.
+  std::vector<ProcessStatus> glance();
 
  private:
+  /// Picks ours from some processes.
+  std::vector<ProcessStatus> arrange(const ProcessStatus& self, std::multimap<int, ProcessStatus> by_parent);
+
+  std::vector<int> known_;  ///< Ours, as last seen.
+  int newest_ = 0;          ///< The last id that the kernel had given out by then.
+  Instant must_list_at_;
   /// Processes that are not ours, such as those older than this one, and so need no second look.
   std::set<int> elders_;
   Instant listed_at_;

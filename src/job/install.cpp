@@ -14,7 +14,7 @@ constexpr std::string_view batch_script = R"sh(#!/usr/bin/env bash
 # It is bash, since other shells drop the functions that the user has exported.
 trap '' USR1 USR2
 binary=$1
-machine=$(uname -m)
+machine=$(cd / && uname -m)
 case ${binary##*/} in
   stint-*."$machine") ;;
   stint-*.*)
@@ -28,7 +28,9 @@ case ${binary##*/} in
 esac
 # On a shared filesystem a new file can show up late, and sooner if its folder is listed.
 waited=0
-until [ -e "$binary" ]; do
+runs=yes
+until [ -x "$binary" ]; do
+  [ -e "$binary" ] && runs= && break
   if [ "$waited" -gt 60 ]; then
     printf 'stint: error: node %s cannot see `%s`\n' "$(uname -n)" "$binary" >&2
     echo "hint: the state folder must be on a filesystem that the nodes share; see --state-dir" >&2
@@ -39,15 +41,15 @@ until [ -e "$binary" ]; do
   waited=$((waited + 1))
 done
 # A filesystem that is mounted with noexec runs no program, so the node gets a copy, which has no name.
-if [ ! -x "$binary" ]; then
+if [ -z "$runs" ]; then
   for place in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm; do
     copy=$(mktemp "$place/stint.XXXXXX" 2>/dev/null) || continue
     cat "$binary" >"$copy" && chmod u+x "$copy" && [ -x "$copy" ] && exec 9<"$copy" && binary=/proc/self/fd/9
     rm -f "$copy"
-    [ -x "$binary" ] && break
+    [ -x "$binary" ] && runs=yes && break
   done
 fi
-if [ ! -x "$binary" ]; then
+if [ -z "$runs" ]; then
   printf 'stint: error: node %s may not run `%s`\n' "$(uname -n)" "$binary" >&2
   echo "hint: the state folder's filesystem may be mounted with noexec; see --state-dir" >&2
   exit 126

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "mounts.hpp"
 #include "setup.hpp"
 #include "stint/base/text.hpp"
@@ -42,6 +44,20 @@ Launcher::Launcher(std::string state_root, std::optional<int> shared_element)
   variables_.set(parts.front(), parts.back());
 }
 
+void Launcher::enter(const std::string& folder) {
+  if (has_entered_) return;
+  std::error_code ignored;
+  const auto is_there = [&] { return std::filesystem::current_path(ignored).native() == folder; };
+  const bool was_there = is_there();
+  if (!was_there && ::chdir(folder.c_str()) != 0) throw_system_error("enter the workflow's folder", folder);
+  has_entered_ = true;
+  // Each bash looks up every folder in these two. Without PWD it asks the kernel, which differs only for
+  // links.
+  variables_.remove("OLDPWD=");
+  variables_.remove("PWD=");
+  if (!was_there && !is_there()) variables_.set("PWD", folder);
+}
+
 Command Launcher::prepare(const protocol::TaskSpec& task, const std::string& folder,
                           const std::string& result_path) {
   if (!scratch_) scratch_.emplace(state_root_);
@@ -63,7 +79,6 @@ Command Launcher::prepare(const protocol::TaskSpec& task, const std::string& fol
   Variables variables = variables_;
   if (shared_element_) narrow_to_share(variables, task, *shared_element_);
   variables.set(slot_variable, slot_mark());
-  variables.set("PWD", folder);
   variables.set("TMPDIR", scratch_->tmp());
   if (task.ends_with_any_rank) end_steps_with_any_rank(variables);
   if (!result_path.empty()) variables.set("STINT_RESULT", result_path);

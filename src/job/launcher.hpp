@@ -21,6 +21,8 @@ class Launcher {
 
   /// Call it before making slots that run side by side, so that they load modules and ask conda only once.
   void share_setup() { common_.emplace(state_root_); }
+  /// Goes to the folder that scripts start in, unless it is there already. Throws Error.
+  void enter(const std::string& folder);
   /// Throws Error, whose message is the task's cause.
   Command prepare(const protocol::TaskSpec& task, const std::string& folder, const std::string& result_path);
   /// Why the last command failed before it reached the script, if it did.
@@ -41,6 +43,7 @@ class Launcher {
   std::string bash_;
   Variables variables_;
   std::optional<Scratch> scratch_;
+  bool has_entered_ = false;
   bool is_tmp_clear_ = true;
   std::optional<Scratch> common_;  ///< The worker's own.
   std::set<Digest> surroundings_;  ///< Those whose code is kept.

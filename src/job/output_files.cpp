@@ -1,8 +1,11 @@
 #include "output_files.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <set>
 
 #include "link_targets.hpp"
@@ -95,10 +98,12 @@ void OutputFiles::move_away(Output& output, Stamp now) {
 void OutputFiles::clear_the_way() {
   // Everything is checked before anything is moved.
   std::vector<std::optional<Stamp>> found;
+  std::set<std::string, std::less<>> folders_seen;
   for (const Output& output : outputs_) {
     if (is_within(normal_path(slot_.settings().folder), normal_path(output.path)))
       throw Error(fmt::format("has the output `{}`, which holds the workflow's folder", output.spec->path));
-    protocol::revalidate_folder(std::string(parent_of(output.path)));
+    std::string folder(parent_of(output.path));
+    if (protocol::revalidate_folder(folder)) folders_seen.insert(std::move(folder));
     found.push_back(output.is_nested ? std::nullopt : take_marks(output.path, StampAs::output));
     if (!found.back() || task_.keep_outputs || output.spec->replace) continue;
     throw Error(
@@ -120,10 +125,13 @@ void OutputFiles::clear_the_way() {
     if (task_.keep_outputs) {
       output.is_doubtful = !is_disposable(output, std::move(*found[i]));
     } else {
+      if (found[i]->kind != Stamp::Kind::file) folders_seen.clear();  // They may be reached through it.
       move_away(output, std::move(*found[i]));
     }
   }
-  for (const Output& output : outputs_) make_folders(std::string(parent_of(output.path)));
+  for (const Output& output : outputs_) {
+    if (!folders_seen.contains(parent_of(output.path))) make_folders(std::string(parent_of(output.path)));
+  }
   way_is_clear_ = true;
 }
 
@@ -152,18 +160,53 @@ std::string OutputFiles::remark_on_folders() const {
   return {};
 }
 
+void OutputFiles::sync() const {
+  for (const Output& output : outputs_) {
+    const Descriptor file(::open(output.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    // A network filesystem may tell of a failed write only now. Other errors mean that it cannot sync.
+    if (file && ::fsync(file.get()) != 0 && (errno == EIO || errno == ENOSPC || errno == EDQUOT))
+      throw_system_error("write", output.spec->path);
+  }
+}
+
+void OutputFiles::await(const Output& output, Instant deadline) {
+  if (slot_.await(deadline, [&] { return fresh_stamp_of(output.path).has_value(); })) return;
+  const auto target = protocol::is_gone(output.path) ? std::nullopt : protocol::read_link(output.path);
+  if (!target) throw Error(fmt::format("did not make its output `{}`", output.spec->path));
+  throw Error(
+      fmt::format("made its output `{}` a broken link to `{}`; a relative link starts from its own "
+                  "folder, so use `ln -sr`",
+                  output.spec->path, printable(*target)));
+}
+
+protocol::MadeFile OutputFiles::stamp(const Output& output) {
+  auto made = take_marks(output.path, StampAs::output);
+  if (!made || made->kind == Stamp::Kind::link) {
+    await(output, steady_now());
+    made = take_marks(output.path, StampAs::output);
+  }
+  if (!made) throw Error(fmt::format("did not make its output `{}`", output.spec->path));
+  const FileStamp seen =
+      made->kind == Stamp::Kind::link ? stamp_of(output.path).value_or(FileStamp()) : made->own;
+  return {
+      .path = output.spec->path, .stamp = seen, .made = std::move(made), .is_doubtful = output.is_doubtful};
+}
+
+void OutputFiles::await_all(Instant deadline) {
+  for (const Output& output : outputs_) await(output, deadline);
+}
+
 void OutputFiles::describe(protocol::Ended& record) {
   for (const Output& output : outputs_) {
     if (output.earlier_mode) keep_as_private(output.path, output.earlier, *output.earlier_mode);
   }
-  for (const Output& output : outputs_) {
-    protocol::MadeFile file{output.spec->path, stamp_of(output.path).value_or(FileStamp()),
-                            take_marks(output.path, StampAs::output)};
-    if (!file.made) throw Error(fmt::format("did not make its output `{}`", output.spec->path));
-    read_contents(output.path, *file.made, [&] { slot_.keep_up(); });
-    file.link_targets = link_targets_of(output.path, *file.made, slot_.settings().folder, record.contents);
-    file.is_doubtful = output.is_doubtful;
-    record.outputs.push_back(std::move(file));
+  // None is read until all are known to be there.
+  for (const Output& output : outputs_) record.outputs.push_back(stamp(output));
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const std::string& path = outputs_[i].path;
+    protocol::MadeFile& file = record.outputs[i];
+    read_contents(path, file.made.value(), [&] { slot_.keep_up(); });
+    file.link_targets = link_targets_of(path, *file.made, slot_.settings().folder, record.contents);
   }
 }
 

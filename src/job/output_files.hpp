@@ -22,7 +22,10 @@ class OutputFiles {
 
   /// They may hold the only copy of the user's data.
   void never_delete();
-  /// Stamps the outputs of a script that has succeeded.
+  /// For outputs that other nodes may have written.
+  void await_all(Instant deadline);
+  void sync() const;
+  /// Stamps the outputs of a script that has succeeded, and throws if one is missing.
   void describe(protocol::Ended& record);
   /// After a success, deletes what the new outputs replace.
   void drop_earlier(protocol::Ended& record);
@@ -39,6 +42,9 @@ class OutputFiles {
     std::optional<unsigned> earlier_mode;
   };
 
+  /// Throws unless it shows by the deadline, and leads somewhere if it is a link.
+  void await(const Output& output, Instant deadline);
+  protocol::MadeFile stamp(const Output& output);
   /// Whether stint made what is there, and it has not changed since.
   bool is_disposable(const Output& output, Stamp now) const;
   /// Keeps what an earlier attempt set aside, if someone has changed it since.

@@ -111,7 +111,8 @@ std::optional<ProcessStatus> status_of(int pid) {
   const std::size_t close = text.rfind(") ");
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
   const auto words = split(std::string_view(text).substr(close + 2), ' ');
-  if (words.size() < 32) return std::nullopt;
+  // A thread has an id of the same kind, but no signal for its exit.
+  if (words.size() < 36 || words[38 - 3] == "-1") return std::nullopt;
   constexpr std::uint64_t forked_without_exec = 0x40;  // The kernel's PF_FORKNOEXEC.
   // Fields are numbered as in proc(5).
   const auto field = [&](std::size_t number) { return number_in<std::uint64_t>(words[number - 3]); };

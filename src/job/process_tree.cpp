@@ -49,10 +49,14 @@ void ProcessTree::reap() {
   }
 }
 
-std::vector<ProcessStatus> ProcessTree::sample() {
-  std::vector<ProcessStatus> tree = descendants_.list();
+void ProcessTree::count(const std::vector<ProcessStatus>& tree) {
   for (const ProcessStatus& process : tree) saw_srun_ = saw_srun_ || process.name == "srun";
   memory_.sample(tree);
+}
+
+std::vector<ProcessStatus> ProcessTree::sample() {
+  std::vector<ProcessStatus> tree = descendants_.list();
+  count(tree);
   tree.erase(tree.begin());
   return tree;
 }

@@ -22,6 +22,7 @@ class ProcessTree {
 
   /// Collects the processes that have ended.
   void reap();
+  int script() const { return script_; }
   /// The script's status as `wait` gives it, once it has been reaped.
   std::optional<int> script_status() const { return script_status_; }
   /// As of the last `reap`.
@@ -29,6 +30,8 @@ class ProcessTree {
 
   /// Lists the processes, and counts their memory towards the peak.
   std::vector<ProcessStatus> sample();
+  /// A cheaper sample, which may miss a new process.
+  void glance() { count(descendants_.glance()); }
   void signal_all(int number);
   /// Sends SIGTERM, such that each program hears it once.
   void terminate(bool slurm_ends_steps);
@@ -42,6 +45,8 @@ class ProcessTree {
   std::optional<std::int64_t> peak_bytes() const;
 
  private:
+  void count(const std::vector<ProcessStatus>& tree);
+
   int script_;
   std::optional<int> script_status_;
   bool is_empty_ = false;

@@ -42,7 +42,7 @@ bool watch(Slot& slot, ProcessTree& tree, Instant began, const protocol::TaskSpe
     for (const int warning : slot.signals().take_warnings())
       end.heard_notice |= tree.warn(warning) && warning == SIGUSR1;
     if (now >= next_sample) {
-      tree.sample();
+      tree.glance();
       next_sample =
           now + std::clamp((now - began) / 10, first_sample, slowest_sample / (keeps_to_share ? 4 : 1));
       end.passed_its_share =
@@ -66,8 +66,8 @@ ScriptEnd run_script(Slot& slot, const Command& command, const protocol::TaskSpe
   };
   const Instant began = running_time();
   const std::int64_t log_begin = slot.log().size();
-  slot.descendants().begin(slot.signals().witness());
   ProcessTree tree(command, slot.log().script_end(), slot.descendants(), slot.shares_node());
+  slot.descendants().begin(tree.script(), slot.signals().witness());
 
   if (watch(slot, tree, began, task, end)) {
     const Duration used = running_time() - began;

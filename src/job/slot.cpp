@@ -12,6 +12,7 @@ namespace stint::job {
 namespace {
 
 constexpr Duration longest_wait{0.25};
+constexpr Duration shortest_look{0.1};
 
 std::string line_of(SlotReport kind, int status, const protocol::Message& message) {
   return std::string{static_cast<char>(kind), static_cast<char>(status)} + protocol::encode(message);
@@ -53,6 +54,14 @@ void Slot::wait(Duration longest) {
   if (!unreported_ || steady_now() < unreported_->second) return;
   write_all(socket_, line_of(SlotReport::started, 0, unreported_->first), "the worker");
   unreported_.reset();
+}
+
+bool Slot::await(Instant deadline, const std::function<bool()>& holds) {
+  while (!holds()) {
+    if (must_stop() || steady_now() >= deadline) return false;
+    wait(std::max(shortest_look, (steady_now() - began_) / 10));
+  }
+  return true;
 }
 
 void Slot::keep_up() {

@@ -44,6 +44,8 @@ class Slot {
 
   /// Returns early on a signal, on output, and when a child ends.
   void wait(Duration longest);
+  /// Waits for something that only looking can tell. Returns whether it came true before the deadline.
+  bool await(Instant deadline, const std::function<bool()>& holds);
   /// For long work in the slot itself. It costs nothing unless a moment has passed.
   void keep_up();
   /// Stops the work as a signal would.
@@ -53,6 +55,8 @@ class Slot {
 
   /// If set, it is called at each wait.
   std::function<void()> on_wait;
+  /// When the folder of result files was last seen, unless a script has run since.
+  std::optional<Instant> saw_results_at;
 
   /// A script that ends sooner is not reported as started, and among many is not worth a sync of its own.
   static constexpr Duration quick_task{0.5};

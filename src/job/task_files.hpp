@@ -8,7 +8,7 @@
 
 namespace stint::job {
 
-/// Waits for one attempt's files to show, and keeps its result. Failures are thrown as Error, whose message
+/// Waits for one attempt's inputs to show, and keeps its result. Failures are thrown as Error, whose message
 /// is the task's cause.
 class TaskFiles {
  public:
@@ -21,22 +21,17 @@ class TaskFiles {
   void await_inputs();
   /// Removes the result of an earlier attempt, unless this one resumes from it.
   void prepare_result() const;
-  /// With `made_elsewhere`, other nodes may have written them, so they are waited for.
-  void require_outputs(bool made_elsewhere);
-  void sync_outputs() const;
-  std::optional<std::string> read_result() const;
+  std::optional<std::string> read_result();
   void remove_own_result() const;
 
  private:
   std::string locate(std::string_view path) const;
-  /// Whether it came true before the deadline.
-  template <class Condition>
-  bool await(Instant deadline, Condition holds);
 
   Slot& slot_;
   const protocol::TaskSpec& task_;
   std::string result_path_;
   bool result_is_own_;
+  bool has_no_result_ = false;  ///< The script has ended without one.
 };
 
 }  // namespace stint::job

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/inotify.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,6 +30,8 @@ using protocol::Ended;
 using protocol::JobFiles;
 
 constexpr Duration report_interval{0.25};
+/// Tasks that start within this time of each other share one look at the orders.
+constexpr Duration shortest_order_look{0.02};
 
 /// Nothing for a duplicate, or for a job that the controller has voided.
 std::optional<protocol::Assignment> claim(const protocol::Layout& layout, protocol::JobKey key) {
@@ -71,10 +74,14 @@ class Worker {
     if (facts_.settings.capacity) launcher_.share_setup();
     watch_gpus();
     if (takes_tasks()) introduce_itself();
+    // It gets no order before its claim is seen, and it has only just made that.
+    if (is_for_one_task_) next_look_ = next_check_;
     for (Duration pause{0};; pause = until_next_duty()) {
       wait(pause);
       measure();
-      if (steady_now() >= next_look_ || queue_.has_room()) read_orders();
+      const bool may_be_outdated =
+          !is_for_one_task_ && queue_.has_room() && steady_now() >= looked_at_ + shortest_order_look;
+      if (steady_now() >= next_look_ || may_be_outdated) read_orders();
       while (auto task = queue_.start_next(deadline - signals_.running_time())) start(std::move(*task));
       for (const int member : queue_.take_given_back()) report_for(member, Ended::Kind::not_started);
       if (queue_.is_empty() && (queue_.is_closed() || steady_now() >= busy_at_ + facts_.settings.idle)) break;
@@ -191,7 +198,7 @@ class Worker {
   }
 
   void read_orders() {
-    const Instant now = steady_now();
+    const Instant now = looked_at_ = steady_now();
     const bool is_due = now >= next_check_;
     if (is_due) files_.revalidate();
     auto orders = files_.read_orders();
@@ -223,7 +230,7 @@ class Worker {
       const bool has_gpus = gpus_ && (task.sharing.gpu || !facts_.settings.capacity);
       if (has_gpus) gpus_->start(task.member, slot.pid(), task.sharing.gpu.value_or(GpuShare()));
       if (task.sharing.memory) memory_.start(task, slot.pid());
-      slot.is_watched = has_gpus || task.sharing.memory;
+      slot.is_watched = has_gpus || task.sharing.memory || is_for_one_task_;
       slot.start({.task = task});
     } catch (const SystemError& error) {
       queue_.end(task.member);
@@ -248,6 +255,7 @@ class Worker {
   }
 
   void report_end(Ended report) {
+    has_task_logged_ |= report.log_end > 0;
     memory_.end(report);
     if (gpus_) gpus_->end(report);
     outbox_.add(protocol::encode(report));
@@ -273,13 +281,20 @@ class Worker {
   void leave() {
     slots_.clear();
     const std::string log = facts_.layout.log(facts_.key);
-    if (const auto stamp = try_stamp_of(log); status_ == 0 && stamp && stamp->size == 0)
-      ::unlink(log.c_str());
+    if (status_ == 0 && is_log_empty(log)) ::unlink(log.c_str());
     if (takes_tasks() && !is_revoked_)
       outbox_.add(protocol::encode(protocol::WorkerEnded{facts_.key, wall_now()}));
     // The controller could not remove the folder while the log was in it.
     if (is_revoked_ && files_.is_closed()) ::rmdir(facts_.layout.logs(facts_.key.token).c_str());
     send_last_reports();
+  }
+
+  bool is_log_empty(const std::string& path) const {
+    // Only the task and this process's own output go to the log of a job with one task.
+    struct stat status {};
+    if (is_for_one_task_ && has_task_logged_) return false;
+    return (is_for_one_task_ ? ::fstat(STDOUT_FILENO, &status) : ::stat(path.c_str(), &status)) == 0 &&
+           S_ISREG(status.st_mode) && status.st_size == 0;
   }
 
   /// If the disk is full, it tries for as long as the work would take to do again.
@@ -309,6 +324,7 @@ class Worker {
   std::list<SlotProcess> slots_;
   Descriptor order_events_;
   bool is_revoked_ = false;
+  bool has_task_logged_ = false;
   int status_ = 0;
 
   Instant began_ = steady_now();
@@ -316,6 +332,7 @@ class Worker {
   Instant heard_at_ = began_;
   Instant next_check_ = began_ + protocol::revocation_interval({});
   Instant next_beat_ = began_ + Duration(1);
+  Instant looked_at_;
   Instant next_look_;
   Instant next_report_;
 };

@@ -48,7 +48,8 @@ std::vector<std::string> task_environment() {
     const bool is_outer_jobs =
         (describes_a_job(name) && !is_user_configuration(name)) || describes_a_node(name);
     if ((inside_job && is_outer_jobs) || breaks_a_job(name)) continue;
-    entries.emplace_back(entry);
+    // A job starts in another folder, and its shell would look up each part of these.
+    if (name != "PWD" && name != "OLDPWD") entries.emplace_back(entry);
   }
   return entries;
 }
@@ -56,8 +57,7 @@ std::vector<std::string> task_environment() {
 Digest digest_of_environment() {
   Digest sum = 0;
   for (const std::string& entry : task_environment()) {
-    if (!entry.starts_with("_=") && !entry.starts_with("PWD=") && !entry.starts_with("OLDPWD="))
-      sum += digest_of(entry);
+    if (!entry.starts_with("_=")) sum += digest_of(entry);
   }
   return sum;
 }

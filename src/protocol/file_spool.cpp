@@ -24,6 +24,9 @@ constexpr double litter_age_seconds = 24 * 3600;
 
 /// A file in the inbox is named SENDER-NUMBER, with numbers of one width.
 std::string sender_of(const std::string& file) { return file.substr(0, file.rfind('-')); }
+bool is_senders_first(const std::string& file) {
+  return file.find_first_not_of('0', file.rfind('-') + 1) == std::string::npos;
+}
 
 void sweep_litter(const std::string& folder) {
   for (const std::string& name : list_folder(folder)) {
@@ -123,10 +126,11 @@ std::vector<std::string> FileSpool::new_files() const {
   };
   // A listing that races a sender can show a file and miss the one before it. A second listing
   // holds everything that was sent before what the first one saw.
-  std::map<std::string, std::string> latest;
-  for (const std::string& file : list()) latest[sender_of(file)] = file;
-  if (latest.empty()) return {};
   std::vector<std::string> files = list();
+  if (std::ranges::all_of(files, is_senders_first)) return files;
+  std::map<std::string, std::string> latest;
+  for (const std::string& file : files) latest[sender_of(file)] = file;
+  files = list();
   std::erase_if(files, [&](const std::string& file) { return file > latest[sender_of(file)]; });
   return files;
 }

@@ -48,8 +48,8 @@ std::optional<std::string> read_link(const std::string& path) {
   return std::nullopt;
 }
 
-void revalidate_folder(const std::string& folder) {
-  const Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+bool revalidate_folder(const std::string& folder) {
+  return static_cast<bool>(Descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
 }
 
 void revalidate_file(const std::string& path) {

@@ -112,7 +112,7 @@ Value steps_data(double origin, store::Archive& archive) {
   const std::vector<store::StepRecord> steps = archive.steps();
   std::size_t tasks = 0;
   for (const store::StepRecord& step : steps) tasks += size_of(step);
-  const std::size_t stride = (tasks + most_tasks_charted - 1) / most_tasks_charted;
+  const std::size_t stride = divide_up(tasks, most_tasks_charted);
   return list_of(steps, [&](const store::StepRecord& step) {
     return step_data(step, size_of(step) > largest_step_never_sampled ? stride : 1, origin, archive);
   });

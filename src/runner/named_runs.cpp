@@ -91,7 +91,8 @@ void NamedRuns::make_folder(const std::string& path) const {
 bool NamedRuns::exist() {
   if (exist_ || steady_now() < next_check_) return exist_;
   next_check_ = steady_now() + look_interval / 10;
-  return exist_ = fresh_stamp_of(own_.owners()).has_value();
+  protocol::revalidate_folder(std::string(parent_of(own_.owners())));
+  return exist_ = stamp_of(own_.owners()).has_value();
 }
 
 std::string NamedRuns::entry_of(const std::string& key) const {
@@ -228,7 +229,9 @@ bool NamedRuns::release(const std::string& key) {
 std::vector<controller::Observed> NamedRuns::take_observations(const workflow::Workflow& workflow) {
   std::vector<controller::Observed> news;
   const Instant began = steady_now();
-  if (began < next_borrowing_ || !exist()) return news;
+  if (began < next_borrowing_) return news;
+  next_borrowing_ = began + borrowing_interval;
+  if (!exist()) return news;
   std::vector<std::string> steps;
   for (const workflow::Step& step : workflow.steps) {
     if (learns(workflow, step)) steps.push_back(step.name);

@@ -12,7 +12,7 @@ std::int64_t keep_bits(std::int64_t amount, int bits) {
   if (amount <= 0 || amount > std::numeric_limits<std::int64_t>::max() / 2) return amount;
   const int width = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(amount)));
   const std::int64_t step = std::int64_t{1} << std::max(width - bits, 0);
-  return (amount + step - 1) / step * step;
+  return divide_up(amount, step) * step;
 }
 
 /// One sbatch call is worth as much as this share of one task's request.

@@ -10,7 +10,6 @@
 namespace stint::sizing {
 namespace {
 
-std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 std::int64_t positive(std::optional<int> count) { return std::max(count.value_or(1), 1); }
 
 /// How a job is spread over the nodes of one partition.

@@ -155,8 +155,7 @@ std::vector<std::string> resource_arguments(const Request& request, bool use_mem
   };
   const MemoryForm form = memory_form(request, use_mem_per_cpu);
   if (request.mem)
-    arguments.push_back(
-        fmt::format("{}={}M", form.option, (request.mem->count() + form.shares - 1) / form.shares));
+    arguments.push_back(fmt::format("{}={}M", form.option, divide_up(request.mem->count(), form.shares)));
   add_count("cpus-per-task", request.cpus);
   std::vector<std::string> gres;
   if (request.gpus > 0) {

@@ -4,9 +4,6 @@ namespace stint::slurm {
 namespace {
 
 constexpr Duration check_interval{0.25};
-constexpr Duration heartbeat{1};
-/// A controller that has not touched its claim for this long is dead or stopped.
-constexpr Duration heartbeat_timeout{5};
 constexpr Duration longest_wait{900};
 
 }  // namespace

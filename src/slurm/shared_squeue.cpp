@@ -12,9 +12,6 @@
 namespace stint::slurm {
 namespace {
 
-constexpr Duration turn_heartbeat{1};
-/// A controller that has not touched its turn's file for this long is dead or stopped.
-constexpr Duration turn_timeout{5};
 /// The wait between polls grows to this, or to twice the interval if that is more.
 constexpr Duration longest_interval{300};
 /// After a slow call, Slurm is left alone for this many times as long.
@@ -68,7 +65,7 @@ std::optional<QueueListing> SharedSqueue::advance(bool wanted) {
   const Instant now = context_.now();
   if (call_) seen_running_at_ = now;
   if (call_ && context_.is_waiting(*call_)) changed_at_ = now;
-  if (call_ && now >= touched_at_ + turn_heartbeat) {
+  if (call_ && now >= touched_at_ + heartbeat) {
     context_.poll_folder().touch(names_.file("turn", turn_));
     touched_at_ = now;
   }
@@ -113,7 +110,7 @@ std::optional<QueueListing> SharedSqueue::check() {
 
 Duration SharedSqueue::time_to_next_turn() {
   if (turn_ == 0) return Duration(0);
-  const Duration needed = answered_ ? interval_ : std::max(interval_, turn_timeout);
+  const Duration needed = answered_ ? interval_ : std::max(interval_, heartbeat_timeout);
   const Duration age =
       context_.poll_folder().age(names_.file(answered_ ? "queue" : "turn", turn_)).value_or(Duration(0));
   // A file dated in the future never ages, so our own clock sets a bound too.

@@ -152,9 +152,13 @@ Database::Database(std::string path, Mode mode, std::string image)
     watcher_ = std::make_unique<WriteWatcher>(file);
   }
   if (mode != Mode::inspect) execute("PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY");
-  // WAL needs memory shared between hosts, so it fails on network filesystems.
-  if (mode == Mode::own)
-    execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL");
+  // WAL would leave commits out of the file that snapshots are copied from. A journal that keeps its length
+  // is the quickest to sync.
+  if (mode == Mode::own) {
+    execute(
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 262144; "
+        "PRAGMA synchronous = FULL");
+  }
 }
 
 Database::~Database() = default;
@@ -197,6 +201,20 @@ sqlite3_stmt* Database::prepared(const char* sql) {
   if (code != SQLITE_OK) fail(code);
   cached.reset(statement);
   return statement;
+}
+
+Query* Database::seek(const char* sql, std::string_view key) {
+  const auto next_is_it = [&] { return scan_->next() && scan_->text() == key; };
+  if (scan_ && next_is_it()) return &*scan_;
+  scan_.emplace(*this, prepared(sql), key);
+  if (next_is_it()) return &*scan_;
+  scan_.reset();
+  return nullptr;
+}
+
+void Database::commit() {
+  scan_.reset();
+  query("COMMIT").next();
 }
 
 void Database::execute(const std::string& statements) {

@@ -92,13 +92,9 @@ class Database {
     return Query(*this, prepared(sql), values...);
   }
 
-  /// As `query`, but it stays open as `scan` until the next write.
-  template <class... Values>
-  Query& begin_scan(const char* sql, const Values&... values) {
-    scan_.reset();
-    return scan_.emplace(*this, prepared(sql), values...);
-  }
-  std::optional<Query>& scan() { return scan_; }
+  /// The row whose first column is `key`, at its second column, or null. `sql` must give the rows from that
+  /// one on. Until the next write, a call for the row that follows costs far less than a search.
+  Query* seek(const char* sql, std::string_view key);
 
   /// Opens a transaction if none is open. Returns the number of rows changed.
   template <class... Values>
@@ -110,6 +106,7 @@ class Database {
 
   /// Opens a transaction if none is open. No query may be under way in a snapshot.
   void begin();
+  void commit();
   void execute(const std::string& statements);
   std::int64_t last_row() const;
   bool in_transaction() const;

@@ -84,8 +84,7 @@ void Store::commit() {
   require_sound();
   if (!is_snapshot_) before_commit_();
   if (!has_changes()) return;
-  database_->scan().reset();
-  database_->query("COMMIT").next();
+  database_->commit();
   ++commits_;
 }
 
@@ -127,22 +126,14 @@ void Store::unlist_other_tasks() {
 }
 
 std::optional<graph::Completion> Store::packed_completion(std::string_view task) {
-  // Tasks are mostly asked for in the order of their rows, and the next row costs far less than a search.
-  std::optional<Query>& scan = database_->scan();
-  if (!scan || !scan->next() || scan->text() != task) {
-    database_->begin_scan(
-        "SELECT id, version IS NOT NULL, script, inputs, upstream, syntax, used, version, output_marks, "
-        "invalidated, invalidated_next, run, result IS NOT NULL, content FROM tasks "
-        "WHERE rowid >= (SELECT rowid FROM tasks WHERE id = ?) ORDER BY rowid",
-        task);
-    if (!scan->next()) {
-      scan.reset();
-      return std::nullopt;
-    }
-    scan->text();
-  }
-  Query& row = *scan;
-  if (!row.flag()) return std::nullopt;
+  // Tasks are mostly asked for in the order of their rows.
+  Query* const stored = database_->seek(
+      "SELECT id, version IS NOT NULL, script, inputs, upstream, syntax, used, version, output_marks, "
+      "invalidated, invalidated_next, run, result IS NOT NULL, content FROM tasks "
+      "WHERE rowid >= (SELECT rowid FROM tasks WHERE id = ?) ORDER BY rowid",
+      task);
+  if (stored == nullptr || !stored->flag()) return std::nullopt;
+  Query& row = *stored;
   graph::Completion found{{row.bits(), row.bits(), row.bits(), row.bits(), decode_inputs(row.text())},
                           row.bits(),
                           row.bits(),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -65,6 +67,7 @@ struct StampError : SystemError {
   StampError(std::string_view path, int code) : SystemError("look at", path, code) {}
 };
 
+FileStamp stamp_from(const struct stat& status);
 /// Follows links. Nothing if there is no such file. Throws StampError for any other failure.
 std::optional<FileStamp> stamp_of(const std::string& path);
 /// As stamp_of, but nothing for any failure. Only for callers whose results do not depend on the answer.

@@ -35,7 +35,7 @@ struct Request {
     return cpus.value_or(1) * ntasks.value_or(ntasks_per_node.value_or(1) * node_count());
   }
   /// The CPUs needed on the fullest node, when the job is spread evenly.
-  int cpus_per_node() const { return (total_cpus() + node_count() - 1) / node_count(); }
+  int cpus_per_node() const { return divide_up(total_cpus(), node_count()); }
 };
 
 /// For people: `801M, 3 CPUs, 1 GPU, 2h00m, partition gpu`. Empty if nothing is set.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "stint/base/files.hpp"
 #include "stint/base/hash.hpp"
 
 namespace stint {
@@ -34,6 +35,7 @@ struct Stamp {
   Kind kind = Kind::file;
   std::vector<Entry> entries;     ///< Sorted by name.
   double listing_changed_at = 0;  ///< When a name last came or went in a folder. Not stored.
+  FileStamp own;                  ///< Of the path itself. Not stored.
 
   Digest marks() const;
   /// 0 unless every entry has been read.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace stint {
 
@@ -14,6 +15,12 @@ using Duration = std::chrono::duration<double>;
 using Instant = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 
 inline constexpr double bytes_per_mib = 1024.0 * 1024.0;
+
+/// The quotient, rounded up. Neither number may be negative.
+template <class Integer>
+constexpr Integer divide_up(Integer amount, std::type_identity_t<Integer> each) {
+  return (amount + each - 1) / each;
+}
 
 /// An amount of memory in the whole MiB that Slurm deals in.
 class Mebibytes {

@@ -91,6 +91,7 @@ struct Template {
   Span span;
 
   bool empty() const { return holes.empty() && literals.front().empty(); }
+  bool is_one_hole() const { return holes.size() == 1 && literals[0].empty() && literals[1].empty(); }
 };
 
 /// `NAME in EXPRESSION [by LABEL]`.

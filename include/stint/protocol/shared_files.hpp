@@ -13,7 +13,8 @@ std::optional<std::string> race_for_link(const std::string& path, const std::str
 std::optional<std::string> read_link(const std::string& path);
 
 /// Makes this host ask whether the folder has changed. Cheap, but a mount may be set to skip it.
-void revalidate_folder(const std::string& folder);
+/// Returns whether it is there, and may be read.
+bool revalidate_folder(const std::string& folder);
 /// Opening a file makes NFS fetch its attributes, and opening its folder finds a replacement.
 void revalidate_file(const std::string& path);
 /// Changes the folder, which always drops this host's cached listing of it.

@@ -11,6 +11,11 @@
 
 namespace stint::slurm {
 
+/// How often a controller touches the file that says that it is asking Slurm for all.
+inline constexpr Duration heartbeat{1};
+/// One that has not touched it for this long is dead or stopped.
+inline constexpr Duration heartbeat_timeout{5};
+
 /// A flat folder that all of one user's controllers share, on whatever host they run.
 /// Any method may throw Error, upon which an executor goes on with a private poll folder.
 class SharedPollFolder {
