@@ -134,7 +134,6 @@ void publish_file(const std::string& path, std::string_view bytes, Durability du
 }
 
 void make_folders(const std::string& path) {
-  if (try_stamp_of(path).value_or(FileStamp()).is_folder) return;
   if (::mkdir(path.c_str(), mode_for(path, 0777)) == 0) return;
   if (errno == ENOENT && parent_of(path) != path) {
     make_folders(std::string(parent_of(path)));

@@ -154,9 +154,9 @@ void FileRecords::take_in_silence(const protocol::TaskSpec& spec, bool was_watch
   const bool has_started = attempt_.measurement.started_at > 0;
   for (const protocol::OutputSpec& output : spec.outputs) {
     const std::string key = graph::path_key(folder_, output.path);
-    // Until its script starts, the last good output may still be in place.
+    // Until its script starts, what is there may be the last good output, or a file of the user's.
     const bool is_own =
-        was_watched && (!output.replace || (has_started && (!spec.keep_outputs || output.marks != 0)));
+        was_watched && has_started && (!output.replace || !spec.keep_outputs || output.marks != 0);
     const std::optional<MadeFile> before = ports_.journal.made(key);
     if (!is_own && !has_started && before && !before->is_deleted() &&
         before->origin != MadeFile::Origin::user)

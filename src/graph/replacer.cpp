@@ -102,19 +102,6 @@ Replacement Replacer::plan(TaskIndex task, const std::vector<DeclaredPath>& outp
   return plan;
 }
 
-std::vector<protocol::OutputSpec> Replacer::plan_again(TaskIndex task,
-                                                       const std::vector<DeclaredPath>& outputs) {
-  std::vector<protocol::OutputSpec> specs;
-  for (const DeclaredPath& output : outputs) {
-    const std::string key = project_.key_of(output.path);
-    if (selection_.is_forced(task) || output_index_.locker_of(key) != nullptr || history_.made(key) ||
-        lies_in_leftover(key))
-      return plan(task, outputs).outputs;
-    specs.push_back({.path = output.path, .is_temp = output.is_temp});
-  }
-  return specs;
-}
-
 void Replacer::set_unfinished_aside(TaskIndex task) {
   if (tasks_.step_of(task).resume > 0) return;
   const auto outputs = if_known(trace_, [&] { return evaluator_.outputs_of(task); });

@@ -32,9 +32,6 @@ class Replacer {
   /// What the job may do with those files. Throws ExprError if one stops the task, and Pending while an
   /// earlier controller's job may be writing there.
   Replacement plan(TaskIndex task, const std::vector<DeclaredPath>& outputs);
-  /// The same, as the task is handed out. A path with no record is left to the job, which refuses to
-  /// overwrite whatever has appeared there since.
-  std::vector<protocol::OutputSpec> plan_again(TaskIndex task, const std::vector<DeclaredPath>& outputs);
   /// Moves away what a killed attempt left, once no other attempt will follow.
   void set_unfinished_aside(TaskIndex task);
 

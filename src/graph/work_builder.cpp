@@ -219,7 +219,7 @@ Work WorkBuilder::prepare(TaskIndex task, const Request& granted, int attempt) {
   protocol::TaskSpec& spec = work.spec;
   spec.id = tasks_[task].id;
   spec.result_path = evaluator_.result_path(task);
-  if (is_real) spec.outputs = replacer_.plan_again(task, outline.outputs);
+  if (is_real) spec.outputs = replacer_.plan(task, outline.outputs).outputs;
   for (const DeclaredPath& output : outline.outputs) {
     if (!is_real) spec.outputs.push_back({output.path});
     work.output_keys.push_back(project_.key_of(output.path));

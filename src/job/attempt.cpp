@@ -140,7 +140,7 @@ void attempt(Slot& slot, Launcher& launcher, const protocol::TaskSpec& task, Att
   if (is_spread) all.outputs.await_all(steady_now() + slot.settings().file_wait);
   if (!task.is_brief || end.measurement.wall >= Slot::quick_task) all.outputs.sync();
   all.outputs.describe(record);
-  record.result = files.read_result();
+  record.result = files.read_result(is_spread);
   if (!all.cache) return;
   slot.wait(Duration(0));
   all.is_complete = !slot.must_stop();

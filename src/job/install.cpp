@@ -12,45 +12,47 @@ namespace {
 constexpr std::string_view batch_script = R"sh(#!/usr/bin/env bash
 # Starts a job of stint's. Arguments: BINARY STATE_ROOT TOKEN [each-node] [resident]
 # It is bash, since other shells drop the functions that the user has exported.
+# Its variables have a prefix, so that none replaces one that the user has exported to the tasks.
 trap '' USR1 USR2
-binary=$1
-machine=$(cd / && uname -m)
-case ${binary##*/} in
-  stint-*."$machine") ;;
+stint_binary=$1
+stint_machine=$(cd / && uname -m)
+case ${stint_binary##*/} in
+  stint-*."$stint_machine") ;;
   stint-*.*)
-    binary=$(printenv "STINT_JOB_BINARY_$machine")
-    if [ -z "$binary" ]; then
-      echo "stint: error: this node is $machine, and stint was built for ${1##*.}" >&2
-      echo "hint: set STINT_JOB_BINARY_$machine to the path of a build for it" >&2
+    stint_binary=$(printenv "STINT_JOB_BINARY_$stint_machine")
+    if [ -z "$stint_binary" ]; then
+      echo "stint: error: this node is $stint_machine, and stint was built for ${1##*.}" >&2
+      echo "hint: set STINT_JOB_BINARY_$stint_machine to the path of a build for it" >&2
       exit 126
     fi
     ;;
 esac
 # On a shared filesystem a new file can show up late, and sooner if its folder is listed.
-waited=0
-runs=yes
-until [ -x "$binary" ]; do
-  [ -e "$binary" ] && runs= && break
-  if [ "$waited" -gt 60 ]; then
-    printf 'stint: error: node %s cannot see `%s`\n' "$(uname -n)" "$binary" >&2
+stint_waited=0
+stint_runs=yes
+until [ -x "$stint_binary" ]; do
+  [ -e "$stint_binary" ] && stint_runs= && break
+  if [ "$stint_waited" -gt 60 ]; then
+    printf 'stint: error: node %s cannot see `%s`\n' "$(uname -n)" "$stint_binary" >&2
     echo "hint: the state folder must be on a filesystem that the nodes share; see --state-dir" >&2
     exit 127
   fi
-  [ "$waited" -eq 0 ] || sleep 1
-  ls "${binary%/*}" >/dev/null 2>&1
-  waited=$((waited + 1))
+  [ "$stint_waited" -eq 0 ] || sleep 1
+  ls "${stint_binary%/*}" >/dev/null 2>&1
+  stint_waited=$((stint_waited + 1))
 done
 # A filesystem that is mounted with noexec runs no program, so the node gets a copy, which has no name.
-if [ -z "$runs" ]; then
-  for place in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm; do
-    copy=$(mktemp "$place/stint.XXXXXX" 2>/dev/null) || continue
-    cat "$binary" >"$copy" && chmod u+x "$copy" && [ -x "$copy" ] && exec 9<"$copy" && binary=/proc/self/fd/9
-    rm -f "$copy"
-    [ -x "$binary" ] && runs=yes && break
+if [ -z "$stint_runs" ]; then
+  for stint_place in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm; do
+    stint_copy=$(mktemp "$stint_place/stint.XXXXXX" 2>/dev/null) || continue
+    cat "$stint_binary" >"$stint_copy" && chmod u+x "$stint_copy" && [ -x "$stint_copy" ] &&
+      exec 9<"$stint_copy" && stint_binary=/proc/self/fd/9
+    rm -f "$stint_copy"
+    [ -x "$stint_binary" ] && stint_runs=yes && break
   done
 fi
-if [ -z "$runs" ]; then
-  printf 'stint: error: node %s may not run `%s`\n' "$(uname -n)" "$binary" >&2
+if [ -z "$stint_runs" ]; then
+  printf 'stint: error: node %s may not run `%s`\n' "$(uname -n)" "$stint_binary" >&2
   echo "hint: the state folder's filesystem may be mounted with noexec; see --state-dir" >&2
   exit 126
 fi
@@ -60,11 +62,11 @@ if [ "${4:-}" = each-node ]; then
   # One task on each node gets all that the job has there, whatever shape the job was asked for in.
   # If one worker dies, the job ends, since the controller hears of a death only in that way.
   unset SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK
-  nodes=${SLURM_JOB_NUM_NODES:-1}
-  exec srun --nodes="$nodes" --ntasks="$nodes" --ntasks-per-node=1 --overlap --export=ALL --cpu-bind=none --mpi=none \
-    --kill-on-bad-exit=1 --wait=0 --quiet "$binary" __job "$2" "$3" node
+  stint_nodes=${SLURM_JOB_NUM_NODES:-1}
+  exec srun --nodes="$stint_nodes" --ntasks="$stint_nodes" --ntasks-per-node=1 --overlap --export=ALL \
+    --cpu-bind=none --mpi=none --kill-on-bad-exit=1 --wait=0 --quiet "$stint_binary" __job "$2" "$3" node
 fi
-exec "$binary" __job "$2" "$3" "${SLURM_ARRAY_TASK_ID:-0}"
+exec "$stint_binary" __job "$2" "$3" "${SLURM_ARRAY_TASK_ID:-0}"
 )sh";
 
 /// The name holds the digest, so jobs of another release keep their own file.

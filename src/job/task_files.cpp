@@ -55,16 +55,16 @@ void TaskFiles::prepare_result() const {
   if (!task_.keep_outputs) remove_tree(result_path_);
   // It is mostly empty, so a clean-up may take it.
   const auto seen_at = std::exchange(slot_.saw_results_at, std::nullopt);
-  if (!seen_at || steady_now() > *seen_at + Slot::quick_task)
-    make_folders(std::string(parent_of(result_path_)));
+  if (seen_at && steady_now() < *seen_at + Slot::quick_task) return;
+  if (const std::string folder(parent_of(result_path_)); !try_stamp_of(folder)) make_folders(folder);
 }
 
-std::optional<std::string> TaskFiles::read_result() {
+std::optional<std::string> TaskFiles::read_result(bool is_spread) {
   if (result_path_.empty()) return std::nullopt;
-  // A rank on another node may have written it.
+  // Another host may have written it. Where that is likely, no option of the mount may hide it.
   const bool has_folder = protocol::revalidate_folder(std::string(parent_of(result_path_)));
   slot_.saw_results_at = has_folder && result_is_own_ ? std::optional(steady_now()) : std::nullopt;
-  const auto stamp = stamp_of(result_path_);
+  const auto stamp = is_spread ? fresh_stamp_of(result_path_) : stamp_of(result_path_);
   has_no_result_ = !stamp;
   if (!stamp) return std::nullopt;
   if (stamp->size > static_cast<std::int64_t>(protocol::largest_result)) {

@@ -21,7 +21,8 @@ class TaskFiles {
   void await_inputs();
   /// Removes the result of an earlier attempt, unless this one resumes from it.
   void prepare_result() const;
-  std::optional<std::string> read_result();
+  /// A task `is_spread` if it has ranks on other nodes.
+  std::optional<std::string> read_result(bool is_spread);
   void remove_own_result() const;
 
  private:

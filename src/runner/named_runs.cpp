@@ -91,8 +91,7 @@ void NamedRuns::make_folder(const std::string& path) const {
 bool NamedRuns::exist() {
   if (exist_ || steady_now() < next_check_) return exist_;
   next_check_ = steady_now() + look_interval / 10;
-  protocol::revalidate_folder(std::string(parent_of(own_.owners())));
-  return exist_ = stamp_of(own_.owners()).has_value();
+  return exist_ = fresh_stamp_of(own_.owners()).has_value();
 }
 
 std::string NamedRuns::entry_of(const std::string& key) const {

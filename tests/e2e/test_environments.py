@@ -1,5 +1,6 @@
 """`modules` and `conda` with the real tools, and the command that runs at the end."""
 
+import re
 import signal
 from pathlib import Path
 
@@ -126,6 +127,17 @@ def test_an_unknown_conda_environment_fails_the_task_before_its_script(conda, na
     conda.workflow(f"[steps.a]\nconda = '{name}'\nrun = 'note ran'")
     conda.run(status=1).mentions("cannot activate", "absent")
     assert conda.notes() == []
+
+
+def test_no_variable_of_the_batch_script_replaces_one_of_the_users(slurm):
+    slurm.workflow("[steps.a]\nrun = 'env > seen'")
+    slurm.run()
+    [script] = slurm.state.glob("bin/*.sh")
+    assigned = set(re.findall(r"(?:^|\s|for )([a-z_]+)(?:=| in )", re.sub(r'#.*|"[^"\n]*"', "", script.read_text())))
+    assert len(assigned) > 3
+    assert [name for name in assigned if not name.startswith("stint_")] == []
+    slurm.run("--force=a", env={"machine": "mine", "binary": "mine"})
+    assert {"machine=mine", "binary=mine"} <= set(slurm.read("seen").splitlines())
 
 
 def test_what_python_prints_is_in_the_log_even_after_a_kill(local):

@@ -19,7 +19,7 @@ def test_a_short_task_looks_at_its_files_a_fixed_number_of_times(local):
     def calls(path):
         return len(re.findall(rf'(?<!getcwd\()"{re.escape(str(local.folder))}{path}"', text))
 
-    assert 4 <= calls("/out/77") <= 6
+    assert 4 <= calls("/out/77") <= 7
     assert calls("/out") < 120
     assert calls(r"/\.stint/stint/results[^\"]*") < 350
     assert calls("") < 100
@@ -61,6 +61,8 @@ def test_a_file_that_appears_while_a_task_waits_its_turn_is_not_overwritten(proj
         [steps.one]
         foreach = "i in range(2)"
         max_parallel = 1
+        resume = 1
+        retries = 1
         outputs = "out/{{ i }}"
         run = "note {{ i }}; hold; echo made > {{ outputs }}"
     """)

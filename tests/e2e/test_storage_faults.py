@@ -146,6 +146,34 @@ def test_a_job_waits_for_an_upstream_file_that_reaches_its_node_late(slurm):
     assert slurm.notes() == ["new"]
 
 
+def test_a_file_that_appears_while_a_job_is_queued_outlives_a_kill_before_the_script(slurm):
+    slurm.workflow("""
+        [steps.make]
+        outputs = { file = "data" }
+        run = "echo new > data"
+
+        [steps.use]
+        outputs = "out"
+        run = "cp {{ make.file }} out"
+        sbatch_args = ["--hold"]
+    """)
+    run = slurm.start("--file-wait", "15")
+    job = slurm.wait_for_job("use")
+    # The job waits for its input, so the kill comes before it has looked at the output.
+    away = (slurm.folder / "data").rename(slurm.folder / "away")
+    slurm.write("out", "mine")
+    slurm.wait_until(lambda: len(list(slurm.state.glob("jobs/*"))) == 1)
+    slurm.cluster.command("scontrol", "release", job)
+    [claim] = slurm.wait_until(lambda: list(slurm.state.glob("jobs/*/*.claim")))
+    os.kill(int(os.readlink(claim).split()[-2]), 9)
+    away.rename(slurm.folder / "data")
+    retried = slurm.wait_for_task("use", lambda task: task["attempts"][-1].get("job_id") not in (None, "", job))
+    slurm.cluster.command("scontrol", "release", retried["attempts"][-1]["job_id"])
+    run.wait()
+    assert slurm.read("out") == "new\n"
+    assert [path.read_text() for path in slurm.folder.glob(".stint-kept.*")] == ["mine"]
+
+
 def test_cancel_on_a_full_disk_gives_the_command_that_stops_the_jobs(slurm, faulty_filesystem):
     slurm.workflow('[steps.work]\nrun = "hold"')
     slurm.run("--once", status=75)
