@@ -47,6 +47,21 @@ def test_finished_work_and_a_job_in_flight_do_not_run_again(old):
     assert ran(old) == []
 
 
+def test_a_migrated_database_has_the_tables_of_a_new_one(old):
+    def tables():
+        columns = "SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c ORDER BY 1, 2"
+        kinds = "SELECT name, wr FROM pragma_table_list ORDER BY 1"
+        indexes = "SELECT tbl_name, replace(sql, '\"', '') FROM sqlite_master WHERE type = 'index' ORDER BY 1, 2"
+        return [query(old, sql) for sql in (columns, kinds, indexes)]
+
+    old.run()
+    migrated = tables()
+    shutil.rmtree(old.state)
+    old.workflow('[steps.one]\nrun = "true"')
+    old.run()
+    assert tables() == migrated
+
+
 def test_an_old_state_is_read_without_being_changed(old):
     before = (old.state / "snapshot.db").read_bytes()
     assert old.states()["split"] == "done"
