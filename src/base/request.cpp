@@ -2,9 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "stint/base/text.hpp"
 
 namespace stint {
+
+bool has_own_layout(const Request& request) {
+  return std::ranges::any_of(layout_fields, [&](const auto& field) {
+    return field.member == &Request::nodes ? request.node_count() != 1 : (request.*field.member).has_value();
+  });
+}
 
 std::string describe(const Request& request) {
   std::vector<std::string> parts;

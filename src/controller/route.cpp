@@ -19,8 +19,8 @@ Digest pool_of(Digest environment, Request request) {
   hasher.add(describe(request));
   for (const workflow::ChoiceKey& key : workflow::choice_keys()) hasher.add(request.*key.field);
   for (const std::string& argument : request.sbatch_args) hasher.add(argument);
-  for (const auto count : {request.nodes, request.ntasks, request.ntasks_per_node})
-    hasher.add(static_cast<std::uint64_t>(count.value_or(0)));
+  for (const auto& field : layout_fields)
+    hasher.add(static_cast<std::uint64_t>((request.*field.member).value_or(0)));
   return hasher.digest();
 }
 
@@ -42,8 +42,8 @@ bool starts_steps(const workflow::Step& step) {
 
 bool may_use_worker(const workflow::Step& step, const Request& request) {
   // The warning before a time limit goes by the job's limit, so a task that checkpoints needs its own.
-  return step.resume == 0 && request.node_count() == 1 && !request.ntasks && !request.ntasks_per_node &&
-         request.gres.empty() && request.sbatch_args.empty() && !starts_steps(step);
+  return step.resume == 0 && !has_own_layout(request) && request.gres.empty() &&
+         request.sbatch_args.empty() && !starts_steps(step);
 }
 
 Route route_to_machine(const Options& options) {

@@ -250,12 +250,11 @@ Sizer::Answer Sizer::size(graph::TaskIndex task, std::span<const Attempt> past, 
   Request& request = ask->request;
   const workflow::WorkerTable* table =
       is_here || step.workers.empty() ? nullptr : &graph_.workflow().workers.at(step.workers);
-  for (const auto field :
-       {&Request::partition, &Request::account, &Request::qos, &Request::constraint, &Request::gpu_type}) {
-    const bool applies = table != nullptr && !(table->request.*field).empty() &&
-                         (field != &Request::gpu_type || request.gpus > 0);
-    if (applies) request.*field = table->request.*field;
-  }
+  const auto take_from_table = [&](std::string Request::*member) {
+    if (table != nullptr && !(table->request.*member).empty()) request.*member = table->request.*member;
+  };
+  for (const auto& field : place_fields) take_from_table(field.member);
+  if (request.gpus > 0) take_from_table(&Request::gpu_type);
   const bool wants_worker = table != nullptr && !options_.run_once && may_use_worker(step, request);
   const bool is_bound_to_table = wants_worker && step.workers != workflow::WorkerTable::automatic;
   const protocol::Executor& executor = ports_.executor(venue);

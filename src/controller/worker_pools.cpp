@@ -91,8 +91,7 @@ bool WorkerPools::grow(Digest id, Pool& pool, bool& is_delaying, Instant now) {
   const workflow::WorkerTable& table = parts_.graph.workflow().workers.at(name);
   const Request& task = pool.sample.request;
   Request fixed = table.request;
-  for (const auto field : {&Request::partition, &Request::account, &Request::qos, &Request::constraint})
-    fixed.*field = task.*field;
+  for (const auto& field : place_fields) fixed.*field.member = task.*field.member;
   if (!task.gpu_type.empty()) fixed.gpu_type = task.gpu_type;
   if (name == workflow::WorkerTable::automatic && task.gpus == 0) fixed.gpus = 0;
   const SitePicture* site = parts_.sizer.picture_of(parts_.ports.scheduler.cluster_for(fixed), now);

@@ -128,7 +128,7 @@ class Prober {
                               fmt::format("`sbatch_args` cannot hold `{}`", printable(argument)), *why);
     }
     if (step.workers == workflow::WorkerTable::automatic || step.local || step.resume > 0 ||
-        request.node_count() > 1 || request.ntasks)
+        has_own_layout(request))
       return;
     if (is_learned) request = {.cpus = request.cpus, .gpus = request.gpus};  // The rest is cut to fit.
     if (const std::string why = table.why_too_large(request); !why.empty()) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "job_rows.hpp"
@@ -147,7 +148,9 @@ Request as_understood(Request request) {
 
 std::vector<std::string> resource_arguments(const Request& request, bool use_mem_per_cpu) {
   std::vector<std::string> arguments;
-  const auto add_text = [&](std::string_view name, std::string_view value) {
+  const auto add_text = [&](std::string_view key, std::string_view value) {
+    std::string name(key);
+    std::ranges::replace(name, '_', '-');
     if (!value.empty()) arguments.push_back(fmt::format("--{}={}", name, value));
   };
   const auto add_count = [&](std::string_view name, std::optional<int> count) {
@@ -165,15 +168,10 @@ std::vector<std::string> resource_arguments(const Request& request, bool use_mem
   if (!request.gres.empty()) gres.push_back(request.gres);
   add_text("gres", join(gres, ","));
   if (request.time) add_text("time", std::to_string(request.time->count()));
-  add_count("nodes", request.nodes);
-  add_count("ntasks", request.ntasks);
-  add_count("ntasks-per-node", request.ntasks_per_node);
-  std::string partitions = request.partition;
-  for (const std::string& other : request.other_partitions) partitions += "," + other;
-  add_text("partition", partitions);
-  add_text("account", request.account);
-  add_text("qos", request.qos);
-  add_text("constraint", request.constraint);
+  for (const auto& field : layout_fields) add_count(field.name, request.*field.member);
+  Request place = request;
+  for (const std::string& other : request.other_partitions) place.partition += "," + other;
+  for (const auto& field : place_fields) add_text(field.name, place.*field.member);
   for (const std::string& argument : request.sbatch_args) {
     const bool is_replaced = request.mem && form.given && before(argument, '=') == form.option;
     if (!argument.empty() && !is_replaced) arguments.push_back(argument);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "stint/base/units.hpp"
@@ -37,6 +39,31 @@ struct Request {
   /// The CPUs needed on the fullest node, when the job is spread evenly.
   int cpus_per_node() const { return divide_up(total_cpus(), node_count()); }
 };
+
+/// A field that goes to the scheduler as it is, under the name of its key.
+template <class Type>
+struct RequestField {
+  std::string_view name;
+  Type Request::*member;
+};
+
+/// These lay a job out over nodes and CPUs.
+inline constexpr auto layout_fields = std::to_array<RequestField<std::optional<int>>>({
+    {"nodes", &Request::nodes},
+    {"ntasks", &Request::ntasks},
+    {"ntasks_per_node", &Request::ntasks_per_node},
+});
+
+/// These say where a job may run and who pays. A worker's job has the same ones as all of its tasks.
+inline constexpr auto place_fields = std::to_array<RequestField<std::string>>({
+    {"partition", &Request::partition},
+    {"account", &Request::account},
+    {"qos", &Request::qos},
+    {"constraint", &Request::constraint},
+});
+
+/// Whether it sets any of the `layout_fields`, other than to ask for one node.
+bool has_own_layout(const Request& request);
 
 /// For people: `801M, 3 CPUs, 1 GPU, 2h00m, partition gpu`. Empty if nothing is set.
 std::string describe(const Request& request);
