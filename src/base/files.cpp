@@ -26,6 +26,8 @@ struct CloseFolder {
 };
 using OpenFolder = std::unique_ptr<DIR, CloseFolder>;
 
+}  // namespace
+
 bool is_absent(int code) { return code == ENOENT || code == ENOTDIR || code == ESTALE; }
 
 Descriptor open_if_present(const std::string& path) {
@@ -35,8 +37,6 @@ Descriptor open_if_present(const std::string& path) {
   if (file) ::fcntl(file.get(), F_SETFL, 0);
   return file;
 }
-
-}  // namespace
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
@@ -109,7 +109,11 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 }
 
 std::string read_range(const std::string& path, std::int64_t offset, std::size_t length) {
-  const Descriptor file = open_if_present(path);
+  return read_range(open_if_present(path), offset, length, path);
+}
+
+std::string read_range(const Descriptor& file, std::int64_t offset, std::size_t length,
+                       std::string_view path) {
   if (!file) return {};
   std::string bytes(length, '\0');
   const ssize_t count = ::pread(file.get(), bytes.data(), length, offset);

@@ -21,39 +21,23 @@ namespace {
 constexpr const char* voided = "void";
 constexpr std::string_view no_job_id = "-";
 
-/// Reads parts of a file. One that is gone, or goes meanwhile, reads as empty.
-class PartReader {
- public:
-  explicit PartReader(const std::string& path)
-      : path_(path), file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-    if (!file_) throw_unless_gone();
-  }
+/// Empty if the controller has removed the manifest since it was opened, which NFS makes an error.
+std::string read_part(const Descriptor& file, std::int64_t offset, std::size_t length,
+                      std::string_view path) try {
+  return read_range(file, offset, length, path);
+} catch (const SystemError& error) {
+  if (!is_absent(error.code())) throw;
+  return {};
+}
 
-  std::string read(std::int64_t offset, std::size_t length) const {
-    std::string bytes(length, '\0');
-    const ssize_t count = file_ ? ::pread(file_.get(), bytes.data(), length, offset) : 0;
-    if (count < 0) throw_unless_gone();
-    bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    return bytes;
+/// With its newline.
+std::string first_line(const Descriptor& file, std::string_view path) {
+  for (std::size_t length = 16384;; length *= 8) {
+    std::string bytes = read_part(file, 0, length, path);
+    if (const std::size_t end = bytes.find('\n'); end != std::string::npos) return bytes.substr(0, end + 1);
+    if (bytes.size() < length) return bytes;
   }
-
-  /// With its newline.
-  std::string first_line() const {
-    for (std::size_t length = 16384;; length *= 8) {
-      std::string bytes = read(0, length);
-      if (const std::size_t end = bytes.find('\n'); end != std::string::npos) return bytes.substr(0, end + 1);
-      if (bytes.size() < length) return bytes;
-    }
-  }
-
- private:
-  void throw_unless_gone() const {
-    if (errno != ENOENT && errno != ENOTDIR && errno != ESTALE) throw_system_error("read", path_);
-  }
-
-  const std::string& path_;
-  Descriptor file_;
-};
+}
 
 /// A claim's text is a nonce, the job id and the process.
 std::optional<Claim> parse_claim(const std::optional<std::string>& text, const std::string& path) {
@@ -87,14 +71,14 @@ std::vector<int> JobFiles::claimed_elements(const Layout& layout, Token token) {
 }
 
 std::optional<WorkerSettings> JobFiles::settings() const {
-  const std::string line = PartReader(manifest_).first_line();
+  const std::string line = first_line(open_if_present(manifest_), manifest_);
   if (line.empty()) return std::nullopt;
   return decode_head(line, manifest_).settings;
 }
 
 std::optional<Assignment> JobFiles::assignment() const {
-  const PartReader manifest(manifest_);
-  const std::string line = manifest.first_line();
+  const Descriptor manifest = open_if_present(manifest_);
+  const std::string line = first_line(manifest, manifest_);
   if (line.empty()) return std::nullopt;
   ManifestHead head = decode_head(line, manifest_);
   const auto position = static_cast<std::size_t>(element_);
@@ -105,7 +89,7 @@ std::optional<Assignment> JobFiles::assignment() const {
   const std::int64_t begin = position == 0 ? 0 : head.ends[position - 1];
   if (head.ends[position] <= begin) return Assignment{std::move(head.settings), {}};
   const auto length = static_cast<std::size_t>(head.ends[position] - begin);
-  const std::string lines = manifest.read(static_cast<std::int64_t>(line.size()) + begin, length);
+  const std::string lines = read_part(manifest, std::ssize(line) + begin, length, manifest_);
   if (lines.size() != length) {
     if (is_closed()) return std::nullopt;
     throw Error(fmt::format("`{}` is damaged: it is cut short", manifest_));

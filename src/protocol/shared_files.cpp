@@ -20,8 +20,6 @@ namespace {
 /// As wide as any other beat, so that it covers the one before.
 constexpr std::string_view farewell = "released--------";
 
-bool is_absent(int code) { return code == ENOENT || code == ENOTDIR || code == ESTALE; }
-
 void overwrite(const std::string& path, std::string_view value) {
   // Closing the file is what sends it to an NFS server.
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, mode_for(path)));

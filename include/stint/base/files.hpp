@@ -60,6 +60,10 @@ std::string display_path(std::string_view path);
 
 /// Opens with O_CLOEXEC added.
 Descriptor open_file(const std::string& path, int flags, unsigned mode = 0666);
+/// Whether an `errno` says that there is no such file. NFS has its own for one that another host has removed.
+bool is_absent(int code);
+/// For reading. Empty if there is no such file.
+Descriptor open_if_present(const std::string& path);
 void write_all(const Descriptor& file, std::string_view bytes, std::string_view path);
 
 /// It is not known whether the file exists, because its folder is closed or the disk fails.
@@ -79,6 +83,9 @@ std::optional<std::string> read_file(const std::string& path,
                                      std::size_t limit = std::numeric_limits<std::size_t>::max());
 /// Up to `length` bytes from `offset`. Empty if there is no such file.
 std::string read_range(const std::string& path, std::int64_t offset, std::size_t length);
+/// The same, from what `open_if_present` gave.
+std::string read_range(const Descriptor& file, std::int64_t offset, std::size_t length,
+                       std::string_view path);
 /// Writes a hidden file beside `path` and renames it, so that a reader sees all of it or none.
 void publish_file(const std::string& path, std::string_view bytes, Durability durability,
                   unsigned mode = 0666);
