@@ -15,7 +15,6 @@ namespace {
 using graph::TaskIndex;
 
 constexpr std::size_t many_jobs = 50;
-constexpr Duration shortest_listening{0.2};
 
 /// How long news that nothing waits for may lie before it is committed. With many attempts in flight, taking
 /// it in batches spares the file server, since a commit rewrites pages that they share.
@@ -82,10 +81,6 @@ class GraphController final : public Controller {
   }
 
   bool turn(Instant now, bool read_inbox) override {
-    // Jobs on this host wake it with each report, which only a worker that waits for tasks gains from.
-    if (tracker_.work().attempt_count() > many_jobs && tracker_.work().workers().empty())
-      read_inbox &= now >= listened_at_ + shortest_listening;
-    if (read_inbox) listened_at_ = now;
     tracker_.listen(now, read_inbox);
     borrow_observations();
     if (awaits_poll_until_ && now >= *awaits_poll_until_) awaits_poll_until_.reset();
@@ -153,6 +148,10 @@ class GraphController final : public Controller {
     return std::ranges::any_of(tracker_.work().workers(), [](const Allocation* worker) {
       return !worker->worker.job_id.empty() || worker->submission.venue == Venue::scheduler;
     });
+  }
+
+  bool takes_reports_in_bulk() const override {
+    return tracker_.work().attempt_count() > many_jobs && tracker_.work().workers().empty();
   }
 
   std::vector<const Submission*> submissions() const override {
@@ -412,7 +411,6 @@ class GraphController final : public Controller {
   std::vector<std::string> cancelled_;                      ///< Selectors.
   std::optional<std::string> cancel_answer_;                ///< What `stint cancel` is still to be told.
   Instant committed_at_;
-  Instant listened_at_;
   std::optional<Instant> awaits_poll_until_;
   bool is_stopping_ = false;
   bool is_leaving_ = false;

@@ -80,6 +80,8 @@ class Activity {
   virtual bool has_work_in_hand() const = 0;
   /// Whether a worker may be about to wait for its next task.
   virtual bool feeds_workers() const = 0;
+  /// Whether so many jobs are in flight, with no worker to feed, that one report is not worth a turn.
+  virtual bool takes_reports_in_bulk() const { return false; }
 };
 
 /// Runs a graph.
