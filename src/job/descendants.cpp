@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <ctime>
+#include <utility>
 
 #include "pseudo_file.hpp"
 #include "stint/base/host.hpp"
@@ -14,7 +16,7 @@ namespace {
 
 constexpr Duration longest_glancing{1};
 /// Beyond this, listing all processes costs less than trying each id.
-constexpr int most_new_ids = 256;
+constexpr int most_new_ids = 1024;
 
 /// On its way to exec, a child looks as large as its parent, though it has taken nothing yet.
 bool is_new_copy(const ProcessStatus& process) {
@@ -41,6 +43,7 @@ void Descendants::begin(int script, int outsider) {
   // again.
   if (steady_now() - listed_at_ > Duration(1)) elders_.clear();
   elders_.insert(outsider);
+  groups_.replace(std::exchange(script_, script), script);
   known_ = {script};
   newest_ = script;
   must_list_at_ = steady_now() + longest_glancing;
@@ -49,7 +52,12 @@ void Descendants::begin(int script, int outsider) {
 std::vector<ProcessStatus> Descendants::glance() {
   const int newest = newest_id();
   if (steady_now() >= must_list_at_ || newest < newest_ || newest > newest_ + most_new_ids) return list();
-  while (newest_ < newest) known_.push_back(++newest_);
+  while (newest_ < newest) {
+    // Most have ended or are a neighbour's, and to ask for the group costs far less than to read /proc.
+    const int group = ::getpgid(++newest_);
+    const bool is_gone = group < 0 && errno == ESRCH;
+    if (!is_gone && (group == script_ || !groups_.contains(group))) known_.push_back(newest_);
+  }
   std::multimap<int, ProcessStatus> by_parent;
   for (const int pid : std::set<int>(known_.begin(), known_.end())) {
     if (const auto process = status_of(pid)) by_parent.emplace(process->parent, *process);

@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "script_groups.hpp"
 #include "stint/base/units.hpp"
 #include "stint/job/process.hpp"
 
@@ -12,6 +13,8 @@ namespace stint::job {
 /// Lists this process and all below it. It must be a subreaper, so that none can leave.
 class Descendants {
  public:
+  explicit Descendants(ScriptGroups groups = {}) : groups_(std::move(groups)) {}
+
   /// Call it when a script has been started. `outsider` is a child that does not count.
   void begin(int script, int outsider);
   /// This process comes first, and each of the others after its parent. The memory of one that has just
@@ -25,6 +28,8 @@ class Descendants {
   /// Picks ours from some processes.
   std::vector<ProcessStatus> arrange(const ProcessStatus& self, std::multimap<int, ProcessStatus> by_parent);
 
+  ScriptGroups groups_;
+  int script_ = 0;
   std::vector<int> known_;  ///< Ours, as last seen.
   int newest_ = 0;          ///< The last id that the kernel had given out by then.
   Instant must_list_at_;

@@ -60,7 +60,10 @@ void Launcher::enter(const std::string& folder) {
 
 Command Launcher::prepare(const protocol::TaskSpec& task, const std::string& folder,
                           const std::string& result_path) {
-  if (!scratch_) scratch_.emplace(state_root_);
+  if (!scratch_) {
+    scratch_.emplace(state_root_);
+    if (sweeps_) scratch_->remove_abandoned();
+  }
   if (!std::exchange(is_tmp_clear_, false)) scratch_->empty_tmp();
   const std::string code_stem = code_stem_for(task);
 

@@ -21,6 +21,8 @@ class Launcher {
 
   /// Call it before making slots that run side by side, so that they load modules and ask conda only once.
   void share_setup() { common_.emplace(state_root_); }
+  /// Whether the next slot to be made removes what killed processes have left on the node.
+  void set_sweeping(bool sweeps) { sweeps_ = sweeps; }
   /// Goes to the folder that scripts start in, unless it is there already. Throws Error.
   void enter(const std::string& folder);
   /// Throws Error, whose message is the task's cause.
@@ -43,6 +45,7 @@ class Launcher {
   std::string bash_;
   Variables variables_;
   std::optional<Scratch> scratch_;
+  bool sweeps_ = true;
   bool has_entered_ = false;
   bool is_tmp_clear_ = true;
   std::optional<Scratch> common_;  ///< The worker's own.

@@ -44,8 +44,11 @@ std::string name_prefix(const ProcessIdentity& maker) {
                      maker.started);
 }
 
-/// A job that is killed, as for its memory, cannot clean up. The next one on the node does.
-void remove_abandoned(const std::string& place, ProcessIdentity maker) {
+}  // namespace
+
+void Scratch::remove_abandoned() const {
+  const std::string place(parent_of(folder_));
+  ProcessIdentity maker = ProcessIdentity::current();
   try {
     for (const std::string& name : list_folder(place)) {
       const auto parts = split(name, '-');
@@ -65,8 +68,6 @@ void remove_abandoned(const std::string& place, ProcessIdentity maker) {
   }
 }
 
-}  // namespace
-
 Scratch::Scratch(const std::string& last_resort) {
   const ProcessIdentity self = ProcessIdentity::current();
   const std::string inherited = environment_variable("TMPDIR").value_or("");
@@ -74,10 +75,7 @@ Scratch::Scratch(const std::string& last_resort) {
     tmp_ = join_path(place, fmt::format("{}XXXXXX", tmp_prefix));
     if (!place.starts_with('/') || ::mkdtemp(tmp_.data()) == nullptr) continue;
     folder_ = join_path(place, name_prefix(self) + tmp_.substr(tmp_.rfind('-') + 1));
-    if (::mkdir(folder_.c_str(), 0700) == 0) {
-      remove_abandoned(place, self);
-      return;
-    }
+    if (::mkdir(folder_.c_str(), 0700) == 0) return;
     ::rmdir(tmp_.c_str());
   }
   throw_system_error("create a temporary folder in", last_resort);

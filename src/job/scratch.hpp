@@ -29,6 +29,8 @@ class Scratch {
   /// Where the setup says why it could not start the script.
   std::string complaint() const { return folder_ + "/complaint"; }
 
+  /// Removes the folders beside these whose makers are dead. One that is killed cannot clean up.
+  void remove_abandoned() const;
   /// Leaves `tmp` there and empty.
   void empty_tmp() const;
   static void write(const std::string& path, const std::string& text);

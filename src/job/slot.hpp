@@ -17,6 +17,7 @@ struct WorkerFacts {
   protocol::JobKey key;
   protocol::WorkerSettings settings;
   std::string job_id;  ///< Empty on the controller's machine.
+  ScriptGroups scripts;
 };
 
 /// A child of the worker that runs one attempt at a time, so that all of its own children are that attempt's.
@@ -65,7 +66,7 @@ class Slot {
   const WorkerFacts& worker_;
   Descriptor socket_;
   Signals signals_;
-  Descendants descendants_;
+  Descendants descendants_{worker_.scripts};
   Log log_;
   int log_number_ = 0;
   bool may_share_log_ = false;

@@ -158,6 +158,7 @@ class Worker {
       }
       const std::optional<int> member = slot->member;
       slot = slots_.erase(slot);
+      launcher_.set_sweeping(true);
       if (member) report_lost(*member);
     }
   }
@@ -221,11 +222,18 @@ class Worker {
     next_look_ = files_.has_unread_orders() ? now : is_for_one_task_ ? next_check_ : now + pause;
   }
 
+  SlotProcess& add_slot() {
+    SlotProcess& slot = slots_.emplace_back(facts_, launcher_);
+    // If each swept, each would check on all the others.
+    launcher_.set_sweeping(false);
+    return slot;
+  }
+
   void start(protocol::TaskSpec task) {
     busy_at_ = steady_now();
     const auto spare = std::ranges::find(slots_, std::optional<int>(), &SlotProcess::member);
     try {
-      SlotProcess& slot = spare != slots_.end() ? *spare : slots_.emplace_back(facts_, launcher_);
+      SlotProcess& slot = spare != slots_.end() ? *spare : add_slot();
       // A task that has the job to itself has its GPUs, however they were asked for.
       const bool has_gpus = gpus_ && (task.sharing.gpu || !facts_.settings.capacity);
       if (has_gpus) gpus_->start(task.member, slot.pid(), task.sharing.gpu.value_or(GpuShare()));

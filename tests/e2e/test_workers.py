@@ -198,6 +198,19 @@ def test_an_example_gives_the_same_files_in_workers(slurm, example):
     assert different + missing == []
 
 
+def test_a_killed_slots_temporary_folder_is_removed_while_its_worker_lives(local):
+    local.workflow("""
+        [steps.work]
+        run = '''
+        if [ -e first ]; then test ! -e "$(cat first)"; note $STINT_JOB_PROCESS; exit; fi
+        echo "$TMPDIR" >first; note $STINT_JOB_PROCESS; kill -9 $PPID; sleep 60
+        '''
+    """)
+    local.run()
+    first, second = local.notes()
+    assert first == second
+
+
 def test_tasks_start_by_priority_and_then_by_the_way_to_the_end(local):
     local.workflow("""
         [limits]

@@ -38,3 +38,31 @@ TEST_CASE("a glance finds the processes that a full list does, and takes no thre
   ::kill(-script, SIGKILL);
   ::waitpid(script, nullptr, 0);
 }
+
+TEST_CASE("a glance skips a neighbour's script, but finds a child that has left its own script's group") {
+  const auto start = [](const char* script) {
+    return job::spawn({{"/bin/sh", "-c", script}, {"PATH=/usr/bin:/bin"}}, STDERR_FILENO,
+                      job::Tie::dependent);
+  };
+  const job::ScriptGroups groups;
+  job::Descendants own(groups);
+  job::Descendants neighbours(groups);
+  const int script = start("setsid sleep 60 & wait");
+  const int other = start("exec sleep 60");
+  neighbours.begin(other, 0);
+  // Both are this process's children, so a glance that read the other would count it.
+  own.begin(script, other);
+  std::vector<job::ProcessStatus> tree;
+  for (const Instant end = steady_now() + Duration(30);
+       (tree.size() < 3 || tree.back().name != "sleep") && steady_now() < end;)
+    tree = own.glance();
+  REQUIRE(tree.size() == 3);
+  CHECK(tree[1].pid == script);
+  CHECK(tree[2].session == tree[2].pid);
+  for (const int pid : {tree[2].pid, script, other}) {
+    ::kill(pid, SIGKILL);
+    ::waitpid(pid, nullptr, 0);
+  }
+  neighbours.begin(script, 0);
+  CHECK_FALSE(groups.contains(other));
+}
