@@ -299,7 +299,6 @@ std::unique_ptr<runner::Session> Project::try_unchecked_session(const workflow::
           fmt::format("stint: process {} on {} holds the lock but is silent; taking over after {} of that\n",
                       holder.pid, holder.host, format_duration(runner::Session::longest_silence(settings))));
     }
-    return true;
   });
   if (!session) return session;
   separate_if_copied(session->store());

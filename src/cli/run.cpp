@@ -107,6 +107,7 @@ class RunCommand {
       return exit_work_remains;
     }
     if (!session) project_.refuse_second_controller();
+    session->begin_installing();
     console_.keep_in(project_.layout().controller_log());
     list_among_users_runs();
 

@@ -5,6 +5,7 @@
 
 #include "stint/base/error.hpp"
 #include "stint/base/hash.hpp"
+#include "stint/cache/contents.hpp"
 
 namespace stint::job {
 namespace {
@@ -15,6 +16,7 @@ constexpr std::string_view batch_script = R"sh(#!/usr/bin/env bash
 # Its variables have a prefix, so that none replaces one that the user has exported to the tasks.
 trap '' USR1 USR2
 stint_binary=$1
+# Outside the workflow's folder, so that the search for the program asks nothing of its file server.
 stint_machine=$(cd / && uname -m)
 case ${stint_binary##*/} in
   stint-*."$stint_machine") ;;
@@ -69,26 +71,30 @@ fi
 exec "$stint_binary" __job "$2" "$3" "${SLURM_ARRAY_TASK_ID:-0}"
 )sh";
 
-/// The name holds the digest, so jobs of another release keep their own file.
-std::string place(const protocol::Layout& layout, std::string_view stem, std::string_view ending,
-                  std::string_view bytes) {
-  std::string path = fmt::format("{}/{}-{}.{}", layout.programs(), stem, to_hex(digest_of(bytes)), ending);
-  if (read_file(path) != bytes) {
-    make_folders(layout.programs());
-    publish_file(path, bytes, Durability::synced, 0777);
-  }
-  return path;
+/// This stays readable after an upgrade has replaced the program's own path.
+constexpr const char* own_program = "/proc/self/exe";
+
+void put_in_place(const std::string& path, std::string_view bytes) {
+  if (read_file(path) == bytes) return;
+  make_folders(std::string(parent_of(path)));
+  publish_file(path, bytes, Durability::synced, 0777);
 }
 
 }  // namespace
 
-Program install(const protocol::Layout& layout) {
-  // This stays readable after an upgrade has replaced the program's own path.
-  const auto self = read_file("/proc/self/exe");
+Program program_in(const protocol::Layout& layout) {
+  const Descriptor self = open_if_present(own_program);
   if (!self) throw Error("cannot read `/proc/self/exe`, which jobs run a copy of", "mount /proc");
+  const Digest digest = cache::read_whole(self, own_program, [](std::string_view) {}).low;
   utsname system{};
   ::uname(&system);
-  return {place(layout, "stint", system.machine, *self), place(layout, "job", "sh", batch_script)};
+  return {fmt::format("{}/stint-{}.{}", layout.programs(), to_hex(digest), std::string_view(system.machine)),
+          fmt::format("{}/job-{}.sh", layout.programs(), to_hex(digest_of(batch_script)))};
+}
+
+void install(const Program& program) {
+  put_in_place(program.binary, read_file(own_program).value());
+  put_in_place(program.batch_script, batch_script);
 }
 
 }  // namespace stint::job

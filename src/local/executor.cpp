@@ -141,10 +141,13 @@ class LocalExecutor final : public Executor {
   void start(JobKey job, bool is_on_each_node) {
     make_folders(layout_.logs(job.token));
     const Descriptor log = open_file(layout_.log(job), O_WRONLY | O_CREAT | O_APPEND);
-    job::Command command{{binary_, "__job", layout_.root(), job.token.text(), std::to_string(job.element)},
+    // The state folder may be mounted with noexec, and a local job can just as well be this very program.
+    const bool may_not_run = ::access(binary_.c_str(), X_OK) != 0 && errno == EACCES;
+    const std::string binary = may_not_run ? "/proc/self/exe" : binary_;
+    job::Command command{{binary, "__job", layout_.root(), job.token.text(), std::to_string(job.element)},
                          environment_};
     if (is_on_each_node) {
-      command = {{find_program("bash").value_or("/bin/bash"), batch_script_, binary_, layout_.root(),
+      command = {{find_program("bash").value_or("/bin/bash"), batch_script_, binary, layout_.root(),
                   job.token.text(), "each-node"},
                  {}};
       for (char** entry = environ; *entry != nullptr; ++entry) command.environment.emplace_back(*entry);

@@ -41,8 +41,11 @@ void sweep_litter(const std::string& folder) {
 
 }  // namespace
 
-FileSpool::FileSpool(Layout layout, Duration file_wait, Writer write)
-    : layout_(std::move(layout)), file_wait_(file_wait), write_(std::move(write)) {
+FileSpool::FileSpool(Layout layout, Duration file_wait, Writer write, std::function<void()> install)
+    : layout_(std::move(layout)),
+      file_wait_(file_wait),
+      write_(std::move(write)),
+      install_(std::move(install)) {
   // Scripts write results under their own umask, so only those who may write the state may enter that folder.
   const unsigned writers = mode_for(layout_.results(), 0222);
   ::mkdir(layout_.results().c_str(), writers | writers << 1U | writers >> 1U);
@@ -56,6 +59,7 @@ FileSpool::FileSpool(Layout layout, Duration file_wait, Writer write)
 
 void FileSpool::open(const Manifest& manifest) {
   write_([&] {
+    if (install_) install_();
     make_folders(layout_.logs(manifest.token));
     make_folders(layout_.submission(manifest.token));
     publish_file(JobFiles::manifest_path(layout_, manifest.token), encode(manifest), Durability::synced);

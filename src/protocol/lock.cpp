@@ -72,13 +72,13 @@ struct Term {
   }
 };
 
-bool is_over(const Term& term, Duration stale_after, const Lock::KeepWaiting& keep_waiting) {
+bool is_over(const Term& term, Duration stale_after, const Lock::OnWait& on_wait) {
   const auto holder = term.holder();
   if (!holder) return true;
   if (holder->liveness() == ProcessIdentity::Liveness::alive) return false;
   const std::string first = read_beat(term.heartbeat());
   for (const Instant start = steady_now(); steady_now() - start < stale_after;) {
-    if (keep_waiting && !keep_waiting(*holder)) return false;
+    if (on_wait) on_wait(*holder);
     std::this_thread::sleep_for(watch_interval);
     const std::string latest = read_beat(term.heartbeat());
     if (latest != first) return is_last_beat(latest);
@@ -139,15 +139,14 @@ class Lock::Held {
   std::thread heart_;
 };
 
-std::optional<Lock> Lock::try_acquire(const Layout& layout, Duration stale_after,
-                                      const KeepWaiting& keep_waiting) {
+std::optional<Lock> Lock::try_acquire(const Layout& layout, Duration stale_after, const OnWait& on_wait) {
   const std::string folder = layout.lock();
   make_folders(folder);
   const std::string text = to_hex(random_bits()) + mark_of(folder) + " " + ProcessIdentity::current().text();
   for (int race = 0; race < most_races; ++race) {
     refresh_listing(folder);
     const Term last = Term::latest(folder);
-    if (!is_over(last, stale_after, keep_waiting)) return std::nullopt;
+    if (!is_over(last, stale_after, on_wait)) return std::nullopt;
     const bool is_takeover = last.holder().has_value();
     const Term mine{folder, last.number + 1};
     // The name may be free only because a still later holder has tidied it away.

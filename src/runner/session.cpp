@@ -17,11 +17,6 @@
 namespace stint::runner {
 namespace {
 
-/// The state folder may be mounted with noexec, and a local job can just as well be this very program.
-std::string runnable(const std::string& copy) {
-  return ::access(copy.c_str(), X_OK) == 0 ? copy : "/proc/self/exe";
-}
-
 /// A replaced controller may wake with the database open, and write old pages back. It then writes to a file
 /// that no longer has a name.
 const protocol::Layout& with_database_of_its_own(const protocol::Lock& lock, const protocol::Layout& layout) {
@@ -94,10 +89,10 @@ Duration Session::longest_silence(const workflow::Settings& settings) {
 
 std::unique_ptr<Session> Session::open(const protocol::Layout& layout, const std::string& folder,
                                        const workflow::Settings& settings,
-                                       const protocol::Lock::KeepWaiting& keep_waiting) {
+                                       const protocol::Lock::OnWait& on_wait) {
   make_folders(layout.root());
   limit_modes_below(layout.root());
-  auto lock = protocol::Lock::try_acquire(layout, longest_silence(settings), keep_waiting);
+  auto lock = protocol::Lock::try_acquire(layout, longest_silence(settings), on_wait);
   return std::unique_ptr<Session>(lock ? new Session(std::move(*lock), layout, folder, settings) : nullptr);
 }
 
@@ -107,10 +102,12 @@ Session::Session(protocol::Lock lock, const protocol::Layout& layout, const std:
       layout_(with_database_of_its_own(lock_, layout)),
       file_wait_(settings.file_wait),
       store_(store::Store::open(layout, [this] { lock_.verify(); })),
-      spool_(layout, settings.file_wait, [this](const auto& write) { write_patiently(write); }),
-      program_(job::install(layout)),
+      spool_(
+          layout, settings.file_wait, [this](const auto& write) { write_patiently(write); },
+          [this] { finish_installing(); }),
+      program_(job::program_in(layout)),
       slurm_(settings, layout, folder, program_.binary, program_.batch_script),
-      local_(local::make_executor(layout, runnable(program_.binary), program_.batch_script)),
+      local_(local::make_executor(layout, program_.binary, program_.batch_script)),
       ports_{*store_,
              spool_,
              disk_,
@@ -157,6 +154,12 @@ RunOptions Session::run_options(const workflow::Workflow& workflow, workflow::Ex
   options.cluster_file = layout_.root() + "/cluster.json";
   options.stays_for_local_tasks = environment_variable("SLURM_JOB_ID").has_value();
   return options;
+}
+
+void Session::finish_installing() {
+  if (is_installed_) return;
+  installing_.valid() ? installing_.get() : job::install(program_);
+  is_installed_ = true;
 }
 
 void Session::write_patiently(const std::function<void()>& write) const {

@@ -80,6 +80,7 @@ const Cluster* SiteReader::want_cluster() {
   if (!wants_cluster_ && context_.now() >= next_cluster_at_) {
     wants_cluster_ = true;
     want_facts();
+    load_cluster();
   }
   return cluster_ && (!wants_cluster_ || cluster_failures_ > 0) ? &*cluster_ : nullptr;
 }
@@ -88,14 +89,14 @@ void SiteReader::advance() {
   if (const auto result = context_.finish(config_call_)) finish_config(*result);
   load_config();
   if (const auto result = context_.finish(cluster_call_)) continue_cluster(*result);
-  // The configuration says which parts to read, and how to take them.
-  if (wants_cluster_ && !wants_config_ && !cluster_call_ && context_.now() >= next_cluster_at_)
-    load_cluster();
+  load_cluster();
   shared_config_.keep_alive();
   shared_cluster_.keep_alive();
 }
 
 void SiteReader::load_cluster() {
+  // The configuration says which parts to read, and how to take them.
+  if (!wants_cluster_ || wants_config_ || cluster_call_ || context_.now() < next_cluster_at_) return;
   texts_ = {};
   if (const auto text = shared_cluster_.check()) {
     const auto pieces = split(*text, part_end);

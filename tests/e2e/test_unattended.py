@@ -173,6 +173,17 @@ def test_a_damaged_copy_of_the_program_is_replaced(local):
     assert local.rerun("--force", "a") == ["ran"]
 
 
+def test_only_a_run_copies_the_program(local):
+    local.workflow("steps.one = { run = 'true' }")
+    local.run()
+    shutil.rmtree(local.state / "bin")
+    for command in ("cancel", "clean"):
+        local.stint(command)
+        assert not (local.state / "bin").exists()
+    local.run("--force", "one")
+    assert len(list((local.state / "bin").iterdir())) == 2
+
+
 def test_clean_frees_a_full_disk(local):
     if subprocess.run(["unshare", "--mount", "true"], check=False, capture_output=True).returncode != 0:
         pytest.skip("a small filesystem needs the right to mount")

@@ -12,7 +12,10 @@ struct Program {
   std::string batch_script;
 };
 
-/// Copies the running program into the state folder, where nodes see it and no upgrade replaces it.
-Program install(const protocol::Layout& layout);
+/// Where the running program belongs in the state folder, so that nodes see it and no upgrade replaces it.
+/// The names hold digests, so jobs of another release keep their own files.
+Program program_in(const protocol::Layout& layout);
+/// Copies it there, unless it is there already.
+void install(const Program& program);
 
 }  // namespace stint::job

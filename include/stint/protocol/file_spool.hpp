@@ -16,9 +16,10 @@ class FileSpool final : public Spool {
   /// Does a write, and may try it again if it fails.
   using Writer = std::function<void(const std::function<void()>&)>;
 
-  /// Creates the folders that it needs.
+  /// Creates the folders that it needs. `install`, if set, puts the program in place before each manifest.
   FileSpool(
-      Layout layout, Duration file_wait, Writer write = [](const auto& once) { once(); });
+      Layout layout, Duration file_wait, Writer write = [](const auto& once) { once(); },
+      std::function<void()> install = {});
 
   void open(const Manifest& manifest) override;
   void close(Token token) override;
@@ -43,6 +44,7 @@ class FileSpool final : public Spool {
   Layout layout_;
   Duration file_wait_;
   Writer write_;
+  std::function<void()> install_;
   std::set<std::string> collected_;
   std::map<std::string, Instant> unreadable_since_;
 };

@@ -13,13 +13,12 @@ namespace stint::protocol {
 /// A thread keeps it alive, so take it after any fork that detaches the process.
 class Lock {
  public:
-  using KeepWaiting = std::function<bool(const ProcessIdentity& holder)>;
+  using OnWait = std::function<void(const ProcessIdentity& holder)>;
 
   /// Nothing if the holder is alive on this host, or as soon as one elsewhere shows a sign of life.
   /// A silent holder elsewhere is watched for `stale_after` and then replaced. Meanwhile
-  /// `keep_waiting` is called a few times a second, and false gives up.
-  static std::optional<Lock> try_acquire(const Layout& layout, Duration stale_after,
-                                         const KeepWaiting& keep_waiting);
+  /// `on_wait`, if set, is called a few times a second.
+  static std::optional<Lock> try_acquire(const Layout& layout, Duration stale_after, const OnWait& on_wait);
   /// Who holds it and is not provably dead. Changes nothing.
   static std::optional<ProcessIdentity> holder(const Layout& layout);
 

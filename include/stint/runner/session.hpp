@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 
 #include "stint/job/install.hpp"
@@ -50,11 +51,11 @@ class GuardedDisk final : public graph::Disk {
 /// Sole control of a state folder: its lock, its database, and the real world behind the controller's ports.
 class Session {
  public:
-  /// Null if another controller is alive. A silent one on another host is waited out, while
-  /// `keep_waiting` returns true.
+  /// Null if another controller is alive. A silent one on another host is waited out, as by
+  /// `Lock::try_acquire`.
   static std::unique_ptr<Session> open(const protocol::Layout& layout, const std::string& folder,
                                        const workflow::Settings& settings,
-                                       const protocol::Lock::KeepWaiting& keep_waiting);
+                                       const protocol::Lock::OnWait& on_wait);
 
   ~Session();
   static Duration longest_silence(const workflow::Settings& settings);
@@ -65,6 +66,8 @@ class Session {
   const controller::Ports& ports() const { return ports_; }
   /// What a controller must know of this machine and this process.
   RunOptions run_options(const workflow::Workflow& workflow, workflow::ExecutorKind executor) const;
+  /// Copies the program for jobs on another thread, which the first submission would otherwise do.
+  void begin_installing() { installing_ = std::async(job::install, program_); }
   /// From now on, a write that finds the disk full is tried again for `file_wait`, and this is told once.
   void outlast_full_disk(std::function<void(const std::string&)> notice) {
     on_full_disk_ = std::move(notice);
@@ -80,6 +83,7 @@ class Session {
  private:
   Session(protocol::Lock lock, const protocol::Layout& layout, const std::string& folder,
           const workflow::Settings& settings);
+  void finish_installing();
   void write_patiently(const std::function<void()>& write) const;
 
   protocol::Lock lock_;
@@ -90,6 +94,8 @@ class Session {
   protocol::FileSpool spool_;
   GuardedDisk disk_{lock_, *store_};
   job::Program program_;
+  std::future<void> installing_;
+  bool is_installed_ = false;
   SlurmClient slurm_;
   std::unique_ptr<protocol::Executor> local_;
   controller::Ports ports_;

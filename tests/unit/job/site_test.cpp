@@ -32,9 +32,11 @@ struct Site : JobSite {
 }  // namespace
 
 TEST_CASE_FIXTURE(Site, "the batch script runs its element with the installed copy") {
-  job::Program program = job::install(layout);
+  job::Program program = job::program_in(layout);
+  job::install(program);
   const auto stamp = stamp_of(program.binary);
-  CHECK(stamp_of(job::install(layout).binary) == stamp);
+  job::install(job::program_in(layout));
+  CHECK(stamp_of(program.binary) == stamp);
   const Token token{5};
   spool.open({token, settings, {{task("echo 0 >>ran")}, {task("echo 1 >>ran")}}});
   CHECK(run_batch_script(program, token) == 0);
@@ -52,7 +54,8 @@ TEST_CASE_FIXTURE(Site, "the batch script runs its element with the installed co
 
 TEST_CASE_FIXTURE(
     Site, "the batch script passes on exported functions, and runs a copy that cannot be run in place") {
-  const job::Program program = job::install(layout);
+  const job::Program program = job::program_in(layout);
+  job::install(program);
   ::chmod(program.binary.c_str(), 0644);
   environment.emplace_back("BASH_FUNC_tool%%=() { echo ready; }");
   CHECK(run_batch_script(program, open({task("tool >out")}).token) == 0);

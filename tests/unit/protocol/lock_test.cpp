@@ -19,8 +19,7 @@ struct LockSite {
   testing::ScratchFolder scratch;
   Layout layout{scratch / "state"};
 
-  std::optional<Lock> acquire(Duration stale_after = Duration(3600),
-                              const Lock::KeepWaiting& wait = {}) const {
+  std::optional<Lock> acquire(Duration stale_after = Duration(3600), const Lock::OnWait& wait = {}) const {
     return Lock::try_acquire(layout, stale_after, wait);
   }
   void hold_from_elsewhere(const std::string& number) const {
@@ -69,11 +68,10 @@ TEST_CASE_FIXTURE(LockSite, "a holder elsewhere is judged by its heartbeat") {
   hold_from_elsewhere("9");
   const std::string heartbeat = layout.lock() + "/9.beat";
   CHECK(Lock::holder(layout)->host == "login2");
-  CHECK_FALSE(acquire(Duration(3600), [](const ProcessIdentity&) { return false; }));
-  CHECK_FALSE(acquire(Duration(3600), [&](const ProcessIdentity&) { return beat(heartbeat), true; }));
+  CHECK_FALSE(acquire(Duration(3600), [&](const ProcessIdentity&) { beat(heartbeat); }));
   SUBCASE("that stands still") { CHECK(acquire(Duration(0.1))); }
   SUBCASE("that ends") {
-    CHECK(acquire(Duration(3600), [&](const ProcessIdentity&) { return last_beat(heartbeat), true; }));
+    CHECK(acquire(Duration(3600), [&](const ProcessIdentity&) { last_beat(heartbeat); }));
   }
 }
 

@@ -118,8 +118,6 @@ TEST_CASE("the cluster is read on demand, through failures, and once for all con
   REQUIRE(first.executor->cluster(bench.now) != nullptr);
   CHECK(first.heard<Notice>().size() == 1);
   auto& second = bench.add();
-  second.executor->cluster(bench.now);
-  bench.run(1);
   REQUIRE(second.executor->cluster(bench.now) != nullptr);
   CHECK(second.executor->cluster(bench.now)->nodes.size() == 4);
   CHECK(second.executor->cluster(bench.now)->default_account == "lab");
