@@ -10,11 +10,10 @@ import graphlib
 import json
 import statistics
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import QUEUE_SECONDS, PlannedTask, behind_queue, in_pilots, judge, measure, wait_for_empty_queue
+from measure import QUEUE_SECONDS, PlannedTask, behind_queue, first_sbatch, in_pilots, judge, measure, wait_in_queue
 
 SPEED = 60
 
@@ -47,11 +46,11 @@ def in_order(tasks: dict[str, Task]) -> list[str]:
     return list(graphlib.TopologicalSorter({name: task.parents for name, task in tasks.items()}).static_order())
 
 
-def bound(tasks: dict[str, Task], cpus: int) -> float:
+def least_seconds(tasks: dict[str, Task], cpus: int) -> float:
     ends: dict[str, float] = {}
     for name in in_order(tasks):
         ends[name] = tasks[name].seconds + max((ends[parent] for parent in tasks[name].parents), default=0)
-    return QUEUE_SECONDS + max(*ends.values(), sum(task.seconds * task.cpus for task in tasks.values()) / cpus)
+    return max(*ends.values(), sum(task.seconds * task.cpus for task in tasks.values()) / cpus)
 
 
 def write_workflow(tasks: dict[str, Task], folder: Path) -> None:
@@ -73,58 +72,84 @@ def write_workflow(tasks: dict[str, Task], folder: Path) -> None:
     (folder / "data.json").write_text(json.dumps(data))
 
 
-def replay(command: list[str], tasks: dict[str, Task], folder: Path, cpus: int) -> tuple[float, int]:
-    """The time until the last task's end, over the bound, and the count of sbatch calls."""
-    wait_for_empty_queue()
-    # Slurm counts the wait in whole seconds, so each run begins at the same point in one.
-    time.sleep(1 - time.time() % 1)
-    began = time.time()
+@dataclass
+class Replay:
+    outside_queue: float  # Seconds from the command's start to the last task's end, less the wait in the queue.
+    before_sbatch: float  # The first part of that.
+    sbatch_calls: int
+
+    def over_bound(self, tasks: dict[str, Task], cpus: int) -> float:
+        return (QUEUE_SECONDS + self.outside_queue) / (QUEUE_SECONDS + least_seconds(tasks, cpus))
+
+
+def replay(command: list[str], tasks: dict[str, Task], folder: Path) -> Replay:
     cost = measure([*behind_queue(folder), *command], folder)
     ran = folder / "ran"
     if sorted(ran.read_text().split()) != sorted(tasks):
         raise SystemExit(f"the tasks in {folder} did not each run once")
-    seconds = ran.stat().st_mtime - began
+    seconds = ran.stat().st_mtime - cost.began
     ran.unlink()
-    return seconds / bound(tasks, cpus), cost.sbatch_calls
+    return Replay(seconds - wait_in_queue(folder), first_sbatch(folder) - cost.began, cost.sbatch_calls)
 
 
-def with_stint(stint: str, tasks: dict[str, Task], folder: Path, cpus: int) -> tuple[float, int]:
+def with_stint(stint: str, tasks: dict[str, Task], folder: Path, cpus: int) -> Replay:
     forced = [f"--force={step}" for step in {task.step for task in tasks.values()}]
-    return replay([stint, "run", "--workers=auto", f"--cpus={cpus}", *forced], tasks, folder, cpus)
+    return replay([stint, "run", "--workers=auto", f"--cpus={cpus}", *forced], tasks, folder)
 
 
-def with_rival(rival: str, tasks: dict[str, Task], folder: Path) -> float:
+def with_rival(rival: str, tasks: dict[str, Task], folder: Path) -> Replay:
     plan = [
         PlannedTask(name, f"sleep {task.seconds}; echo {name} >> ran", task.parents, task.cpus, task.mib)
         for name in in_order(tasks)
         for task in [tasks[name]]
     ]
-    return replay(in_pilots(rival, plan, folder, 2, 16), tasks, folder, 32)[0]
+    return replay(in_pilots(rival, plan, folder, 2, 16), tasks, folder)
+
+
+def compare(stint: str, tasks: dict[str, Task], rivals: list[str], repeats: int) -> tuple[float, float]:
+    """Returns the first and the second run over their bounds.
+
+    The tools take turns. Each first run begins with no state, but with whatever stint has cached of the site.
+    """
+    firsts: dict[str, list[Replay]] = {name: [] for name in ("stint", *rivals)}
+    second = 0.0
+    for turn in range(repeats):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            write_workflow(tasks, folder)
+            firsts["stint"].append(with_stint(stint, tasks, folder, 32))
+            if turn == 0:
+                second = with_stint(stint, tasks, folder, 6).over_bound(tasks, 6)
+            for rival in rivals:
+                firsts[rival].append(with_rival(rival, tasks, folder))
+    medians = {name: statistics.median(run.outside_queue for run in runs) for name, runs in firsts.items()}
+    for name, runs in firsts.items():
+        times = ", ".join(f"{run.outside_queue:.3f} ({run.before_sbatch:.3f})" for run in runs)
+        print(f"  {name:9} seconds outside the queue (and before sbatch): {times}")
+    first = statistics.median(run.over_bound(tasks, 32) for run in firsts["stint"])
+    print(f"  {first:.3f} times the bound on 32 CPUs, and then {second:.3f} on 6")
+    judge("sbatch calls", max(run.sbatch_calls for run in firsts["stint"]), 6)
+    for rival in rivals:
+        judge(f"stint / {rival}", medians["stint"] / medians[rival], 1)
+    return first, second
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stint", required=True, type=lambda path: str(Path(path).absolute()))
-    parser.add_argument("--rivals", action="store_true", help="also TaskVine and Parsl, which this Python must have")
+    parser.add_argument(
+        "--rival", action="append", default=[], choices=["TaskVine", "Parsl"], help="this Python must have it"
+    )
+    parser.add_argument("--repeats", type=int, default=1, help="take the median of so many first runs")
     parser.add_argument("graphs", nargs="+", type=Path)
     arguments = parser.parse_args()
-    firsts, seconds = [], []
+    results = []
     for path in arguments.graphs:
-        tasks = read_graph(path)
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            write_workflow(tasks, folder)
-            (first, calls), (second, _) = (with_stint(arguments.stint, tasks, folder, cpus) for cpus in (32, 6))
-            print(f"{path.stem}: {first:.2f} times the bound on 32 CPUs, and then {second:.2f} on 6")
-            judge("sbatch calls", calls, 6)
-            for rival in ("TaskVine", "Parsl") if arguments.rivals else ():
-                theirs = with_rival(rival, tasks, folder)
-                judge(f"stint / {rival}, which took {theirs:.2f} times the bound", first / theirs, 1)
-        firsts.append(first)
-        seconds.append(second)
+        print(path.stem)
+        results.append(compare(arguments.stint, read_graph(path), arguments.rival, arguments.repeats))
     print("On average")
-    judge("first run / the bound", statistics.mean(firsts), 1.3)
-    judge("second run / the bound", statistics.mean(seconds), 1.25)
+    judge("first run / the bound", statistics.mean(first for first, _ in results), 1.3)
+    judge("second run / the bound", statistics.mean(second for _, second in results), 1.25)
 
 
 if __name__ == "__main__":

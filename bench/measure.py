@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -11,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 RIVALS = Path(__file__).resolve().parent / "rivals"
@@ -28,6 +30,7 @@ class Cost:
     peak_mib: float  # Never less than this script's own, which a child starts out with.
     rpcs: int
     sbatch_calls: int
+    began: float = 0  # By the clock that dates files.
 
 
 @dataclass
@@ -51,13 +54,35 @@ def behind_queue(folder: Path) -> list[str]:
     """The start of a command whose jobs each wait in the queue."""
     wrapper = folder / "bin/sbatch"
     wrapper.parent.mkdir(exist_ok=True)
-    wrapper.write_text(f'#!/bin/sh\nexec {shutil.which("sbatch")} --begin=now+{QUEUE_SECONDS} "$@"\n')
+    calls = folder / "sbatch-calls"
+    calls.write_text("")
+    wrapper.write_text(
+        f"#!/bin/bash\necho $EPOCHREALTIME >>{shlex.quote(str(calls))}\n"
+        f'exec {shutil.which("sbatch")} --begin=now+{QUEUE_SECONDS} "$@"\n'
+    )
     wrapper.chmod(0o755)
     return ["env", f"PATH={wrapper.parent}:{os.environ['PATH']}"]
 
 
+def first_sbatch(folder: Path) -> float:
+    """When a command behind the queue first called it."""
+    return float((folder / "sbatch-calls").read_text().split()[0].replace(",", "."))
+
+
+def wait_in_queue(folder: Path) -> float:
+    """From the first sbatch call behind the queue until Slurm first started a job.
+
+    Slurm counts `--begin` in whole seconds and schedules once in each, so this varies by over a second.
+    """
+    asked = first_sbatch(folder)
+    log = Path(output_of("scontrol", "show", "config").split("SlurmctldLogFile")[1].split()[1])
+    stamps = re.findall(r"^\[(\S+)\] sched\S* (?:Allocate|_start_job)", log.read_text(), re.MULTILINE)
+    starts = (datetime.fromisoformat(stamp).timestamp() for stamp in stamps)
+    return min(start for start in starts if start > asked) - asked
+
+
 def judge(what: str, value: float, most: float) -> None:
-    print(f"  {'met   ' if value <= most else 'MISSED'} {what}: {value:.3g} (target: at most {most:.3g})", flush=True)
+    print(f"  {'met   ' if value <= most else 'MISSED'} {what}: {value:.4g} (target: at most {most:.3g})", flush=True)
 
 
 def output_of(*command: str, folder: Path = Path()) -> str:
@@ -79,7 +104,7 @@ def measure(command: Sequence[str], folder: Path) -> Cost:
     wait_for_empty_queue()
     output_of("sdiag", "--reset")
     with tempfile.TemporaryFile() as log:
-        began = time.monotonic()
+        began, began_by_date = time.monotonic(), time.time()
         child = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.monotonic() - began
@@ -88,7 +113,8 @@ def measure(command: Sequence[str], folder: Path) -> Cost:
             log.seek(0)
             raise SystemExit(f"{' '.join(command)} failed:\n{log.read().decode(errors='replace')[-3000:]}")
     counts = rpc_counts()
-    return Cost(seconds, usage.ru_maxrss / 1024, sum(counts.values()), counts.get("REQUEST_SUBMIT_BATCH_JOB", 0))
+    calls = counts.get("REQUEST_SUBMIT_BATCH_JOB", 0)
+    return Cost(seconds, usage.ru_maxrss / 1024, sum(counts.values()), calls, began_by_date)
 
 
 def medians(contenders: dict[str, Callable[[], Cost]], repeats: int) -> dict[str, Cost]:

@@ -9,7 +9,17 @@ import time
 from pathlib import Path
 
 from file_calls import file_calls
-from measure import QUEUE_SECONDS, PlannedTask, behind_queue, in_pilots, judge, measure, output_of, peak_mib
+from measure import (
+    QUEUE_SECONDS,
+    PlannedTask,
+    behind_queue,
+    in_pilots,
+    judge,
+    measure,
+    output_of,
+    peak_mib,
+    wait_in_queue,
+)
 
 DEFAULTS = '[defaults]\nworkers = "auto"\nmem = 100\ntime = 5\n'
 
@@ -70,7 +80,10 @@ def uneven(stint: str, folder: Path) -> None:
         (folder / "ran").write_text("")
         cost = measure([*behind_queue(folder), stint, "run", "--cpus=32", "--force=one"], folder)
         check_lines(folder, 2000)
-        judge(f"{title} / the bound", cost.seconds / (QUEUE_SECONDS + (40 * 10 + 1960 * 0.1) / 32), 1.3)
+        wait = wait_in_queue(folder)
+        print(f"  {title}: {cost.seconds:.2f} s, of which {wait:.2f} s in the queue")
+        bound = QUEUE_SECONDS + (40 * 10 + 1960 * 0.1) / 32
+        judge(f"{title} / the bound", (cost.seconds - wait + QUEUE_SECONDS) / bound, 1.3)
 
 
 def whole_nodes(stint: str, root: Path) -> None:
