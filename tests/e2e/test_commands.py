@@ -94,6 +94,8 @@ def test_a_task_runs_in_the_workflows_folder_under_strict_bash(project):
         run = '''
         test -e stint.toml && test -z "$(cat)" && test -d "$TMPDIR"
         echo "$TMPDIR" > tmp{{ i }}
+        # Tasks that run in turn may get the same folder, emptied, so these two wait for each other.
+        for _ in {1..100}; do test -e tmp{{ 1 - i }} || sleep 0.1; done
         note $GREETING $INHERITED {{ task.id }} {{ task.attempt }}
         '''
 
