@@ -1,6 +1,7 @@
-"""A state folder of schema 1, with a job of protocol 1 in flight, becomes one of today's format and loses nothing."""
+"""An older state folder, with a job in flight, becomes one of today's format and loses nothing."""
 
 import contextlib
+import json
 import os
 import shutil
 import sqlite3
@@ -8,10 +9,9 @@ import sqlite3
 import pytest
 from harness import HERE
 
-RELEASE = HERE / "released/schema-1/in-flight"
-TOKEN = "64e1c3a5727bba6f"
+RELEASED = HERE / "released"
 SOURCES = {"small.txt": "small\n", "large.bin": bytes(2 << 20), "data/a": "a\n", "tool.sh": 'echo "$@"\n'}
-OUTPUTS = {"parts/a": "a\n", "list.txt": "--min 5\n", "curated.txt": "mine\n", "slow.txt": "slow\n--min 5\n"}
+OUTPUTS = {"parts/a": "a\n", "list.txt": "--min 5\n", "curated.txt": "curated\n", "slow.txt": "slow\n--min 5\n"}
 
 
 def query(project, sql):
@@ -19,19 +19,30 @@ def query(project, sql):
         return database.execute(sql).fetchall()
 
 
+def restore(project, release):
+    """Lays out what a release left when its controller was killed, with the report that came afterwards."""
+    project.write("stint.toml", (release / "stint.toml").read_bytes())
+    for name, content in SOURCES.items():
+        os.utime(project.write(name, content), (1.7e9, 1.7e9))
+    for name, content in {**OUTPUTS, "go": "", "log": ""}.items():
+        project.write(name, content)
+    report = json.loads((release / "letter").read_text())
+    token = report["token"]
+    for name, place in {"manifest": "manifest", "orders": "0.orders"}.items():
+        if (release / name).exists():
+            project.write(f".stint/stint/jobs/{token}/{place}", (release / name).read_bytes())
+    project.write(f".stint/stint/inbox/{token}.0-00000001", (release / "letter").read_bytes())
+    with contextlib.closing(sqlite3.connect(project.state / "state.db")) as database:
+        database.executescript((release / "state.sql").read_text())
+    shutil.copy(project.state / "state.db", project.state / "snapshot.db")
+    _, modified_ns, _ = report["outputs"][0][1]
+    os.utime(project.folder / "slow.txt", ns=(modified_ns, modified_ns))
+    return project
+
+
 @pytest.fixture
 def old(local):
-    local.write("stint.toml", (RELEASE / "stint.toml").read_bytes())
-    for name, content in SOURCES.items():
-        os.utime(local.write(name, content), (1.7e9, 1.7e9))
-    for name, content in {**OUTPUTS, "go": "", "log": ""}.items():
-        local.write(name, content)
-    local.write(f".stint/stint/jobs/{TOKEN}/manifest", (RELEASE / "manifest").read_bytes())
-    local.write(f".stint/stint/inbox/{TOKEN}.0-00000001", (RELEASE / "letter").read_bytes())
-    with contextlib.closing(sqlite3.connect(local.state / "state.db")) as database:
-        database.executescript((RELEASE / "state.sql").read_text())
-    shutil.copy(local.state / "state.db", local.state / "snapshot.db")
-    os.utime(local.folder / "slow.txt", ns=(1798540414560559776,) * 2)
+    restore(local, RELEASED / "schema-1/in-flight").write("curated.txt", "mine\n")
     return local
 
 
@@ -41,7 +52,9 @@ def ran(project, *arguments, **options):
     return project.read("log").split()
 
 
-def test_finished_work_and_a_job_in_flight_do_not_run_again(old):
+@pytest.mark.parametrize("release", sorted(RELEASED.glob("*/in-flight")), ids=lambda path: path.parent.name)
+def test_finished_work_and_a_job_in_flight_do_not_run_again(local, release):
+    old = restore(local, release)
     assert ran(old) == ["last"]
     assert old.read("last.txt") == "7\n"
     assert ran(old) == []
