@@ -188,6 +188,11 @@ void Graph::finish(TaskIndex task, Digest version) {
   parts_->refresh();
   parts_->tasks[task].has_run = true;
   parts_->work.note_success(task);
+  try {
+    parts_->sources.note_success(task);
+  } catch (const SystemError&) {
+    // The review at the end of the run tries again, and reports it.
+  }
   parts_->outcomes.finish(task, version);
 }
 

@@ -113,13 +113,28 @@ Digest SourceStamps::content(const std::string& key, StampAs role) {
 bool SourceStamps::note_use(const std::string& key, StampAs role, TaskIndex task) {
   Known& source = known(key, role);
   if (!source.stamp) return false;
+  source.only_user = source.is_used && source.only_user != task ? nobody : task;
   source.is_used = true;
   if (const auto reader = readers_.find(source.marks); reader != readers_.end() && reader->second != task)
     return false;
   if (content_of(key, source, false) != 0) return false;
   if (source.stamp->kind == Stamp::Kind::folder || source.stamp->size() >= smallest_read_once)
     readers_[source.marks] = task;
+  if (source.stamp->kind == Stamp::Kind::folder) folders_read_by_[task].push_back(key);
   return true;
+}
+
+void SourceStamps::note_success(TaskIndex task) {
+  const auto read = folders_read_by_.extract(task);
+  if (!read) return;
+  for (const std::string& key : read.mapped()) {
+    Known& folder = folders_.at(key);
+    // A change may be a running task's scratch file, so judging it is left to the review.
+    if (take_marks(key, StampAs::input).marks != folder.marks) continue;
+    content_of(key, folder, false);
+    whole_content(key, folder, false);
+    if (folder.only_user == task) folder.is_used = false;
+  }
 }
 
 void SourceStamps::forget_files() {

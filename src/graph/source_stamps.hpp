@@ -49,6 +49,8 @@ class SourceStamps {
   Digest content(const std::string& key, StampAs role);
   /// Call it for each source that a task is about to use. Returns whether that task's job should read it.
   bool note_use(const std::string& key, StampAs role, TaskIndex task);
+  /// Saves the content of the folders that its job has read, so that a crash does not lose it.
+  void note_success(TaskIndex task);
 
   /// Forgets the marks of files. Those of folders are kept, since a walk costs much more.
   void forget_files();
@@ -64,6 +66,7 @@ class SourceStamps {
     Digest marks = 0;
     bool must_walk_again = false;
     bool is_used = false;
+    TaskIndex only_user = nobody;
     bool has_saved_content = false;
   };
 
@@ -83,6 +86,7 @@ class SourceStamps {
   std::size_t most_recent_files_ = 4096;
   std::unordered_map<Digest, TaskIndex>
       readers_;  ///< By marks, the task whose job was asked to read that version.
+  std::unordered_map<TaskIndex, std::vector<std::string>> folders_read_by_;
   Known absent_;
 };
 

@@ -131,6 +131,26 @@ def test_an_edit_while_the_task_runs_is_not_missed(local, script, more, name, is
     assert local.rerun() == []
 
 
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_after_a_crash_an_input_folder_is_still_judged_by_its_content(local, is_edited):
+    local.write("data/file", "one")
+    local.workflow("""
+        [steps]
+        a = { inputs = "data", run = "note a; hold a" }
+        b = { after = "a", run = "note b; hold b" }
+    """)
+    run = local.start()
+    local.wait_for_note("a")
+    if is_edited:
+        local.write("data/file", "two")
+    local.release("a")
+    local.wait_for_note("b")
+    run.kill()
+    local.release("b")
+    local.write("data/file", "one")
+    assert ("a" in local.rerun()) == is_edited
+
+
 @pytest.mark.parametrize("tasks", [1, 2])
 def test_one_edit_during_a_run_does_not_end_the_tracking_of_a_named_file(local, tasks):
     local.write("config.yaml", "rate: 1")
@@ -449,7 +469,7 @@ def test_a_shared_folder_is_walked_a_fixed_number_of_times_and_a_rerun_reads_not
         return sum('reference/file7"' in line and "stat" in line for line in lines), opens
 
     looks, opens = calls()
-    assert looks <= 3
+    assert looks <= 4
     assert sum('reference/file7"' in line for line in opens) == 1
     assert calls() == (1, [])
     shutil.copytree(local.folder, local.root / "copy", copy_function=shutil.copy, symlinks=True)
