@@ -113,6 +113,8 @@ Digest SourceStamps::content(const std::string& key, StampAs role) {
 bool SourceStamps::note_use(const std::string& key, StampAs role, TaskIndex task) {
   Known& source = known(key, role);
   if (!source.stamp) return false;
+  // After a crash, saved content would vouch for the folder as this task saw it, which no walk has checked.
+  if (std::exchange(source.was_reviewed_early, false)) history_.put_content({source.marks, 0});
   source.only_user = source.is_used && source.only_user != task ? nobody : task;
   source.is_used = true;
   if (const auto reader = readers_.find(source.marks); reader != readers_.end() && reader->second != task)
@@ -130,10 +132,11 @@ void SourceStamps::note_success(TaskIndex task) {
   for (const std::string& key : read.mapped()) {
     Known& folder = folders_.at(key);
     // A change may be a running task's scratch file, so judging it is left to the review.
-    if (take_marks(key, StampAs::input).marks != folder.marks) continue;
+    if (folder.only_user != task || take_marks(key, StampAs::input).marks != folder.marks) continue;
     content_of(key, folder, false);
     whole_content(key, folder, false);
-    if (folder.only_user == task) folder.is_used = false;
+    folder.is_used = false;
+    folder.was_reviewed_early = true;
   }
 }
 

@@ -49,7 +49,7 @@ class SourceStamps {
   Digest content(const std::string& key, StampAs role);
   /// Call it for each source that a task is about to use. Returns whether that task's job should read it.
   bool note_use(const std::string& key, StampAs role, TaskIndex task);
-  /// Saves the content of the folders that its job has read, so that a crash does not lose it.
+  /// Saves the content of the folders that it alone has used, so that a crash does not lose it.
   void note_success(TaskIndex task);
 
   /// Forgets the marks of files. Those of folders are kept, since a walk costs much more.
@@ -67,6 +67,7 @@ class SourceStamps {
     bool must_walk_again = false;
     bool is_used = false;
     TaskIndex only_user = nobody;
+    bool was_reviewed_early = false;
     bool has_saved_content = false;
   };
 

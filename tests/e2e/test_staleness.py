@@ -151,6 +151,27 @@ def test_after_a_crash_an_input_folder_is_still_judged_by_its_content(local, is_
     assert ("a" in local.rerun()) == is_edited
 
 
+@pytest.mark.parametrize("order", ["", 'after = "a",'], ids=["together", "in turn"])
+def test_a_crash_does_not_hide_an_undone_edit_from_a_folders_second_user(local, order):
+    local.write("data/file", "one")
+    local.workflow(f"""
+        [steps]
+        a = {{ inputs = "data", priority = 1, run = "note a" }}
+        b = {{ inputs = "data", {order} run = "hold b; note b $(grep -rh o data)" }}
+        c = {{ after = "a", run = "note c" }}
+        d = {{ after = "b", run = "note d; hold d" }}
+    """)
+    run = local.start()
+    local.wait_for_note("c")
+    local.write("data/file", "two")
+    local.release("b")
+    local.wait_for_note("d")
+    run.kill()
+    local.release("d")
+    local.write("data/file", "one")
+    assert "b one" in local.rerun()
+
+
 @pytest.mark.parametrize("tasks", [1, 2])
 def test_one_edit_during_a_run_does_not_end_the_tracking_of_a_named_file(local, tasks):
     local.write("config.yaml", "rate: 1")
@@ -469,7 +490,7 @@ def test_a_shared_folder_is_walked_a_fixed_number_of_times_and_a_rerun_reads_not
         return sum('reference/file7"' in line and "stat" in line for line in lines), opens
 
     looks, opens = calls()
-    assert looks <= 4
+    assert looks <= 3
     assert sum('reference/file7"' in line for line in opens) == 1
     assert calls() == (1, [])
     shutil.copytree(local.folder, local.root / "copy", copy_function=shutil.copy, symlinks=True)
