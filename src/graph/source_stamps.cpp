@@ -78,6 +78,12 @@ Digest SourceStamps::whole_content(const std::string& key, const Known& source, 
   return all.digest();
 }
 
+Digest SourceStamps::save_content(const std::string& key, Known& folder) {
+  const Digest content = content_of(key, folder, false);
+  whole_content(key, folder, false);
+  return content;
+}
+
 bool SourceStamps::is_wholly_unchanged(const std::string& key, StampAs role, Digest marks) {
   const Known& source = known(key, role);
   if (source.marks == marks || whole_content(key, source, false) == nothing_sampled) return true;
@@ -99,10 +105,8 @@ bool SourceStamps::is_unchanged(const std::string& key, StampAs role, Digest mar
   }
   // A job reports a folder's files, and the controller that sent it may have exited before it could sum them.
   if (source.stamp && source.stamp->kind == Stamp::Kind::folder &&
-      !std::exchange(source.has_saved_content, true)) {
-    content_of(key, source, false);
-    whole_content(key, source, false);
-  }
+      !std::exchange(source.has_saved_content, true))
+    save_content(key, source);
   return true;
 }
 
@@ -133,8 +137,7 @@ void SourceStamps::note_success(TaskIndex task) {
     Known& folder = folders_.at(key);
     // A change may be a running task's scratch file, so judging it is left to the review.
     if (folder.only_user != task || take_marks(key, StampAs::input).marks != folder.marks) continue;
-    content_of(key, folder, false);
-    whole_content(key, folder, false);
+    save_content(key, folder);
     folder.is_used = false;
     folder.was_reviewed_early = true;
   }
@@ -155,8 +158,7 @@ void SourceStamps::note_write(std::string_view key) {
 void SourceStamps::review_folders() {
   for (auto& [key, before] : folders_) {
     if (!std::exchange(before.is_used, false)) continue;
-    const Digest content = content_of(key, before, false);
-    whole_content(key, before, false);
+    const Digest content = save_content(key, before);
     Known now = take_marks(key, StampAs::input);
     if (now.marks == before.marks) continue;
     if (content != 0 && content != content_of(key, now, true)) history_.put_content({before.marks, 0});

@@ -77,6 +77,8 @@ class SourceStamps {
   Digest content_of(const std::string& key, Known& source, bool may_read);
   /// Likewise, for all the bytes of its sampled files. It is `nothing_sampled` if there are none.
   Digest whole_content(const std::string& key, const Known& source, bool may_read);
+  /// Sums what jobs have reported of a folder's files, and saves it. 0 while a file's content is missing.
+  Digest save_content(const std::string& key, Known& folder);
 
   std::string project_;
   Files& files_;
